@@ -1,0 +1,1 @@
+"""The binary format and the module model."""

@@ -1,0 +1,36 @@
+"""Sets of opcodes that the specification treats alike."""
+
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.grammar import FORMS, opcodes_in
+
+BRANCHES = frozenset({Op.Branch, Op.BranchConditional, Op.Switch})
+RETURNS = frozenset({Op.Return, Op.ReturnValue})
+EARLY_TERMINATORS = frozenset({Op.Kill, Op.Unreachable, Op.TerminateInvocation})
+TERMINATORS = (
+    BRANCHES
+    | RETURNS
+    | EARLY_TERMINATORS
+    | {Op.IgnoreIntersectionKHR, Op.TerminateRayKHR, Op.EmitMeshTasksEXT, Op.AbortKHR}
+)
+MERGES = frozenset({Op.SelectionMerge, Op.LoopMerge})
+VARIABLES = frozenset({Op.Variable, Op.UntypedVariableKHR})
+ACCESS_CHAINS = frozenset({Op.AccessChain, Op.InBoundsAccessChain})
+EXTENDED = frozenset({Op.ExtInst, Op.ExtInstWithForwardRefsKHR})
+LINES = frozenset({Op.Line, Op.NoLine})
+NAMES = frozenset({Op.Name, Op.MemberName})
+ANNOTATIONS = opcodes_in("Annotation")
+ATOMICS = opcodes_in("Atomic")
+TYPES = frozenset(code for code, form in FORMS.items() if form.name.startswith("OpType") and form.has_result)
+
+#: Constants whose value is known now. A specialisation constant's is not.
+CONSTANTS = frozenset({Op.Constant, Op.ConstantTrue, Op.ConstantFalse, Op.ConstantComposite, Op.ConstantNull})
+SPEC_CONSTANTS = frozenset(
+    {Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse, Op.SpecConstantComposite, Op.SpecConstantOp}
+)
+
+#: What comes before the annotations.
+PREAMBLE = (opcodes_in("Mode-Setting", "Debug") - LINES) | {
+    Op.Extension,
+    Op.ExtInstImport,
+    Op.SamplerImageAddressingModeNV,
+}

@@ -1,0 +1,103 @@
+"""A type, with the answers that transformations need worked out once."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable
+
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Id
+
+_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
+
+
+class Type:
+    """There is one object for each type id, so `is` compares types."""
+
+    def __init__(self, id_: Id, opcode: int) -> None:
+        self.id = id_
+        self.opcode = opcode
+        self.is_void = opcode == Op.TypeVoid
+        self.is_bool = opcode == Op.TypeBool
+        self.is_int = opcode == Op.TypeInt
+        self.is_float = opcode == Op.TypeFloat
+        self.is_scalar = self.is_bool or self.is_int or self.is_float
+        self.is_vector = opcode == Op.TypeVector
+        self.is_matrix = opcode == Op.TypeMatrix
+        self.is_array = opcode == Op.TypeArray
+        self.is_struct = opcode == Op.TypeStruct
+        self.is_composite = self.is_vector or self.is_matrix or self.is_array or self.is_struct
+        self.is_pointer = opcode == Op.TypePointer
+        #: Of an integer or a float.
+        self.width = 0
+        self.signed = False
+        #: The component of a vector, the column of a matrix, the element of an array; otherwise itself.
+        self.element = self
+        #: The scalar inside a vector or a matrix; otherwise itself.
+        self.scalar = self
+        #: Of a struct; the parameters of a function type.
+        self.members: tuple[Type, ...] = ()
+        #: How many direct components. 0 for a scalar, and where a length is not known.
+        self.count = 0
+        #: How many scalars in all.
+        self.size = 1
+        #: How deeply composites nest in it.
+        self.depth = 0
+        #: Of a pointer.
+        self.storage_class = -1
+        self.pointee = self
+        #: May be copied, put in a phi, passed, returned, made a constant of and computed with. Not so:
+        #: void, pointers, opaque types, blocks, arrays of unknown length, and types that only storage allows.
+        self.is_plain = False
+        #: Plain, and allowed in a Function or Private variable.
+        self.is_storable = False
+        self.has_layout = False
+        self.has_floats = False
+
+    def __repr__(self) -> str:
+        return f"<type %{self.id}>"
+
+    @property
+    def is_scalar_or_vector(self) -> bool:
+        return self.is_scalar or self.is_vector
+
+    @property
+    def is_small(self) -> bool:
+        """Plain, and cheap enough to build larger types from and to add variables of."""
+        return self.is_plain and self.size <= 64 and self.depth <= 8
+
+    def component(self, index: int) -> Type:
+        return self.members[index] if self.is_struct else self.element
+
+    def at(self, path: Iterable[int]) -> Type | None:
+        """The type that literal indices lead to, or None if one is not known to be in bounds."""
+        found = self
+        for index in path:
+            if not 0 <= index < found.count:
+                return None
+            found = found.component(index)
+        return found
+
+    def same_but_for_sign(self, other: Type) -> bool:
+        return self is other or (
+            self.opcode == other.opcode
+            and self.scalar.is_int
+            and other.scalar.is_int
+            and (self.count, self.scalar.width) == (other.count, other.scalar.width)
+        )
+
+    def encode(self, number: int | float) -> tuple[int, ...]:
+        """The words of an `OpConstant` of this integer or float type. Integers wrap."""
+        if self.is_float:
+            bits = int.from_bytes(struct.pack(_FLOAT_FORMATS[self.width], number), "little")
+        else:
+            bits = int(self.decode((int(number) & 0xFFFFFFFF, int(number) >> 32 & 0xFFFFFFFF)))
+        return (bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF)[: 1 + (self.width > 32)]
+
+    def decode(self, words: Iterable[int]) -> int | float:
+        bits = sum(word << 32 * n for n, word in enumerate(words)) & ((1 << self.width) - 1)
+        if self.is_float:
+            return float(
+                struct.unpack(_FLOAT_FORMATS[self.width], bits.to_bytes(self.width // 8, "little"))[0]
+            )
+        return bits - (1 << self.width) if self.signed and bits >> (self.width - 1) else bits
