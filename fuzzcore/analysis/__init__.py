@@ -1,0 +1,1 @@
+"""Questions about a module, each answered once."""

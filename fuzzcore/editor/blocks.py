@@ -1,0 +1,105 @@
+"""Adding, splitting, moving and removing blocks, and keeping phis in step with edges."""
+
+from collections.abc import Mapping
+
+from fuzzcore.analysis.index import renumber
+from fuzzcore.editor.instructions import InstructionEditor
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.module import Block, Function
+
+
+class BlockEditor(InstructionEditor):
+    def add_block(self, after: Block | Function, label: Id = 0) -> Block:
+        """An empty block, after another or at the end of a function. Fill it with `emit`.
+
+        Ask nothing about the function's control flow while an edge leads to a block with no terminator.
+        """
+        function = after if isinstance(after, Function) else after.function
+        block = Block(self.new(Op.Label, 0, result=label), function)
+        function.blocks.insert(_index_after(function, after), block)
+        self._flow.register(block.label)
+        return block
+
+    def split_block(self, before: Instruction, label: Id = 0) -> Block:
+        """Move `before` and all after it to a new block, which the old one branches to.
+
+        The new block is dead if the old one is. `analysis.splitting` says when a split is valid.
+        """
+        flow, head = self._flow, before.owner
+        tail = self.add_block(head, label)
+        self._facts.inherit(tail.id, head.id)
+        at = head.instructions.index(before)
+        head.instructions, tail.instructions = head.instructions[:at], head.instructions[at:]
+        for instruction in tail.instructions:
+            instruction.block = tail
+        if head.merge is not None and head.merge.block is tail:
+            head.merge, tail.merge = None, head.merge
+        renumber(tail)
+        for successor in flow.successors(tail):
+            self.rename_predecessor(successor, head, tail)
+        tree = flow.known_dominators.pop(head.function, None)
+        self.insert(head, self.new(Op.Branch, 0, tail.id)).origin = before.origin
+        if tree is not None and tree.split(head, tail):
+            flow.known_dominators[head.function] = tree
+        return tail
+
+    def move_block(self, block: Block, after: Block | Function) -> None:
+        """To after another block or to the end of a function, its own or not."""
+        source = block.function
+        function = after if isinstance(after, Function) else after.function
+        entry = source.entry
+        source.blocks.remove(block)
+        function.blocks.insert(_index_after(function, after), block)
+        block.function = function
+        if function is not source or source.entry is not entry:
+            self._flow.forget_edges(source)
+            self._flow.forget_edges(function)
+            self._flow.forget_calls()
+
+    def remove_block(self, block: Block) -> None:
+        """With whatever is still in it. The phis of its successors are the caller's to mend."""
+        for instruction in reversed(block.instructions.copy()):
+            self.remove(instruction)
+        for line in block.leading:
+            self._retire(line)
+        block.function.blocks.remove(block)
+        self._retire(block.label)
+        self._flow.forget_edges(block.function)
+
+    def retarget(self, block: Block, old: Block, new: Block) -> None:
+        """Make every edge from `block` to `old` lead to `new`. Phis are the caller's to mend."""
+        branch = block.terminator
+        operands = list(branch.operands)
+        for slot in branch.target_slots:
+            if operands[slot] == old.id:
+                operands[slot] = new.id
+        self.rewrite(branch, branch.opcode, *operands)
+
+    # Phis
+
+    def add_phi(self, block: Block, type_id: Id, incoming: Mapping[Id, Id], result: Id = 0) -> Id:
+        """After the block's other phis. `incoming` gives the value for each predecessor's label."""
+        phis = block.phis
+        at = block.instructions.index(phis[-1]) + 1 if phis else 0
+        where = block.instructions[at] if at < len(block.instructions) else block
+        return self.emit(where, Op.Phi, type_id, *_phi_operands(incoming), result=result)
+
+    def set_incoming(self, phi: Instruction, incoming: Mapping[Id, Id]) -> None:
+        self.rewrite(phi, Op.Phi, *_phi_operands(incoming))
+
+    def rename_predecessor(self, block: Block, old: Block, new: Block) -> None:
+        for phi in block.phis:
+            self.set_incoming(phi, {new.id if at == old.id else at: v for at, v in phi.incoming.items()})
+
+    def drop_predecessor(self, block: Block, old: Block) -> None:
+        for phi in block.phis:
+            self.set_incoming(phi, {at: value for at, value in phi.incoming.items() if at != old.id})
+
+
+def _index_after(function: Function, after: Block | Function) -> int:
+    return function.blocks.index(after) + 1 if isinstance(after, Block) else len(function.blocks)
+
+
+def _phi_operands(incoming: Mapping[Id, Id]) -> list[Id]:
+    return [word for label, value in incoming.items() for word in (value, label)]

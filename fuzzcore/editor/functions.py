@@ -1,0 +1,80 @@
+"""Adding and changing functions, variables and global declarations."""
+
+from collections.abc import Sequence
+
+from fuzzcore.analysis.index import GLSL
+from fuzzcore.editor.blocks import BlockEditor
+from fuzzcore.spirv.enums import Op, StorageClass
+from fuzzcore.spirv.instruction import Id, Instruction, string_words
+from fuzzcore.spirv.module import Function
+
+
+class FunctionEditor(BlockEditor):
+    def add_function(self, return_type: Id, function_type: Id, control: int = 0, result: Id = 0) -> Function:
+        """A function with no parameter and no block, at the end of the module."""
+        function = Function(self.new(Op.Function, return_type, control, function_type, result=result))
+        self._flow.module.functions.append(function)
+        self._flow.functions[function.id] = function
+        self._flow.register(function.definition)
+        return function
+
+    def set_parameters(self, function: Function, parameters: Sequence[Instruction]) -> None:
+        """Make these the parameters: old ones in any order, and others made with `new`.
+
+        The function's type and its calls are the caller's to change.
+        """
+        flow, old = self._flow, function.head
+        function.head = list(parameters)
+        for instruction in old:
+            if instruction not in function.head:
+                self._retire(instruction)
+        for parameter in parameters:
+            flow.parameter_of[parameter.result] = function
+            if parameter not in old:
+                flow.register(parameter)
+
+    def swap_functions(self, first: Function, second: Function) -> None:
+        functions = self._flow.module.functions
+        a, b = functions.index(first), functions.index(second)
+        functions[a], functions[b] = second, first
+
+    def add_global(
+        self, opcode: int, type_id: Id, *operands: int, result: Id = 0, irrelevant: bool = False
+    ) -> Id:
+        """A type, a constant or an undef, whether or not there is one like it. `ctx.declare` reuses."""
+        declaration = self.new(opcode, type_id, *operands, result=result)
+        self._flow.module.globals.append(declaration)
+        self._flow.register(declaration)
+        if irrelevant:
+            self._facts.mark_irrelevant(declaration.result)
+        return declaration.result
+
+    def add_global_variable(self, pointer_type: Id, initializer: Id = 0, result: Id = 0) -> Id:
+        """From SPIR-V 1.4 it joins every entry point's interface, so that any function may use it."""
+        storage_class = self._flow.types[pointer_type].storage_class
+        operands = (storage_class, initializer) if initializer else (storage_class,)
+        variable = self.add_global(Op.Variable, pointer_type, *operands, result=result)
+        if self._flow.version >= (1, 4):
+            for entry in self._flow.entry_points:
+                self.rewrite(entry, Op.EntryPoint, *entry.operands, variable)
+        return variable
+
+    def add_local_variable(
+        self, function: Function, pointer_type: Id, initializer: Id = 0, result: Id = 0
+    ) -> Id:
+        entry = function.entry
+        operands = (StorageClass.Function, initializer) if initializer else (StorageClass.Function,)
+        where = entry.instructions[0] if entry.instructions else entry
+        return self.emit(where, Op.Variable, pointer_type, *operands, result=result)
+
+    def import_glsl(self) -> Id:
+        """The id of GLSL.std.450, imported if the module lacks it."""
+        flow = self._flow
+        for id_, name in flow.instruction_sets.items():
+            if name == GLSL:
+                return id_
+        new = self.new(Op.ExtInstImport, 0, *string_words(GLSL), result=self._fresh(GLSL))
+        preamble = flow.module.preamble
+        preamble.insert(preamble.index(flow.module.declared(Op.MemoryModel)[0]), new)
+        flow.register(new)
+        return new.result

@@ -1,0 +1,1 @@
+"""What earlier steps made true, for later steps to build on."""
