@@ -1,0 +1,60 @@
+"""How variants are made."""
+
+import dataclasses
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from fuzzcore import catalogue, codec
+from fuzzcore.errors import InputError
+from fuzzcore.spirv.binary import MAX_BOUND
+from fuzzcore.strategies import STRATEGIES
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    #: Use just these passes. With none named, each variant draws its own subset.
+    passes: tuple[str, ...] = ()
+    #: Use every pass in every variant.
+    all_passes: bool = False
+    #: How passes are ordered. With none named, each variant draws one.
+    strategy: str | None = None
+    max_transformations: int = 2000
+    #: The fuzzer stops once it has added this many ids.
+    max_new_ids: int = 50_000
+    #: Allow only steps that cannot change a float's value.
+    exact_floats: bool = False
+
+    def __post_init__(self) -> None:
+        for name in self.passes:
+            check_name("pass", name, catalogue.passes())
+        if self.strategy is not None:
+            check_name("strategy", self.strategy, STRATEGIES)
+        if self.passes and self.all_passes:
+            raise InputError("name some passes or ask for all, not both")
+        if not 0 <= self.max_transformations <= 1_000_000:
+            raise InputError("max_transformations must be from 0 to 1000000")
+        if not 0 <= self.max_new_ids <= MAX_BOUND // 2:
+            raise InputError(f"max_new_ids must be from 0 to {MAX_BOUND // 2}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Settings":
+        for name in fields:
+            check_name("setting", name, [field.name for field in dataclasses.fields(cls)])
+        return codec.decode_record(cls, fields)
+
+
+def check_name(what: str, name: str, known: Iterable[str]) -> None:
+    """Refuse a name that is not known, and suggest the nearest."""
+    names = sorted(known)
+    if name not in names:
+        near = difflib.get_close_matches(name, names, n=1)
+        hint = (
+            f"; did you mean {near[0]!r}?" if near else f"; there is {', '.join(names)}" * (len(names) < 12)
+        )
+        raise InputError(f"unknown {what} {name!r}{hint}")

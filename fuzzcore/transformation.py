@@ -1,0 +1,66 @@
+"""The base of every transformation, and the step that records one being applied."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple, dataclass_transform
+
+from fuzzcore.context import Context
+from fuzzcore.spirv.instruction import Id
+
+#: Filled as transformations are defined. Read it through `fuzzcore.catalogue`.
+REGISTERED: dict[str, type[Transformation]] = {}
+
+
+@dataclass_transform(frozen_default=True)
+class Transformation:
+    """Plain data with a precondition and an effect. A subclass is a frozen dataclass named by its `kind`.
+
+    `applicable` may be asked about any module with any field values, since a shrunk log is replayed
+    on a module that its steps never saw. Where it says yes, `apply` has to leave the module valid, its
+    result unchanged and every fact true.
+    """
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str) -> None:
+        assert kind not in REGISTERED, kind
+        cls.kind = kind
+        REGISTERED[kind] = dataclasses.dataclass(frozen=True)(cls)
+
+    def applicable(self, ctx: Context) -> bool:
+        raise NotImplementedError
+
+    def apply(self, ctx: Context) -> None:
+        raise NotImplementedError
+
+    def is_inexact(self, ctx: Context) -> bool:
+        """Whether this applicable step may change the value that SPIR-V defines for a float."""
+        return False
+
+
+class Step(NamedTuple):
+    """One line of a log. `number` stays with the step when others are dropped."""
+
+    number: int
+    transformation: Transformation
+    fresh: tuple[Id, ...] = ()
+    fresh_by_key: Mapping[str, Id] = {}
+    inexact: bool = False
+
+    @property
+    def kind(self) -> str:
+        return self.transformation.kind
+
+    @property
+    def new_ids(self) -> tuple[Id, ...]:
+        return (*self.fresh, *self.fresh_by_key.values())
+
+
+def perform(ctx: Context, step: Step) -> Step:
+    """Apply an applicable step, and give it back with the ids that it really took."""
+    inexact = step.transformation.is_inexact(ctx)
+    ctx.fresh.begin(step.number, step.fresh, step.fresh_by_key)
+    step.transformation.apply(ctx)
+    return Step(step.number, step.transformation, tuple(ctx.fresh.given), ctx.fresh.given_by_key, inexact)

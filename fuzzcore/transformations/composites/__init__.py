@@ -1,0 +1,1 @@
+"""Building composites and taking them apart."""

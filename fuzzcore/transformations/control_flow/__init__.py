@@ -1,0 +1,1 @@
+"""Other shapes for the same paths."""

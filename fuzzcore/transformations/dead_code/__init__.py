@@ -1,0 +1,1 @@
+"""Code that never runs, and values that never matter."""

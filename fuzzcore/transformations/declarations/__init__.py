@@ -1,0 +1,1 @@
+"""Types, constants and variables for other steps to use."""

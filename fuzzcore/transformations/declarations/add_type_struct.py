@@ -1,0 +1,22 @@
+from fuzzcore.context import Context
+from fuzzcore.passes import DECLARING_STEPS
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Id
+from fuzzcore.transformation import Transformation
+
+
+class AddTypeStruct(Transformation, kind="add_type_struct"):
+    """Declare a struct, which may look just like another."""
+
+    members: tuple[Id, ...]
+
+    def applicable(self, ctx: Context) -> bool:
+        return bool(self.members) and all(
+            id_ in ctx.types and ctx.types[id_].is_plain for id_ in self.members
+        )
+
+    def apply(self, ctx: Context) -> None:
+        ctx.edit.add_global(Op.TypeStruct, 0, *self.members)
+
+
+DECLARING_STEPS[Op.TypeStruct] = lambda _type, words, _: AddTypeStruct(words)

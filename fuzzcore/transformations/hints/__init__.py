@@ -1,0 +1,1 @@
+"""Hints that a compiler may follow or ignore."""
