@@ -1,0 +1,68 @@
+"""Whether edges can be added without leaving a use that its definition no longer dominates."""
+
+from collections.abc import Sequence
+
+from fuzzcore.analysis.flow import Flow
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.module import Block
+
+Edge = tuple[Block, Block]
+
+
+def uses_stay_dominated(flow: Flow, edges: Sequence[Edge]) -> bool:
+    """For edges within one function, each given as (source, target).
+
+    False if an edge would make an unreachable block reachable, since nothing is known of the uses there.
+    Otherwise blocks only lose dominators, so their order stays valid. The operands that the targets' phis
+    need for the new edges are the caller's to find.
+    """
+    if not edges:
+        return True
+    tree = flow.dominators(edges[0][0].function)
+    added: dict[Block, list[Block]] = {}
+    bypassed: dict[Block, list[Block]] = {}
+    for source, target in edges:
+        if not tree.reaches(source):
+            continue
+        if target not in tree.parent:
+            return False
+        added.setdefault(source, []).append(target)
+        if not tree.survives_edge(source, target):
+            for block in tree.above(target):
+                if tree.dominates(block, source):
+                    break
+                bypassed.setdefault(block, []).append(target)
+    return not any(_reaches_a_use(flow, block, targets, added) for block, targets in bypassed.items())
+
+
+def _reaches_a_use(
+    flow: Flow, bypassed: Block, targets: list[Block], added: dict[Block, list[Block]]
+) -> bool:
+    """Whether a path from the targets avoids a block and comes to a use of one of its values."""
+    needing = _blocks_that_need(flow, bypassed)
+    if not needing:
+        return False
+    tree = flow.dominators(bypassed.function)
+    seen, pending = {bypassed, *targets}, list(targets)
+    while pending:
+        block = pending.pop()
+        if block in needing:
+            return True
+        for successor in flow.successors(block) + added.get(block, []):
+            if successor not in seen and tree.dominates(bypassed, successor):
+                seen.add(successor)
+                pending.append(successor)
+    return False
+
+
+def _blocks_that_need(flow: Flow, block: Block) -> set[Block]:
+    """The other blocks in which a value of this one has to be available."""
+    found: set[Block] = set()
+    for instruction in block.instructions:
+        for user in flow.users(instruction.result):
+            if user.opcode == Op.Phi:
+                labels = [label for label, value in user.incoming.items() if value == instruction.result]
+                found.update(map(flow.block_at, labels))
+            elif user.block is not None:
+                found.add(user.block)
+    return found - {block}
