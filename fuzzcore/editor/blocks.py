@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from fuzzcore.analysis.index import renumber
+from fuzzcore.analysis.regions import Region
 from fuzzcore.editor.instructions import InstructionEditor
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id, Instruction
@@ -43,6 +44,16 @@ class BlockEditor(InstructionEditor):
         if tree is not None and tree.split(head, tail):
             flow.known_dominators[head.function] = tree
         return tail
+
+    def isolate(self, region: Region) -> tuple[Block, list[Block], Block]:
+        """Cut at both ends of a region. Gives the block before it, its blocks, and the block after it.
+
+        The block before branches to its entry, and its exit is the only predecessor of the block after.
+        """
+        before = region.start.owner
+        entry = self.split_block(region.start, self._fresh("entry"))
+        after = self.split_block(region.stop, self._fresh("after"))
+        return before, [entry if block is before else block for block in region.blocks], after
 
     def move_block(self, block: Block, after: Block | Function) -> None:
         """To after another block or to the end of a function, its own or not."""
