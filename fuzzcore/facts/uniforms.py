@@ -3,10 +3,11 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from fuzzcore.analysis.index import Index
+from fuzzcore.analysis.layout import laid_out
 from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
@@ -59,7 +60,7 @@ def facts_from_data(index: Index, slot: Slot, data: bytes) -> list[UniformFact]:
     if variable is None:
         return []
     facts = []
-    scalars = _scalars(index, index.type_of(variable.result).pointee, (), 0, None)
+    scalars = laid_out(index, index.type_of(variable.result).pointee)
     for _, (indices, type_, offset) in zip(range(_MOST_FACTS_PER_BUFFER), scalars, strict=False):
         raw = data[offset : offset + type_.width // 8]
         if raw and 8 * len(raw) == type_.width:
@@ -94,27 +95,3 @@ def _is_dependable(type_: Type, words: tuple[int, ...]) -> bool:
     if type_.is_int or not any(words):
         return True
     return math.isfinite(number) and abs(number) >= _SMALLEST_NORMAL[type_.width]
-
-
-def _scalars(
-    index: Index, type_: Type, path: tuple[int, ...], offset: int, matrix: tuple[int, bool] | None
-) -> Iterator[tuple[tuple[int, ...], Type, int]]:
-    """`matrix` is the enclosing member's matrix stride, and whether it is row-major."""
-    if type_.is_scalar:
-        yield path, type_, offset
-    for n in range(type_.count):
-        if type_.is_struct:
-            start = (index.decoration(type_.id, Decoration.Offset, n) or (0,))[0]
-            stride = index.decoration(type_.id, Decoration.MatrixStride, n)
-            matrix = (
-                (stride[0], index.decoration(type_.id, Decoration.RowMajor, n) is not None)
-                if stride
-                else None
-            )
-        elif type_.is_array:
-            start = n * (index.decoration(type_.id, Decoration.ArrayStride) or (0,))[0]
-        elif matrix and matrix[1] == type_.is_vector:
-            start = n * matrix[0]
-        else:
-            start = n * type_.scalar.width // 8
-        yield from _scalars(index, type_.component(n), (*path, n), offset + start, matrix)
