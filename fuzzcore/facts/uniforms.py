@@ -17,6 +17,8 @@ Slot = tuple[int, int] | None
 
 _SMALLEST_NORMAL = {16: 2.0**-14, 32: 2.0**-126, 64: 2.0**-1022}
 _MOST_FACTS_PER_BUFFER = 256
+#: The magnitudes that a `RelaxedPrecision` number is sure to hold.
+_RELAXED_RANGE = (2.0**-14, 2.0**14)
 
 
 class UniformFact(NamedTuple):
@@ -35,6 +37,10 @@ class KnownUniform(NamedTuple):
     type: Type
     words: tuple[int, ...]
 
+    @property
+    def number(self) -> int | float:
+        return self.type.decode(self.words)
+
 
 def digest(facts: Iterable[UniformFact]) -> str:
     """The SHA-256 that a log's header holds. The order of the facts does not matter."""
@@ -42,16 +48,28 @@ def digest(facts: Iterable[UniformFact]) -> str:
 
 
 def resolve(index: Index, facts: Iterable[UniformFact]) -> list[KnownUniform]:
-    """Leaves out facts about what the module lacks, and floats that a driver need not preserve."""
+    """Leaves out facts about what the module lacks, and numbers that a driver need not preserve."""
     blocks = _blocks(index)
     known: dict[tuple[Id, tuple[int, ...]], KnownUniform] = {}
     for fact in sorted(facts, key=json.dumps):
         variable = blocks.get(fact.slot)
         type_ = variable and index.type_of(variable.result).pointee.at(fact.indices)
-        if variable and type_ and _is_dependable(type_, fact.words):
+        if not (variable and type_ and is_dependable(type_, fact.words)):
+            continue
+        if _survives_relaxing(type_.decode(fact.words)) or not _is_relaxed(index, variable, fact.indices):
             words = fact.words if type_.is_float else type_.encode(type_.decode(fact.words))
             known[variable.result, fact.indices] = KnownUniform(variable.result, fact.indices, type_, words)
     return list(known.values())
+
+
+def is_dependable(type_: Type, words: tuple[int, ...]) -> bool:
+    """Whether these are the words of a number that every driver keeps: no NaN, infinity, denormal or -0."""
+    if not (type_.is_plain and type_.width and len(words) == (type_.width + 31) // 32):
+        return False
+    number = type_.decode(words)
+    if type_.is_int or not any(words):
+        return True
+    return math.isfinite(number) and abs(number) >= _SMALLEST_NORMAL[type_.width]
 
 
 def facts_from_data(index: Index, slot: Slot, data: bytes) -> list[UniformFact]:
@@ -88,10 +106,17 @@ def _blocks(index: Index) -> dict[Slot, Instruction | None]:
     return found
 
 
-def _is_dependable(type_: Type, words: tuple[int, ...]) -> bool:
-    if not (type_.is_plain and type_.width and len(words) == (type_.width + 31) // 32):
-        return False
-    number = type_.decode(words)
-    if type_.is_int or not any(words):
-        return True
-    return math.isfinite(number) and abs(number) >= _SMALLEST_NORMAL[type_.width]
+def _is_relaxed(index: Index, variable: Instruction, indices: tuple[int, ...]) -> bool:
+    type_ = index.type_of(variable.result).pointee
+    for n in indices:
+        if type_.is_struct and index.decoration(type_.id, Decoration.RelaxedPrecision, n) is not None:
+            return True
+        type_ = type_.component(n)
+    return index.is_decorated(variable.result, Decoration.RelaxedPrecision)
+
+
+def _survives_relaxing(number: int | float) -> bool:
+    """A relaxed float keeps ten bits of its significand."""
+    low, high = _RELAXED_RANGE
+    is_short = isinstance(number, int) or (math.frexp(number)[0] * 1024).is_integer()
+    return number == 0 or (low < abs(number) < high and is_short)
