@@ -6,11 +6,21 @@ pointer's origin is not known, each answer is the cautious one.
 
 from typing import NamedTuple
 
+from fuzzcore.analysis.definedness import is_defined
 from fuzzcore.analysis.effects import is_pure
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.operands import indexed_types
 from fuzzcore.context import Context
-from fuzzcore.spirv.enums import Capability, Decoration, ExecutionModel, Glsl, MemoryAccess, Op, StorageClass
+from fuzzcore.spirv.enums import (
+    Capability,
+    Decoration,
+    ExecutionModel,
+    Glsl,
+    MemoryAccess,
+    Op,
+    Scope,
+    StorageClass,
+)
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Function
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ATOMICS
@@ -25,6 +35,7 @@ _MODELLED = frozenset(
     {*OWN_MEMORY, *_INTERFACE, StorageClass.Workgroup}
     | {StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PushConstant}
 )
+_ATOMIC_MEMORY = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.Workgroup)
 _SIMPLE_STAGES = frozenset({ExecutionModel.Vertex, ExecutionModel.Fragment, ExecutionModel.GLCompute})
 _DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
 _DECLARATIONS = (Op.Variable, Op.FunctionParameter)
@@ -127,7 +138,7 @@ def is_shared(flow: Flow, pointer: Id) -> bool:
     """Whether another invocation may write it."""
     storage_class = flow.type_of(pointer).storage_class
     if storage_class in _INTERFACE:
-        return storage_class == StorageClass.Output and not _has_simple_stages(flow)
+        return storage_class == StorageClass.Output and not has_simple_stages(flow)
     return storage_class not in OWN_MEMORY and not is_constant(flow, pointer)
 
 
@@ -147,7 +158,7 @@ def is_volatile_access(flow: Flow, access: Instruction) -> bool:
     return is_volatile(flow, access.pointer)
 
 
-def _has_simple_stages(flow: Flow) -> bool:
+def has_simple_stages(flow: Flow) -> bool:
     """In the others, invocations share outputs, and interface arrays may be shorter than their type."""
     return all(entry.execution_model in _SIMPLE_STAGES for entry in flow.entry_points)
 
@@ -206,7 +217,7 @@ def is_dereferenceable(ctx: Context, pointer: Id, before: Instruction) -> bool:
         return True
     storage_class = ctx.type_of(pointer).storage_class
     if storage_class in (*OWN_MEMORY, StorageClass.Workgroup) or (
-        storage_class in _INTERFACE and _has_simple_stages(ctx)
+        storage_class in _INTERFACE and has_simple_stages(ctx)
     ):
         if is_in_bounds(ctx, pointer):
             return True
@@ -250,12 +261,14 @@ def may_gain_store(ctx: Context, pointer: Id, function: Function) -> bool:
 
 
 def can_load(ctx: Context, pointer: Id, before: Instruction, atomic: bool = False) -> bool:
-    """Whether a new load of a plain value may go in front of `before`. Takes any id.
+    """Whether a new load of a small, plain value may go in front of `before`. Takes any id.
 
     The value may be undefined, if nothing has been stored yet.
     """
     if not _can_access(ctx, pointer, before) or has_decoration(ctx, pointer, Decoration.NonReadable):
         return False
+    if ctx.type_of(pointer).storage_class == StorageClass.Output and not has_simple_stages(ctx):
+        return False  # A mesh shader may not read its outputs.
     if ctx.facts.is_dead(before.block):
         return True
     return (
@@ -276,9 +289,65 @@ def can_store(ctx: Context, pointer: Id, before: Instruction) -> bool:
     )
 
 
+def may_hold(ctx: Context, pointer: Id, value: Id) -> bool:
+    """Whether live code may put this value in irrelevant memory.
+
+    Livesafe code branches on what it reads from such memory, and a branch on an undefined value may
+    do anything. An irrelevant id counts as undefined, because it may come to be.
+    """
+    return _is_only_read_idly(ctx, pointer) or is_defined(ctx, value)
+
+
+def _is_only_read_idly(ctx: Context, pointer: Id) -> bool:
+    base = locate(ctx, pointer).base
+    pending = [base.result]
+    while pending:
+        current = pending.pop()
+        for user in ctx.users(current):
+            if user.block is None or ctx.facts.is_dead(user.block):
+                continue
+            if user.opcode in _DERIVES_POINTER:
+                pending.append(user.result)
+            elif user.opcode == Op.Load:
+                if not ctx.facts.is_irrelevant(user.result):
+                    return False
+            elif user.opcode not in (Op.Store, Op.CopyMemory) or user.pointer != current:
+                return False
+    return base.opcode == Op.Variable
+
+
+def can_be_atomic(ctx: Context, pointer: Id, function: Function) -> bool:
+    """Vulkan has atomics on 32-bit integers in shared memory, and counts even a load as a write."""
+    type_ = ctx.type_of(pointer)
+    return (
+        type_.storage_class in _ATOMIC_MEMORY
+        and type_.pointee.is_int
+        and type_.pointee.width == 32
+        and may_gain_store(ctx, pointer, function)
+    )
+
+
+def atomic_scope(flow: Flow, pointer: Id) -> int:
+    """The widest scope that makes sense for the memory and needs no further capability."""
+    if flow.type_of(pointer).storage_class == StorageClass.Workgroup:
+        return Scope.Workgroup
+    lacks_device = Capability.VulkanMemoryModelDeviceScope not in flow.capabilities
+    return (
+        Scope.QueueFamily
+        if Capability.VulkanMemoryModel in flow.capabilities and lacks_device
+        else Scope.Device
+    )
+
+
 def _can_access(ctx: Context, pointer: Id, before: Instruction) -> bool:
     type_ = pointer_type(ctx, pointer)
-    return type_ is not None and type_.pointee.is_plain and ctx.is_available(pointer, before)
+    return (
+        type_ is not None
+        and type_.pointee.is_small
+        and ctx.is_available(pointer, before)
+        and root(ctx, pointer) is not None
+        and may_gain_use(ctx, pointer, before.owner.function)
+    )
 
 
 def _was_just_accessed(flow: Flow, pointer: Id, before: Instruction, atomic: bool) -> bool:
@@ -290,7 +359,7 @@ def _was_just_accessed(flow: Flow, pointer: Id, before: Instruction, atomic: boo
             return atomic and earlier.pointer == pointer and is_relaxed
         if earlier.opcode in (Op.Load, Op.Store):
             if earlier.pointer == pointer:
-                return not atomic and not any(earlier.memory_operands)
+                return not any(earlier.memory_operands)
         elif earlier.opcode not in ACCESS_CHAINS and not is_pure(flow, earlier):
             return False
     return False
