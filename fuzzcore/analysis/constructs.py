@@ -11,7 +11,7 @@ from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.module import Block, Function
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Construct:
     """A continue construct counts as nested in its loop, and has the loop's `header` and `merge`."""
 
@@ -52,6 +52,14 @@ class Constructs:
                 if successor not in self.innermost:
                     self.innermost[successor] = construct
                     pending.append(successor)
+
+    def split(self, head: Block, tail: Block) -> None:
+        """Follow the splitting of a block that is no loop header."""
+        if head in self.innermost:
+            self.innermost[tail] = self.innermost[head]
+        if head in self.headed_by:
+            self.headed_by[tail] = self.headed_by.pop(head)
+            self.headed_by[tail].header = tail
 
     def around(self, block: Block) -> Iterator[Construct]:
         """The constructs that hold a block, innermost first, leaving out one that it heads."""

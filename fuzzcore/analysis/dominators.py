@@ -62,6 +62,14 @@ class Dominators:
             self.parent[child] = tail
         return True
 
+    def join(self, head: Block, tail: Block) -> None:
+        """Follow the undoing of a split."""
+        if head in self._start:
+            self._children[head] = self._children.pop(tail)
+            for child in self._children[head]:
+                self.parent[child] = head
+            del self.parent[tail], self._start[tail], self._stop[tail]
+
     def add_edge(self, source: Block, target: Block) -> bool:
         """Follow a new edge. False if the tree has to be built again."""
         if source not in self._start:

@@ -19,14 +19,14 @@ class Flow(Index):
         super().__init__(module)
         self.known_dominators: dict[Function, Dominators] = {}
         self._structural: dict[Function, Dominators] = {}
-        self._constructs: dict[Function, Constructs] = {}
+        self.known_constructs: dict[Function, Constructs] = {}
         self._calls: CallGraph | None = None
 
     # For the editor
 
     def forget_structure(self, function: Function) -> None:
         self._structural.pop(function, None)
-        self._constructs.pop(function, None)
+        self.known_constructs.pop(function, None)
 
     def forget_edges(self, function: Function) -> None:
         self.known_dominators.pop(function, None)
@@ -53,9 +53,9 @@ class Flow(Index):
         return found
 
     def constructs(self, function: Function) -> Constructs:
-        found = self._constructs.get(function)
+        found = self.known_constructs.get(function)
         if found is None:
-            found = self._constructs[function] = Constructs(self, function)
+            found = self.known_constructs[function] = Constructs(self, function)
         return found
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.module import Block
 
 Edge = tuple[Block, Block]
@@ -32,14 +33,26 @@ def uses_stay_dominated(flow: Flow, edges: Sequence[Edge]) -> bool:
                 if tree.dominates(block, source):
                     break
                 bypassed.setdefault(block, []).append(target)
-    return not any(_reaches_a_use(flow, block, targets, added) for block, targets in bypassed.items())
+    return not any(
+        _reaches_a_use(flow, block.instructions, targets, added) for block, targets in bypassed.items()
+    )
+
+
+def uses_stay_dominated_from(flow: Flow, before: Instruction, target: Block) -> bool:
+    """`uses_stay_dominated`, for one edge that leaves a block in front of an instruction."""
+    block = before.owner
+    if not uses_stay_dominated(flow, [(block, target)]):
+        return False
+    skipped = block.instructions[block.instructions.index(before) :]
+    return not (flow.dominates(block, target) and _reaches_a_use(flow, skipped, [target], {}))
 
 
 def _reaches_a_use(
-    flow: Flow, bypassed: Block, targets: list[Block], added: dict[Block, list[Block]]
+    flow: Flow, skipped: list[Instruction], targets: list[Block], added: dict[Block, list[Block]]
 ) -> bool:
-    """Whether a path from the targets avoids a block and comes to a use of one of its values."""
-    needing = _blocks_that_need(flow, bypassed)
+    """Whether a path from the targets avoids some instructions of a block and comes to a use of one."""
+    bypassed = skipped[0].owner
+    needing = _blocks_that_need(flow, skipped) - {bypassed}
     if not needing:
         return False
     tree = flow.dominators(bypassed.function)
@@ -55,14 +68,14 @@ def _reaches_a_use(
     return False
 
 
-def _blocks_that_need(flow: Flow, block: Block) -> set[Block]:
-    """The other blocks in which a value of this one has to be available."""
+def _blocks_that_need(flow: Flow, instructions: list[Instruction]) -> set[Block]:
+    """The blocks in which one of their values has to be available."""
     found: set[Block] = set()
-    for instruction in block.instructions:
+    for instruction in instructions:
         for user in flow.users(instruction.result):
             if user.opcode == Op.Phi:
                 labels = [label for label, value in user.incoming.items() if value == instruction.result]
                 found.update(map(flow.block_at, labels))
             elif user.block is not None:
                 found.add(user.block)
-    return found - {block}
+    return found

@@ -40,10 +40,47 @@ class BlockEditor(InstructionEditor):
         for successor in flow.successors(tail):
             self.rename_predecessor(successor, head, tail)
         tree = flow.known_dominators.pop(head.function, None)
+        constructs = flow.known_constructs.get(head.function)
         self.insert(head, self.new(Op.Branch, 0, tail.id)).origin = before.origin
         if tree is not None and tree.split(head, tail):
             flow.known_dominators[head.function] = tree
+        if constructs is not None and not tail.is_loop_header:
+            constructs.split(head, tail)
+            flow.known_constructs[head.function] = constructs
         return tail
+
+    def join_blocks(self, head: Block, tail: Block) -> None:
+        """Append a block with no phis to its only predecessor, which has to end in `OpBranch`.
+
+        At most one of them may have a merge instruction. Those that name `tail` come to name `head`.
+        """
+        flow = self._flow
+        tree = flow.known_dominators.pop(head.function, None)
+        self.remove(head.terminator)
+        for instruction in tail.instructions:
+            instruction.block = head
+        head.instructions += tail.instructions
+        head.merge, tail.instructions = head.merge or tail.merge, []
+        renumber(head)
+        if head.merge is not None:
+            self.move(head.merge, head.terminator)
+        self.replace_uses(tail.id, head.id)
+        self.remove_block(tail)
+        if tree is not None:
+            tree.join(head, tail)
+            flow.known_dominators[head.function] = tree
+
+    def add_exit(self, block: Block, condition: Id, target: Block, when: bool) -> None:
+        """Make an `OpBranch` leave for `target` when the condition is `when`. Phis are the caller's to mend.
+
+        The target has to be the merge block or the continue target of a construct around the block.
+        """
+        branch, constructs = block.terminator, self._flow.known_constructs.get(block.function)
+        (onward,) = branch.targets
+        arms = (target.id, onward) if when else (onward, target.id)
+        self.rewrite(branch, Op.BranchConditional, condition, *arms)
+        if constructs is not None:
+            self._flow.known_constructs[block.function] = constructs
 
     def isolate(self, region: Region) -> tuple[Block, list[Block], Block]:
         """Cut at both ends of a region. Gives the block before it, its blocks, and the block after it.
