@@ -92,7 +92,7 @@ class Facts:
             self.synonyms.add(a, b, a_path, b_path)
 
     def add_equation(self, result: Id, opcode: int, operands: Sequence[Id]) -> None:
-        """Record `result = opcode(operands)`. The operation must be exact and its operands defined."""
+        """Record `result = opcode(operands)`. Only an operand that is marked as defined cancels out."""
         if all(self.can_be_synonym(id_) for id_ in (result, *operands)):
             self.synonyms.add_equation(result, opcode, operands)
 
