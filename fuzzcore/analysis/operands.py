@@ -21,7 +21,7 @@ _HAS_COORDINATE = frozenset(
     for opcode, form in FORMS.items()
     if form.name.startswith(("OpImageSample", "OpImageSparseSample")) and form.category == "Image"
 ) | {Op.ImageFetch, Op.ImageGather, Op.ImageDrefGather, Op.ImageRead, Op.ImageWrite}
-_COORDINATE_SLOT = 1
+COORDINATE_SLOT = 1
 _ATOMICS_WITH_VALUE = ATOMICS - {Op.AtomicLoad, Op.AtomicIIncrement, Op.AtomicIDecrement}
 _OWN_MEMORY = (StorageClass.Function, StorageClass.Private, StorageClass.Workgroup)
 _BUFFERS = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PushConstant)
@@ -29,7 +29,8 @@ _IGNORES_SIGNEDNESS = frozenset(
     {Op.IAdd, Op.ISub, Op.IMul, Op.SNegate, Op.SDiv, Op.SRem, Op.SMod, Op.Not}
     | {Op.BitwiseAnd, Op.BitwiseOr, Op.BitwiseXor}
     | {Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArithmetic}
-    | {Op.IEqual, Op.INotEqual, Op.ConvertSToF, Op.ConvertUToF}
+    | {Op.IEqual, Op.INotEqual, Op.ConvertSToF, Op.ConvertUToF, Op.SConvert, Op.UConvert}
+    | ACCESS_CHAINS
     | {Op.ULessThan, Op.ULessThanEqual, Op.UGreaterThan, Op.UGreaterThanEqual}
     | {Op.SLessThan, Op.SLessThanEqual, Op.SGreaterThan, Op.SGreaterThanEqual}
 )
@@ -55,13 +56,18 @@ def takes_any_value(flow: Flow, user: Instruction, slot: int) -> bool:
         return _takes_any_index(flow, user, slot)
     if opcode in _ATOMICS_WITH_VALUE:
         return slot == len(user.operands) - 1 and opcode not in (Op.AtomicFlagTestAndSet, Op.AtomicFlagClear)
-    return opcode in _HAS_COORDINATE and slot == _COORDINATE_SLOT and opcode != Op.ImageRead
+    return opcode in _HAS_COORDINATE and slot == COORDINATE_SLOT and opcode != Op.ImageRead
+
+
+def ignores_signedness(user: Instruction) -> bool:
+    """Whether each integer operand may be signed or unsigned, with the same result."""
+    return user.opcode in _IGNORES_SIGNEDNESS
 
 
 def accepts_type(flow: Flow, user: Instruction, slot: int, type_: Type) -> bool:
     """Whether the operand may be exchanged for one with the same bits and this type."""
     current = flow.type_of(user.operands[slot])
-    return current is type_ or (user.opcode in _IGNORES_SIGNEDNESS and current.same_but_for_sign(type_))
+    return current is type_ or (ignores_signedness(user) and current.same_but_for_sign(type_))
 
 
 def indexed_types(flow: Flow, chain: Instruction) -> list[Type]:

@@ -2,10 +2,12 @@ from typing import Literal, get_args
 
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
-from fuzzcore.spirv.enums import Decoration, Op
+from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id, Position
 from fuzzcore.spirv.types import Type
 from fuzzcore.transformation import Transformation
+from fuzzcore.transformations.synonyms.recording import record_copy
+from fuzzcore.transformations.synonyms.replace_id_with_synonym import use_synonym
 
 Operation = Literal["copy", "add_zero", "sub_zero", "mul_one", "and", "or", "xor"]
 
@@ -50,11 +52,7 @@ class AddSynonym(Transformation, kind="add_synonym"):
             result = ctx.edit.emit(
                 before, opcode, type_.id, self.value, ctx.declare.constant(type_, identity)
             )
-        ctx.edit.copy_decorations(self.value, result, Decoration.NonUniform)
-        if ctx.facts.can_be_synonym(self.value):
-            ctx.facts.add_synonym(result, self.value)
-        else:
-            ctx.facts.mark_irrelevant(result)
+        record_copy(ctx, result, self.value)
 
 
 def _operations(type_: Type) -> list[Operation]:
@@ -67,7 +65,7 @@ def add_synonyms(run: PassRun) -> None:
     """Compute values again with identities, between their definition and a use."""
     for before, value in run.operands():
         operation = run.rng.choice(_operations(run.ctx.type_of(value)))
-        run.attempt(AddSynonym(value, operation, before.position))
+        use_synonym(run, value, run.make(AddSynonym(value, operation, before.position)))
 
 
 @fuzzer_pass(chance=(20, 50), recommends=("apply_id_synonyms", "replace_copy_objects_with_stores_loads"))
@@ -75,4 +73,4 @@ def copy_objects(run: PassRun) -> None:
     """Copy values of any plain type."""
     for before in run.sites():
         if value := run.pick(before, lambda _, type_: type_.is_plain):
-            run.attempt(AddSynonym(value.result, "copy", before.position))
+            use_synonym(run, value.result, run.make(AddSynonym(value.result, "copy", before.position)))

@@ -1,11 +1,14 @@
-from itertools import islice
-
 from fuzzcore.analysis.operands import accepts_type, takes_any_value
 from fuzzcore.context import Context
-from fuzzcore.passes import PassRun, fuzzer_pass
+from fuzzcore.passes import PassRun
 from fuzzcore.spirv.enums import Decoration
 from fuzzcore.spirv.instruction import Id, Place
 from fuzzcore.transformation import Transformation
+
+#: The percentage of new synonyms that are used at once. A compiler drops an unused one unread.
+_USED_AT_ONCE = 80
+#: How many uses are looked at for one synonym.
+_USES = 12
 
 
 class ReplaceIdWithSynonym(Transformation, kind="replace_id_with_synonym"):
@@ -35,13 +38,16 @@ class ReplaceIdWithSynonym(Transformation, kind="replace_id_with_synonym"):
         ctx.edit.set_operand(ctx.places[self.user], self.slot, self.synonym)
 
 
-@fuzzer_pass(chance=(40, 90))
-def apply_id_synonyms(run: PassRun) -> None:
-    """Make uses of ids use their synonyms."""
+def use_synonym(run: PassRun, value: Id, synonym: Id) -> None:
+    """Most times, make one use of a value use a synonym that has just been made. `synonym` may be 0."""
     ctx = run.ctx
-    for id_ in run.sample(ctx.facts.synonyms.ids()):
-        synonyms = ctx.facts.synonyms.of(id_)
-        for user, slot in islice(run.rng.shuffled(ctx.uses(id_)), 4) if synonyms else ():
-            for synonym in islice(run.rng.shuffled(synonyms), 4):
-                if run.attempt(ReplaceIdWithSynonym(user.place, slot, synonym)):
-                    break
+    if not (synonym and run.rng.percent(_USED_AT_ONCE) and ctx.facts.synonyms.hold(value, synonym)):
+        return
+    made, users = ctx.places[synonym], ctx.users(value)
+    if len(users) > _USES:
+        body = made.owner.instructions
+        users = body[body.index(made) :][:_USES]
+    for user in run.rng.shuffled(users):
+        for slot in user.id_slots:
+            if user.operands[slot] == value and run.attempt(ReplaceIdWithSynonym(user.place, slot, synonym)):
+                return
