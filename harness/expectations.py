@@ -1,0 +1,112 @@
+"""Checks a script's own expectations, which are a second oracle."""
+
+import itertools
+import math
+import operator
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from harness import elements
+from harness.shader import Buffer, Expectation, ExpectColor, ExpectSame, ExpectValues, Tolerance
+
+_ORDERS = {"LT": operator.lt, "LE": operator.le, "GT": operator.gt, "GE": operator.ge}
+#: Amber's own margins, where a script gives no tolerance.
+_FLOAT_MARGIN = Tolerance(1e-6)
+_COLOR_MARGIN = Tolerance(0.002)
+
+Memory = Mapping[str, bytearray]
+
+
+def complaint(expected: Expectation, buffers: Mapping[str, Buffer], memory: Memory) -> str:
+    """Why the expectation fails, or "" if it holds."""
+    data = memory[expected.buffer]
+    if isinstance(expected, ExpectValues):
+        cause = _values(expected, data)
+    elif isinstance(expected, ExpectColor):
+        cause = _color(expected, buffers[expected.buffer], data)
+    else:
+        cause = _same(expected, buffers[expected.buffer], data, memory[expected.other])
+    return cause and f"line {expected.line}: {expected.buffer}: {cause}"
+
+
+def _is_near(actual: float, wanted: float, tolerance: Tolerance) -> bool:
+    if actual == wanted or (math.isnan(actual) and math.isnan(wanted)):
+        return True
+    margin = tolerance.amount * abs(wanted) / 100 if tolerance.is_percent else tolerance.amount
+    return abs(actual - wanted) <= margin
+
+
+def _tolerance(tolerances: Sequence[Tolerance], n: int, default: Tolerance) -> Tolerance:
+    return tolerances[n % len(tolerances)] if tolerances else default
+
+
+def _values(expected: ExpectValues, data: bytearray) -> str:
+    numbers = elements.unpack(expected.element, data, expected.offset)
+    fields = itertools.cycle(expected.element.fields)
+    for n, (given, field) in enumerate(zip(expected.values, fields, strict=False)):
+        actual = next(numbers, None)
+        if actual is None:
+            return f"value {n} lies past the end of the buffer"
+        wanted = elements.from_bits(field, elements.to_bits(field, given))
+        if expected.comparator in _ORDERS:
+            holds = _ORDERS[expected.comparator](actual, wanted)
+        else:
+            margin = _FLOAT_MARGIN if field.kind == "SFLOAT" else Tolerance(0)
+            is_near = _is_near(actual, wanted, _tolerance(expected.tolerances, n, margin))
+            holds = is_near == (expected.comparator == "EQ")
+        if not holds:
+            return (
+                f"value {n} from byte {expected.offset} is {actual}, expected {expected.comparator} {given}"
+            )
+    return ""
+
+
+def _color(expected: ExpectColor, image: Buffer, data: bytearray) -> str:
+    left, top, width, height = expected.rectangle
+    columns, rows, _ = image.extent or (len(data) // image.element.stride, 1, 1)
+    if left + width > columns or top + height > rows:
+        return f"the rectangle lies outside the image of {columns}x{rows}"
+    stride = image.element.stride
+    good = b""
+    for y in range(top, top + height):
+        start = (y * columns + left) * stride
+        row = bytes(data[start : start + width * stride])
+        for x in range(width if row != good * width else 0):
+            raw = row[x * stride : (x + 1) * stride]
+            if raw == good:
+                continue
+            color = elements.unpack_color(image.element, raw)
+            for n, (channel, wanted) in enumerate(zip("RGBA", expected.color, strict=False)):
+                margin = _tolerance(expected.tolerances, n, _COLOR_MARGIN)
+                if channel in color and not _is_near(color[channel], wanted, margin):
+                    return (
+                        f"pixel ({left + x}, {y}) has {channel} = {color[channel]:.4g}, expected {wanted:.4g}"
+                    )
+            good = raw
+    return ""
+
+
+def _same(expected: ExpectSame, buffer: Buffer, data: bytearray, other: bytearray) -> str:
+    if len(data) != len(other):
+        return f"it has {len(data)} bytes, and {expected.other} has {len(other)}"
+    if data == other:
+        return ""
+    if expected.measure == "equal":
+        first = next(n for n, (a, b) in enumerate(zip(data, other, strict=True)) if a != b)
+        return f"it differs from {expected.other}, first at byte {first}"
+    ours, theirs = (list(elements.unpack(buffer.element, raw)) for raw in (data, other))
+    if expected.measure == "rmse":
+        distance = math.dist(ours, theirs) / math.sqrt(len(ours))
+    else:
+        channels = len(buffer.element.fields)
+        distance = max(_earth_movers(ours[n::channels], theirs[n::channels]) for n in range(channels))
+    if distance <= expected.tolerance:
+        return ""
+    return f"its {expected.measure} distance from {expected.other} is {distance:.4g}"
+
+
+def _earth_movers(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """Between the histograms of two 8-bit channels, from 0 to 1."""
+    surplus = Counter(ours)
+    surplus.subtract(theirs)
+    return sum(map(abs, itertools.accumulate(surplus[n] for n in range(256)))) / len(ours) / 256

@@ -1,0 +1,23 @@
+"""How large an input may be. Past a limit comes a refusal, before the memory is taken."""
+
+from fuzzcore import InputError
+
+MIB = 1 << 20
+
+FILE_BYTES = 32 * MIB
+UPLOAD_BYTES = 256 * MIB
+UNPACKED_BYTES = 512 * MIB
+FILE_COUNT = 20_000
+TYPE_NESTING = 64
+#: All the buffers and images of one shader together.
+BUFFER_BYTES = 256 * MIB
+IMAGE_SIDE = 8192
+WORKGROUPS = 1 << 24
+#: Runs, clears and expectations of one script, with `REPEAT` written out.
+COMMANDS = 100_000
+DESCRIPTORS = 4096
+
+
+def check(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise InputError(f"{what} is {amount:,}, which is over the limit of {limit:,}")

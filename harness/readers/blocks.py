@@ -1,0 +1,119 @@
+"""Fills a module's uniform and storage blocks from a job and from facts, by the module's own layout."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fuzzcore import InputError, UniformFact
+from fuzzcore.analysis.index import Index
+from fuzzcore.analysis.layout import Scalar, byte_size, laid_out
+from fuzzcore.facts.uniforms import Slot, facts_from_data
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.types import Type
+from harness import elements, limits
+from harness.elements import Number
+from harness.readers.given import Job
+from harness.readers.reflection import PUSH_CONSTANT, Resource, name_of, used_members
+from harness.shader import Buffer, Field
+
+#: The length that a runtime array gets when nothing gives it one: a workgroup's worth.
+_MADE_UP_LENGTH = 1024
+_LARGEST_WALKED = 1 << 20
+
+
+class Filled(NamedTuple):
+    buffer: Buffer
+    facts: list[UniformFact]
+    #: What had no value, and got zeros.
+    made_up: list[str]
+
+
+def number_kind(type_: Type) -> str:
+    return "SFLOAT" if type_.scalar.is_float else "SINT" if type_.scalar.signed else "UINT"
+
+
+def fill(index: Index, block: Resource, job: Job | None, facts: Sequence[UniformFact]) -> Filled:
+    slot: Slot = None if block.kind == PUSH_CONSTANT else (block.set, block.binding)
+    title = block.name or name_of(index, block.type.id) or f"binding {block.binding}"
+    size = byte_size(index, block.type, _MADE_UP_LENGTH)
+    limits.check(f"the size of {title}", size * block.length, limits.BUFFER_BYTES)
+    if block.kind == "STORAGE_BUFFER" and job and slot == (0, job.storage_binding):
+        return Filled(_storage(index, block, job), [], [])
+    data = bytearray(max(4, size))
+    if block.kind == "STORAGE_BUFFER" or block.length > 1 or block.type.size > _LARGEST_WALKED:
+        return Filled(_buffer(data, block.type), [], [title])
+    scalars = {scalar.path: scalar for scalar in laid_out(index, block.type)}
+    known = _put_uniforms(data, index, block, slot, list(scalars.values()), job) if job else set()
+    for fact in facts:
+        scalar = scalars.get(fact.indices) if fact.slot == slot else None
+        if scalar and len(fact.words) == (scalar.type.width + 31) // 32:
+            _put(data, scalar, scalar.type.decode(fact.words))
+            known.add(scalar.path)
+    used = used_members(index, block)
+    missing = sorted({path[0] for path in scalars if path not in known and path[0] in used})
+    found = [fact for fact in facts_from_data(index, slot, bytes(data)) if fact.indices in known]
+    return Filled(
+        _buffer(data, block.type), found, [name_of(index, block.type.id, n) or title for n in missing]
+    )
+
+
+def _put_uniforms(
+    data: bytearray, index: Index, block: Resource, slot: Slot, scalars: list[Scalar], job: Job
+) -> set[tuple[int, ...]]:
+    known = set()
+    for member, group in itertools.groupby(scalars, lambda scalar: scalar.path[0]):
+        name, parts = name_of(index, block.type.id, member), list(group)
+        if name not in job.uniforms and block.type.count == 1:
+            name = job.slots.get(slot, name)
+        numbers = job.uniforms.get(name, ())
+        if numbers and len(numbers) != len(parts) and not block.type.members[member].is_array:
+            cause = f"{len(numbers)} numbers are given, and the shader's uniform has {len(parts)}"
+            raise InputError(cause, file=job.file, place=name)
+        _put_all(data, parts, numbers, job.file, name)
+        known |= {scalar.path for scalar in parts[: len(numbers)]}
+    return known
+
+
+def _storage(index: Index, block: Resource, job: Job) -> Buffer:
+    """One field for each member. Otherwise the fields' numbers fill the block in order."""
+    fields, last = job.storage_fields, block.type.members[-1]
+    by_member = len(fields) == block.type.count
+    groups = fields if by_member else [[number for numbers in fields for number in numbers]]
+    length = 0
+    if last.opcode == Op.TypeRuntimeArray:
+        left = len(groups[-1]) - (0 if by_member else block.type.size)
+        length = max(0, -(-left // max(1, last.element.size)))
+    limits.check("the number of values in the storage buffer", block.type.size, _LARGEST_WALKED * 4)
+    data = bytearray(byte_size(index, block.type, length))
+    scalars = laid_out(index, block.type, length)
+    for n, group in itertools.groupby(scalars, lambda scalar: scalar.path[0] if by_member else 0):
+        parts, place = list(group), f"$compute.buffer.fields[{n}]"
+        if len(groups[n]) > len(parts):
+            cause = f"{len(groups[n])} numbers are given, and the shader has room for {len(parts)}"
+            raise InputError(cause, file=job.file, place=place)
+        _put_all(data, parts, groups[n], job.file, place)
+    return _buffer(data, block.type)
+
+
+def _put_all(
+    data: bytearray, scalars: list[Scalar], numbers: Sequence[Number], file: str, place: str
+) -> None:
+    try:
+        for scalar, number in zip(scalars, numbers, strict=False):
+            _put(data, scalar, number)
+    except InputError as error:
+        raise InputError(error.cause, file=file, place=place) from None
+
+
+def _put(data: bytearray, scalar: Scalar, number: Number) -> None:
+    size = scalar.type.width // 8
+    bits = elements.to_bits(Field(number_kind(scalar.type), scalar.type.width, 0), number)
+    data[scalar.offset : scalar.offset + size] = bits.to_bytes(size, "little")
+
+
+def _buffer(data: bytearray, block: Type) -> Buffer:
+    """Its elements take the type of the block's last scalar, which is how differences are shown."""
+    while block.members or block.element is not block:
+        block = block.members[-1] if block.members else block.element
+    element = elements.scalars(number_kind(block), block.width or 32)
+    return Buffer(bytes(data) + bytes(-len(data) % 4), element)

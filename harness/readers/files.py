@@ -1,0 +1,83 @@
+"""Bytes, text and JSON, as people's editors and shells save them."""
+
+import codecs
+import json
+from pathlib import Path
+from typing import Any
+
+from fuzzcore import InputError
+from harness import limits
+
+
+def read_file(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
+    if len(data) > limit:
+        raise InputError(f"the file is over the limit of {limit // limits.MIB} MiB", file=str(path))
+    return data
+
+
+def decode_text(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32 with or without a mark, or else Windows' code page. Lines end in LF."""
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        if not encoding.startswith("utf-8"):
+            raise InputError(f"not text: it starts like {encoding.upper()}, but is not") from None
+        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    text = text.rstrip("\0\x1a").lstrip("\ufeff")
+    if "\0" in text:
+        raise InputError("not text: it has NUL bytes")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+
+
+def decode_json(data: bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(decode_text(data), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"not JSON: {error.msg}", place=f"line {error.lineno}, column {error.colno}"
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError("not JSON: it nests too deeply, or has too long a number") from None
+    if not isinstance(document, dict):
+        raise InputError("expected a JSON object")
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) != value:
+            raise InputError(f"the key {key!r} is given twice, with different values")
+    return found
+
+
+def whole_number(value: object, place: str, least: int = 0, most: int = 0xFFFFFFFF) -> int:
+    """From JSON, where 1.0 and "1" are ways to write 1."""
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 20:
+        value = int(value)
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or value % 1
+        or not least <= value <= most
+    ):
+        raise InputError(f"expected a whole number from {least} to {most}, not {value!r:.40}", place=place)
+    return int(value)
+
+
+def json_list(value: object, place: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError("expected a list", place=place)
+    return value
+
+
+def json_object(value: object, place: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError("expected an object", place=place)
+    return value

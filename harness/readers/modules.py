@@ -1,0 +1,112 @@
+"""Turns a user's SPIR-V, assembly or GLSL into a checked, little-endian module."""
+
+import re
+from dataclasses import dataclass
+
+from fuzzcore import InputError
+from fuzzcore.analysis.index import Index
+from fuzzcore.spirv.binary import read_module, write_module
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.module import Module
+from fuzzcore.spirv.opcodes import TYPES
+from harness import limits, tools
+from harness.config import Tools
+from harness.validator import validate
+
+_STATED_VERSION = re.compile(r"^\s*;\s*(?:Target:\s*(\S+)|Version:\s*1\.([0-6]))", re.M)
+#: Gather OpenGL's loose uniforms into a block, and give out bindings and locations where there are none.
+_FROM_OPENGL = ("-R", "--auto-map-bindings", "--auto-map-locations")
+#: Keeps the bindings that a vertex shader is given clear of its fragment shader's.
+_VERTEX_SHIFT = ("--shift-ubo-binding", "64", "--shift-texture-binding", "64")
+_VERSION_LINE = re.compile(r"^[ \t]*#[ \t]*version[ \t]+(\d+)[^\n]*", re.M)
+_ES2_NAMES = {
+    "gl_FragColor": "_GLF_color",
+    "texture2D": "texture",
+    "textureCube": "texture",
+    "attribute": "in",
+}
+
+
+@dataclass(frozen=True)
+class Checked:
+    spirv: bytes
+    index: Index
+    notes: tuple[str, ...]
+
+
+def check_module(programs: Tools, data: bytes) -> Checked:
+    module = read_module(data)
+    _check_nesting(module)
+    module.big_endian = False
+    spirv = write_module(module)
+    validity = validate(programs, spirv)
+    if validity.error:
+        raise InputError(f"the module is invalid: {validity.error}")
+    try:
+        index = Index(module)
+    except (LookupError, ValueError):
+        raise InputError("the module is invalid: it uses a type that it does not declare") from None
+    if not index.entry_points:
+        raise InputError("the module has no entry point")
+    notes = [f"{validity.unchecked}, so neither it nor its variants can be validated"] * bool(
+        validity.unchecked
+    )
+    return Checked(spirv, index, tuple(notes))
+
+
+def _check_nesting(module: Module) -> None:
+    depths: dict[int, int] = {}
+    for declaration in module.globals:
+        if declaration.opcode in TYPES and declaration.opcode != Op.TypePointer:
+            depth = depths[declaration.result] = 1 + max(
+                (depths.get(n, 0) for n in declaration.ids), default=0
+            )
+            limits.check("the nesting of types", depth, limits.TYPE_NESTING)
+
+
+def from_assembly(programs: Tools, text: str) -> Checked:
+    """For the version in a `; Version:` or `; Target:` comment, or else the oldest in which it is valid."""
+    stated = _STATED_VERSION.search(text)
+    versions = (
+        [tools.spirv_version(stated[1]) if stated[1] else int(stated[2])] if stated else [0, 3, 4, 5, 6]
+    )
+    errors = []
+    for version in versions:
+        try:
+            return check_module(programs, tools.assemble(programs, text, version))
+        except InputError as error:
+            errors.append(error)
+    raise next((error for error in errors if "version" not in error.cause.lower()), errors[0])
+
+
+def from_glsl(programs: Tools, text: str, suffix: str, beside_fragment: bool = False) -> Checked:
+    """Takes OpenGL's GLSL too. It is compiled for the oldest version of SPIR-V that will do."""
+    text = _modernised(text, suffix)
+    options = _FROM_OPENGL + _VERTEX_SHIFT * beside_fragment
+    errors = []
+    for version in (0, 3, 4):
+        try:
+            return check_module(programs, tools.compile_glsl(programs, text, suffix, version, options))
+        except InputError as error:
+            errors.append(error)
+            if "SPIR-V" not in error.cause:
+                break
+    raise errors[-1]
+
+
+def _modernised(text: str, suffix: str) -> str:
+    """Vulkan needs GLSL ES 3.10 or later. Lines keep their numbers."""
+    found = _VERSION_LINE.search(text)
+    if found and found[1] not in ("100", "300"):
+        return text
+    head = ["#version 320 es"]
+    if not found or found[1] == "100":
+        for old, new in (_ES2_NAMES | {"varying": "in" if suffix == "frag" else "out"}).items():
+            text = re.sub(rf"\b{old}\b", new, text)
+        found = _VERSION_LINE.search(text)
+        if suffix == "frag" and "_GLF_color" in text:
+            head.append("layout(location = 0) out highp vec4 _GLF_color;")
+    if not found:
+        return "\n".join([*head, "#line 1", text])
+    line = text.count("\n", 0, found.end()) + 2
+    return "\n".join([*head, f"#line {line}"]) + text[found.end() :]

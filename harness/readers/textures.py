@@ -1,0 +1,56 @@
+"""The images that a module gets when its files give none."""
+
+import functools
+import re
+
+from harness import elements
+from harness.readers.blocks import number_kind
+from harness.readers.reflection import Image
+from harness.result import UnsupportedError
+from harness.shader import Buffer
+
+_SIDE = 16
+_DEFAULT_FORMAT = "R8G8B8A8_UNORM"
+_KINDS = {"": "UNORM", "f": "SFLOAT", "i": "SINT", "ui": "UINT", "Snorm": "SNORM"}
+
+
+def texture_for(image: Image, kind: str) -> Buffer:
+    format_ = _format(image)
+    element = elements.texel(format_)
+    if "TEXEL" in kind:
+        return Buffer(bytes(1024 * element.stride), element, format_)
+    if format_ == _DEFAULT_FORMAT and image.view in ("2D", "3D") and not image.is_multisampled:
+        extent = (256, 256, 1) if image.view == "2D" else (_SIDE, _SIDE, _SIDE)
+        return Buffer(_pattern(*extent), element, format_, extent, image.view)
+    height = 1 if image.view.startswith("1D") else _SIDE
+    depth = 6 if image.view.startswith("CUBE") else _SIDE if image.view == "3D" else 1
+    data = bytes(_SIDE * height * depth * element.stride)
+    return Buffer(
+        data, element, format_, (_SIDE, height, depth), image.view, samples=1 + 3 * image.is_multisampled
+    )
+
+
+@functools.cache
+def _pattern(width: int, height: int, depth: int) -> bytes:
+    """In two dimensions, GraphicsFuzz's default texture."""
+    step = 256 // width
+    return bytes(
+        channel
+        for z in range(0, depth * step, step)
+        for y in range(0, height * step, step)
+        for x in range(0, 256, step)
+        for channel in (x, x ^ y ^ z, y, 255)
+    )
+
+
+def _format(image: Image) -> str:
+    if image.format == "Unknown":
+        if image.is_depth:
+            return "D32_SFLOAT"
+        return (
+            _DEFAULT_FORMAT if image.sampled_type.is_float else f"R8G8B8A8_{number_kind(image.sampled_type)}"
+        )
+    found = re.fullmatch(r"(R|Rg|Rgba)(8|16|32|64)(|f|i|ui|Snorm)", image.format)
+    if found is None:
+        raise UnsupportedError(f"the runner cannot make an image of format {image.format}")
+    return elements.vector_format(_KINDS[found[3]], int(found[2]), len(found[1]))

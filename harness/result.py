@@ -1,0 +1,34 @@
+"""What a target did with a shader."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+#: "error" is a refusal with a message. "invalid_output" is a tool that wrote something invalid.
+Status = Literal["ok", "crash", "hang", "error", "unsupported", "invalid_output"]
+
+
+class UnsupportedError(Exception):
+    """The shader needs something that the target lacks. That is nobody's bug."""
+
+
+@dataclass
+class Result:
+    status: Status = "ok"
+    message: str = ""
+    #: The start and the end of what the target printed.
+    output: str = ""
+    #: What the target was doing when it ended: "compile" or "run".
+    phase: str = ""
+    #: The buffers that the shader may have changed. None if the target did not run it.
+    buffers: dict[str, bytes] | None = None
+    passed: int = 0
+    #: One message for each expectation that failed.
+    failed: list[str] = field(default_factory=list)
+    compile_seconds: float = 0.0
+    run_seconds: float = 0.0
+    #: The name of the target in a chain that this result is from, if it is not the first.
+    blamed: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return self.compile_seconds + self.run_seconds

@@ -1,0 +1,1 @@
+"""Our Vulkan runner. Only `protocol` is for the parent: the rest loads a driver, and runs in the child."""

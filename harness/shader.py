@@ -1,0 +1,253 @@
+"""A shader: modules, with all that is needed to run them. Every input format is read into this.
+
+The bytes of the buffers are the whole state. A `Run` takes them to a device and brings them back, and every
+other command works on them alone. The service stores shaders by these field names, so add fields with a
+default, and rename none.
+"""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fuzzcore import UniformFact
+from fuzzcore.rng import Rng
+
+#: Vulkan's names for the fields of pipeline and sampler state. An enumerant is given by its name.
+State = dict[str, bool | int | float | str]
+
+#: The buffer that `run` saves as a picture, if there is one of this name.
+FRAMEBUFFER = "framebuffer"
+
+
+@dataclass(frozen=True)
+class Code:
+    spirv: bytes
+    uniforms: tuple[UniformFact, ...] = ()
+    #: False for the vertex shaders that we supply, which are not worth fuzzing.
+    is_users: bool = True
+
+
+@dataclass(frozen=True)
+class Field:
+    """A number in an element of a buffer. `kind` is the last part of a Vulkan format, such as "SFLOAT"."""
+
+    kind: str
+    bits: int
+    #: In bits, from the start of the element.
+    offset: int
+    channel: str = ""
+
+
+@dataclass(frozen=True)
+class Element:
+    fields: tuple[Field, ...]
+    #: In bytes.
+    stride: int
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A buffer or an image. An image's levels follow one another, and its layers count as depth."""
+
+    data: bytes
+    element: Element
+    #: A Vulkan format without its prefix, where the elements have one.
+    format: str = ""
+    #: Width, height and depth. None unless it is used as an image.
+    extent: tuple[int, int, int] | None = None
+    view: str = "2D"
+    levels: int = 1
+    samples: int = 1
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    buffer: str = ""
+    sampler: State | None = None
+    offset: int = 0
+    #: In bytes; 0 reaches to the end.
+    size: int = 0
+    dynamic_offset: int = 0
+    base_level: int = 0
+
+
+@dataclass(frozen=True)
+class Binding:
+    set: int
+    binding: int
+    #: A Vulkan descriptor type without its prefix, such as "STORAGE_BUFFER".
+    kind: str
+    descriptors: tuple[Descriptor, ...]
+
+
+@dataclass(frozen=True)
+class Stage:
+    #: A Vulkan shader stage without its prefix and suffix, such as "FRAGMENT".
+    stage: str
+    code: str
+    entry: str = "main"
+    #: The bytes of each specialisation constant, by its id.
+    specialization: dict[int, bytes] = field(default_factory=dict)
+    full_subgroups: bool = False
+    varying_subgroups: bool = False
+    subgroup_size: int | Literal["min", "max"] = 0
+
+
+@dataclass(frozen=True)
+class Attribute:
+    location: int
+    buffer: str
+    format: str
+    stride: int
+    offset: int = 0
+    per_instance: bool = False
+
+
+@dataclass(frozen=True)
+class Draw:
+    count: int
+    topology: str = "TRIANGLE_LIST"
+    first: int = 0
+    instances: int = 1
+    first_instance: int = 0
+    attributes: tuple[Attribute, ...] = ()
+    indices: str = ""
+    #: The buffer at each location.
+    colors: dict[int, str] = field(default_factory=dict)
+    depth_stencil: str = ""
+    size: tuple[int, int] = (256, 256)
+    #: x, y, width, height, least and greatest depth. None is the whole framebuffer.
+    viewport: tuple[float, float, float, float, float, float] | None = None
+    state: State = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A draw if `draw` is given, otherwise a dispatch."""
+
+    stages: tuple[Stage, ...]
+    bindings: tuple[Binding, ...] = ()
+    push_constants: str = ""
+    draw: Draw | None = None
+    groups: tuple[int, int, int] = (1, 1, 1)
+    op: Literal["run"] = "run"
+
+    @property
+    def written(self) -> list[str]:
+        """The buffers that the device may change."""
+        names = [d.buffer for b in self.bindings if b.kind.startswith("STORAGE") for d in b.descriptors]
+        if self.draw:
+            names += [*self.draw.colors.values(), self.draw.depth_stencil]
+        return [name for name in dict.fromkeys(names) if name]
+
+
+@dataclass(frozen=True)
+class Write:
+    """Put `data` at `offset`, `times` times in a row."""
+
+    buffer: str
+    offset: int
+    data: bytes
+    times: int = 1
+    op: Literal["write"] = "write"
+
+
+@dataclass(frozen=True)
+class Copy:
+    source: str
+    buffer: str
+    op: Literal["copy"] = "copy"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    amount: float
+    is_percent: bool = False
+
+
+@dataclass(frozen=True)
+class ExpectValues:
+    line: int
+    buffer: str
+    offset: int
+    element: Element
+    comparator: str
+    values: tuple[int | float, ...]
+    tolerances: tuple[Tolerance, ...] = ()
+    op: Literal["expect_values"] = "expect_values"
+
+
+@dataclass(frozen=True)
+class ExpectColor:
+    line: int
+    buffer: str
+    #: x, y, width and height.
+    rectangle: tuple[int, int, int, int]
+    #: Red, green, blue and perhaps alpha.
+    color: tuple[float, ...]
+    tolerances: tuple[Tolerance, ...] = ()
+    op: Literal["expect_color"] = "expect_color"
+
+
+@dataclass(frozen=True)
+class ExpectSame:
+    line: int
+    buffer: str
+    other: str
+    measure: Literal["equal", "rmse", "histogram"] = "equal"
+    tolerance: float = 0.0
+    op: Literal["expect_same"] = "expect_same"
+
+
+Expectation = ExpectValues | ExpectColor | ExpectSame
+Command = Run | Write | Copy | Expectation
+
+
+@dataclass(frozen=True)
+class Shader:
+    codes: dict[str, Code]
+    #: The name of the module under test.
+    subject: str
+    buffers: dict[str, Buffer] = field(default_factory=dict)
+    commands: tuple[Command, ...] = ()
+    #: Features, by Vulkan's field names, and extensions, beyond those that the modules declare.
+    needs: tuple[str, ...] = ()
+    #: Why no driver can be given this shader, if none can.
+    cannot_run: str = ""
+    #: The inputs that we invented. What such a shader computes means nothing, and may be undefined.
+    made_up: str = ""
+    #: Whether the framebuffer's size is our own default, which nothing in the shader's files asked for.
+    may_crop: bool = False
+    #: What a user should know about how the files were read.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def code(self) -> Code:
+        return self.codes[self.subject]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [command for command in self.commands if isinstance(command, Run)]
+
+    @property
+    def subjects(self) -> list[str]:
+        """The modules that can be fuzzed."""
+        return [name for name, code in self.codes.items() if code.is_users]
+
+    @property
+    def picture(self) -> str:
+        """The name of the image that stands for the result, or "" if nothing is drawn."""
+        drawn = [name for run in self.runs if run.draw for name in run.draw.colors.values()]
+        return FRAMEBUFFER if FRAMEBUFFER in drawn else drawn[-1] if drawn else ""
+
+    def about(self, subject: str) -> "Shader":
+        return dataclasses.replace(self, subject=subject)
+
+    def for_seed(self, seed: int) -> "Shader":
+        """With the module that this seed fuzzes as the subject."""
+        return self.about(Rng(seed).choice(self.subjects))
+
+    def with_spirv(self, spirv: bytes) -> "Shader":
+        """With another module in the subject's place."""
+        code = dataclasses.replace(self.code, spirv=spirv)
+        return dataclasses.replace(self, codes=self.codes | {self.subject: code})

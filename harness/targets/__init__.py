@@ -1,0 +1,1 @@
+"""Things that consume SPIR-V: drivers, tools, commands and chains of them."""

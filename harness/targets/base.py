@@ -1,0 +1,61 @@
+"""What every target can do."""
+
+import abc
+import functools
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.result import Result
+from harness.shader import Shader
+
+
+class TargetError(Exception):
+    """The target cannot be used at all, whatever the shader."""
+
+
+@dataclass(frozen=True)
+class Build:
+    """Exactly what gave a result. Development builds share version strings, so `digest` tells them apart."""
+
+    version: str
+    digest: str
+    features: tuple[str, ...] = ()
+
+
+class Target(abc.ABC):
+    kind: str
+    #: Whether it gives buffers, which can be compared.
+    runs_shaders = False
+    #: A driver whose hang may disturb other processes: a GPU, and not a software one.
+    shared_device = ""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @property
+    @abc.abstractmethod
+    def build(self) -> Build: ...
+
+    @abc.abstractmethod
+    def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
+        """`options` is one of `options_for`'s answers."""
+
+    def options_for(self, seed: int) -> tuple[str, ...]:
+        """How this seed's trial uses the target, for a target that can be used in several ways."""
+        return ()
+
+    def close(self) -> None:  # noqa: B027
+        """End its processes. The next run starts fresh ones."""
+
+
+def digest_of(files: Iterable[str], *settings: object) -> str:
+    parts = [_file_digest(file, Path(file).stat().st_mtime_ns) for file in files if Path(file).is_file()]
+    return hashlib.sha256(repr((parts, settings)).encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _file_digest(file: str, modified: int) -> str:
+    with Path(file).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

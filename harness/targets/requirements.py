@@ -1,0 +1,125 @@
+"""What a device must offer for a module's version, capabilities and extensions."""
+
+import struct
+from collections.abc import Collection, Iterator
+
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.grammar import enumerant_name
+from harness.shader import Shader
+
+_CORE = """
+    Matrix Shader InputAttachment Sampled1D Image1D SampledBuffer ImageBuffer ImageQuery DerivativeControl
+    StorageImageExtendedFormats DeviceGroup
+"""
+#: The feature for each of these is "shader" and the capability's name.
+_NAMED_ALIKE = """
+    Float64 Int64 Int16 Float16 Int8 ImageGatherExtended StorageImageMultisample ClipDistance CullDistance
+    UniformBufferArrayDynamicIndexing SampledImageArrayDynamicIndexing StorageBufferArrayDynamicIndexing
+    StorageImageArrayDynamicIndexing UniformTexelBufferArrayDynamicIndexing
+    StorageTexelBufferArrayDynamicIndexing StorageBufferArrayNonUniformIndexing
+    UniformBufferArrayNonUniformIndexing SampledImageArrayNonUniformIndexing
+    StorageImageArrayNonUniformIndexing UniformTexelBufferArrayNonUniformIndexing
+    StorageTexelBufferArrayNonUniformIndexing DrawParameters DemoteToHelperInvocation
+"""
+_FLOAT_CONTROLS = """
+    DenormPreserve DenormFlushToZero SignedZeroInfNanPreserve RoundingModeRTE RoundingModeRTZ
+"""
+#: Any one of the names will do.
+_CAPABILITIES = {
+    **dict.fromkeys(_CORE.split(), "Vulkan 1.0"),
+    **{name: f"shader{name}" for name in _NAMED_ALIKE.split()},
+    **{
+        name: f"shader{name}Float16|shader{name}Float32|shader{name}Float64"
+        for name in _FLOAT_CONTROLS.split()
+    },
+    **{
+        f"GroupNonUniform{name}": f"SubgroupSupportedOperations.{name[0].lower()}{name[1:]}"
+        for name in ("Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative", "Clustered", "Quad")
+    },
+    **dict.fromkeys(("DotProduct", "DotProductInputAll"), "shaderIntegerDotProduct"),
+    **dict.fromkeys(("DotProductInput4x8Bit", "DotProductInput4x8BitPacked"), "shaderIntegerDotProduct"),
+    **dict.fromkeys(("TessellationPointSize", "GeometryPointSize"), "shaderTessellationAndGeometryPointSize"),
+    **dict.fromkeys(("ImageCubeArray", "SampledCubeArray"), "imageCubeArray"),
+    **dict.fromkeys(("SampleRateShading", "InterpolationFunction"), "sampleRateShading"),
+    "GroupNonUniform": "SubgroupSupportedOperations.basic",
+    "Geometry": "geometryShader",
+    "Tessellation": "tessellationShader",
+    "Int64Atomics": "shaderBufferInt64Atomics|shaderSharedInt64Atomics|shaderImageInt64Atomics",
+    "Int64ImageEXT": "shaderImageInt64Atomics",
+    "AtomicFloat32AddEXT": "shaderBufferFloat32AtomicAdd|shaderSharedFloat32AtomicAdd",
+    "SparseResidency": "shaderResourceResidency",
+    "MinLod": "shaderResourceMinLod",
+    "ImageMSArray": "shaderStorageImageMultisample",
+    "StorageImageReadWithoutFormat": "shaderStorageImageReadWithoutFormat|Vulkan 1.3",
+    "StorageImageWriteWithoutFormat": "shaderStorageImageWriteWithoutFormat|Vulkan 1.3",
+    "MultiViewport": "multiViewport",
+    "MultiView": "multiview",
+    "VariablePointersStorageBuffer": "variablePointersStorageBuffer",
+    "VariablePointers": "variablePointers",
+    "StencilExportEXT": "VK_EXT_shader_stencil_export",
+    "SubgroupBallotKHR": "VK_EXT_shader_subgroup_ballot",
+    "SubgroupVoteKHR": "VK_EXT_shader_subgroup_vote",
+    "ShaderViewportIndex": "shaderOutputViewportIndex",
+    "ShaderLayer": "shaderOutputLayer",
+    "ShaderViewportIndexLayerEXT": "VK_EXT_shader_viewport_index_layer",
+    "StorageBuffer16BitAccess": "storageBuffer16BitAccess",
+    "UniformAndStorageBuffer16BitAccess": "uniformAndStorageBuffer16BitAccess",
+    "StoragePushConstant16": "storagePushConstant16",
+    "StorageInputOutput16": "storageInputOutput16",
+    "StorageBuffer8BitAccess": "storageBuffer8BitAccess",
+    "UniformAndStorageBuffer8BitAccess": "uniformAndStorageBuffer8BitAccess",
+    "StoragePushConstant8": "storagePushConstant8",
+    "SampleMaskPostDepthCoverage": "VK_EXT_post_depth_coverage",
+    "ShaderNonUniform": "Vulkan 1.2",
+    "RuntimeDescriptorArray": "runtimeDescriptorArray",
+    "VulkanMemoryModel": "vulkanMemoryModel",
+    "VulkanMemoryModelDeviceScope": "vulkanMemoryModelDeviceScope",
+    "PhysicalStorageBufferAddresses": "bufferDeviceAddress",
+    "ShaderClockKHR": "VK_KHR_shader_clock",
+    "FragmentBarycentricKHR": "fragmentShaderBarycentric",
+    "FragmentShaderPixelInterlockEXT": "fragmentShaderPixelInterlock",
+    "FragmentShaderSampleInterlockEXT": "fragmentShaderSampleInterlock",
+    "WorkgroupMemoryExplicitLayoutKHR": "workgroupMemoryExplicitLayout",
+    "WorkgroupMemoryExplicitLayout8BitAccessKHR": "workgroupMemoryExplicitLayout8BitAccess",
+    "WorkgroupMemoryExplicitLayout16BitAccessKHR": "workgroupMemoryExplicitLayout16BitAccess",
+}
+#: The extensions that need more than their capabilities do.
+_EXTENSIONS = {
+    "SPV_KHR_non_semantic_info": "VK_KHR_shader_non_semantic_info|Vulkan 1.3",
+    "SPV_KHR_terminate_invocation": "shaderTerminateInvocation",
+    "SPV_KHR_subgroup_uniform_control_flow": "shaderSubgroupUniformControlFlow",
+    "SPV_KHR_relaxed_extended_instruction": "shaderRelaxedExtendedInstruction",
+    "SPV_KHR_maximal_reconvergence": "shaderMaximalReconvergence",
+    "SPV_AMD_shader_early_and_late_fragment_tests": "shaderEarlyAndLateFragmentTests",
+    "SPV_AMD_shader_trinary_minmax": "VK_AMD_shader_trinary_minmax",
+    "SPV_AMD_shader_ballot": "VK_AMD_shader_ballot enabled",
+    "SPV_AMD_gcn_shader": "VK_AMD_gcn_shader enabled",
+}
+_VERSIONS = ("Vulkan 1.0", *["Vulkan 1.1"] * 3, "Vulkan 1.2", "Vulkan 1.2", "Vulkan 1.3")
+_STAGES = {"GEOMETRY": "geometryShader", "TESSELLATION_CONTROL": "tessellationShader"}
+
+
+def lacking(shader: Shader, offered: Collection[str]) -> str:
+    """The first thing that the shader needs and the device does not offer, or ""."""
+    needs = [*shader.needs, *(_STAGES.get(s.stage, "Vulkan 1.0") for run in shader.runs for s in run.stages)]
+    for code in shader.codes.values():
+        needs += _module_needs(code.spirv)
+    return next(
+        (n.replace("|", " or ") for n in needs if not any(name in offered for name in n.split("|"))), ""
+    )
+
+
+def _module_needs(spirv: bytes) -> Iterator[str]:
+    yield _VERSIONS[spirv[5]]
+    at = 20
+    while at + 8 <= len(spirv):
+        opcode, length, word = struct.unpack_from("<HHI", spirv, at)
+        if opcode == Op.Capability:
+            name = enumerant_name("Capability", word)
+            yield _CAPABILITIES.get(name, f"the capability {name}, which the runner does not turn on")
+        elif opcode == Op.Extension:
+            name = spirv[at + 4 : at + 4 * length].partition(b"\0")[0].decode(errors="replace")
+            yield _EXTENSIONS.get(name, "Vulkan 1.0")
+        else:
+            return
+        at += 4 * max(1, length)

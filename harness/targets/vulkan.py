@@ -1,0 +1,169 @@
+"""A Vulkan driver, in a long-lived runner process that this one supervises."""
+
+import contextlib
+import json
+import pickle
+import socket
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness import process
+from harness.result import Result
+from harness.runner import protocol
+from harness.shader import Shader
+from harness.targets.base import Build, Target, TargetError, digest_of
+from harness.targets.requirements import lacking
+from harness.tools import scratch_folder
+
+_START_SECONDS = 60
+#: A runner is replaced after this many shaders, since drivers leak.
+_RUNS_PER_PROCESS = 500
+_SOFTWARE = ("llvmpipe", "swiftshader")
+_ENVIRONMENT = {
+    # A cached shader would skip the compiler.
+    "MESA_SHADER_CACHE_DISABLE": "true",
+    "__GL_SHADER_DISK_CACHE": "0",
+    "NODEVICE_SELECT": "1",
+    "PYTHONPATH": str(Path(__file__).parents[2]),
+}
+
+
+class RunnerFaultError(Exception):
+    """A bug in our runner, not in the driver."""
+
+
+class _Runner:
+    def __init__(self, icd: str, device: str, env: Mapping[str, str]) -> None:
+        self._stack = contextlib.ExitStack()
+        scratch = self._stack.enter_context(scratch_folder())
+        self._channel, theirs = socket.socketpair()
+        self._stack.enter_context(self._channel)
+        environment = _ENVIRONMENT | dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), icd) | dict(env)
+        with theirs:
+            command = [sys.executable, "-m", "harness.runner.child", str(theirs.fileno()), device]
+            self.child = process.Child(command, scratch, environment, [theirs.fileno()])
+        self._stack.callback(self.child.stop)
+        self.runs = 0
+
+    def send(self, shader: Shader) -> None:
+        self._channel.settimeout(_START_SECONDS)
+        self._channel.sendall(protocol.request(pickle.dumps(shader)))
+
+    def receive(self, deadline: float) -> dict[str, Any]:
+        def read(size: int) -> bytes:
+            data = bytearray()
+            while len(data) < size:
+                more = self.child.wait(deadline, self._channel.fileno()) and self._channel.recv(
+                    size - len(data)
+                )
+                if not more:
+                    raise EOFError
+                data += more
+            return bytes(data)
+
+        return protocol.read_answer(read)
+
+    def exit_status(self) -> int:
+        with contextlib.suppress(process.LimitError):
+            self.child.wait(time.monotonic() + 5)
+        return self.child.stop()
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+class VulkanTarget(Target):
+    kind = "vulkan"
+    runs_shaders = True
+
+    def __init__(self, name: str, icd: str, device: str = "", env: Mapping[str, str] = {}) -> None:
+        super().__init__(name)
+        self.icd, self.device, self.env = icd, device, env
+        self._runner: _Runner | None = None
+        self._greeting: dict[str, Any] = {}
+
+    @property
+    def greeting(self) -> dict[str, Any]:
+        """What the latest runner said about its driver."""
+        if not self._greeting:
+            self._start()
+        return self._greeting
+
+    @property
+    def shared_device(self) -> str:  # type: ignore[override]
+        name = str(self.greeting["device"])
+        return "" if name.lower().startswith(_SOFTWARE) else name
+
+    @property
+    def build(self) -> Build:
+        greeting = self.greeting
+        version = f"{greeting['device']}, {greeting['driver']}"
+        digest = digest_of(self._driver_libraries(), version, sorted(self.env.items()))
+        return Build(version, digest, tuple(greeting["features"]))
+
+    def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
+        if shader.cannot_run:
+            return Result("unsupported", shader.cannot_run)
+        if missing := lacking(shader, frozenset(self.greeting["features"])):
+            return Result("unsupported", f"the device lacks {missing}")
+        if self._runner and (self._runner.runs >= _RUNS_PER_PROCESS or not self._runner.child.is_alive):
+            self.close()
+        runner = self._runner or self._start()
+        runner.runs += 1
+        runner.child.output = process.Output()
+        try:
+            result = self._exchange(runner, shader, seconds)
+        except BaseException:
+            self.close()
+            raise
+        if result.status not in ("ok", "unsupported"):
+            self.close()
+        result.output = str(runner.child.output)
+        return result
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
+            self._runner = None
+
+    def _exchange(self, runner: _Runner, shader: Shader, seconds: float) -> Result:
+        start, phase = time.monotonic(), ""
+        try:
+            runner.send(shader)
+            while "status" not in (fields := runner.receive(start + seconds)):
+                if "fault" in fields:
+                    raise RunnerFaultError(fields["fault"])
+                phase = fields["phase"]
+            return Result(**fields)
+        except process.LimitError as error:
+            return Result("hang", str(error), phase=phase, run_seconds=time.monotonic() - start)
+        except (EOFError, OSError, ValueError):
+            cause = process.describe_exit(runner.exit_status())
+            return Result("crash", cause, phase=phase, run_seconds=time.monotonic() - start)
+
+    def _start(self) -> _Runner:
+        if not Path(self.icd).is_file():
+            raise TargetError(f"target {self.name}: the driver's file {self.icd} does not exist")
+        runner = _Runner(self.icd, self.device, self.env)
+        try:
+            greeting = runner.receive(time.monotonic() + _START_SECONDS)
+        except (process.LimitError, EOFError, OSError):
+            greeting = {"error": f"the runner ended: {str(runner.child.output).strip()[-400:]}"}
+        if "error" in greeting:
+            runner.close()
+            raise TargetError(
+                f"target {self.name}: the driver {self.icd} cannot be used: {greeting['error']}"
+            )
+        self._runner, self._greeting = runner, greeting
+        return runner
+
+    def _driver_libraries(self) -> list[str]:
+        """The driver's own library, and the compiler that it has loaded."""
+        library = Path(json.loads(Path(self.icd).read_bytes())["ICD"]["library_path"]).name.partition(".so")[
+            0
+        ]
+        names = (library, "libLLVM", "libnvidia-glvkspirv", "libnvidia-gpucomp")
+        return [file for file in self.greeting["libraries"] if Path(file).name.startswith(names)]

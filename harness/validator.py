@@ -1,0 +1,56 @@
+"""Asks `spirv-val`, and tells a module that is invalid from one that is newer than the validator."""
+
+import re
+import struct
+from typing import NamedTuple
+
+from fuzzcore.spirv.enums import Op
+from harness import process
+from harness.config import Tools
+from harness.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder
+
+#: What a validator says of a word that its grammar lacks. Our reader has checked the opcodes by then.
+_TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended instruction number: \d+)")
+#: Rules of layout that depend on a device's features, which the device checks when it is given the module.
+_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid")
+_LAST_COMMON_LANGUAGE = 5
+
+
+class Validity(NamedTuple):
+    #: What is wrong with the module.
+    error: str = ""
+    #: Why the validator could not tell.
+    unchecked: str = ""
+
+
+def validate(tools: Tools, spirv: bytes) -> Validity:
+    """The module is little-endian."""
+    version = min(spirv[5] if len(spirv) > 5 else 0, len(ENVIRONMENTS) - 1)
+    command = [tools.validator, "--target-env", ENVIRONMENTS[version], *_OPTIONS, "in"]
+    with scratch_folder() as scratch:
+        (scratch / "in").write_bytes(without_source_language(spirv))
+        done = process.run(command, scratch, TOOL_SECONDS)
+    if done.over_limit or done.status < 0:
+        return Validity(
+            unchecked=f"spirv-val failed: {done.over_limit or process.describe_exit(done.status)}"
+        )
+    if not done.status:
+        return Validity()
+    message = " ".join(done.output.split()).removeprefix("error: ")[:1000]
+    message = re.sub(r"^line (\d+):", r"instruction \1:", message)
+    if found := _TOO_OLD.search(message):
+        return Validity(unchecked=f"this spirv-val is too old for the module ({found[0]})")
+    return Validity(error=message or process.describe_exit(done.status))
+
+
+def without_source_language(spirv: bytes) -> bytes:
+    """With a recent language in `OpSource`, such as Slang, made "Unknown". Older tools stop at it."""
+    patched, at = bytearray(spirv), 20
+    while at + 8 <= len(spirv):
+        opcode, length, language = struct.unpack_from("<HHI", spirv, at)
+        if not length or opcode == Op.Function:
+            break
+        if opcode == Op.Source and language > _LAST_COMMON_LANGUAGE:
+            patched[at + 4 : at + 8] = bytes(4)
+        at += 4 * length
+    return bytes(patched)
