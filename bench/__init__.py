@@ -1,0 +1,1 @@
+"""Long runs and measurements. `docs/performance.md` has the commands and their figures."""

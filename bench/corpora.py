@@ -1,0 +1,50 @@
+"""The sets of shaders that benchmarks name. The public ones are read in place, beside the checkout."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fuzzcore import InputError
+from harness.config import Tools
+from harness.readers.inputs import SUFFIXES, read_shader, suffix_of
+from harness.shader import Shader
+
+CHECKOUT = Path(__file__).parent.parent
+PUBLIC = Path(os.environ.get("SHADEFUZZ_PUBLIC_CORPUS", CHECKOUT.parent / "shared" / "corpus"))
+SETS = {
+    "stable": (PUBLIC / "shader-jobs" / "320es", "stable_*"),
+    "compute": (PUBLIC / "shader-jobs" / "compute", "*"),
+    "jobs": (PUBLIC / "shader-jobs", "*"),
+    "apps": (PUBLIC / "app-spirv", "*"),
+    "amber-cts": (PUBLIC / "amber-cts", "*"),
+    "amber-cases": (PUBLIC / "amber-cases", "*"),
+    "edge": (CHECKOUT / "tests" / "edge", "*"),
+    "bundled": (CHECKOUT / "corpus", "*"),
+}
+
+
+def paths_of(names: list[str]) -> list[Path]:
+    """Each name is a set, a folder or a file."""
+    found: list[Path] = []
+    for name in names:
+        place, pattern = SETS.get(name, (Path(name), "*"))
+        if not place.exists():
+            raise SystemExit(f"{place} does not exist")
+        found += [place] if place.is_file() else sorted(place.rglob(pattern))
+    return [path for path in dict.fromkeys(found) if suffix_of(path) in SUFFIXES]
+
+
+def read_all(names: list[str], tools: Tools) -> dict[str, Shader]:
+    """Says which files are refused, and leaves them out."""
+
+    def read(path: Path) -> Shader | None:
+        try:
+            return read_shader(path, tools)
+        except InputError as error:
+            print(f"refused: {str(error)[:200]}")
+            return None
+
+    paths = paths_of(names)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        shaders = list(pool.map(read, paths))
+    return {"/".join(path.parts[-3:]): shader for path, shader in zip(paths, shaders, strict=True) if shader}
