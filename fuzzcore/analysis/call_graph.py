@@ -35,6 +35,16 @@ class CallGraph:
             self._closures[function] = found
         return found
 
+    def reaching(self, function: Function) -> dict[Function, None]:
+        """The function, and all that call it directly or not."""
+        found, pending = {function: None}, [function]
+        while pending:
+            for call in self.call_sites(pending.pop()):
+                if call.owner.function not in found:
+                    found[call.owner.function] = None
+                    pending.append(call.owner.function)
+        return found
+
     def is_entry_point(self, function: Function) -> bool:
         return any(entry.entry_function == function.id for entry in self._index.entry_points)
 

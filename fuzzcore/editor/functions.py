@@ -33,6 +33,26 @@ class FunctionEditor(BlockEditor):
             if parameter not in old:
                 flow.register(parameter)
 
+    def set_function_type(self, function: Function, function_type: Id) -> None:
+        self.set_operand(function.definition, 1, function_type)
+
+    def demote_parameter(
+        self, parameter: Instruction, where: Instruction, opcode: int, *operands: int
+    ) -> None:
+        """Make a parameter an instruction of the body. It keeps its result, decorations and facts.
+
+        The debug instructions that name it go, since they may come earlier or need a parameter.
+        """
+        flow = self._flow
+        for user in list(flow.users(parameter.result)):
+            if user.block is not None and flow.is_debug(user):
+                self.remove(user)
+        flow.parameter_of.pop(parameter.result).head.remove(parameter)
+        flow.unregister(parameter)
+        parameter.opcode, parameter.operands = opcode, operands
+        parameter.id_slots = self._id_slots(opcode, operands)
+        self.insert(where, parameter)
+
     def swap_functions(self, first: Function, second: Function) -> None:
         functions = self._flow.module.functions
         a, b = functions.index(first), functions.index(second)
