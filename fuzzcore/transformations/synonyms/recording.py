@@ -40,9 +40,12 @@ def keep_non_uniform(ctx: Context, result: Id, sources: Iterable[Id]) -> None:
 def can_recompute(ctx: Context, instruction: Instruction) -> bool:
     """Whether the same operation on the same operands, just in front of this one, would be its synonym.
 
-    Not so with an irrelevant or undefined operand, since each of its uses may get another value.
+    Not so with an irrelevant or undefined operand, since each of its uses may get another value. Nor with
+    relaxed precision, unless the result is a float: two integers that only nearly agree do not cancel.
     """
+    result = instruction.result
+    if ctx.is_decorated(result, Decoration.RelaxedPrecision) and not ctx.type_of(result).has_floats:
+        return False
     return ctx.can_insert_before(instruction) and all(
-        ctx.facts.can_be_synonym(id_) and ctx.type_of(id_).is_plain
-        for id_ in (instruction.result, *instruction.ids)
+        ctx.facts.can_be_synonym(id_) and ctx.type_of(id_).is_plain for id_ in (result, *instruction.ids)
     )

@@ -60,10 +60,14 @@ def test_a_vector_one_bit_at_a_time():
     assert m.ctx.facts.synonyms.of(m["xor"]) == [inserts[-1].result]
 
 
-@pytest.mark.parametrize("operation", ["i1", "sum", "of_undef", "of_irrelevant", "irrelevant", "unreachable"])
+@pytest.mark.parametrize(
+    "operation", ["i1", "sum", "of_undef", "of_irrelevant", "irrelevant", "relaxed", "unreachable"]
+)
 def test_refuses(operation):
     m = Listing("""
+        OpDecorate %relaxed RelaxedPrecision
         %unknown = OpUndef %int
+        %relaxed = OpNot %uint %u1
         %sum = OpIAdd %int %i1 %i1
         %of_undef = OpNot %int %unknown
         %irrelevant = OpNot %int %i1
