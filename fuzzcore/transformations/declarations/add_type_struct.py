@@ -4,6 +4,9 @@ from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.transformation import Transformation
 
+#: One of the specification's universal limits.
+_MOST_MEMBERS = 16383
+
 
 class AddTypeStruct(Transformation, kind="add_type_struct"):
     """Declare a struct, which may look just like another."""
@@ -11,7 +14,7 @@ class AddTypeStruct(Transformation, kind="add_type_struct"):
     members: tuple[Id, ...]
 
     def applicable(self, ctx: Context) -> bool:
-        return bool(self.members) and all(
+        return 0 < len(self.members) <= _MOST_MEMBERS and all(
             id_ in ctx.types and ctx.types[id_].is_plain for id_ in self.members
         )
 

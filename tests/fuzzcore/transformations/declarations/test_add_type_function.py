@@ -22,3 +22,8 @@ def test_refuses_the_result(returns):
 def test_refuses_the_type(type_):
     m = Listing(AWKWARD, ENVIRONMENT)
     assert m.refuses(AddTypeFunction(m["int"], (m[type_],)))
+
+
+def test_refuses_too_many_parameters():
+    m = Listing("")
+    assert m.refuses(AddTypeFunction(m["void"], (m["int"],) * 256))

@@ -13,8 +13,10 @@ def test_a_lookalike_is_another_type():
     m.check(AddTypeStruct((m["bool"], m["vec2"])))
 
 
-def test_refuses_no_members():
-    assert Listing("").refuses(AddTypeStruct(()))
+@pytest.mark.parametrize("count", [0, 16384])
+def test_refuses_the_number_of_members(count):
+    m = Listing("")
+    assert m.refuses(AddTypeStruct((m["int"],) * count))
 
 
 @pytest.mark.parametrize("type_", NOT_PLAIN)
