@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fuzzcore.analysis.constructs import structural_successors
+from fuzzcore.analysis.effects import can_pass_through_phi
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.splitting import can_split_before
 from fuzzcore.rng import Rng
@@ -58,9 +59,17 @@ class Region:
     def can_pass_on_outputs(self, flow: Flow) -> bool:
         """Whether every output is a plain value that is available at the region's end."""
         return all(
-            flow.types[value.type_id].is_plain and flow.reaches(value, self.stop)
+            can_pass_through_phi(flow, value)
+            and flow.reaches(value, self.stop)
+            and all(
+                user.block is None or self._may_use_output(flow, user) for user in flow.users(value.result)
+            )
             for value in self.outputs(flow)
         )
+
+    def _may_use_output(self, flow: Flow, user: Instruction) -> bool:
+        """An unreachable block may stand above the region's end, where an output's stand-in goes."""
+        return flow.is_reachable(user.owner) or user.owner in self.blocks
 
 
 def find_region(flow: Flow, start: Position, stop: Position, may_end: bool = False) -> Region | None:
@@ -93,6 +102,40 @@ def find_region(flow: Flow, start: Position, stop: Position, may_end: bool = Fal
     if all(map(flow.is_reachable, blocks)) or all(flow.reaches(v, first) for v in region.inputs(flow)):
         return region
     return None
+
+
+def find_arm(flow: Flow, header: Block, entry: Block) -> list[list[Block]] | None:
+    """An arm of a selection, as its pieces in the order in which they run. Empty if it is the merge block.
+
+    A piece is a block, followed by the rest of the construct that it heads, if any. None unless the arm is
+    made of whole constructs and comes to the selection's merge block by one `OpBranch`.
+    """
+    assert header.merge is not None
+    merge = flow.block_at(header.merge.merge_block)
+    pieces: list[list[Block]] = []
+    inside, block, size = {header: None}, entry, 0
+    while block is not merge:
+        if block in inside or not flow.is_reachable(block):
+            return None
+        if block.merge is None and block.terminator.opcode != Op.Branch:
+            return None
+        following = flow.block_at((block.merge or block.terminator).operands[0])
+        piece = [block]
+        inside[block] = None
+        for member in piece:
+            size += len(member.instructions)
+            if size > MOST_INSTRUCTIONS or member is merge:
+                return None
+            for successor in structural_successors(flow, member):
+                if successor is not following and successor not in inside:
+                    inside[successor] = None
+                    piece.append(successor)
+        pieces.append(piece)
+        block = following
+    blocks = [block for piece in pieces for block in piece]
+    if not all(_only_named_by(flow, block, inside, BRANCHES | MERGES) for block in blocks):
+        return None
+    return pieces
 
 
 def draw_region(
@@ -140,9 +183,9 @@ def _exits(flow: Flow, entry: Block, inside: dict[Block, None], may_end: bool) -
             for successor in structural_successors(flow, pending.pop()):
                 if successor in inside:
                     continue
+                inside[successor] = None
                 if not _only_named_by(flow, successor, inside, MERGES):
                     return
-                inside[successor] = None
                 unchecked.append(successor)
                 if successor is not following:
                     size += len(successor.instructions)

@@ -70,6 +70,11 @@ class BlockEditor(InstructionEditor):
             tree.join(head, tail)
             flow.known_dominators[head.function] = tree
 
+    def make_selection(self, header: Block, merge: Block, opcode: int, *operands: int) -> None:
+        """Turn a block's `OpBranch` into a conditional branch or a switch that merges at `merge`."""
+        self.emit(header.terminator, Op.SelectionMerge, 0, merge.id, 0)
+        self.rewrite(header.terminator, opcode, *operands)
+
     def add_exit(self, block: Block, condition: Id, target: Block, when: bool) -> None:
         """Make an `OpBranch` leave for `target` when the condition is `when`. Phis are the caller's to mend.
 

@@ -35,8 +35,9 @@ class AddDeadBlock(Transformation, kind="add_dead_block"):
         for phi in merge.phis:
             ctx.edit.set_incoming(phi, phi.incoming | {dead.id: phi.incoming[header.id]})
         arms = (merge.id, dead.id) if self.condition else (dead.id, merge.id)
-        ctx.edit.emit(header.terminator, Op.SelectionMerge, 0, merge.id, 0)
-        ctx.edit.rewrite(header.terminator, Op.BranchConditional, ctx.declare.boolean(self.condition), *arms)
+        ctx.edit.make_selection(
+            header, merge, Op.BranchConditional, ctx.declare.boolean(self.condition), *arms
+        )
 
 
 def _can_be_merge(ctx: Context, block: Block) -> bool:
