@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.static_use import StaticUse
+from fuzzcore.analysis.work import Work
 from fuzzcore.declare import Declarer
 from fuzzcore.editor import Editor
 from fuzzcore.errors import InputError
@@ -14,20 +15,22 @@ from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import FORMS
 from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.module import Module
 from fuzzcore.spirv.opcodes import VARIABLES
 
 
 class Context(Flow):
-    def __init__(self, original: bytes, uniforms: Iterable[UniformFact] = ()) -> None:
-        module = read_module(original)
+    def __init__(self, original: bytes | Module, uniforms: Iterable[UniformFact] = ()) -> None:
+        module = original if isinstance(original, Module) else read_module(original)
         try:
             super().__init__(module)
             self.static_use = StaticUse(self)
+            self.facts = Facts(self, uniforms)
+            self.work = Work(self, self.facts)
         except KeyError as missing:
             raise InputError(f"the module is invalid: id {missing} is not defined as its use needs") from None
         #: Ids below this are the original's.
         self.original_bound = module.bound
-        self.facts = Facts(self, uniforms)
         self.fresh = FreshIds(module)
         self.edit = Editor(self, self.facts, self.fresh)
         self.declare = Declarer(self, self.facts, self._declare)

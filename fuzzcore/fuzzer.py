@@ -52,11 +52,11 @@ def fuzz(
 ) -> Variant:
     """The same arguments give the same variant in any process, whatever the order of the donors.
 
-    The original and the donors have to be valid modules.
+    The original and the donors have to be valid modules. With no other donor, the original is its own.
     """
     settings = settings or Settings()
     ctx = Context(original, uniforms)
-    run = PassRun(ctx, Rng(seed), sorted(set(donors) - {original}), settings.exact_floats)
+    run = PassRun(ctx, Rng(seed), sorted(set(donors) - {original}) or [original], settings.exact_floats)
     log = Log(
         original_sha256=hashlib.sha256(original).hexdigest(),
         uniforms_sha256=digest(uniforms),

@@ -1,3 +1,4 @@
+from fuzzcore.analysis.new_calls import may_gain_live_calls
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
@@ -18,7 +19,9 @@ class ReplaceCopyObjectWithStoreLoad(Transformation, kind="replace_copy_object_w
         if copy is None or copy.opcode != Op.CopyObject or not ctx.can_insert_before(copy):
             return False
         type_ = ctx.types[copy.type_id]
-        return type_.is_storable and type_.is_small
+        # Once the function is inlined, a new call of it could overwrite a private variable before the load.
+        is_exposed = self.private and may_gain_live_calls(ctx, copy.owner.function)
+        return type_.is_storable and type_.is_small and not is_exposed
 
     def apply(self, ctx: Context) -> None:
         copy = ctx.places[self.copy]

@@ -28,3 +28,16 @@ def test_refuses(copy):
         %pointer = OpCopyObject %local_int %variable
     """)
     assert m.refuses(ReplaceCopyObjectWithStoreLoad(m[copy]))
+
+
+def test_a_livesafe_function_gets_no_private_variable():
+    m = Listing("""
+        %f = OpFunction %void None %action
+        %start = OpLabel
+        %copy = OpCopyObject %int %i2
+        OpReturn
+        OpFunctionEnd
+    """)
+    m.ctx.facts.mark_livesafe(m.function("f"))
+    assert m.refuses(ReplaceCopyObjectWithStoreLoad(m["copy"], private=True))
+    assert not m.refuses(ReplaceCopyObjectWithStoreLoad(m["copy"]))

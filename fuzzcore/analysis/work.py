@@ -1,0 +1,124 @@
+"""An estimate of the work that steps add to one invocation, and the cap on it.
+
+Calls and loops multiply, and a slow variant looks like a hang. Lavapipe also stops a shader's loops after
+65,535 iterations in all, and then draws wrong pixels. So a step that adds a call or a loop prices it in its
+precondition, against the module as it then is, and the cap holds for any subset of a log.
+
+Code that never runs is not free: software drivers inline every call, and go through a dead block with all
+lanes masked off.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fuzzcore.analysis.flow import Flow
+from fuzzcore.facts.facts import Facts
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.module import Block, Function
+
+
+class Cost(NamedTuple):
+    #: Instructions run.
+    instructions: int = 0
+    #: Loop iterations.
+    iterations: int = 0
+    #: Instructions to compile, once every call is inlined.
+    size: int = 0
+
+    def plus(self, other: "Cost") -> "Cost":
+        return Cost(*(a + b for a, b in zip(self, other, strict=True)))
+
+    def times(self, runs: int, copies: int = 1) -> "Cost":
+        return Cost(self.instructions * runs, self.iterations * runs, self.size * copies)
+
+
+CAP = Cost(instructions=30_000, iterations=2_000, size=4_000)
+#: What a loop counts as if its bound cannot be read. The cap keeps one of 4,000 trips under lavapipe's limit.
+UNKNOWN_TRIPS = 128
+#: A counter may start below zero, so no bound that was read counts as less.
+_FEWEST_TRIPS = 8
+_BELOW = frozenset({Op.SLessThan, Op.SLessThanEqual, Op.ULessThan, Op.ULessThanEqual})
+
+
+class Work:
+    def __init__(self, flow: Flow, facts: Facts) -> None:
+        self._flow = flow
+        self._facts = facts
+        self.spent = Cost()
+        #: By header. The original's bounds are read now, before steps hide their constants.
+        self._trips = {merge.owner.id: self._read_trips(merge) for merge in flow.instructions(Op.LoopMerge)}
+        self._shared_limits: dict[Id, int] = {}
+
+    def affords(self, cost: Cost) -> bool:
+        return all(total <= cap for total, cap in zip(self.spent.plus(cost), CAP, strict=True))
+
+    def spend(self, cost: Cost) -> None:
+        self.spent = self.spent.plus(cost)
+
+    def note_loop(self, header: Block, trips: int) -> None:
+        self._trips[header.id] = trips
+
+    def note_shared_limit(self, headers: Iterable[Block], limit: int) -> None:
+        """These loops of one function take no more trips than this between them, however they nest."""
+        self._shared_limits.update((header.id, limit) for header in headers)
+
+    # Prices
+
+    def of_code(self, once: Cost, block: Block) -> Cost:
+        """What it costs to add code to a block, given the cost of running it once."""
+        runs, copies = self._calls_to(block.function, {})
+        return once.times(runs * self._runs_per_call(block), copies)
+
+    def of_call(self, callee: Function, block: Block) -> Cost:
+        return self.of_code(self._of_function(callee, self._facts.is_dead(block), {}), block)
+
+    def _of_function(self, function: Function, masked: bool, known: dict[tuple[Id, bool], Cost]) -> Cost:
+        """Masked code goes round each of its loops once."""
+        if (function.id, masked) not in known:
+            total = Cost()
+            for block in function.blocks:
+                length = len(block.instructions)
+                once = Cost(length, block.is_loop_header, length)
+                for call in block.instructions:
+                    if call.opcode == Op.FunctionCall:
+                        callee = self._flow.functions[call.callee]
+                        once = once.plus(
+                            self._of_function(callee, masked or self._facts.is_dead(block), known)
+                        )
+                total = total.plus(once if masked else once.times(self._runs_per_call(block)))
+            known[function.id, masked] = total
+        return known[function.id, masked]
+
+    def _calls_to(self, function: Function, known: dict[Id, tuple[int, int]]) -> tuple[int, int]:
+        """How often a function runs, and how often it is inlined. One that nothing calls counts once."""
+        if function.id not in known:
+            runs = copies = 0
+            for call in self._flow.calls.call_sites(function):
+                caller_runs, caller_copies = self._calls_to(call.owner.function, known)
+                runs += caller_runs * self._runs_per_call(call.owner)
+                copies += caller_copies
+            known[function.id] = (runs or 1, copies or 1)
+        return known[function.id]
+
+    def _runs_per_call(self, block: Block) -> int:
+        runs = shared = 1
+        for loop in self._flow.constructs(block.function).loops(block):
+            header, target = loop.header, loop.continue_target
+            if self._facts.is_dead(header) or target is None or not self._flow.is_reachable(target):
+                continue
+            if header.id in self._shared_limits:
+                shared = self._shared_limits[header.id]
+            else:
+                runs *= self._trips.get(header.id, UNKNOWN_TRIPS)
+        return runs * shared
+
+    def _read_trips(self, merge: Instruction) -> int:
+        """The n of a loop that goes on while `i < n`."""
+        flow = self._flow
+        for branch in flow.users(merge.merge_block):
+            if branch.opcode == Op.BranchConditional and branch.targets[1] == merge.merge_block:
+                test = flow.places[branch.condition]
+                if test.opcode in _BELOW and (bound := flow.integer(test.operands[1])) is not None:
+                    return max(bound + 1, _FEWEST_TRIPS)
+        return UNKNOWN_TRIPS
