@@ -9,10 +9,7 @@ from fuzzcore.spirv.opcodes import EARLY_TERMINATORS
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.control_flow.add_loop_preheader import AddLoopPreheader
 from fuzzcore.transformations.control_flow.split_block import SplitBlock
-from fuzzcore.transformations.functions.add_early_terminator_wrapper import NAMES, AddEarlyTerminatorWrapper
-from fuzzcore.transformations.functions.wrap_early_terminator_in_function import (
-    WrapEarlyTerminatorInFunction,
-)
+from fuzzcore.transformations.functions.wrap_early_terminator_in_function import wrap
 
 #: For each block that is to break, the merge block of the innermost loop around it. None is the new loop's.
 Breaks = dict[Block, Block | None]
@@ -173,6 +170,5 @@ def merge_function_returns(run: PassRun) -> None:
             continue
         for terminator in (block.terminator for block in ways_out):
             if terminator.opcode in EARLY_TERMINATORS:
-                run.attempt(AddEarlyTerminatorWrapper(NAMES[terminator.opcode]))
-                run.attempt(WrapEarlyTerminatorInFunction(terminator.place))
+                wrap(run, terminator)
         merge_returns(run, function)

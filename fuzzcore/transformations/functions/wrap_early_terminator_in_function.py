@@ -1,10 +1,16 @@
 from fuzzcore.analysis.exits import can_carry_result
 from fuzzcore.context import Context
+from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
-from fuzzcore.spirv.instruction import Place
+from fuzzcore.spirv.instruction import Instruction, Place
 from fuzzcore.spirv.opcodes import EARLY_TERMINATORS
 from fuzzcore.transformation import Transformation
-from fuzzcore.transformations.functions.add_early_terminator_wrapper import find_wrapper, is_wrapper
+from fuzzcore.transformations.functions.add_early_terminator_wrapper import (
+    NAMES,
+    AddEarlyTerminatorWrapper,
+    find_wrapper,
+    is_wrapper,
+)
 
 
 class WrapEarlyTerminatorInFunction(Transformation, kind="wrap_early_terminator_in_function"):
@@ -35,3 +41,17 @@ class WrapEarlyTerminatorInFunction(Transformation, kind="wrap_early_terminator_
             ctx.edit.rewrite(terminator, Op.Return)
         else:
             ctx.edit.rewrite(terminator, Op.ReturnValue, ctx.declare.placeholder(type_))
+
+
+def wrap(run: PassRun, terminator: Instruction) -> None:
+    """Add the wrapper if the module lacks it, and call it."""
+    run.attempt(AddEarlyTerminatorWrapper(NAMES[terminator.opcode]))
+    run.attempt(WrapEarlyTerminatorInFunction(terminator.place))
+
+
+@fuzzer_pass(chance=(10, 50), recommends=("merge_function_returns",))
+def wrap_early_terminators(run: PassRun) -> None:
+    """Turn kills, and the like, into calls."""
+    for terminator in run.sample(run.ctx.instructions(*EARLY_TERMINATORS)):
+        if run.ctx.is_reachable(terminator.owner):
+            wrap(run, terminator)

@@ -1,6 +1,7 @@
 from fuzzcore.transformations.functions.wrap_early_terminator_in_function import (
     WrapEarlyTerminatorInFunction as Wrap,
 )
+from fuzzcore.transformations.functions.wrap_early_terminator_in_function import wrap_early_terminators
 from tests.support.listing import Listing
 
 WRAPPER = """
@@ -73,3 +74,10 @@ def test_refuses_what_is_no_reachable_early_terminator():
     m = Listing("OpReturn\n%orphan = OpLabel\nOpKill" + WRAPPER)
     for place in (m.at("OpKill"), m.at("OpReturn"), m["i0"], "9.9"):
         assert m.refuses(Wrap(place))
+
+
+def test_the_pass_adds_the_wrapper_and_leaves_its_terminator_alone():
+    m = Listing("OpKill")
+    kinds = [step.kind for step in m.run_pass(wrap_early_terminators)]
+    assert kinds == ["add_early_terminator_wrapper", "wrap_early_terminator_in_function"]
+    assert m.run_pass(wrap_early_terminators) == []
