@@ -8,6 +8,11 @@ from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.module import Function
 from fuzzcore.spirv.types import Type
+from fuzzcore.transformations.arithmetic.replace_boolean_constant_with_builtin_comparison import (
+    ReplaceBooleanConstantWithBuiltinComparison,
+    comparisons_of,
+    has_known_range,
+)
 from fuzzcore.transformations.arithmetic.replace_boolean_constant_with_constant_binary import (
     ReplaceBooleanConstantWithConstantBinary,
     Words,
@@ -21,6 +26,8 @@ from fuzzcore.transformations.arithmetic.replace_constant_with_uniform import (
 _BOOLEANS = (Op.ConstantTrue, Op.ConstantFalse, Op.ConstantNull)
 #: The chance, in percent, of hiding the indices that lead to a uniform too. It halves at each level.
 _DEEPER = 40
+#: The chance, in percent, of hiding a boolean behind a built-in where a uniform would do too.
+_BUILT_IN = 20
 #: How many branches the last pass may hide.
 _MOST_BRANCHES = 24
 
@@ -32,6 +39,10 @@ class _Obfuscator:
         self._usable: dict[Function, list[KnownUniform]] = {}
         for known in run.ctx.facts.uniforms:
             self._by_number.setdefault(known.number, []).append(known)
+        variables = (found for found in run.ctx.module.globals if found.opcode == Op.Variable)
+        self._built_ins = [variable for variable in variables if has_known_range(run.ctx, variable)]
+        #: Whether there is anything to hide behind that a compiler cannot know.
+        self.has_cover = bool(self._by_number or self._built_ins)
 
     def uses(self) -> list[tuple[Instruction, int]]:
         """Of booleans, and of the numbers that some uniform holds."""
@@ -47,11 +58,25 @@ class _Obfuscator:
     def hide(self, user: Instruction, slot: int, deeper: int = _DEEPER) -> None:
         value = self._run.ctx.constant(user.operands[slot])
         if isinstance(value, bool):
-            self._hide_boolean(user, slot, value)
+            if not self._compare_built_in(user, slot, value):
+                self._compare_numbers(user, slot, value)
         elif value is not None:
             self._hide_number(user, slot, value, deeper)
 
-    def _hide_boolean(self, user: Instruction, slot: int, truth: bool) -> None:
+    def _compare_built_in(self, user: Instruction, slot: int, truth: bool) -> bool:
+        run = self._run
+        if not self._built_ins or (self._uniforms(user.owner.function) and not run.rng.percent(_BUILT_IN)):
+            return False
+        variable = run.rng.choice(self._built_ins)
+        component = run.rng.below(2) if run.ctx.type_of(variable.result).pointee.is_vector else 0
+        comparison = run.rng.choice(comparisons_of(run.ctx, variable, truth))
+        return run.attempt(
+            ReplaceBooleanConstantWithBuiltinComparison(
+                user.place, slot, variable.result, component, comparison
+            )
+        )
+
+    def _compare_numbers(self, user: Instruction, slot: int, truth: bool) -> None:
         run = self._run
         type_, left, right = self._two_numbers(user.owner.function)
         comparison = run.rng.choice(comparisons_giving(truth, type_, left, right))
@@ -71,14 +96,19 @@ class _Obfuscator:
                         self.hide(ctx.places[chain], 1 + index, deeper // 2)
                 return
 
-    def _two_numbers(self, function: Function) -> tuple[Type, Words, Words]:
-        """From uniforms. Failing those any two will do, which synonyms may hide later."""
-        run, ctx = self._run, self._run.ctx
+    def _uniforms(self, function: Function) -> list[KnownUniform]:
+        """Those that the function may load."""
+        ctx = self._run.ctx
         if function not in self._usable:
             variables = dict.fromkeys(known.variable for known in ctx.facts.uniforms)
             usable = [id_ for id_ in variables if ctx.static_use.may_use(ctx.places[id_], function)]
             self._usable[function] = [known for known in ctx.facts.uniforms if known.variable in usable]
-        if pool := self._usable[function]:
+        return self._usable[function]
+
+    def _two_numbers(self, function: Function) -> tuple[Type, Words, Words]:
+        """From uniforms. Failing those any two will do, which synonyms may hide later."""
+        run = self._run
+        if pool := self._uniforms(function):
             left = run.rng.choice(pool)
             right = run.rng.choice([known for known in pool if known.type is left.type])
             return left.type, left.words, right.words
@@ -93,20 +123,20 @@ def _branches_on_constants(run: PassRun) -> list[Instruction]:
 
 @fuzzer_pass(chance=(40, 90), recommends=("add_synonyms", "apply_id_synonyms"))
 def obfuscate_constants(run: PassRun) -> None:
-    """Hide constants behind uniforms and comparisons, recursively, starting with branch conditions."""
+    """Hide constants behind uniforms, built-ins and comparisons, recursively, branch conditions first."""
     obfuscator = _Obfuscator(run)
     for branch in run.sample(_branches_on_constants(run)):
         obfuscator.hide(branch, 0)
-    # A comparison of constants hides little, so it gets few steps where there are no uniforms.
-    for user, slot in islice(run.sample(obfuscator.uses()), None if run.ctx.facts.uniforms else 2):
+    # A comparison of constants hides little, so it gets few steps where nothing better is at hand.
+    for user, slot in islice(run.sample(obfuscator.uses()), None if obfuscator.has_cover else 2):
         obfuscator.hide(user, slot)
 
 
 @fuzzer_pass(chance=(60, 100), last=True)
 def obfuscate_branch_conditions(run: PassRun) -> None:
-    """Hide the constants that branches still test behind uniforms, so that dead code gets compiled."""
-    if run.ctx.facts.uniforms:
-        obfuscator = _Obfuscator(run)
+    """Hide the constants that branches still test, so that dead code gets compiled."""
+    obfuscator = _Obfuscator(run)
+    if obfuscator.has_cover:
         for branch in islice(run.rng.shuffled(_branches_on_constants(run)), _MOST_BRANCHES):
             if run.rng.percent(run.chance):
                 obfuscator.hide(branch, 0)
