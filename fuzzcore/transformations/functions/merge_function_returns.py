@@ -1,5 +1,6 @@
 from fuzzcore.analysis.exits import can_carry, can_carry_result, exits, returns
 from fuzzcore.analysis.new_edges import uses_stay_dominated
+from fuzzcore.analysis.work import Cost
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
@@ -13,6 +14,8 @@ from fuzzcore.transformations.functions.wrap_early_terminator_in_function import
 
 #: For each block that is to break, the merge block of the innermost loop around it. None is the new loop's.
 Breaks = dict[Block, Block | None]
+#: The new loop takes one trip on each call, and a driver that limits trips counts it.
+_LOOP = Cost(instructions=4, iterations=1, size=4)
 
 
 class MergeFunctionReturns(Transformation, kind="merge_function_returns"):
@@ -37,10 +40,13 @@ class MergeFunctionReturns(Transformation, kind="merge_function_returns"):
             and not any(map(constructs.in_continue_construct, breaks))
             and all(ctx.facts.is_dead(source) or not ctx.facts.is_dead(relay) for source, relay in edges)
             and uses_stay_dominated(ctx, edges)
+            and ctx.work.affords(ctx.work.of_code(_LOOP, function.entry))
         )
 
     def apply(self, ctx: Context) -> None:
-        _Merger(ctx, ctx.functions[self.function]).merge()
+        function = ctx.functions[self.function]
+        ctx.work.spend(ctx.work.of_code(_LOOP, function.entry))
+        _Merger(ctx, function).merge()
 
 
 def _breaks(ctx: Context, function: Function) -> Breaks:

@@ -4,6 +4,7 @@ import pytest
 
 from fuzzcore import Settings, fuzz
 from fuzzcore.analysis.exits import exits
+from fuzzcore.analysis.work import CAP, Cost
 from fuzzcore.context import Context
 from fuzzcore.transformations.functions.merge_function_returns import (
     MergeFunctionReturns,
@@ -191,6 +192,15 @@ def test_refuses_to_bring_a_dead_block_to_life():
     m = loop().dead("after")
     assert m.refuses(MergeFunctionReturns(m["main"]))
     assert not m.dead("early").refuses(MergeFunctionReturns(m["main"]))
+
+
+def test_pays_for_its_loop_and_refuses_one_that_it_cannot_afford():
+    m = loop()
+    assert kinds(m) == ["merge_function_returns"]
+    assert m.ctx.work.spent.iterations == 1
+    m = loop()
+    m.ctx.work.spend(Cost(iterations=CAP.iterations))
+    assert m.refuses(MergeFunctionReturns(m["main"]))
 
 
 def test_refuses_what_is_no_function_with_two_reachable_returns():
