@@ -1,6 +1,6 @@
 """Which calls later steps may add."""
 
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import new_accesses
 from fuzzcore.analysis.effects import is_pure
 from fuzzcore.context import Context
 from fuzzcore.spirv.enums import ExecutionModel, Op
@@ -49,7 +49,9 @@ def _may_reach(ctx: Context, caller: Function, instruction: Instruction, is_frag
         return is_fragment
     if opcode not in _IN_EVERY_STAGE and not is_pure(ctx, instruction):
         return ctx.is_debug(instruction)
-    if opcode in (Op.Store, Op.CopyMemory) and not memory.may_gain_store(ctx, instruction.pointer, caller):
+    if opcode in (Op.Store, Op.CopyMemory) and not new_accesses.may_gain_store(
+        ctx, instruction.pointer, caller
+    ):
         return False
     return all(
         ctx.static_use.may_use(used, caller)

@@ -109,8 +109,10 @@ class Work:
                 continue
             if header.id in self._shared_limits:
                 shared = self._shared_limits[header.id]
-            else:
-                runs *= self._trips.get(header.id, UNKNOWN_TRIPS)
+            elif header.id in self._trips:
+                runs *= self._trips[header.id]
+            else:  # A copy of a loop, whose bound may or may not still show.
+                runs *= max(self._read_trips(header.end), UNKNOWN_TRIPS)
         return runs * shared
 
     def _read_trips(self, merge: Instruction) -> int:

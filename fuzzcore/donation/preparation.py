@@ -54,13 +54,13 @@ def prepare(code: Code, loop_limit: int) -> Prepared | None:
     """None if the code is malformed, or cannot be made livesafe. A limit of 0 leaves it as it is."""
     try:
         ctx = Context(read_code(code))
-    except (InputError, IndexError):
-        return None
-    *callees, function = ctx.module.functions
-    if not _is_well_formed(ctx, callees, function) or (
-        loop_limit and not _make_livesafe(ctx, function, loop_limit)
-    ):
-        return None
+        *callees, function = ctx.module.functions
+        if not _is_well_formed(ctx, callees, function):
+            return None
+        if loop_limit and not _make_livesafe(ctx, function, loop_limit):
+            return None
+    except (InputError, LookupError, TypeError):
+        return None  # An edited log, in which an operand is missing or is not what its instruction takes.
     numbers = [(type_.opcode, type_.width) for type_ in ctx.types.values() if type_.width]
     has_equal_arms = any(len(set(branch.targets)) == 1 for branch in ctx.instructions(Op.BranchConditional))
     return Prepared(ctx.module.globals, callees, function, numbers, has_equal_arms)
@@ -80,7 +80,9 @@ def _make_livesafe(ctx: Context, function: Function, loop_limit: int) -> bool:
 
 def _is_well_formed(ctx: Context, callees: list[Function], function: Function) -> bool:
     module = ctx.module
-    if module.annotations or not function.blocks or any(callee.blocks for callee in callees):
+    if module.annotations or not function.blocks or any(callee.blocks or callee.head for callee in callees):
+        return False
+    if function.head != function.parameters:
         return False
     declared = {0}
     for declaration in module.globals:
@@ -110,7 +112,15 @@ def _may_declare(ctx: Context, declaration: Instruction) -> bool:
 
 def _may_run(ctx: Context, instruction: Instruction, function: Function) -> bool:
     opcode = instruction.opcode
-    if not all(id_ in ctx.places for id_ in instruction.ids) or not all(map(ctx.block, instruction.targets)):
+    labels = (
+        instruction.incoming
+        if opcode == Op.Phi
+        else instruction.ids
+        if opcode in MERGES
+        else instruction.targets
+    )
+    values = instruction.arguments if opcode in (Op.FunctionCall, Op.ExtInst) else instruction.ids
+    if not all(map(ctx.block, labels)) or not all(id_ in labels or ctx.value(id_) for id_ in values):
         return False
     if instruction.type_id:
         type_ = ctx.types.get(instruction.type_id)
@@ -120,6 +130,4 @@ def _may_run(ctx: Context, instruction: Instruction, function: Function) -> bool
         return instruction.callee in ctx.functions and instruction.callee != function.id
     if opcode == Op.Variable:
         return bool(instruction.initializer)
-    if opcode == Op.ExtInst and instruction.instruction_set not in ctx.instruction_sets:
-        return False
     return opcode in _IMPURE or is_pure(ctx, instruction)

@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import memory, new_accesses
 from fuzzcore.analysis.definedness import is_defined
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
@@ -31,7 +31,7 @@ class AccessChain(Transformation, kind="access_chain"):
         before, pointer = ctx.insertion_point(self.before), memory.pointer_type(ctx, self.base)
         if before is None or pointer is None or not self.indices or not ctx.is_available(self.base, before):
             return False
-        if memory.root(ctx, self.base) is None or not memory.may_gain_use(
+        if memory.root(ctx, self.base) is None or not new_accesses.may_gain_use(
             ctx, self.base, before.owner.function
         ):
             return False

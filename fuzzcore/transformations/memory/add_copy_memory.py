@@ -1,4 +1,4 @@
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import new_accesses
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
@@ -20,7 +20,7 @@ class AddCopyMemory(Transformation, kind="add_copy_memory"):
         before = ctx.insertion_point(self.before)
         return (
             before is not None
-            and memory.can_load(ctx, self.source, before)
+            and new_accesses.can_load(ctx, self.source, before)
             and ctx.type_of(self.source).pointee.is_storable
         )
 

@@ -1,4 +1,4 @@
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import memory, new_accesses
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Decoration, Op
@@ -19,14 +19,17 @@ class Load(Transformation, kind="load"):
         before = ctx.insertion_point(self.before)
         return (
             before is not None
-            and memory.can_load(ctx, self.pointer, before, self.atomic)
-            and (not self.atomic or memory.can_be_atomic(ctx, self.pointer, before.owner.function))
+            and new_accesses.can_load(ctx, self.pointer, before, self.atomic)
+            and (not self.atomic or new_accesses.can_be_atomic(ctx, self.pointer, before.owner.function))
         )
 
     def apply(self, ctx: Context) -> None:
         before, type_ = ctx.site(self.before), ctx.type_of(self.pointer).pointee
         if self.atomic:
-            scope, relaxed = ctx.declare.uint(memory.atomic_scope(ctx, self.pointer)), ctx.declare.uint(0)
+            scope, relaxed = (
+                ctx.declare.uint(new_accesses.atomic_scope(ctx, self.pointer)),
+                ctx.declare.uint(0),
+            )
             result = ctx.edit.emit(before, Op.AtomicLoad, type_.id, self.pointer, scope, relaxed)
         else:
             result = ctx.edit.emit(before, Op.Load, type_.id, self.pointer)

@@ -1,4 +1,4 @@
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import memory, new_accesses
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
@@ -18,10 +18,10 @@ class MutatePointer(Transformation, kind="mutate_pointer"):
 
     def applicable(self, ctx: Context) -> bool:
         before = ctx.insertion_point(self.before)
-        if before is None or not memory.can_load(ctx, self.pointer, before):
+        if before is None or not new_accesses.can_load(ctx, self.pointer, before):
             return False
         # Other steps may reorder the accesses to irrelevant memory, and so keep the irrelevant value.
-        return memory.may_gain_store(ctx, self.pointer, before.owner.function) and (
+        return new_accesses.may_gain_store(ctx, self.pointer, before.owner.function) and (
             ctx.facts.is_dead(before.block)
             or not (memory.is_shared(ctx, self.pointer) or ctx.facts.is_pointee_irrelevant(self.pointer))
         )

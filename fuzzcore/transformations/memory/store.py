@@ -1,4 +1,4 @@
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import new_accesses
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
@@ -20,14 +20,14 @@ class Store(Transformation, kind="store"):
 
     def applicable(self, ctx: Context) -> bool:
         before = ctx.insertion_point(self.before)
-        if before is None or not memory.can_store(ctx, self.pointer, before):
+        if before is None or not new_accesses.can_store(ctx, self.pointer, before):
             return False
-        if self.atomic and not memory.can_be_atomic(ctx, self.pointer, before.owner.function):
+        if self.atomic and not new_accesses.can_be_atomic(ctx, self.pointer, before.owner.function):
             return False
         return not self.value or (
             ctx.is_available(self.value, before)
             and ctx.type_of(self.value) is ctx.type_of(self.pointer).pointee
-            and (ctx.facts.is_dead(before.block) or memory.may_hold(ctx, self.pointer, self.value))
+            and (ctx.facts.is_dead(before.block) or new_accesses.may_hold(ctx, self.pointer, self.value))
         )
 
     def apply(self, ctx: Context) -> None:
@@ -35,7 +35,10 @@ class Store(Transformation, kind="store"):
         is_dead = ctx.facts.is_dead(before.block)
         value = self.value or ctx.declare.zero(ctx.type_of(self.pointer).pointee, irrelevant=is_dead)
         if self.atomic:
-            scope, relaxed = ctx.declare.uint(memory.atomic_scope(ctx, self.pointer)), ctx.declare.uint(0)
+            scope, relaxed = (
+                ctx.declare.uint(new_accesses.atomic_scope(ctx, self.pointer)),
+                ctx.declare.uint(0),
+            )
             ctx.edit.emit(before, Op.AtomicStore, 0, self.pointer, scope, relaxed, value)
         else:
             ctx.edit.emit(before, Op.Store, 0, self.pointer, value)

@@ -1,6 +1,6 @@
 import pytest
 
-from fuzzcore.analysis import memory
+from fuzzcore.analysis import memory, new_accesses
 from tests.support.listing import Listing
 
 MODULE = """
@@ -101,6 +101,6 @@ def test_a_buffer_may_be_shorter_than_its_type_until_it_has_been_read(m):
 
 
 def test_a_buffer_that_the_original_never_writes_gains_no_store(m):
-    assert memory.may_gain_use(m.ctx, m["open"], m.function("main"))
-    assert not memory.may_gain_store(m.ctx, m["open"], m.function("main"))
-    assert memory.may_gain_store(m.ctx, m["first"], m.function("main"))
+    assert new_accesses.may_gain_use(m.ctx, m["open"], m.function("main"))
+    assert not new_accesses.may_gain_store(m.ctx, m["open"], m.function("main"))
+    assert new_accesses.may_gain_store(m.ctx, m["first"], m.function("main"))

@@ -85,6 +85,9 @@ def test_a_callee_with_another_signature_is_not_linked():
     ("old", "new"),
     [
         ("OpStore %6 %10", ""),
+        ("OpStore %6 %10", "OpStore %6 %7"),
+        ("OpStore %6 %10", "%11 = OpAccessChain %4 %6 %9"),
+        ("OpStore %6 %10", "%11 = OpExtInst %2 %1 45 %10"),
         ("OpStore %6 %10", "OpNonsense"),
         ("OpStore %6 %10", "OpStore %6 ten"),
         ("OpStore %6 %10", "OpStore %6 99999999999"),
@@ -101,7 +104,9 @@ def test_a_callee_with_another_signature_is_not_linked():
     ],
 )
 def test_refuses_malformed_code(old, new):
-    assert Listing("").refuses(AddFunction(tuple(new if line == old else line for line in CODE)))
+    assert Listing("").refuses(
+        AddFunction(tuple(new if line == old else line for line in CODE), loop_limit=5)
+    )
 
 
 def test_refuses_no_code_and_a_high_limit():
