@@ -57,9 +57,17 @@ class Constructs:
         """Follow the splitting of a block that is no loop header."""
         if head in self.innermost:
             self.innermost[tail] = self.innermost[head]
-        if head in self.headed_by:
-            self.headed_by[tail] = self.headed_by.pop(head)
-            self.headed_by[tail].header = tail
+        self._hand_over(head, tail)
+
+    def join(self, head: Block, tail: Block) -> None:
+        """Follow the joining of two blocks, of which `tail` is no merge block or continue target."""
+        self.innermost.pop(tail, None)
+        self._hand_over(tail, head)
+
+    def _hand_over(self, old: Block, new: Block) -> None:
+        if old in self.headed_by:
+            self.headed_by[new] = self.headed_by.pop(old)
+            self.headed_by[new].header = new
 
     def around(self, block: Block) -> Iterator[Construct]:
         """The constructs that hold a block, innermost first, leaving out one that it heads."""

@@ -1,11 +1,12 @@
 """The dominator tree of a function, with the commonest edits applied in place."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from fuzzcore.spirv.module import Block
 
 Successors = Callable[[Block], Sequence[Block]]
-_GAP = 1 << 40
+_GAP = 1 << 48
 
 
 class Dominators:
@@ -49,6 +50,16 @@ class Dominators:
             block = self.parent[block]
             yield block
 
+    def children(self, block: Block) -> Sequence[Block]:
+        """The blocks that it dominates immediately, in no fixed order."""
+        return self._children[block]
+
+    def parent_given(self, block: Block, sources: Sequence[Block]) -> Block | None:
+        """The immediate dominator of a block if these were its only predecessors, or None."""
+        entering = [s for s in sources if self.reaches(s) and not self.dominates(block, s)]
+        candidates = chain(entering[:1], self.above(entering[0])) if entering else ()
+        return next((c for c in candidates if all(self.dominates(c, s) for s in entering)), None)
+
     def split(self, head: Block, tail: Block) -> bool:
         """Follow the splitting of a block. False if the tree has to be built again."""
         if head not in self._start:
@@ -80,6 +91,40 @@ class Dominators:
             return False
         onward = self._successors(target)
         return all(self.survives_edge(source, block) for block in onward) and self._attach(source, target)
+
+    def rebuild_between(self, header: Block, merge: Block) -> bool:
+        """Follow any change to the blocks that only `header` leads to, and that lead only to `merge`.
+
+        What `merge` dominates keeps its intervals. False if the tree has to be built again.
+        """
+        parent = _immediate_dominators(
+            header, lambda block: () if block is merge else self._successors(block)
+        )
+        gap = (self._start[merge] - self._start[header]) // len(parent)
+        if not gap:
+            return False
+        self.parent.update(parent)
+        above_merge, block = {merge}, merge
+        while block is not header:
+            block = parent[block]
+            above_merge.add(block)
+        self._children.update((block, []) for block in (header, *parent) if block is not merge)
+        # The way to the merge block goes first among its siblings, which numbers it last.
+        for block in sorted(parent, key=lambda block: block not in above_merge):
+            self._children[parent[block]].append(block)
+        clock, pending = self._start[header] + gap, [(child, True) for child in self._children[header]]
+        while pending:
+            block, is_entering = pending.pop()
+            if block is merge:
+                clock = self._stop[merge]
+            elif is_entering:
+                self._start[block] = clock
+                clock += gap
+                pending.append((block, False))
+                pending += [(child, True) for child in self._children[block]]
+            else:
+                self._stop[block] = clock
+        return True
 
     def survives_edge(self, source: Block, target: Block) -> bool:
         """Whether an edge between these blocks would leave the tree as it is."""

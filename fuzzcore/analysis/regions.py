@@ -138,6 +138,19 @@ def find_arm(flow: Flow, header: Block, entry: Block) -> list[list[Block]] | Non
     return pieces
 
 
+def is_sealed(flow: Flow, header: Block, merge: Block) -> bool:
+    """Whether the few blocks from one to another are entered only at the first, and left only at the last."""
+    inside, blocks = {header: None}, [header]
+    for block in blocks:
+        for successor in flow.successors(block):
+            if successor is header or len(blocks) > MOST_INSTRUCTIONS:
+                return False
+            if successor is not merge and successor not in inside:
+                inside[successor] = None
+                blocks.append(successor)
+    return all(_only_named_by(flow, block, inside) for block in blocks[1:])
+
+
 def draw_region(
     flow: Flow, rng: Rng, entry: Block, may_end: bool = False
 ) -> tuple[Position, Position] | None:

@@ -1,13 +1,15 @@
 """Adding, splitting, moving and removing blocks, and keeping phis in step with edges."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from fuzzcore.analysis.index import renumber
-from fuzzcore.analysis.regions import Region
+from fuzzcore.analysis.regions import Region, is_sealed
 from fuzzcore.editor.instructions import InstructionEditor
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
+from fuzzcore.spirv.opcodes import MERGES
 
 
 class BlockEditor(InstructionEditor):
@@ -56,6 +58,8 @@ class BlockEditor(InstructionEditor):
         """
         flow = self._flow
         tree = flow.known_dominators.pop(head.function, None)
+        is_named = any(user.opcode in MERGES for user in flow.users(tail.id))
+        constructs = None if is_named else flow.known_constructs.get(head.function)
         self.remove(head.terminator)
         for instruction in tail.instructions:
             instruction.block = head
@@ -69,11 +73,41 @@ class BlockEditor(InstructionEditor):
         if tree is not None:
             tree.join(head, tail)
             flow.known_dominators[head.function] = tree
+        if constructs is not None:
+            constructs.join(head, tail)
+            flow.known_constructs[head.function] = constructs
 
     def make_selection(self, header: Block, merge: Block, opcode: int, *operands: int) -> None:
         """Turn a block's `OpBranch` into a conditional branch or a switch that merges at `merge`."""
-        self.emit(header.terminator, Op.SelectionMerge, 0, merge.id, 0)
-        self.rewrite(header.terminator, opcode, *operands)
+        with self.reshaping(header, merge):
+            self.emit(header.terminator, Op.SelectionMerge, 0, merge.id, 0)
+            self.rewrite(header.terminator, opcode, *operands)
+
+    @contextmanager
+    def reshaping(self, header: Block, merge: Block) -> Iterator[None]:
+        """Around edits of the edges between a block and one that it dominates, to save building a new tree.
+
+        Whatever was reachable has to stay so.
+        """
+        known = self._flow.known_dominators
+        tree = known.get(header.function)
+        yield
+        if tree is None or header.function in known or not tree.dominates(header, merge):
+            return
+        if is_sealed(self._flow, header, merge) and tree.rebuild_between(header, merge):
+            known[header.function] = tree
+
+    def leave_function(self, block: Block, opcode: int, *operands: int) -> None:
+        """Turn a reachable block's `OpBranch` into an exit. Its successor has to stay reachable."""
+        flow, function, (successor,) = self._flow, block.function, self._flow.successors(block)
+        tree, constructs = flow.dominators(function), flow.known_constructs.get(function)
+        self.drop_predecessor(successor, block)
+        with self.reshaping(tree.parent[successor], successor):
+            self.rewrite(block.terminator, opcode, *operands)
+            if tree.parent_given(successor, flow.predecessors(successor)) is tree.parent[successor]:
+                flow.known_dominators[function] = tree
+        if constructs is not None:
+            flow.known_constructs[function] = constructs
 
     def add_exit(self, block: Block, condition: Id, target: Block, when: bool) -> None:
         """Make an `OpBranch` leave for `target` when the condition is `when`. Phis are the caller's to mend.

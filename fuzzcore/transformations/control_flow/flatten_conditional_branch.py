@@ -60,12 +60,14 @@ class FlattenConditionalBranch(Transformation, kind="flatten_conditional_branch"
         inside = [instruction for arm in arms for instruction in arm.instructions]
         ends = [arm.spine[-1] if arm.spine else header for arm in arms]
         _select_instead_of_phis(ctx, merge, condition, *ends)
-        _chain(ctx, header, arms if self.true_first else arms[::-1])
         changed = {i.result for i in inside if i.opcode in (Op.Load, Op.Phi)}
-        for when, run in guarded:
-            start, *_, stop = run
-            blocks = list(dict.fromkeys(instruction.owner for instruction in run))
-            changed.update(guard(ctx, Region(start, stop, blocks, run[:-1]), condition, when).values())
+        with ctx.edit.reshaping(header, merge):
+            _chain(ctx, header, arms if self.true_first else arms[::-1])
+            for when, run in guarded:
+                blocks = list(dict.fromkeys(instruction.owner for instruction in run))
+                changed.update(
+                    guard(ctx, Region(run[0], run[-1], blocks, run[:-1]), condition, when).values()
+                )
         kept_under_guard = {instruction for _, run in guarded for instruction in run[:-1]}
         _drop_synonyms(ctx, [i for i in inside if i not in kept_under_guard], changed)
 

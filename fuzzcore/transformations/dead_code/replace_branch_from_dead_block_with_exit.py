@@ -1,6 +1,5 @@
 from typing import Literal, get_args
 
-from fuzzcore.analysis.dominators import Dominators
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import ExecutionModel, Op
@@ -38,13 +37,12 @@ class ReplaceBranchFromDeadBlockWithExit(Transformation, kind="replace_branch_fr
         )
 
     def apply(self, ctx: Context) -> None:
-        branch = ctx.places[self.branch]
-        block, returns = branch.owner, ctx.types[branch.owner.function.return_type]
-        ctx.edit.drop_predecessor(ctx.successors(block)[0], block)
+        block = ctx.places[self.branch].owner
+        returns = ctx.types[block.function.return_type]
         if self.exit == "return" and not returns.is_void:
-            ctx.edit.rewrite(branch, Op.ReturnValue, ctx.declare.placeholder(returns))
+            ctx.edit.leave_function(block, Op.ReturnValue, ctx.declare.placeholder(returns))
         else:
-            ctx.edit.rewrite(branch, _OPCODES[self.exit])
+            ctx.edit.leave_function(block, _OPCODES[self.exit])
 
 
 def _exits(ctx: Context, function: Function) -> list[Exit]:
@@ -62,15 +60,17 @@ def _exits(ctx: Context, function: Function) -> list[Exit]:
 
 def _can_lose_edge(ctx: Context, block: Block) -> bool:
     """The successor has to stay reachable, and a block may gain a dominator only from those above it."""
-    function, (successor,) = block.function, ctx.successors(block)
-    others = [source for source in ctx.predecessors(successor) if source is not block]
-    if not others:
-        return False
-    if ctx.dominators(function).parent[successor] in others:
-        return True
-    tree = Dominators(function.entry, lambda source: () if source is block else ctx.successors(source))
-    number = {other: n for n, other in enumerate(function.blocks)}
-    return tree.reaches(successor) and all(number[above] < number[b] for b, above in tree.parent.items())
+    tree, (successor,) = ctx.dominators(block.function), ctx.successors(block)
+    old = tree.parent[successor]
+    new = tree.parent_given(
+        successor, [source for source in ctx.predecessors(successor) if source is not block]
+    )
+    if new is None or new is old:
+        return new is old
+    # Only joins next to the successor in the tree can gain dominators, and none below `new`.
+    joins = [b for b in tree.children(old) if len(ctx.predecessors(b)) > 1 and not tree.dominates(b, new)]
+    blocks = block.function.blocks
+    return all(blocks.index(new) < blocks.index(join) for join in joins)
 
 
 @fuzzer_pass(chance=(10, 65), recommends=("merge_function_returns", "replace_irrelevant_ids"))
