@@ -12,14 +12,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.analysis.operands import indexed_types
 from fuzzcore.facts.facts import Facts
-from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
+from fuzzcore.spirv.opcodes import ACCESS_CHAINS
 
 
 class Cost(NamedTuple):
-    #: Instructions run.
+    #: Instructions run. One that handles an array counts as several.
     instructions: int = 0
     #: Loop iterations.
     iterations: int = 0
@@ -33,11 +35,13 @@ class Cost(NamedTuple):
         return Cost(self.instructions * runs, self.iterations * runs, self.size * copies)
 
 
-CAP = Cost(instructions=30_000, iterations=2_000, size=4_000)
+CAP = Cost(instructions=15_000, iterations=2_000, size=3_000)
 #: What a loop counts as if its bound cannot be read. The cap keeps one of 4,000 trips under lavapipe's limit.
 UNKNOWN_TRIPS = 128
 #: A counter may start below zero, so no bound that was read counts as less.
 _FEWEST_TRIPS = 8
+_PER_ELEMENT = 4
+_TOUCHES_MEMORY = ACCESS_CHAINS | {Op.Variable, Op.Load, Op.Store, Op.CopyMemory}
 _BELOW = frozenset({Op.SLessThan, Op.SLessThanEqual, Op.ULessThan, Op.ULessThanEqual})
 
 
@@ -78,7 +82,7 @@ class Work:
         if (function.id, masked) not in known:
             total = Cost()
             for block in function.blocks:
-                length = len(block.instructions)
+                length = sum(map(self._weight, block.instructions))
                 once = Cost(length, block.is_loop_header, length)
                 for call in block.instructions:
                     if call.opcode == Op.FunctionCall:
@@ -89,6 +93,19 @@ class Work:
                 total = total.plus(once if masked else once.times(self._runs_per_call(block)))
             known[function.id, masked] = total
         return known[function.id, masked]
+
+    def _weight(self, instruction: Instruction) -> int:
+        """Drivers keep an invocation's own memory in registers, and index it with a test for each element."""
+        flow, opcode = self._flow, instruction.opcode
+        if opcode not in _TOUCHES_MEMORY:
+            return 1
+        pointer = flow.type_of(instruction.result if opcode == Op.Variable else instruction.pointer)
+        if pointer.storage_class not in (StorageClass.Function, StorageClass.Private):
+            return 1
+        if opcode not in ACCESS_CHAINS:
+            return 1 + pointer.pointee.size // 4
+        indexed = zip(instruction.indices, indexed_types(flow, instruction), strict=True)
+        return 1 + sum(_PER_ELEMENT * whole.size for index, whole in indexed if flow.integer(index) is None)
 
     def _calls_to(self, function: Function, known: dict[Id, tuple[int, int]]) -> tuple[int, int]:
         """How often a function runs, and how often it is inlined. One that nothing calls counts once."""

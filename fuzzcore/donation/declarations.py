@@ -8,8 +8,8 @@ from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
 
-#: Arrays are cut to this many scalars, since every variable is initialised in every invocation.
-_LARGEST_ARRAY = 64
+#: Arrays are cut to this many scalars, since drivers are slow to compile an index into a long one.
+_LARGEST_ARRAY = 32
 _LARGEST_STRUCT = 256
 _DEEPEST = 8
 _UNKNOWN_LENGTH = 4

@@ -61,6 +61,24 @@ def test_a_dead_call_goes_round_each_loop_once():
     assert m.ctx.work.of_call(m.function("f"), m.block("body")) == Cost(800, 200, 8)
 
 
+@pytest.mark.parametrize(("index", "size"), [("i1", 5 + 1 + 1), ("n", 5 + 65 + 1)])
+def test_an_array_weighs_more_when_it_is_indexed_at_run_time(index, size):
+    m = Listing(f"""
+        %i16 = OpConstant %int 16
+        %ints = OpTypeArray %int %i16
+        %local_ints = OpTypePointer Function %ints
+        %takes_int = OpTypeFunction %void %int
+        %f = OpFunction %void None %takes_int
+        %n = OpFunctionParameter %int
+        %start = OpLabel
+        %array = OpVariable %local_ints Function
+        %element = OpAccessChain %local_int %array %{index}
+        OpReturn
+        OpFunctionEnd
+    """)
+    assert m.ctx.work.of_call(m.function("f"), m.block("entry")).size == size
+
+
 def test_each_measure_has_its_cap():
     work = Listing("").ctx.work
     work.spend(CAP)
@@ -76,5 +94,5 @@ def test_the_cap_holds_for_subsets_of_a_log():
         for chance in (100, 70):
             ctx = Context(original)
             apply_steps(ctx, [step for step in steps if rng.percent(chance)])
-            spent.append(ctx.work.spent.iterations)
-    assert CAP.iterations // 2 < max(spent) <= CAP.iterations
+            spent.append(max(used / cap for used, cap in zip(ctx.work.spent, CAP, strict=True)))
+    assert 0.9 < max(spent) <= 1
