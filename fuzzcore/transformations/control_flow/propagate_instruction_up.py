@@ -8,6 +8,8 @@ from fuzzcore.transformation import Transformation
 
 #: The pass looks this far into a block.
 _DEPTH = 8
+#: It leaves a block alone once its phis have this many operands. Each edit of an edge pays for them.
+_MOST_OPERANDS = 64
 
 
 class PropagateInstructionUp(Transformation, kind="propagate_instruction_up"):
@@ -68,6 +70,8 @@ def propagate_instructions_up(run: PassRun) -> None:
     ctx = run.ctx
     for block in run.sample(block for block in ctx.blocks() if block is not block.function.entry):
         start, wanted = len(block.phis), run.rng.between(1, 3)
+        if (start + 1) * len(ctx.predecessors(block)) > _MOST_OPERANDS:
+            continue
         for value in block.instructions[start : start + _DEPTH]:
             if wanted and value.result and run.attempt(PropagateInstructionUp(value.result)):
                 wanted -= 1

@@ -178,6 +178,7 @@ def test_selects_aggregates_from_1_4():
         ("OpReturn \n %orphan = OpLabel", ""),
         ("OpLoopMerge %after %arm None \n OpBranchConditional %c %arm %after \n %after = OpLabel", ""),
         ("", "OpLoopMerge %after %join None \n OpBranchConditional %c %join %after \n %after = OpLabel"),
+        ("", "OpDecorate %x Uniform \n %x = OpPhi %int %i1 %entry %i1 %arm"),
         ("%a = OpIAdd %int %i1 %i1", "OpReturn \n %orphan = OpLabel \n %b = OpIAdd %int %a %a"),
     ],
     ids=[
@@ -186,6 +187,7 @@ def test_selects_aggregates_from_1_4():
         "return",
         "arm is a loop header",
         "merge is a loop header",
+        "phi with a promise",
         "unreachable use",
     ],
 )

@@ -116,6 +116,23 @@ def test_refuses_to_make_a_header_the_first_of_several_continue_blocks():
     assert m.refuses(MergeBlocks(m.at("OpBranch %body")))
 
 
+def test_refuses_a_phi_of_pointers():
+    m = Listing(
+        """
+        OpCapability VariablePointers
+        OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        %to_shared = OpTypePointer Workgroup %int
+        %shared = OpVariable %to_shared Workgroup
+        OpBranch %next
+        %next = OpLabel
+        %p = OpPhi %to_shared %shared %entry
+        """,
+        "vulkan1.1",
+    )
+    assert m.refuses(MergeBlocks(m.at("OpBranch")))
+
+
 def test_the_pass_merges_all_that_it_can():
     m = Listing(LOOP.format(""))
     assert len(m.run_pass(merge_blocks)) == 2

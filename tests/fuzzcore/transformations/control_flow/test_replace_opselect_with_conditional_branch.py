@@ -58,6 +58,11 @@ def test_refuses_vector_and_undefined_conditions_and_a_loop_header():
         assert m.refuses(ReplaceOpselectWithConditionalBranch(m[name], "both")), name
 
 
+def test_refuses_a_select_that_makes_a_promise():
+    m = Listing("OpDecorate %a Uniform \n %a = OpSelect %int %true %i1 %i2")
+    assert m.refuses(ReplaceOpselectWithConditionalBranch(m["a"], "both"))
+
+
 def test_the_pass_takes_a_condition_that_is_defined_or_was_branched_on():
     m = Listing(SELECTS)
     steps = m.run_pass(replace_opselects_with_conditional_branches)
