@@ -15,7 +15,7 @@ from harness.readers.files import decode_text, read_file
 TARGET_NAME = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,79}"
 _KEYS_BY_KIND = {
     "vulkan": {"icd", "device", "env"},
-    "command": {"command", "env", "output", "version_command"},
+    "command": {"command", "env", "output", "version_command", "driver"},
     "spirv-opt": {"program", "env", "passes", "driver"},
     "spirv-cross": {"program", "env", "languages", "driver"},
     "chain": {"targets"},
@@ -102,6 +102,10 @@ class _Reader:
         values = {key: self._value(key, value, f"{place}.{key}") for key, value in given.items()}
         if kind == "command" and not any("{input}" in word for word in values["command"]):
             raise InputError("no word of the command has {input}, the module's path", place=place)
+        if "output" in values:
+            _check_keys({values["output"]: None}, {"spirv"}, place, "output")
+            if not any("{output}" in word for word in values["command"]):
+                raise InputError("no word of the command has {output}, the path to write", place=place)
         return TargetConfig(kind, **values)
 
     def _value(self, key: str, value: object, place: str) -> Any:

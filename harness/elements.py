@@ -12,8 +12,9 @@ from harness.shader import Element, Field
 Number = int | float
 
 _FLOATS = {16: "<e", 32: "<f", 64: "<d"}
-_KINDS = "UNORM|SNORM|USCALED|SSCALED|UINT|SINT|SFLOAT|SRGB"
+_KINDS = "UNORM|SNORM|USCALED|SSCALED|UINT|SINT|SFLOAT|UFLOAT|SRGB"
 _FORMAT = re.compile(rf"(X8_)?((?:[RGBAD]\d\d?){{1,4}})_({_KINDS})(_S8_UINT)?(_PACK(?:8|16|32))?")
+_HALF = Field("SFLOAT", 16, 0)
 SIGNED = frozenset({"SINT", "SNORM", "SSCALED"})
 NORMALISED = frozenset({"UNORM", "SNORM", "SRGB"})
 
@@ -30,7 +31,7 @@ def texel(format_: str) -> Element:
     fields, offset = [], 0
     parts = [(name, int(bits)) for name, bits in re.findall(r"(\D)(\d+)", channels)]
     for name, bits in reversed(parts) if packed else parts:
-        if not 0 < bits <= 64 or (kind == "SFLOAT" and bits not in _FLOATS):
+        if not 0 < bits <= 64 or bits not in {"SFLOAT": _FLOATS, "UFLOAT": (10, 11)}.get(kind, (bits,)):
             raise InputError(f"the format {format_} is unknown or not supported")
         fields.append(Field(kind, bits, offset, name))
         offset += 32 if bits == 24 else bits
@@ -51,6 +52,8 @@ def vector_format(kind: str, bits: int, count: int) -> str:
 
 def to_bits(field: Field, number: Number) -> int:
     """A normalised field takes its stored integer. Integers wrap."""
+    if field.kind == "UFLOAT":
+        return to_bits(_HALF, max(0, number)) >> (15 - field.bits)
     if field.kind == "SFLOAT":
         try:
             raw = struct.pack(_FLOATS[field.bits], number)
@@ -64,6 +67,8 @@ def to_bits(field: Field, number: Number) -> int:
 
 def from_bits(field: Field, bits: int) -> Number:
     bits &= (1 << field.bits) - 1
+    if field.kind == "UFLOAT":
+        return from_bits(_HALF, bits << (15 - field.bits))
     if field.kind == "SFLOAT":
         return float(struct.unpack(_FLOATS[field.bits], bits.to_bytes(field.bits // 8, "little"))[0])
     return bits - (1 << field.bits) if field.kind in SIGNED and bits >> (field.bits - 1) else bits
@@ -107,14 +112,19 @@ def pack_color(element: Element, channels: str, values: Iterable[float]) -> byte
             value = min(1.0, max(-1.0 if field.kind in SIGNED else 0.0, value))
         if field.kind == "SRGB" and field.channel != "A":
             value = 12.92 * value if value <= 0.0031308 else 1.055 * value ** (1 / 2.4) - 0.055
-        numbers.append(value if field.kind == "SFLOAT" else round(value * scale(field)))
+        numbers.append(value if field.kind.endswith("FLOAT") else round(value * scale(field)))
     return pack(element, numbers)
 
 
 def unpack_color(element: Element, raw: bytes) -> dict[str, float]:
-    """One texel, by channel. Normalised channels give values from 0 to 1."""
-    numbers = unpack(element, raw)
-    return {field.channel: n / scale(field) for field, n in zip(element.fields, numbers, strict=True)}
+    """One texel, by channel. Normalised channels give linear values from 0 to 1."""
+    color = {}
+    for field, number in zip(element.fields, unpack(element, raw), strict=True):
+        value = max(-1.0, number / scale(field)) if field.kind in NORMALISED else number
+        if field.kind == "SRGB" and field.channel != "A":
+            value = value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4
+        color[field.channel] = value
+    return color
 
 
 def level_extents(extent: tuple[int, int, int], levels: int, view: str) -> list[tuple[int, int, int]]:

@@ -33,4 +33,5 @@ def execute(shader: Shader, engine: Callable[[Run, Memory], None], result: Resul
             result.failed.append(cause)
         else:
             result.passed += 1
-    result.buffers = {name: bytes(memory[name]) for run in shader.runs for name in run.written}
+    changed = [name for run in shader.runs for name in run.written] + [shader.picture]
+    result.buffers = {name: bytes(memory[name]) for name in changed if name}

@@ -11,7 +11,7 @@ from harness.shader import Buffer, Expectation, ExpectColor, ExpectSame, ExpectV
 
 _ORDERS = {"LT": operator.lt, "LE": operator.le, "GT": operator.gt, "GE": operator.ge}
 #: Amber's own margins, where a script gives no tolerance.
-_FLOAT_MARGIN = Tolerance(1e-6)
+_FLOAT_MARGIN = Tolerance(1e-6, is_percent=True)
 _COLOR_MARGIN = Tolerance(0.002)
 
 Memory = Mapping[str, bytearray]

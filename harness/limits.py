@@ -7,6 +7,8 @@ MIB = 1 << 20
 FILE_BYTES = 32 * MIB
 UPLOAD_BYTES = 256 * MIB
 UNPACKED_BYTES = 512 * MIB
+#: The modules and buffers of all the shaders of a corpus, which a worker holds in memory.
+CORPUS_BYTES = 2048 * MIB
 FILE_COUNT = 20_000
 TYPE_NESTING = 64
 #: All the buffers and images of one shader together.

@@ -26,8 +26,8 @@ class Result:
     failed: list[str] = field(default_factory=list)
     compile_seconds: float = 0.0
     run_seconds: float = 0.0
-    #: The name of the target in a chain that this result is from, if it is not the first.
-    blamed: str = ""
+    #: The driver that this result is from, if it only ran a tool's output to check it.
+    checker: str = ""
 
     @property
     def seconds(self) -> float:

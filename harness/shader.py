@@ -9,7 +9,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fuzzcore import UniformFact
+from fuzzcore import InputError, UniformFact
 from fuzzcore.rng import Rng
 
 #: Vulkan's names for the fields of pipeline and sampler state. An enumerant is given by its name.
@@ -107,6 +107,7 @@ class Attribute:
 class Draw:
     count: int
     topology: str = "TRIANGLE_LIST"
+    #: The first vertex. In an indexed draw it is added to each index, as in Amber.
     first: int = 0
     instances: int = 1
     first_instance: int = 0
@@ -114,6 +115,8 @@ class Draw:
     indices: str = ""
     #: The buffer at each location.
     colors: dict[int, str] = field(default_factory=dict)
+    #: The level of each attachment that is not drawn at level 0.
+    levels: dict[str, int] = field(default_factory=dict)
     depth_stencil: str = ""
     size: tuple[int, int] = (256, 256)
     #: x, y, width, height, least and greatest depth. None is the whole framebuffer.
@@ -206,7 +209,7 @@ Command = Run | Write | Copy | Expectation
 @dataclass(frozen=True)
 class Shader:
     codes: dict[str, Code]
-    #: The name of the module under test.
+    #: The name of the module under test. A script may have none.
     subject: str
     buffers: dict[str, Buffer] = field(default_factory=dict)
     commands: tuple[Command, ...] = ()
@@ -226,6 +229,13 @@ class Shader:
         return self.codes[self.subject]
 
     @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(len(c.spirv) for c in self.codes.values()) + sum(
+            len(b.data) for b in self.buffers.values()
+        )
+
+    @property
     def runs(self) -> list[Run]:
         return [command for command in self.commands if isinstance(command, Run)]
 
@@ -237,14 +247,18 @@ class Shader:
     @property
     def picture(self) -> str:
         """The name of the image that stands for the result, or "" if nothing is drawn."""
+        if FRAMEBUFFER in self.buffers and self.buffers[FRAMEBUFFER].extent:
+            return FRAMEBUFFER
         drawn = [name for run in self.runs if run.draw for name in run.draw.colors.values()]
-        return FRAMEBUFFER if FRAMEBUFFER in drawn else drawn[-1] if drawn else ""
+        return drawn[-1] if drawn else ""
 
     def about(self, subject: str) -> "Shader":
         return dataclasses.replace(self, subject=subject)
 
     def for_seed(self, seed: int) -> "Shader":
         """With the module that this seed fuzzes as the subject."""
+        if not self.subjects:
+            raise InputError("it has no shader of its own to fuzz")
         return self.about(Rng(seed).choice(self.subjects))
 
     def with_spirv(self, spirv: bytes) -> "Shader":

@@ -9,7 +9,7 @@ from fuzzcore.spirv.enums import BuiltIn, Capability, Decoration, ExecutionModel
 from fuzzcore.spirv.instruction import string_words
 from harness import elements, limits
 from harness.readers.reflection import Varying
-from harness.shader import Attribute, Buffer, Code
+from harness.shader import Attribute, Buffer, Code, Draw
 
 _POSITION_FORMAT = "R32G32_SFLOAT"
 _WIDTH_NEEDS = {
@@ -23,10 +23,11 @@ _WIDTH_NEEDS = {
 def rectangle(
     left: float, top: float, width: float, height: float, cells: tuple[int, int] = (1, 1)
 ) -> Buffer:
-    """Two triangles for each cell, in clip coordinates."""
+    """In clip coordinates. One cell is a strip, with its corners in Amber's order; more are a list."""
     columns, rows = cells
     limits.check("the number of cells in a grid", columns * rows, 1 << 20)
-    corners = ((0, 1), (1, 1), (0, 0), (0, 0), (1, 1), (1, 0))
+    strip = ((0, 1), (0, 0), (1, 1), (1, 0))
+    corners = strip if cells == (1, 1) else (*strip[:3], strip[2], strip[1], strip[3])
     data = b"".join(
         struct.pack("<2f", left + width * (column + x) / columns, top + height * (row + y) / rows)
         for row in range(rows)
@@ -34,6 +35,11 @@ def rectangle(
         for x, y in corners
     )
     return Buffer(data, elements.texel(_POSITION_FORMAT), _POSITION_FORMAT)
+
+
+def draw_of(buffer: str, cells: tuple[int, int]) -> Draw:
+    shape = (4, "TRIANGLE_STRIP") if cells == (1, 1) else (6 * cells[0] * cells[1], "TRIANGLE_LIST")
+    return Draw(*shape, attributes=(position(buffer),))
 
 
 def position(buffer: str, location: int = 0) -> Attribute:

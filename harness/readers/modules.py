@@ -1,6 +1,7 @@
 """Turns a user's SPIR-V, assembly or GLSL into a checked, little-endian module."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fuzzcore import InputError
@@ -18,6 +19,7 @@ _STATED_VERSION = re.compile(r"^\s*;\s*(?:Target:\s*(\S+)|Version:\s*1\.([0-6]))
 _FROM_OPENGL = ("-R", "--auto-map-bindings", "--auto-map-locations")
 #: Keeps the bindings that a vertex shader is given clear of its fragment shader's.
 _VERTEX_SHIFT = ("--shift-ubo-binding", "64", "--shift-texture-binding", "64")
+_NEEDS_NEWER = re.compile("SPIR-V|requires|Vulkan 1|Invalid Opcode name|operand '|interfaces must")
 _VERSION_LINE = re.compile(r"^[ \t]*#[ \t]*version[ \t]+(\d+)[^\n]*", re.M)
 _ES2_NAMES = {
     "gl_FragColor": "_GLF_color",
@@ -67,31 +69,30 @@ def _check_nesting(module: Module) -> None:
 def from_assembly(programs: Tools, text: str) -> Checked:
     """For the version in a `; Version:` or `; Target:` comment, or else the oldest in which it is valid."""
     stated = _STATED_VERSION.search(text)
-    versions = (
-        [tools.spirv_version(stated[1]) if stated[1] else int(stated[2])] if stated else [0, 3, 4, 5, 6]
-    )
-    errors = []
-    for version in versions:
-        try:
-            return check_module(programs, tools.assemble(programs, text, version))
-        except InputError as error:
-            errors.append(error)
-    raise next((error for error in errors if "version" not in error.cause.lower()), errors[0])
+    version = (tools.spirv_version(stated[1]) if stated[1] else int(stated[2])) if stated else None
+    return in_version(programs, version, lambda minor: tools.assemble(programs, text, minor))
 
 
 def from_glsl(programs: Tools, text: str, suffix: str, beside_fragment: bool = False) -> Checked:
-    """Takes OpenGL's GLSL too. It is compiled for the oldest version of SPIR-V that will do."""
+    """Takes OpenGL's GLSL too."""
     text = _modernised(text, suffix)
     options = _FROM_OPENGL + _VERTEX_SHIFT * beside_fragment
+    return in_version(
+        programs, None, lambda minor: tools.compile_glsl(programs, text, suffix, minor, options)
+    )
+
+
+def in_version(programs: Tools, version: int | None, make: Callable[[int], bytes]) -> Checked:
+    """With no version given, the oldest in which the source makes a valid module."""
     errors = []
-    for version in (0, 3, 4):
+    for minor in (0, 3, 4, 5, 6) if version is None else (version,):
         try:
-            return check_module(programs, tools.compile_glsl(programs, text, suffix, version, options))
+            return check_module(programs, make(minor))
         except InputError as error:
             errors.append(error)
-            if "SPIR-V" not in error.cause:
+            if error.cause.startswith("does not compile") and "SPIR-V" not in error.cause:
                 break
-    raise errors[-1]
+    raise next((error for error in errors if not _NEEDS_NEWER.search(error.cause)), errors[-1])
 
 
 def _modernised(text: str, suffix: str) -> str:

@@ -66,7 +66,7 @@ class _Builder:
         if kind not in ("COMPUTE", "FRAGMENT", "VERTEX"):
             raise UnsupportedError(f"the runner builds no pipeline for a lone {kind.lower()} shader")
         for name, module in self._modules.items():
-            for resource in reflection.resources(module.index):
+            for resource in reflection.resources(module.index, _entry(module)):
                 self._bind(name, module, resource)
             if Capability.PhysicalStorageBufferAddresses in module.index.capabilities:
                 self.made_up.append("physical addresses")
@@ -115,25 +115,24 @@ class _Builder:
         size = (self._job and self._job.size) or _DEFAULT_SIZE
         grid = self._job.grid if self._job else (1, 1)
         self.buffers[_POSITIONS] = geometry.rectangle(-1, -1, 2, 2, grid)
-        count = 6 * grid[0] * grid[1]
+        draw = dataclasses.replace(geometry.draw_of(_POSITIONS, grid), size=size)
         if vertex:
-            attributes = self._attributes(vertex, count, has_position=fragment is not None)
+            attributes = self._attributes(vertex, draw.count, has_position=fragment is not None)
+            draw = dataclasses.replace(draw, attributes=tuple(attributes))
         else:
             assert fragment
             inputs = reflection.varyings(fragment.index, _entry(fragment), StorageClass.Input)
             self.made_up += ["the inputs from a vertex shader"] * bool(inputs)
             self.codes["passthrough"] = geometry.passthrough(inputs)
             stages.insert(0, Stage("VERTEX", "passthrough"))
-            attributes = [geometry.position(_POSITIONS)]
         if fragment is None:
             self.made_up.append("the vertices")
-            return Draw(count, attributes=tuple(attributes), size=size)
+            return draw
         outputs = reflection.varyings(fragment.index, _entry(fragment), StorageClass.Output)
         colors = {output.location: self._attachment(output, size) for output in outputs}
         # What a shader does not write is undefined, so it is not stored.
         written = min((output.component + output.type.size for output in outputs), default=4)
-        state = {"colorWriteMask": (1 << written) - 1}
-        return Draw(count, attributes=tuple(attributes), colors=colors, size=size, state=dict(state))
+        return dataclasses.replace(draw, colors=colors, state={"colorWriteMask": (1 << written) - 1})
 
     def _attributes(self, vertex: Checked, count: int, has_position: bool) -> list[Attribute]:
         found: dict[int, Attribute] = {}

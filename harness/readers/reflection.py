@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fuzzcore.analysis.call_graph import CallGraph
 from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.enums import Decoration, Dim, Op, StorageClass
 from fuzzcore.spirv.grammar import enumerant_name
@@ -14,7 +15,12 @@ PUSH_CONSTANT = "PUSH_CONSTANT"
 _STAGES = {"GLCompute": "COMPUTE", "TessellationControl": "TESSELLATION_CONTROL"}
 _STAGES |= {"TessellationEvaluation": "TESSELLATION_EVALUATION"}
 _VIEWS = {0: "1D", 1: "2D", 2: "3D", 3: "CUBE"}
-_DESCRIPTORS = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.UniformConstant)
+_BOUND = (
+    StorageClass.PushConstant,
+    StorageClass.Uniform,
+    StorageClass.StorageBuffer,
+    StorageClass.UniformConstant,
+)
 
 
 class Image(NamedTuple):
@@ -61,13 +67,14 @@ def name_of(index: Index, id_: Id, member: int | None = None) -> str:
     return ""
 
 
-def resources(index: Index) -> list[Resource]:
-    """Those that some function uses. The rest need not be bound."""
-    found = []
+def resources(index: Index, entry: Instruction) -> list[Resource]:
+    """Those that the entry point uses. The rest need not be bound."""
+    found, reached = [], CallGraph(index).reachable_from(index.functions[entry.entry_function])
     for variable in index.module.globals:
-        if variable.opcode != Op.Variable or all(index.is_debug(u) for u, _ in index.uses(variable.result)):
+        if variable.opcode != Op.Variable or variable.storage_class not in _BOUND:
             continue
-        if variable.storage_class in (*_DESCRIPTORS, StorageClass.PushConstant):
+        users = [user for user, _ in index.uses(variable.result) if not index.is_debug(user)]
+        if any(user.owner.function in reached for user in users):
             found.append(_resource(index, variable))
     return found
 

@@ -51,7 +51,7 @@ class Graphics:
                 "pSubpasses": subpass,
             },
         )
-        views = [resources.view(name, is_attachment=True) for name in names]
+        views = [resources.view(name, draw.levels.get(name, 0), is_attachment=True) for name in names]
         self._framebuffer = scope.create(
             "Framebuffer",
             {"renderPass": self._pass, "attachmentCount": len(views), "pAttachments": views}
@@ -104,7 +104,7 @@ class Graphics:
             lib.vkCmdBindIndexBuffer(
                 commands, self._resources.buffer(draw.indices), 0, enum("INDEX_TYPE_UINT32")
             )
-            lib.vkCmdDrawIndexed(commands, draw.count, draw.instances, draw.first, 0, draw.first_instance)
+            lib.vkCmdDrawIndexed(commands, draw.count, draw.instances, 0, draw.first, draw.first_instance)
         else:
             lib.vkCmdDraw(commands, draw.count, draw.instances, draw.first, draw.first_instance)
         lib.vkCmdEndRenderPass(commands)

@@ -1,9 +1,11 @@
 """What every target can do."""
 
 import abc
+import contextlib
 import functools
 import hashlib
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +30,8 @@ class Target(abc.ABC):
     kind: str
     #: Whether it gives buffers, which can be compared.
     runs_shaders = False
-    #: A driver whose hang may disturb other processes: a GPU, and not a software one.
-    shared_device = ""
+    #: Words to put before the command of each process under test, such as a debugger's.
+    wrapper: tuple[str, ...] = ()
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -45,6 +47,14 @@ class Target(abc.ABC):
     def options_for(self, seed: int) -> tuple[str, ...]:
         """How this seed's trial uses the target, for a target that can be used in several ways."""
         return ()
+
+    @property
+    def is_gpu(self) -> bool:
+        return False
+
+    def alone(self) -> AbstractContextManager[None]:
+        """While it lasts, no other process of ours uses the target's device."""
+        return contextlib.nullcontext()
 
     def close(self) -> None:  # noqa: B027
         """End its processes. The next run starts fresh ones."""

@@ -15,12 +15,14 @@ from harness.result import Result
 from harness.runner import protocol
 from harness.shader import Shader
 from harness.targets.base import Build, Target, TargetError, digest_of
+from harness.targets.health import DeviceLock, is_healthy, known_good_shader
 from harness.targets.requirements import lacking
 from harness.tools import scratch_folder
 
 _START_SECONDS = 60
 #: A runner is replaced after this many shaders, since drivers leak.
 _RUNS_PER_PROCESS = 500
+_RECOVERY_PAUSES: tuple[float, ...] = (0, 2, 10)
 _SOFTWARE = ("llvmpipe", "swiftshader")
 _ENVIRONMENT = {
     # A cached shader would skip the compiler.
@@ -36,14 +38,14 @@ class RunnerFaultError(Exception):
 
 
 class _Runner:
-    def __init__(self, icd: str, device: str, env: Mapping[str, str]) -> None:
+    def __init__(self, icd: str, device: str, env: Mapping[str, str], wrapper: tuple[str, ...]) -> None:
         self._stack = contextlib.ExitStack()
         scratch = self._stack.enter_context(scratch_folder())
         self._channel, theirs = socket.socketpair()
         self._stack.enter_context(self._channel)
         environment = _ENVIRONMENT | dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), icd) | dict(env)
         with theirs:
-            command = [sys.executable, "-m", "harness.runner.child", str(theirs.fileno()), device]
+            command = [*wrapper, sys.executable, "-m", "harness.runner.child", str(theirs.fileno()), device]
             self.child = process.Child(command, scratch, environment, [theirs.fileno()])
         self._stack.callback(self.child.stop)
         self.runs = 0
@@ -84,6 +86,8 @@ class VulkanTarget(Target):
         self.icd, self.device, self.env = icd, device, env
         self._runner: _Runner | None = None
         self._greeting: dict[str, Any] = {}
+        self._lock = DeviceLock()
+        self._was_lost = False
 
     @property
     def greeting(self) -> dict[str, Any]:
@@ -93,9 +97,11 @@ class VulkanTarget(Target):
         return self._greeting
 
     @property
-    def shared_device(self) -> str:  # type: ignore[override]
-        name = str(self.greeting["device"])
-        return "" if name.lower().startswith(_SOFTWARE) else name
+    def is_gpu(self) -> bool:
+        return not str(self.greeting["device"]).lower().startswith(_SOFTWARE)
+
+    def alone(self) -> contextlib.AbstractContextManager[None]:
+        return self._lock.held(self.greeting["device"], exclusive=True) if self.is_gpu else super().alone()
 
     @property
     def build(self) -> Build:
@@ -109,6 +115,26 @@ class VulkanTarget(Target):
             return Result("unsupported", shader.cannot_run)
         if missing := lacking(shader, frozenset(self.greeting["features"])):
             return Result("unsupported", f"the device lacks {missing}")
+        if not self.is_gpu:
+            return self._run(shader, seconds)
+        with self._lock.held(self.greeting["device"], exclusive=False):
+            if self._was_lost:
+                self._check_health()
+            result = self._run(shader, seconds)
+        self._was_lost = result.status in ("crash", "hang")
+        return result
+
+    def _check_health(self) -> None:
+        """One hang can leave a GPU broken, and every later shader would then look like a bug."""
+        for pause in _RECOVERY_PAUSES:
+            time.sleep(pause)
+            with contextlib.suppress(TargetError):
+                if is_healthy(self._run(known_good_shader(), _START_SECONDS)):
+                    return
+            self.close()
+        raise TargetError(f"target {self.name}: the device no longer runs a known-good shader")
+
+    def _run(self, shader: Shader, seconds: float) -> Result:
         if self._runner and (self._runner.runs >= _RUNS_PER_PROCESS or not self._runner.child.is_alive):
             self.close()
         runner = self._runner or self._start()
@@ -147,7 +173,7 @@ class VulkanTarget(Target):
     def _start(self) -> _Runner:
         if not Path(self.icd).is_file():
             raise TargetError(f"target {self.name}: the driver's file {self.icd} does not exist")
-        runner = _Runner(self.icd, self.device, self.env)
+        runner = _Runner(self.icd, self.device, self.env, self.wrapper)
         try:
             greeting = runner.receive(time.monotonic() + _START_SECONDS)
         except (process.LimitError, EOFError, OSError):

@@ -1,0 +1,51 @@
+"""Runs the public Amber scripts on the software drivers, and says what became of each."""
+
+import re
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bench import corpora
+from fuzzcore import InputError
+from harness.config import Tools
+from harness.readers.inputs import read_shader
+from harness.shader import Shader
+from harness.targets.drivers import software_drivers
+
+_OTHER_STAGES = re.compile(r"^\s*(SHADER |\[)(geometry|tessellation)", re.M)
+
+
+def read(path: Path) -> Shader | InputError:
+    try:
+        return read_shader(path, Tools(), corpora.PUBLIC)
+    except InputError as error:
+        return error
+
+
+def main() -> None:
+    drivers, tally = list(software_drivers()), Counter[str]()
+    paths = corpora.paths_of(sys.argv[1:] or ["amber-cts", "amber-cases"])
+    with ThreadPoolExecutor(2) as pool:
+        for path, shader in zip(paths, pool.map(read, paths), strict=True):
+            if isinstance(shader, InputError):
+                verdict, causes = "refused", [f"{shader.place}: {shader.cause}"]
+            else:
+                verdict, causes = "unsupported by both drivers", []
+                for driver in drivers:
+                    result = driver.run(shader, 60)
+                    if result.status == "ok" and bool(result.failed) == ("expect_fail" in path.name):
+                        verdict = "as expected"
+                        break
+                    causes.append(f"{driver.name}: {result.status} {result.message or result.failed[:1]}")
+                    verdict = verdict if result.status == "unsupported" else "not as expected"
+            if verdict != "as expected":
+                print(f"{verdict}: {'/'.join(path.parts[-2:])}: {'; '.join(causes)[:400]}", flush=True)
+            has_others = _OTHER_STAGES.search(path.read_text(errors="replace"))
+            tally[verdict + " (with geometry or tessellation)" * bool(has_others)] += 1
+    for verdict, count in sorted(tally.items()):
+        print(count, verdict)
+
+
+if __name__ == "__main__":
+    main()

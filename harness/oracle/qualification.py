@@ -1,0 +1,191 @@
+"""Finds out, before any fuzzing, what a shader's results are worth on one build of a target."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Literal
+
+from fuzzcore.rng import Rng
+from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.enums import Capability, Op
+from fuzzcore.spirv.grammar import implied_capabilities
+from harness.oracle.comparison import Reference, reference_from
+from harness.oracle.nudging import nudged
+from harness.result import Result
+from harness.shader import Run, Shader
+from harness.targets.base import Target
+
+#: "results": every byte is compared. "expectations": only the script's own checks count. "crashes": no
+#: result counts. "failed": the target fails on the original, which is a finding. The rest are not fuzzed.
+Verdict = Literal["results", "expectations", "crashes", "failed", "unsupported", "set_aside"]
+
+#: An original that runs for longer is cropped if it can be. One that reaches the limit is set aside.
+_SLOW_SECONDS = 0.5
+_ORIGINAL_SECONDS = 10.0
+_SMALLEST_SIDE = 16
+_REPEATS = 2
+_RANDOM_NUDGES = 2
+
+
+@dataclass(frozen=True)
+class Qualification:
+    verdict: Verdict
+    reason: str = ""
+    #: The part of the framebuffer that is drawn, if not all.
+    crop: tuple[int, int] | None = None
+    compile_seconds: float = 0.0
+    run_seconds: float = 0.0
+    reference: Reference | None = None
+    #: Whether the original meets its script's expectations here.
+    meets_expectations: bool = False
+
+    @property
+    def is_fuzzed(self) -> bool:
+        return self.verdict in ("results", "expectations", "crashes")
+
+    @property
+    def time_limit(self) -> float:
+        """Wide, since a variant does more work than its original and the machine may be busy."""
+        return min(120.0, 3 + 20 * (self.compile_seconds + self.run_seconds))
+
+    def prepare(self, shader: Shader) -> Shader:
+        """The shader as trials run it."""
+        if shader.made_up:
+            return compile_only(shader)
+        return cropped(shader, self.crop) if self.crop else shader
+
+
+def qualify(shader: Shader, target: Target) -> Qualification:
+    if not shader.subjects:
+        return Qualification("set_aside", "it has no shader of its own to fuzz")
+    found, result = _sized(shader, target)
+    shader = found.prepare(shader)
+    if result.status != "ok":
+        return _of_failure(shader, target, found, result)
+    found = dataclasses.replace(found, meets_expectations=bool(result.passed) and not result.failed)
+    if shader.made_up:
+        return dataclasses.replace(found, reason=f"we made up its inputs: {shader.made_up}")
+    if not result.buffers:
+        return dataclasses.replace(found, reason="the target gives no result to compare")
+    found = dataclasses.replace(found, reference=Reference(result.buffers))
+    if result.failed:
+        return dataclasses.replace(found, reason=f"it fails its own expectation at {result.failed[0]}")
+    return _of_results(shader, target, found, result.buffers)
+
+
+def _sized(shader: Shader, target: Target) -> tuple[Qualification, Result]:
+    """Runs the original, from a small crop up to the largest that is fast enough."""
+    draw = shader.runs[0].draw if shader.may_crop and not shader.made_up and target.runs_shaders else None
+    sides = [_SMALLEST_SIDE << n for n in range(0, 14, 2) if draw and _SMALLEST_SIDE << n < max(draw.size)]
+    best: tuple[Qualification, Result] | None = None
+    for crop in [*((side, side) for side in sides), None]:
+        found = Qualification("crashes", crop=crop)
+        result = target.run(
+            found.prepare(shader), _ORIGINAL_SECONDS if best is None else 1 + 4 * _SLOW_SECONDS
+        )
+        # Some drivers compile at the first draw, so the time of the smallest crop is not running time.
+        if best and (result.status == "hang" or result.run_seconds - best[1].run_seconds > _SLOW_SECONDS):
+            break
+        best = (
+            dataclasses.replace(
+                found, compile_seconds=result.compile_seconds, run_seconds=result.run_seconds
+            ),
+            result,
+        )
+        if result.status != "ok":
+            break
+    assert best
+    return best
+
+
+def _of_failure(shader: Shader, target: Target, found: Qualification, result: Result) -> Qualification:
+    cause = f"{result.message} {' '.join(result.output.split())[:200]}".strip()
+    if result.status == "unsupported":
+        return Qualification("unsupported", result.message)
+    if result.checker:
+        return dataclasses.replace(found, reason=f"{result.checker} cannot run the target's output: {cause}")
+    if result.status == "error" and target.kind != "vulkan":
+        return Qualification("unsupported", f"the target refuses the original: {cause}")
+    if (
+        shader.made_up
+        and result.phase == "run"
+        and any(run.draw and not run.draw.colors for run in shader.runs)
+    ):
+        return Qualification("set_aside", f"it fails with the vertices that we made up: {cause}")
+    if result.status == "hang" and not found.crop:
+        return Qualification("set_aside", f"it does not finish in {_ORIGINAL_SECONDS:g} seconds")
+    return Qualification("failed", f"{result.status} on the original: {cause}", found.crop)
+
+
+def _of_results(
+    shader: Shader, target: Target, found: Qualification, plain: dict[str, bytes]
+) -> Qualification:
+    repeats = [target.run(shader, found.time_limit) for _ in range(_REPEATS)]
+    varied = [target.run(variant, found.time_limit) for variant in _nudged_shaders(shader, target.is_gpu)]
+    reference = None
+    if any(result.buffers != plain for result in repeats):
+        reason = "its result differs from run to run"
+    elif any(not result.buffers for result in varied):
+        reason = "the target fails on it when its floats are nudged"
+    else:
+        reference = reference_from(shader, plain, [result.buffers or {} for result in varied])
+        reason = "its result is sensitive to lawful differences in floats"
+    if reference:
+        return dataclasses.replace(found, verdict="results", reference=reference)
+    holds = found.meets_expectations and all(r.status == "ok" and not r.failed for r in (*repeats, *varied))
+    return dataclasses.replace(found, verdict="expectations" if holds else "crashes", reason=reason)
+
+
+def _nudged_shaders(shader: Shader, relaxed: bool) -> list[Shader]:
+    """All up, all down, and at random: two equal values have to be able to part."""
+    found = []
+    for is_up in (lambda: True, lambda: False, *(Rng(n).coin for n in range(_RANDOM_NUDGES))):
+        changed = shader
+        for name in shader.subjects:
+            if spirv := nudged(shader.codes[name].spirv, is_up, relaxed):
+                changed = changed.about(name).with_spirv(spirv)
+        if changed is shader:
+            break
+        found.append(changed)
+    return found
+
+
+def depends_on_device(shader: Shader) -> bool:
+    """Whether two correct drivers may give different results, because their subgroups differ in size."""
+    modules = [read_module(code.spirv) for code in shader.codes.values()]
+    declared = (i.operands[0] for module in modules for i in module.declared(Op.Capability))
+    uses = {Capability.GroupNonUniform, Capability.SubgroupBallotKHR, Capability.SubgroupVoteKHR}
+    return bool(implied_capabilities(declared) & uses)
+
+
+def cropped(shader: Shader, size: tuple[int, int]) -> Shader:
+    """Only the top left of the framebuffer is drawn. For a shader that `may_crop`."""
+    (run,) = shader.runs
+    assert run.draw
+    width, height = min(size[0], run.draw.size[0]), min(size[1], run.draw.size[1])
+    buffers = dict(shader.buffers)
+    for name in run.draw.colors.values():
+        blank = buffers[name].data[: width * height * buffers[name].element.stride]
+        buffers[name] = dataclasses.replace(buffers[name], data=blank, extent=(width, height, 1))
+    draw = dataclasses.replace(run.draw, size=(width, height))
+    return dataclasses.replace(shader, buffers=buffers, commands=(dataclasses.replace(run, draw=draw),))
+
+
+def compile_only(shader: Shader) -> Shader:
+    """With made-up inputs a shader may do anything, so it gets no pixel and no workgroup to do it in.
+
+    The draw or dispatch is still made, because that is when some drivers compile.
+    """
+    if not shader.runs:
+        return shader
+    if shader.may_crop:
+        shader = cropped(shader, (_SMALLEST_SIDE, _SMALLEST_SIDE))
+    (run,) = shader.runs
+    return dataclasses.replace(shader, commands=(_without_work(run, "physical addresses" in shader.made_up),))
+
+
+def _without_work(run: Run, has_addresses: bool) -> Run:
+    if run.draw is None:
+        return dataclasses.replace(run, groups=(0, 1, 1))
+    outside = (run.draw.size[0] + 8.0, run.draw.size[1] + 8.0, 1.0, 1.0, 0.0, 1.0)
+    count = 0 if has_addresses and not run.draw.colors else run.draw.count
+    return dataclasses.replace(run, draw=dataclasses.replace(run.draw, viewport=outside, count=count))

@@ -1,0 +1,146 @@
+"""Names a failure by what stays the same from one variant, run and machine to the next."""
+
+import re
+import shutil
+from collections import Counter
+from pathlib import PurePath
+
+from harness.result import Result
+
+_LONGEST = 200
+_FRAMES = 3
+#: In order of how much they say. The last group that matched is the signature.
+_STATEMENTS = tuple(
+    re.compile(pattern, re.M)
+    for pattern in (
+        r"(Assertion [`'].*' failed)",
+        r"(runtime error: .*)",
+        r"panicked at (?:'(.*)', |.*\n(.*))",
+        r"(LLVM ERROR: .*)",
+        r"^\s*what\(\):\s*(.+)",
+        r"(terminate called after throwing .*)",
+        r"(?:ABORT|UNREACHABLE|UNIMPLEMENTED|UNSUPPORTED|FATAL|ASSERT\w*)\b[: ]*(.+)",
+        r"(?:There was a compiler error|threw an exception): (.+)",
+        r"SPIR-V parsing FAILED:\s+In file .*\n\s*(.+)",
+    )
+)
+#: The C library's complaints about the heap come long after the fault, and vary with the heap.
+_HEAP_DAMAGE = re.compile(r"^(?:free|malloc|realloc|munmap_chunk)\(\): |^double free|^corrupted ", re.M)
+_SANITIZER = re.compile(r"ERROR: (\w+Sanitizer): ([\w-]+)")
+_FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
+_MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[rwxps-]{4}\s+)?(/.+)$", re.M)
+_PLUMBING = re.compile(
+    r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|mem(?:cpy|move|set)|<signal)"
+)
+_SYSTEM_LIBRARIES = ("libc.so", "libstdc++", "libgcc", "libpthread")
+_VOLATILE = (
+    (r"(?:[\w.~+-]*/)+(?=[\w.+-])", ""),
+    (r"'\d+\[%[^\]]*\]'|\d+\[%[^\]]*\]|%[\w.]+", "ID"),
+    (r"\b0x[0-9a-fA-F]+\b", "N"),
+    (r"\b_\d+(?:_\w+)?\b", "ID"),
+    (r"(?<![A-Za-z\d])-?\d+(?:\.\d+)*", "N"),
+    (r"\s+", " "),
+)
+_BACKTRACE_MARK = "--- backtrace ---"
+
+
+def debugger() -> tuple[str, ...]:
+    """The words that run a command under gdb and print where it died, or none if gdb is not installed."""
+    if not shutil.which("gdb"):
+        return ()
+    settings = (
+        "auto-load off",
+        "debuginfod enabled off",
+        "print frame-arguments none",
+        "print thread-events off",
+        "startup-with-shell off",
+        "width 0",
+    )
+    commands = ("run", f"echo {_BACKTRACE_MARK}\\n", "backtrace 24", "info proc mappings")
+    words = [word for setting in settings for word in ("-iex", f"set {setting}")]
+    return (
+        "gdb",
+        "-batch",
+        "-nx",
+        *words,
+        *(word for command in commands for word in ("-ex", command)),
+        "--args",
+    )
+
+
+def normalised(text: str) -> str:
+    """With addresses, ids, paths and numbers taken out."""
+    for pattern, replacement in _VOLATILE:
+        text = re.sub(pattern, replacement, text[: 8 * _LONGEST])
+    return text.strip()[:_LONGEST]
+
+
+def signature(result: Result) -> str:
+    if result.status == "hang":
+        return "out of memory" if "memory" in result.message else "no end"
+    if result.status == "invalid_output":
+        # A validator quotes the instruction after its complaint, and a compiler the name before its own.
+        message = re.sub(r"^instruction \d+: | (?:%\w+ = )?Op[A-Z]\w*(?: [%\w|.-]+)*$", "", result.message)
+        message = re.sub(r"(?<=^does not compile: )'[^']*' : ", "", message)
+        return normalised(re.sub(r"(wrong operand types|cannot convert).*", r"\1", message))
+    stated = _stated(result.output)
+    if result.status == "crash":
+        return stated or result.message
+    lines = [line for line in result.output.splitlines() if line.strip()]
+    complaint = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
+    return stated or normalised(complaint) or result.message
+
+
+def says_where(result: Result) -> bool:
+    """Whether a crash names its own cause. Otherwise it needs a backtrace."""
+    return bool(_stated(result.output)) and "terminate called" not in result.output
+
+
+def _stated(output: str) -> str:
+    if found := _SANITIZER.search(output):
+        return f"{found[1]} {found[2]} in {top_frames(output[found.end() :].partition(chr(10) * 2)[0])}"
+    for pattern in _STATEMENTS:
+        if found := pattern.search(output):
+            return normalised(found[found.lastindex or 0])
+    return "heap damage" if _HEAP_DAMAGE.search(output) else ""
+
+
+def backtrace_in(output: str) -> str:
+    """The frames in gdb's output, with a file and an offset in place of each address that has no name."""
+    text = output.partition(_BACKTRACE_MARK)[2]
+    mappings = [
+        (int(m[1], 16), int(m[2], 16), int(m[3], 16), PurePath(m[4]).name) for m in _MAPPING.finditer(text)
+    ]
+    lines = []
+    for n, frame in enumerate(_FRAME.finditer(text)):
+        name = frame[2]
+        if name.startswith("??"):
+            address = int(frame[1] or "0", 16)
+            places = (
+                f"{file}+{address - start + offset:#x}"
+                for start, end, offset, file in mappings
+                if start <= address < end
+            )
+            name = next(places, "generated-code")
+        lines.append(f"#{n} {name}")
+    return "\n".join(lines)
+
+
+def top_frames(backtrace: str) -> str:
+    """A stripped program has no names, so its offsets stand in for them. Those hold for one build only."""
+    names = []
+    for frame in _FRAME.finditer(backtrace):
+        name = frame[2].replace("(anonymous namespace)::", "")
+        while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
+            name = shorter
+        name = re.split(r" ?\(| /", name, maxsplit=1)[0].rpartition(" ")[2]
+        if name and not (_PLUMBING.match(name) or any(library in frame[2] for library in _SYSTEM_LIBRARIES)):
+            names.append(name)
+    repeated = sorted(
+        name for name, count in Counter(names).items() if count > 3 and name != "generated-code"
+    )
+    if repeated:
+        return f"endless recursion through {repeated[0]}"
+    if names[:1] == ["generated-code"]:
+        return "generated code"
+    return " < ".join(names[: 1 if names and "+0x" in names[0] else _FRAMES])

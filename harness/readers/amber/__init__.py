@@ -1,0 +1,1 @@
+"""Reads AmberScript and VkScript."""

@@ -1,0 +1,95 @@
+"""Every target of this machine: the built-in ones that are installed, and those of the config file."""
+
+import shutil
+from types import TracebackType
+from typing import Self
+
+from fuzzcore import InputError
+from fuzzcore.settings import check_name
+from harness.config import Config, TargetConfig
+from harness.targets import drivers
+from harness.targets.base import Target
+from harness.targets.chain import ChainTarget
+from harness.targets.programs import CommandTarget, OptimiserTarget, ProgramTarget, TranslatorTarget
+from harness.targets.vulkan import VulkanTarget
+
+_PACKAGES = {"swiftshader": "chromium-common", "lavapipe": "mesa-vulkan-drivers"}
+_PACKAGES |= {"spirv-opt": "spirv-tools", "spirv-cross": "spirv-cross"}
+
+
+class Targets:
+    def __init__(self, config: Config) -> None:
+        self.tools = config.tools
+        built_in = {name: TargetConfig(name) for name in ("spirv-opt", "spirv-cross") if shutil.which(name)}
+        self._configs = built_in | dict(config.targets)
+        self._made: dict[str, Target] = {
+            d.name: d for d in drivers.software_drivers() if d.name not in config.targets
+        }
+        self._making: list[str] = []
+        self._has_looked_for_gpus = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for target in self._made.values():
+            target.close()
+
+    def names(self) -> list[str]:
+        if not self._has_looked_for_gpus:
+            self._has_looked_for_gpus = True
+            self._made = {
+                d.name: d for d in drivers.hardware_drivers() if d.name not in self._configs
+            } | self._made
+        return sorted({*self._made, *self._configs})
+
+    def __getitem__(self, name: str) -> Target:
+        if name not in self._made and name not in self._configs:
+            if name in _PACKAGES:
+                raise InputError(f"the target {name!r} is not installed; Debian has it in {_PACKAGES[name]}")
+            check_name("target", name, self.names())
+        if name not in self._made:
+            if name in self._making:
+                raise InputError(f"the target {name!r} is part of itself")
+            self._making.append(name)
+            try:
+                self._made[name] = self._make(name, self._configs[name])
+            finally:
+                self._making.pop()
+        return self._made[name]
+
+    def second_opinions(self, target: Target) -> list[VulkanTarget]:
+        """The software drivers that have no part in this target's results."""
+        own = getattr(target, "last", None) or getattr(target, "checker", None) or target
+        found = [self._made.get(name) for name in ("swiftshader", "lavapipe")]
+        return [d for d in found if isinstance(d, VulkanTarget) and d.icd != getattr(own, "icd", None)]
+
+    def _make(self, name: str, config: TargetConfig) -> Target:
+        if config.kind == "vulkan":
+            return VulkanTarget(name, config.icd, config.device, config.env)
+        if config.kind == "chain":
+            *first, last = (self[part] for part in config.targets)
+            programs = [target for target in first if isinstance(target, ProgramTarget)]
+            if not first or len(programs) != len(first):
+                raise InputError(f"the chain {name!r} needs one or more programs, and then any target")
+            return ChainTarget(name, programs, last)
+        default = next((driver for driver in ("swiftshader", "lavapipe") if driver in self._made), "")
+        driver = default if config.driver is None else config.driver
+        checker = self[driver] if driver else None
+        if config.kind == "command":
+            makes_spirv = config.output == "spirv"
+            return CommandTarget(
+                name, self.tools, config.command, config.version_command, config.env, checker, makes_spirv
+            )
+        if config.kind == "spirv-opt":
+            optimiser = OptimiserTarget(name, self.tools, config.program or config.kind, config.env, checker)
+            optimiser.passes = config.passes
+            return optimiser
+        translator = TranslatorTarget(name, self.tools, config.program or config.kind, config.env, checker)
+        for language in config.languages:
+            check_name("language", language, translator.languages)
+        translator.languages = config.languages or translator.languages
+        return translator
