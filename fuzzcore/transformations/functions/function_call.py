@@ -3,6 +3,7 @@ from itertools import islice
 from fuzzcore.analysis import memory
 from fuzzcore.analysis.definedness import is_defined
 from fuzzcore.analysis.new_calls import may_gain_call
+from fuzzcore.analysis.uniformity import may_diverge
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op, StorageClass
@@ -28,11 +29,9 @@ class FunctionCall(Transformation, kind="function_call"):
 
     def applicable(self, ctx: Context) -> bool:
         before, callee = ctx.insertion_point(self.before), ctx.functions.get(self.callee)
-        if (
-            before is None
-            or callee is None
-            or not (ctx.facts.is_dead(before.block) or ctx.facts.is_livesafe(callee))
-        ):
+        if before is None or callee is None:
+            return False
+        if not (ctx.facts.is_dead(before.block) or (ctx.facts.is_livesafe(callee) and may_diverge(ctx))):
             return False
         returns = ctx.types[callee.return_type]
         return (
@@ -109,7 +108,7 @@ def call_somewhere(run: PassRun, callee: Function) -> None:
         f: None for e in ctx.entry_points for f in ctx.calls.reachable_from(ctx.functions[e.entry_function])
     }
     blocks = [block for function in reached if function not in below for block in function.blocks]
-    if blocks and not ctx.facts.is_livesafe(callee):
+    if blocks and not (ctx.facts.is_livesafe(callee) and may_diverge(ctx)):
         dead = [block for block in blocks if ctx.facts.is_dead(block)]
         if not dead and (label := run.make(AddDeadBlock(rng.choice(blocks).end.position, rng.coin()))):
             dead = [ctx.block_at(label)]

@@ -55,6 +55,16 @@ def test_refuses(callee, before):
     assert m.refuses(FunctionCall(m[callee], (), m.before(before)))
 
 
+def test_no_live_call_where_a_subgroup_operation_could_tell_that_invocations_parted():
+    elect = (
+        "OpCapability GroupNonUniform\n%u3 = OpConstant %uint 3\n%first = OpGroupNonUniformElect %bool %u3"
+    )
+    m = Listing(MODULE.format(dead="", live=elect), "vulkan1.1").dead("dead")
+    m.ctx.facts.mark_livesafe(m.function("f"))
+    assert m.refuses(FunctionCall(m["f"], (), m.before("%first")))
+    assert not m.refuses(FunctionCall(m["f"], (), m.before("OpBranch %merge")))
+
+
 def test_refuses_once_the_added_work_is_at_its_cap():
     m = Listing(MODULE.format(dead="", live="")).dead("dead")
     m.ctx.work.spend(CAP)
