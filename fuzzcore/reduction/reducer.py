@@ -1,0 +1,65 @@
+"""Makes cuts, many at a time and then fewer, for as long as the module stays interesting."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Sequence
+
+from fuzzcore.errors import InputError
+from fuzzcore.reduction.cuts import ALL_CUTTERS, Cutter
+from fuzzcore.reduction.repair import Repair
+from fuzzcore.spirv.binary import read_module, write_module
+
+
+def instruction_count(spirv: bytes) -> int:
+    return sum(1 for _ in read_module(spirv))
+
+
+def _size(spirv: bytes) -> tuple[int, int]:
+    """What "smaller" means. A cut may trade an instruction for a constant, so code counts first."""
+    return sum(len(function.body()) + len(function.blocks) for function in read_module(spirv).functions), len(
+        spirv
+    )
+
+
+def reduce_module(
+    spirv: bytes, is_interesting: Callable[[bytes], bool], cutters: Sequence[Cutter] = ALL_CUTTERS
+) -> bytes:
+    """`is_interesting` has to say no to an invalid module. Each module that it accepts is the best so far."""
+    seen: set[bytes] = set()
+    while True:
+        before = spirv
+        for cutter in cutters:
+            spirv = _exhaust(spirv, cutter, is_interesting, seen)
+        if spirv == before:
+            return spirv
+
+
+def _exhaust(
+    spirv: bytes, cutter: Cutter, is_interesting: Callable[[bytes], bool], seen: set[bytes]
+) -> bytes:
+    chunk = count = len(cutter(Repair(read_module(spirv))))
+    size = _size(spirv)
+    while chunk:
+        # From the end, where a cut does not move the cuts that are still to be tried.
+        stop = count
+        while stop > 0:
+            start = max(0, stop - chunk)
+            with contextlib.suppress(InputError):
+                candidate = _with_cuts(spirv, cutter, start, stop)
+                key = hashlib.sha256(candidate).digest()
+                if key not in seen and _size(candidate) < size:
+                    seen.add(key)
+                    if is_interesting(candidate):
+                        spirv, size = candidate, _size(candidate)
+                        count = len(cutter(Repair(read_module(spirv))))
+            stop = min(start, count)
+        chunk = min(chunk // 2, count)
+    return spirv
+
+
+def _with_cuts(spirv: bytes, cutter: Cutter, start: int, stop: int) -> bytes:
+    repair = Repair(read_module(spirv))
+    for cut in cutter(repair)[start:stop]:
+        cut()
+    repair.finish()
+    return write_module(repair.module)
