@@ -13,7 +13,8 @@ CHECKOUT = Path(__file__).parent.parent
 PUBLIC = Path(os.environ.get("SHADEFUZZ_PUBLIC_CORPUS", CHECKOUT.parent / "shared" / "corpus"))
 SETS = {
     "stable": (PUBLIC / "shader-jobs" / "320es", "stable_*"),
-    "compute": (PUBLIC / "shader-jobs" / "compute", "*"),
+    # The other two compute jobs race between their workgroups, so that even the originals vary.
+    "compute": (PUBLIC / "shader-jobs" / "compute", "comp-000[45]*"),
     "jobs": (PUBLIC / "shader-jobs", "*"),
     "apps": (PUBLIC / "app-spirv", "*"),
     "amber-cts": (PUBLIC / "amber-cts", "*"),

@@ -48,7 +48,8 @@ class Soak:
         self.settings = Settings(
             passes=passes, all_passes=options.all_passes, exact_floats=options.exact_floats
         )
-        self.shaders = corpora.read_all(options.shaders, self.tools)
+        found = corpora.read_all(options.shaders, self.tools)
+        self.shaders = {name: shader for name, shader in found.items() if shader.subjects}
         donors = corpora.read_all(options.donors, self.tools) if options.donors else self.shaders
         self.donors = [shader.codes[name].spirv for shader in donors.values() for name in shader.subjects]
         self.drivers: dict[str, Target] = {driver.name: driver for driver in software_drivers()}
@@ -56,7 +57,7 @@ class Soak:
 
     def one(self, number: int) -> Outcome:
         names = list(self.shaders)
-        outcome = Outcome(names[number % len(names)], self.options.seed + number // len(names))
+        outcome = Outcome(names[number % len(names)], self.options.seed + number)
         shader = self.shaders[outcome.name].for_seed(outcome.seed)
         original, uniforms = shader.code.spirv, shader.code.uniforms
         start = time.process_time()
@@ -188,7 +189,7 @@ def main() -> int:
         "shaders", nargs="*", default=["stable"], help=f"files, folders or: {', '.join(corpora.SETS)}"
     )
     parser.add_argument("--variants", type=int, default=150, help="in all, spread over the shaders")
-    parser.add_argument("--seed", type=int, default=1, help="the first seed of each shader")
+    parser.add_argument("--seed", type=int, default=1, help="of the first variant")
     parser.add_argument("--subsets", type=float, default=1, help="for each variant; 0.5 is for half of them")
     parser.add_argument("--passes", default="", help="names with commas between them")
     parser.add_argument("--all-passes", action="store_true")
@@ -203,6 +204,8 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path("build/soak"), help="where failures are saved")
     options = parser.parse_args()
     _soak = Soak(options)
+    if not _soak.shaders:
+        parser.error("there is no shader to fuzz")
     outcomes = []
     with multiprocessing.get_context("fork").Pool(options.jobs) as pool:
         for outcome in pool.imap_unordered(_one, range(options.variants)):

@@ -32,8 +32,6 @@ class Tools:
     assembler: str = "spirv-as"
     disassembler: str = "spirv-dis"
     glslang: str = "glslangValidator"
-    optimiser: str = "spirv-opt"
-    reducer: str = "spirv-reduce"
 
 
 @dataclass(frozen=True)

@@ -79,12 +79,15 @@ def disassemble(tools: Tools, spirv: bytes, *options: str) -> str:
     return text.decode(errors="replace")
 
 
+def glslang_environment(version: int) -> tuple[str, ...]:
+    return ("--target-env", ENVIRONMENTS[version].removesuffix("spv1.4"), "--target-env", f"spirv1.{version}")
+
+
 def compile_glsl(
     tools: Tools, text: str, suffix: str, version: int, options: Sequence[str] = (), first_line: int = 1
 ) -> bytes:
     _refuse_includes(text, first_line, is_hlsl="-D" in options)
-    vulkan = ENVIRONMENTS[version].removesuffix("spv1.4")
-    environment = ["--target-env", vulkan, "--target-env", f"spirv1.{version}"]
+    environment = glslang_environment(version)
     name = f"in.{suffix}"
     spirv, output = convert(
         [tools.glslang, "-V", *environment, *options, "-o", "out", name], name, text.encode()

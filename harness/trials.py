@@ -77,7 +77,7 @@ class TrialLoop:
     def run(
         self, number: int, targets: Sequence[Target], known: Container[tuple[str, Failure]] = ()
     ) -> list[Trial]:
-        """A failure that names its cause, and is `known` on that target, is not confirmed again."""
+        """A hang or a failure that names its cause is not confirmed again if it is `known` on that target."""
         seed = trial_seed(self._seed, number)
         name, shader = self._members[number % len(self._members)]
         member = Member(name, shader.for_seed(seed))
@@ -134,13 +134,15 @@ def _judged(
             return "inconclusive", f"{result.checker} fails on the target's output: {result.message}", None
         return "ok", "", None
     named = judge.with_backtrace(failure, result, spirv)
-    if named.names_its_cause and (judge.target.name, named) in known:
+    if (named.names_its_cause or named.kind == "hang") and (judge.target.name, named) in known:
         return named.kind, named.message, named
     with judge.target.alone():
         judge.target.close()
         original = judge.failure(judge.shader.code.spirv, PATIENCE, backtrace=False)
         if original and original.kind == failure.kind == "rejected":
             return "skipped", f"the target refuses the original too: {original.signature}", None
+        if original and original.kind == failure.kind == "wrong_result":
+            return "inconclusive", "the original no longer gives the result that it gave", None
         for _ in range(1 if failure.kind == "hang" else _CONFIRMATIONS):
             judge.target.close()
             again = judge.failure(spirv, PATIENCE, backtrace=False)

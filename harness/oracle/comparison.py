@@ -79,12 +79,13 @@ def _bytes(data: bytes) -> "np.ndarray[tuple[int], np.dtype[np.uint8]]":
     return np.frombuffer(data, np.uint8)
 
 
-def _describe(name: str, buffer: Buffer, first: int, count: int, expected: bytes, actual: bytes) -> str:
+def values_at(buffer: Buffer, data: bytes, n: int) -> str:
     stride = buffer.element.stride
-    wanted, found = (
-        ", ".join(map(str, elements.unpack(buffer.element, data[first * stride : (first + 1) * stride])))
-        for data in (expected, actual)
-    )
+    return ", ".join(map(str, elements.unpack(buffer.element, data[n * stride : (n + 1) * stride])))
+
+
+def _describe(name: str, buffer: Buffer, first: int, count: int, expected: bytes, actual: bytes) -> str:
+    wanted, found = values_at(buffer, expected, first), values_at(buffer, actual, first)
     noun, place = "element", str(first)
     if buffer.extent:
         noun, place = "pixel", f"({first % buffer.extent[0]}, {first // buffer.extent[0]})"

@@ -16,9 +16,9 @@ from harness.targets.base import Target
 
 #: "results": every byte is compared. "expectations": only the script's own checks count. "crashes": no
 #: result counts. "failed": the target fails on the original, which is a finding. The rest are not fuzzed.
-Verdict = Literal["results", "expectations", "crashes", "failed", "unsupported", "set_aside"]
+Verdict = Literal["results", "expectations", "crashes", "failed", "too_slow", "unsupported", "set_aside"]
 
-#: An original that runs for longer is cropped if it can be. One that reaches the limit is set aside.
+#: An original that runs for longer is cropped if it can be. One that reaches the limit is not fuzzed.
 _SLOW_SECONDS = 0.5
 _ORIGINAL_SECONDS = 10.0
 _SMALLEST_SIDE = 16
@@ -35,12 +35,18 @@ class Qualification:
     compile_seconds: float = 0.0
     run_seconds: float = 0.0
     reference: Reference | None = None
-    #: Whether the original meets its script's expectations here.
+    #: Both are False for a shader with no expectations.
     meets_expectations: bool = False
+    fails_expectations: bool = False
 
     @property
     def is_fuzzed(self) -> bool:
         return self.verdict in ("results", "expectations", "crashes")
+
+    @property
+    def is_lasting(self) -> bool:
+        """False where a busy machine or bad luck may be the cause, so that it is worth asking again."""
+        return self.verdict not in ("too_slow", "failed")
 
     @property
     def time_limit(self) -> float:
@@ -68,7 +74,8 @@ def qualify(shader: Shader, target: Target) -> Qualification:
         return dataclasses.replace(found, reason="the target gives no result to compare")
     found = dataclasses.replace(found, reference=Reference(result.buffers))
     if result.failed:
-        return dataclasses.replace(found, reason=f"it fails its own expectation at {result.failed[0]}")
+        reason = f"it fails its own expectation at {result.failed[0]}"
+        return dataclasses.replace(found, reason=reason, fails_expectations=True)
     return _of_results(shader, target, found, result.buffers)
 
 
@@ -111,8 +118,8 @@ def _of_failure(shader: Shader, target: Target, found: Qualification, result: Re
         and any(run.draw and not run.draw.colors for run in shader.runs)
     ):
         return Qualification("set_aside", f"it fails with the vertices that we made up: {cause}")
-    if result.status == "hang" and not found.crop:
-        return Qualification("set_aside", f"it does not finish in {_ORIGINAL_SECONDS:g} seconds")
+    if result.status == "hang":
+        return Qualification("too_slow", f"it does not finish in {_ORIGINAL_SECONDS:g} seconds", found.crop)
     return Qualification("failed", f"{result.status} on the original: {cause}", found.crop)
 
 
@@ -179,8 +186,8 @@ def compile_only(shader: Shader) -> Shader:
         return shader
     if shader.may_crop:
         shader = cropped(shader, (_SMALLEST_SIDE, _SMALLEST_SIDE))
-    (run,) = shader.runs
-    return dataclasses.replace(shader, commands=(_without_work(run, "physical addresses" in shader.made_up),))
+    runs = (_without_work(run, "physical addresses" in shader.made_up) for run in shader.runs)
+    return dataclasses.replace(shader, commands=tuple(runs))
 
 
 def _without_work(run: Run, has_addresses: bool) -> Run:

@@ -30,7 +30,8 @@ _SANITIZER = re.compile(r"ERROR: (\w+Sanitizer): ([\w-]+)")
 _FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
 _MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[rwxps-]{4}\s+)?(/.+)$", re.M)
 _PLUMBING = re.compile(
-    r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|mem(?:cpy|move|set)|<signal)"
+    r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|"
+    r"mem(?:cpy|move|set)|<signal)"
 )
 _SYSTEM_LIBRARIES = ("libc.so", "libstdc++", "libgcc", "libpthread")
 _VOLATILE = (

@@ -16,6 +16,10 @@ from harness.shader import Shader
 class TargetError(Exception):
     """The target cannot be used at all, whatever the shader."""
 
+    def __init__(self, target: str, cause: str) -> None:
+        super().__init__(f"target {target}: {cause}")
+        self.target = target
+
 
 @dataclass(frozen=True)
 class Build:

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,9 @@ from harness import elements
 from harness.readers import geometry
 from harness.result import Result
 from harness.shader import Buffer, Draw, ExpectValues, Run, Shader, Stage
+
+#: The same for every process of the machine, whatever its own temporary folder is.
+_LOCK_FOLDER = Path("/tmp")
 
 
 class DeviceLock:
@@ -41,7 +43,7 @@ class DeviceLock:
 
 @contextlib.contextmanager
 def _opened(name: str) -> Iterator[int]:
-    descriptor = os.open(Path(tempfile.gettempdir()) / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
+    descriptor = os.open(_LOCK_FOLDER / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
     try:
         yield descriptor
     finally:

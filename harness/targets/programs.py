@@ -18,7 +18,7 @@ from harness.readers.reflection import stage_of
 from harness.result import Result
 from harness.shader import Shader
 from harness.targets.base import Build, Target, TargetError, digest_of
-from harness.tools import ENVIRONMENTS, GLSL_STAGES, compile_glsl, scratch_folder
+from harness.tools import ENVIRONMENTS, GLSL_STAGES, compile_glsl, glslang_environment, scratch_folder
 from harness.validator import validate
 
 INPUT, OUTPUT = "variant.spv", "output"
@@ -54,12 +54,20 @@ class ProgramTarget(Target):
     def version_command(self) -> Sequence[str]:
         return (self.program, "--version")
 
+    def bare_commands(self, spirv: bytes, options: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+        """What a maintainer runs to make the output and to check it, with nothing of ours."""
+        environment = ["env", *(f"{name}={value}" for name, value in self.env.items())] if self.env else []
+        return ((*environment, *self.command(spirv, options)), *self.check_commands(spirv, options))
+
+    def check_commands(self, spirv: bytes, options: tuple[str, ...]) -> list[tuple[str, ...]]:
+        return [("spirv-val", "--target-env", ENVIRONMENTS[spirv[5]], "--scalar-block-layout", OUTPUT)]
+
     @functools.cached_property
     def build(self) -> Build:
         try:
             path = process.find_program(self.program)
         except InputError as error:
-            raise TargetError(f"target {self.name}: {error}") from None
+            raise TargetError(self.name, str(error)) from None
         version = self.program
         if command := self.version_command():
             with scratch_folder() as scratch:
@@ -68,7 +76,8 @@ class ProgramTarget(Target):
                     or version
                 )
         words = self.command(bytes(8), self.options_for(0))
-        return Build(version, digest_of([path, *words[1:]], version, words[1:], sorted(self.env.items())))
+        settings = (version, words[1:], sorted(self.env.items()), self.checker and self.checker.build.digest)
+        return Build(version, digest_of([path, *words[1:]], *settings))
 
     def translate(self, spirv: bytes, seconds: float, options: tuple[str, ...]) -> Translated:
         with scratch_folder() as scratch:
@@ -76,7 +85,7 @@ class ProgramTarget(Target):
             try:
                 done = process.run([*self.wrapper, *self.command(spirv, options)], scratch, seconds, self.env)
             except InputError as error:
-                raise TargetError(f"target {self.name}: {error}") from None
+                raise TargetError(self.name, str(error)) from None
             result = _result_of(done)
             result.output = result.output.replace(f"{scratch}/", "")
             if result.status != "ok":
@@ -146,6 +155,9 @@ class CommandTarget(ProgramTarget):
     def module_from(self, output: bytes, spirv: bytes, options: tuple[str, ...]) -> bytes | None:
         return output if self._makes_spirv else None
 
+    def check_commands(self, spirv: bytes, options: tuple[str, ...]) -> list[tuple[str, ...]]:
+        return super().check_commands(spirv, options) if self._makes_spirv else []
+
 
 #: Passes that keep a shader's meaning. Each entry has what must run just before it.
 _PASSES = (
@@ -174,6 +186,16 @@ class OptimiserTarget(ProgramTarget):
         if rng.percent(40):
             return (rng.choice(("-O", "-O", "-Os")),)
         return tuple(f"--{name}" for _ in range(rng.between(3, 16)) for name in rng.choice(_PASSES).split())
+
+    def spelt_out(self, options: tuple[str, ...]) -> tuple[str, ...]:
+        """With `-O` or `-Os` as the passes that the program's own help lists for it."""
+        if options not in (("-O",), ("-Os",)):
+            return options
+        with scratch_folder() as scratch:
+            process.run(["sh", "-c", '"$0" --help > help', self.program], scratch, 10, self.env)
+            text = (scratch / "help").read_text(errors="replace")
+        section = text.partition(f"\n  {options[0]}\n")[2].partition("\n  -")[0]
+        return tuple(f"--{name}" for name in re.findall(r"^\s+(?:--)?([a-z][a-z0-9=-]+)$", section, re.M))
 
     def command(self, spirv: bytes, options: tuple[str, ...]) -> list[str]:
         return [self.program, f"--target-env={ENVIRONMENTS[spirv[5]]}", *options, INPUT, "-o", OUTPUT]
@@ -205,11 +227,19 @@ class TranslatorTarget(ProgramTarget):
     def command(self, spirv: bytes, options: tuple[str, ...]) -> list[str]:
         return [self.program, *_LANGUAGES[options[0]], INPUT, "--output", OUTPUT]
 
-    def glsl_suffix(self, spirv: bytes) -> str | None:
+    def check_commands(self, spirv: bytes, options: tuple[str, ...]) -> list[tuple[str, ...]]:
+        suffix = self._glsl_suffix(spirv) if options[0] == "glsl" else None
+        if suffix is None:
+            return []
+        environment = glslang_environment(spirv[5])
+        compile_back = ("glslangValidator", "-V", *environment, "-S", suffix, "-o", f"{OUTPUT}.spv", OUTPUT)
+        return [compile_back, (*super().check_commands(spirv, options)[0][:-1], f"{OUTPUT}.spv")]
+
+    def _glsl_suffix(self, spirv: bytes) -> str | None:
         """None if the GLSL would not stand for the whole module."""
         entry, *others = read_module(spirv).declared(Op.EntryPoint)
         return None if others or entry.entry_name != "main" else _GLSL_SUFFIXES.get(stage_of(entry))
 
     def module_from(self, output: bytes, spirv: bytes, options: tuple[str, ...]) -> bytes | None:
-        suffix = self.glsl_suffix(spirv) if options[0] == "glsl" else None
+        suffix = self._glsl_suffix(spirv) if options[0] == "glsl" else None
         return compile_glsl(self.tools, output.decode(errors="replace"), suffix, spirv[5]) if suffix else None

@@ -101,12 +101,16 @@ _STAGES = {"GEOMETRY": "geometryShader", "TESSELLATION_CONTROL": "tessellationSh
 
 def lacking(shader: Shader, offered: Collection[str]) -> str:
     """The first thing that the shader needs and the device does not offer, or ""."""
+    found = (need for need in needs_of(shader) if not any(name in offered for name in need.split("|")))
+    return next(found, "").replace("|", " or ")
+
+
+def needs_of(shader: Shader) -> list[str]:
+    """Each has its alternatives between bars."""
     needs = [*shader.needs, *(_STAGES.get(s.stage, "Vulkan 1.0") for run in shader.runs for s in run.stages)]
     for code in shader.codes.values():
         needs += _module_needs(code.spirv)
-    return next(
-        (n.replace("|", " or ") for n in needs if not any(name in offered for name in n.split("|"))), ""
-    )
+    return list(dict.fromkeys(needs))
 
 
 def _module_needs(spirv: bytes) -> Iterator[str]:

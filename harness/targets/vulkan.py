@@ -132,7 +132,7 @@ class VulkanTarget(Target):
                 if is_healthy(self._run(known_good_shader(), _START_SECONDS)):
                     return
             self.close()
-        raise TargetError(f"target {self.name}: the device no longer runs a known-good shader")
+        raise TargetError(self.name, "the device no longer runs a known-good shader")
 
     def _run(self, shader: Shader, seconds: float) -> Result:
         if self._runner and (self._runner.runs >= _RUNS_PER_PROCESS or not self._runner.child.is_alive):
@@ -172,7 +172,7 @@ class VulkanTarget(Target):
 
     def _start(self) -> _Runner:
         if not Path(self.icd).is_file():
-            raise TargetError(f"target {self.name}: the driver's file {self.icd} does not exist")
+            raise TargetError(self.name, f"the driver's file {self.icd} does not exist")
         runner = _Runner(self.icd, self.device, self.env, self.wrapper)
         try:
             greeting = runner.receive(time.monotonic() + _START_SECONDS)
@@ -180,9 +180,7 @@ class VulkanTarget(Target):
             greeting = {"error": f"the runner ended: {str(runner.child.output).strip()[-400:]}"}
         if "error" in greeting:
             runner.close()
-            raise TargetError(
-                f"target {self.name}: the driver {self.icd} cannot be used: {greeting['error']}"
-            )
+            raise TargetError(self.name, f"the driver {self.icd} cannot be used: {greeting['error']}")
         self._runner, self._greeting = runner, greeting
         return runner
 

@@ -1,0 +1,1 @@
+"""The `shadefuzz` command. Each command imports what it needs when it runs, so that all start quickly."""

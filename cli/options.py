@@ -1,0 +1,47 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fuzzcore import InputError, Settings
+
+MAX_SEED = 2**53 - 1
+
+ConfigFile = Annotated[
+    Path | None,
+    Option("--config", envvar="SHADEFUZZ_CONFIG", metavar="FILE", help="A TOML file of targets and tools."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="The same seed gives the same variants.")]
+TargetNames = Annotated[list[str], Option("--target", metavar="T", help="Give it again for more targets.")]
+Trials = Annotated[int | None, Option(min=1, help="How many variants to try on each target.")]
+Time = Annotated[float | None, Option("--time", min=1, metavar="SECONDS", help="How long to fuzz.")]
+Passes = Annotated[str, Option(metavar="A,B", help="Use just these passes.")]
+AllPasses = Annotated[bool, Option("--all-passes", help="Use every pass in every variant.")]
+Strategy = Annotated[str | None, Option(help="simple, random or looped. By default each variant draws one.")]
+MaxTransformations = Annotated[int, Option(min=0, help="The most steps in a variant.")]
+ExactFloats = Annotated[bool, Option("--exact-floats", help="Only steps that cannot change a float's value.")]
+
+
+def settings_of(
+    passes: str, all_passes: bool, strategy: str | None, most: int, exact_floats: bool
+) -> Settings:
+    names = tuple(name.strip() for name in passes.split(",") if name.strip())
+    return Settings(
+        passes=names,
+        all_passes=all_passes,
+        strategy=strategy,
+        max_transformations=most,
+        exact_floats=exact_floats,
+    )
+
+
+def target_names(given: list[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for word in given for name in word.split(",") if name.strip()))
+
+
+def check_budget(trials: int | None, seconds: float | None) -> None:
+    if (trials is None) == (seconds is None):
+        raise InputError("give either --time or --trials")

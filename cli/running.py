@@ -1,0 +1,118 @@
+"""`run`."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from cli import options
+from cli.console import plain, print_json, say
+from fuzzcore import InputError
+from fuzzcore.settings import check_name
+from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.enums import Op
+from harness.config import Tools, load_config
+from harness.readers.files import read_file
+from harness.readers.inputs import read_shader
+from harness.readers.modules import check_module
+from harness.shader import Shader
+
+
+def run(
+    path: Annotated[Path, Argument(metavar="INPUT")],
+    target: Annotated[str, Option(metavar="T")],
+    spv: Annotated[Path | None, Option(metavar="V", help="Run this variant with the input's data.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="Save the picture and the buffers.")
+    ] = None,
+    shader: Annotated[
+        str, Option(metavar="NAME", help="Which shader of a script the variant replaces.")
+    ] = "",
+    timeout: Annotated[float, Option(min=0.01, metavar="SECONDS", help="After this long it is a hang.")] = 30,
+    config: options.ConfigFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a shader, or a variant of it, on a target. Exits 1 unless it runs and meets its expectations."""
+    from harness.targets.registry import Targets
+
+    with Targets(load_config(config)) as targets:
+        chosen, read = targets[target], read_shader(path, targets.tools)
+        if shader:
+            check_name("shader", shader, read.subjects)
+            read = read.about(shader)
+        if spv:
+            read = _with_variant(read, spv, targets.tools, is_named=bool(shader))
+        elif not read.subject and chosen.kind != "vulkan":
+            raise InputError("it has no shader of its own to give to this target", file=str(path))
+        for note in (*read.notes, *[f"these inputs are made up: {read.made_up}"] * bool(read.made_up)):
+            say(f"{path}: {note}")
+        result, version = chosen.run(read, timeout), chosen.build.version
+    buffers = result.buffers or {}
+    if output:
+        _save(read, buffers, output)
+    if as_json:
+        print_json(
+            {
+                "status": result.status if result.status != "invalid_output" else "error",
+                "expectations": {"passed": result.passed, "failed": len(result.failed)},
+                "failures": result.failed,
+                "message": result.message,
+                "output": result.output,
+                "target": target,
+                "version": version,
+                "compile_seconds": result.compile_seconds,
+                "run_seconds": result.run_seconds,
+                "buffers": {name: hashlib.sha256(data).hexdigest() for name, data in buffers.items()},
+            }
+        )
+    else:
+        expectations = f"{result.passed} expectations passed, {len(result.failed)} failed"
+        lines = [f"{result.status} on {version}", result.message, result.output.strip(), *result.failed]
+        print(plain("\n".join(filter(None, [*lines, expectations * bool(result.passed or result.failed)]))))
+    raise typer.Exit(result.status != "ok" or bool(result.failed))
+
+
+def _with_variant(shader: Shader, path: Path, tools: Tools, is_named: bool) -> Shader:
+    """It replaces the module of its stage with which it shares most instructions."""
+    try:
+        spirv = check_module(tools, read_file(path)).spirv
+    except InputError as error:
+        raise error.in_file(path) from None
+
+    def stages(module: bytes) -> set[tuple[int, str]]:
+        return {
+            (entry.execution_model, entry.entry_name) for entry in read_module(module).declared(Op.EntryPoint)
+        }
+
+    def likeness(name: str) -> float:
+        theirs = set(map(repr, read_module(shader.codes[name].spirv)))
+        return len(theirs & ours) / len(theirs)
+
+    ours = set(map(repr, read_module(spirv)))
+    names = [shader.subject] if is_named else shader.subjects
+    fitting = [name for name in names if stages(shader.codes[name].spirv) == stages(spirv)]
+    if not fitting:
+        raise InputError(
+            "it is no variant of the input: its entry points are not the input's", file=str(path)
+        )
+    return shader.about(max(fitting, key=likeness)).with_spirv(spirv)
+
+
+def _save(shader: Shader, buffers: dict[str, bytes], folder: Path) -> None:
+    from harness import pictures
+
+    folder.mkdir(parents=True, exist_ok=True)
+    taken: set[str] = set()
+    for name, data in buffers.items():
+        stem = re.sub(r"[^\w-]", "_", name)[:100]
+        while stem.lower() in taken:
+            stem += "_"
+        taken.add(stem.lower())
+        (folder / f"{stem}.bin").write_bytes(data)
+    if shader.picture in buffers:
+        (folder / "framebuffer.png").write_bytes(
+            pictures.png(shader.buffers[shader.picture], buffers[shader.picture])
+        )

@@ -1,0 +1,1 @@
+"""The folder that a maintainer gets for a finding."""

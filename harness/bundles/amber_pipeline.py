@@ -1,0 +1,178 @@
+"""Writes a `Run` as AmberScript's `PIPELINE` and `RUN`."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from harness.shader import Binding, Draw, Run, Shader, Stage, State
+from harness.targets.requirements import needs_of
+
+#: Amber's prefix for each feature that is not one of Vulkan 1.0's, and the extension that it asks for too.
+_FEATURE_GROUPS = {
+    "variablePointers": ("VariablePointerFeatures", "VK_KHR_variable_pointers"),
+    "shaderFloat16|shaderInt8": ("Float16Int8Features", "VK_KHR_shader_float16_int8"),
+    "vulkanMemoryModel": ("VulkanMemoryModelFeatures", "VK_KHR_vulkan_memory_model"),
+    ".*8BitAccess|storagePushConstant8": ("Storage8BitFeatures", "VK_KHR_8bit_storage"),
+    "storage.*16|uniformAndStorageBuffer16": ("Storage16BitFeatures", "VK_KHR_16bit_storage"),
+    "subgroupSizeControl|computeFullSubgroups": ("SubgroupSizeControl", "VK_EXT_subgroup_size_control"),
+    "bufferDeviceAddress": ("BufferDeviceAddressFeatures", "VK_KHR_buffer_device_address"),
+    "shaderZeroInitialize": (
+        "ZeroInitializeWorkgroupMemoryFeatures",
+        "VK_KHR_zero_initialize_workgroup_memory",
+    ),
+}
+_EXTENSIONS_OF = {
+    "shaderTerminateInvocation": "VK_KHR_shader_terminate_invocation",
+    "shaderDemoteToHelperInvocation": "VK_EXT_shader_demote_to_helper_invocation",
+    "shaderDrawParameters": "VK_KHR_shader_draw_parameters",
+}
+_USES = {"UNIFORM_BUFFER": "uniform", "STORAGE_BUFFER": "storage"}
+_USES |= {f"{kind}_DYNAMIC": f"{use}_dynamic" for kind, use in _USES.items()}
+_INEXPRESSIBLE_STATE = ("cullMode", "logicOpEnable", "rasterizerDiscardEnable", "primitiveRestartEnable")
+
+
+class InexpressibleError(Exception):
+    """AmberScript has no way to say this."""
+
+
+def feature_lines(shader: Shader) -> Iterator[str]:
+    for name in (need.partition("|")[0] for need in needs_of(shader) if "|Vulkan 1.3" not in need):
+        group = next((found for pattern, found in _FEATURE_GROUPS.items() if re.match(pattern, name)), None)
+        if group:
+            yield from (f"DEVICE_FEATURE {group[0]}.{name}", f"DEVICE_EXTENSION {group[1]}")
+        elif name.startswith("VK_") or name in _EXTENSIONS_OF:
+            kind = "INSTANCE" if "physical_device" in name else "DEVICE"
+            yield f"{kind}_EXTENSION {_EXTENSIONS_OF.get(name, name)}"
+        elif not name.startswith("Vulkan"):
+            yield f"DEVICE_FEATURE {name}"
+    yield ""
+
+
+def _word(value: object, prefix: str) -> str:
+    return str(value).removeprefix(f"{prefix}_").lower()
+
+
+def _switch(value: object) -> str:
+    return "on" if value else "off"
+
+
+def _shout(field: str) -> str:
+    return re.sub("(?=[A-Z])", "_", field).upper()
+
+
+def pipeline_lines(
+    run: Run, name: str, codes: Mapping[str, str], buffers: Mapping[str, str], fresh: Callable[[str], str]
+) -> Iterator[str]:
+    body = [line for stage in run.stages for line in _stage(stage, codes[stage.code], run)]
+    for binding in run.bindings:
+        samplers = []
+        for descriptor in binding.descriptors[: None if binding.kind == "SAMPLER" else 1]:
+            if descriptor.sampler is not None:
+                samplers.append(fresh("sampler"))
+                yield " ".join(["SAMPLER", samplers[-1], *_sampler({"maxLod": 0.0} | descriptor.sampler)])
+        body.append(_binding(binding, buffers, samplers))
+    if run.push_constants:
+        body.append(f"BIND BUFFER {buffers[run.push_constants]} AS push_constant")
+    if run.draw:
+        body += _draw(run.draw, buffers)
+    yield from (
+        f"PIPELINE {'graphics' if run.draw else 'compute'} {name}",
+        *(f"  {line}" for line in body),
+        "END",
+    )
+
+
+def run_line(run: Run, name: str) -> str:
+    draw = run.draw
+    if draw is None:
+        return f"RUN {name} {' '.join(map(str, run.groups))}"
+    line = f"RUN {name} DRAW_ARRAY AS {draw.topology}{' INDEXED' * bool(draw.indices)}"
+    line += f" START_IDX {draw.first} COUNT {max(1, draw.count)}"
+    if (draw.first_instance, draw.instances) != (0, 1):
+        line += f" START_INSTANCE {draw.first_instance} INSTANCE_COUNT {draw.instances}"
+    return line
+
+
+def _stage(stage: Stage, name: str, run: Run) -> Iterator[str]:
+    if not re.fullmatch(r"\w+", stage.entry):
+        raise InexpressibleError("such a name of an entry point")
+    is_multi = sum(other.code == stage.code for other in run.stages) > 1
+    line = f"ATTACH {name}" + f" TYPE {stage.stage.lower()}" * is_multi + f" ENTRY_POINT {stage.entry}"
+    constants = {id_: int.from_bytes(raw, "little") for id_, raw in stage.specialization.items()}
+    yield line + "".join(f" SPECIALIZE {id_} AS uint32 {bits}" for id_, bits in constants.items())
+    settings = ["FULLY_POPULATED on"] * stage.full_subgroups + ["VARYING_SIZE on"] * stage.varying_subgroups
+    settings += [f"REQUIRED_SIZE {str(stage.subgroup_size).upper()}"] * bool(stage.subgroup_size)
+    if settings:
+        yield from (f"SUBGROUP {name}", *settings, "END")
+
+
+def _sampler(state: State) -> Iterator[str]:
+    for field, value in state.items():
+        if field == "unnormalizedCoordinates":
+            yield "UN" * bool(value) + "NORMALIZED_COORDS"
+        elif field == "compareEnable":
+            yield f"COMPARE {_switch(value)}"
+        else:
+            word = re.sub("^(FILTER|SAMPLER_ADDRESS_MODE|BORDER_COLOR|COMPARE_OP)_", "", str(value))
+            yield f"{_shout(field)} {word.lower().replace('mirror_', 'mirrored_')}"
+
+
+def _binding(binding: Binding, buffers: Mapping[str, str], samplers: list[str]) -> str:
+    descriptors, place = binding.descriptors, f"DESCRIPTOR_SET {binding.set} BINDING {binding.binding}"
+    array = "_ARRAY" * (len(descriptors) > 1)
+    if binding.kind == "SAMPLER":
+        return f"BIND SAMPLER{array} {' '.join(samplers)} {place}"
+    line = f"BIND BUFFER{array} {' '.join(buffers[d.buffer] for d in descriptors)}"
+    line += f" AS {_USES.get(binding.kind, binding.kind.lower())}"
+    line += f" SAMPLER {samplers[0]} {place}" if samplers else f" {place}"
+    if binding.kind.endswith("DYNAMIC"):
+        line += f" OFFSET {' '.join(str(d.dynamic_offset) for d in descriptors)}"
+    if any(descriptor.offset for descriptor in descriptors):
+        line += f" DESCRIPTOR_OFFSET {' '.join(str(d.offset) for d in descriptors)}"
+    if any(descriptor.size for descriptor in descriptors):
+        line += f" DESCRIPTOR_RANGE {' '.join(str(d.size or -1) for d in descriptors)}"
+    return line
+
+
+def _draw(draw: Draw, buffers: Mapping[str, str]) -> Iterator[str]:
+    if any(draw.state.get(name) for name in _INEXPRESSIBLE_STATE) or not all(
+        a.stride for a in draw.attributes
+    ):
+        raise InexpressibleError("this state of the pipeline")
+    yield f"FRAMEBUFFER_SIZE {draw.size[0]} {draw.size[1]}"
+    yield from (f"BIND BUFFER {buffers[name]} AS color LOCATION {n}" for n, name in draw.colors.items())
+    for a in draw.attributes:
+        line = f"VERTEX_DATA {buffers[a.buffer]} LOCATION {a.location} FORMAT {a.format}"
+        yield line + f" OFFSET {a.offset} STRIDE {a.stride}" + " RATE instance" * a.per_instance
+    if draw.indices:
+        yield f"INDEX_DATA {buffers[draw.indices]}"
+    if draw.viewport:
+        yield "VIEWPORT {:f} {:f} SIZE {:f} {:f} MIN_DEPTH {:f} MAX_DEPTH {:f}".format(*draw.viewport)
+    if draw.depth_stencil:
+        yield f"BIND BUFFER {buffers[draw.depth_stencil]} AS depth_stencil"
+    yield from _state(draw.state)
+
+
+def _state(state: State) -> Iterator[str]:
+    if "polygonMode" in state:
+        yield f"POLYGON_MODE {_word(state['polygonMode'], 'POLYGON_MODE')}"
+    if "patchControlPoints" in state:
+        yield f"PATCH_CONTROL_POINTS {state['patchControlPoints']}"
+    if state.get("depthTestEnable") or state.get("depthClampEnable"):
+        switches = (
+            f"{name.upper()} {_switch(state.get(f'depth{name}Enable'))}"
+            for name in ("Test", "Write", "Clamp")
+        )
+        yield from ("DEPTH", *switches, f"COMPARE_OP {_word(state['depthCompareOp'], 'COMPARE_OP')}", "END")
+    for face in ("front", "back") if state.get("stencilTestEnable") else ():
+        yield from (f"STENCIL {face}", "TEST on")
+        for field, value in state.items():
+            if field.startswith(f"{face}."):
+                yield f"{_shout(field.partition('.')[2])} {_word(_word(value, 'STENCIL_OP'), 'compare_op')}"
+        yield "END"
+    if state.get("blendEnable"):
+        yield "BLEND"
+        for field, value in state.items():
+            if "Blend" in field:
+                word = _word(_word(value, "BLEND_FACTOR"), "blend_op")
+                yield f"{_shout(field.replace('Blend', ''))} {word}"
+        yield "END"

@@ -1,0 +1,223 @@
+"""Writes an AmberScript that shows a failure with nothing but Amber."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+
+from harness import elements, execution
+from harness.bundles.amber_pipeline import InexpressibleError, feature_lines, pipeline_lines, run_line
+from harness.config import Tools
+from harness.oracle.comparison import Reference
+from harness.shader import Buffer, Copy, Element, Expectation, ExpectColor, ExpectValues, Run, Shader, Write
+from harness.tools import disassemble
+
+_TYPES = {("SFLOAT", 32): "float", ("SINT", 32): "int32", ("UINT", 32): "uint32", ("UINT", 8): "uint8"}
+
+
+def comparing_script(tools: Tools, original: Shader, variant: bytes, compared: list[str]) -> str:
+    """Runs both, and expects the same in each compared buffer."""
+    first, second = (
+        _Writer(tools, original, "original"),
+        _Writer(tools, original.with_spirv(variant), "variant"),
+    )
+    lines = [*first.lines(), *second.lines()]
+    lines += [
+        f"EXPECT {second.names[name]} EQ_BUFFER {first.names[name]}"
+        for name in compared
+        if name in first.names
+    ]
+    return _script(original, lines)
+
+
+def running_script(tools: Tools, shader: Shader, with_expectations: bool = False) -> str:
+    return _script(shader, list(_Writer(tools, shader, "variant", with_expectations).lines()))
+
+
+def expecting_script(tools: Tools, shader: Shader, reference: Reference, actual: dict[str, bytes]) -> str:
+    """Expects the reference's value at the first place where the actual result is wrong."""
+    writer, difference = _Writer(tools, shader, "original"), reference.difference(shader, actual)
+    lines = list(writer.lines())
+    assert difference
+    buffer, data = shader.buffers[difference.buffer], reference.buffers[difference.buffer]
+    start, stride = difference.first * buffer.element.stride, buffer.element.stride
+    expected: Expectation
+    if buffer.extent:
+        color = elements.unpack_color(buffer.element, data[start : start + stride])
+        place = (difference.first % buffer.extent[0], difference.first // buffer.extent[0], 1, 1)
+        expected = ExpectColor(
+            0, difference.buffer, place, tuple(color.get(channel, 0) for channel in "RGBA")
+        )
+    else:
+        element = _plain_element(buffer, buffer.data)
+        values = tuple(elements.unpack(element, data[start : start + max(stride, element.stride)]))
+        expected = ExpectValues(0, difference.buffer, start, element, "EQ", values)
+    return _script(shader, [*lines, *writer.expectation(expected)])
+
+
+def _script(shader: Shader, lines: list[str]) -> str:
+    return "\n".join(["#!amber", "", *feature_lines(shader), *lines]) + "\n"
+
+
+def _plain_element(buffer: Buffer, data: bytes) -> Element:
+    """The buffer's own scalar, where Amber has it and its values can be written in decimal."""
+    first = buffer.element.fields[0]
+    own = elements.scalars(first.kind, first.bits)
+    if (first.kind, first.bits) in _TYPES and not len(data) % own.stride:
+        if first.kind != "SFLOAT" or all(map(math.isfinite, elements.unpack(own, data))):
+            return own
+    return elements.scalars("UINT", 8 if len(data) % 4 else 32)
+
+
+def _number(value: float) -> str:
+    """Amber takes a word for a float only if it has a point."""
+    text = repr(value)
+    return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
+
+
+class _Writer:
+    """AmberScript cannot write to a buffer, so a buffer that changes between runs becomes a new one."""
+
+    def __init__(self, tools: Tools, shader: Shader, prefix: str, with_expectations: bool = False) -> None:
+        self._tools, self._shader, self._prefix = tools, shader, prefix
+        self._with_expectations = with_expectations
+        self._memory = execution.initial_memory(shader)
+        self._on_device: set[str] = set()
+        self._count = 0
+        #: What each buffer is called in the script now, and the type of its values there.
+        self.names: dict[str, str] = {}
+        self._elements: dict[str, Element] = {}
+
+    def lines(self) -> Iterator[str]:
+        codes = {name: f"{self._prefix}_shader{n}" for n, name in enumerate(self._shader.codes)}
+        yield from self._shaders(codes)
+        for command in self._shader.commands:
+            if isinstance(command, Run):
+                yield from self._run(command, codes)
+            elif isinstance(command, Write | Copy):
+                yield from self._change(command)
+            elif self._with_expectations:
+                yield from self.expectation(command)
+
+    def expectation(self, expected: Expectation) -> Iterator[str]:
+        yield from self._declare(expected.buffer)
+        head = f"EXPECT {self.names[expected.buffer]}"
+        if not isinstance(expected, ExpectValues | ExpectColor):
+            yield from self._declare(expected.other)
+            how = {"equal": "EQ", "rmse": "RMSE", "histogram": "EQ_HISTOGRAM_EMD"}[expected.measure]
+            margin = f" TOLERANCE {expected.tolerance}" * (how != "EQ")
+            yield f"{head} {how}_BUFFER {self.names[expected.other]}{margin}"
+            return
+        margins = [f"{_number(t.amount)}{'%' * t.is_percent}" for t in expected.tolerances]
+        if isinstance(expected, ExpectColor):
+            x, y, width, height = expected.rectangle
+            if not all(0 <= channel <= 1 for channel in expected.color):
+                raise InexpressibleError("a colour outside 0 to 1")
+            color = " ".join(str(round(255 * channel)) for channel in expected.color)
+            margin = f" TOLERANCE {' '.join(margins)}" * bool(margins)
+            yield f"{head} IDX {x} {y} SIZE {width} {height} EQ_{'RGBA'[: len(expected.color)]} {color}{margin}"
+            return
+        fields, declared = expected.element.fields, self._elements[expected.buffer].fields[0]
+        for n, value in enumerate(expected.values):
+            field = fields[n % len(fields)]
+            if (field.kind, field.bits) != (declared.kind, declared.bits):
+                raise InexpressibleError(f"an expectation of {field.bits}-bit {field.kind} values")
+            offset = expected.offset + n // len(fields) * expected.element.stride + field.offset // 8
+            margin = f" TOLERANCE {margins[n % len(margins)]}" if margins else ""
+            yield f"{head} IDX {offset}{margin} {expected.comparator} {_number(value)}"
+
+    def _fresh(self, what: str) -> str:
+        self._count += 1
+        return f"{self._prefix}_{what}{self._count}"
+
+    def _shaders(self, codes: dict[str, str]) -> Iterator[str]:
+        for name, code in self._shader.codes.items():
+            stages = {stage.stage for run in self._shader.runs for stage in run.stages if stage.code == name}
+            if stages:
+                kind = stages.pop().lower() if len(stages) == 1 else "multi"
+                yield f"SHADER {kind} {codes[name]} SPIRV-ASM TARGET_ENV spv1.{code.spirv[5]}"
+                text = disassemble(self._tools, code.spirv, "--raw-id", "--no-header").rstrip()
+                if any(line.strip().startswith("END") for line in text.splitlines()):
+                    raise InexpressibleError("a shader with END in a string")
+                yield from (text, "END", "")
+
+    def _change(self, command: Write | Copy) -> Iterator[str]:
+        name = command.buffer
+        if isinstance(command, Copy) and command.source in self._on_device:
+            yield from self._declare(name)
+            yield f"COPY {self.names[command.source]} TO {self.names[name]}"
+            self._on_device.add(name)
+            return
+        is_whole = isinstance(command, Copy) or len(command.data) * command.times == len(self._memory[name])
+        if name in self._on_device and not is_whole:
+            raise InexpressibleError("a write to part of a buffer that a run has changed")
+        execution.change(self._memory, command)
+        self._on_device.discard(name)
+        self.names.pop(name, None)
+
+    def _run(self, run: Run, codes: dict[str, str]) -> Iterator[str]:
+        draw, pipeline = run.draw, self._fresh("pipeline")
+        attachments = [*draw.colors.values(), draw.depth_stencil] if draw else []
+        clears = self._clears([name for name in attachments if name and name not in self.names], pipeline)
+        texels = [
+            d.buffer for binding in run.bindings if "TEXEL" in binding.kind for d in binding.descriptors
+        ]
+        used = [d.buffer for binding in run.bindings for d in binding.descriptors] + [run.push_constants]
+        for name in (
+            used + attachments + ([a.buffer for a in draw.attributes] + [draw.indices] if draw else [])
+        ):
+            if name:
+                yield from self._declare(
+                    name, name in texels, is_cleared=bool(clears) and name in attachments
+                )
+        yield from pipeline_lines(run, pipeline, codes, self.names, self._fresh)
+        yield from (*clears, run_line(run, pipeline), "")
+        self._on_device.update(run.written)
+
+    def _clears(self, attachments: list[str], pipeline: str) -> list[str]:
+        """The commands that give new attachments their contents, if each is one 8-bit colour or one depth."""
+        values: dict[str, float] = {}
+        for name in attachments:
+            element, data = self._shader.buffers[name].element, self._memory[name]
+            texel = bytes(data[: element.stride])
+            color = elements.unpack_color(element, texel)
+            is_plain = all(f.channel in "DS" or (f.kind, f.bits) == ("UNORM", 8) for f in element.fields)
+            if (
+                not is_plain
+                or data != texel * (len(data) // len(texel))
+                or (color | values) != (values | color)
+            ):
+                return []
+            values |= color
+        lines = [f"CLEAR_COLOR {pipeline} {' '.join(str(round(255 * values.get(c, 0))) for c in 'RGBA')}"]
+        lines += [f"CLEAR_DEPTH {pipeline} {values['D']}"] if "D" in values else []
+        lines += [f"CLEAR_STENCIL {pipeline} {values['S']:.0f}"] if "S" in values else []
+        return [*lines, f"CLEAR {pipeline}"] if attachments else []
+
+    def _declare(self, name: str, has_format: bool = False, is_cleared: bool = False) -> Iterator[str]:
+        if name in self.names:
+            return
+        buffer, data = self._shader.buffers[name], bytes(self._memory[name])
+        self.names[name] = self._fresh("image" if buffer.extent else "buffer")
+        element = _plain_element(buffer, data)
+        if buffer.extent or has_format:
+            texel = elements.texel(buffer.format)
+            element = elements.scalars("UINT", 8 * texel.stride) if "_PACK" in buffer.format else texel
+        self._elements[name] = element
+        if buffer.extent:
+            if buffer.view not in ("1D", "2D", "3D") or buffer.levels > 1:
+                raise InexpressibleError("an image with layers or levels")
+            sides = zip(("WIDTH", "HEIGHT", "DEPTH")[: int(buffer.view[0])], buffer.extent, strict=False)
+            head = f"IMAGE {self.names[name]} FORMAT {buffer.format} DIM_{buffer.view}"
+            head += "".join(f" {side} {length}" for side, length in sides)
+            head += f" SAMPLES {buffer.samples}" * (buffer.samples > 1)
+            if is_cleared or buffer.samples > 1:
+                yield head
+                return
+        else:
+            type_ = buffer.format if has_format else _TYPES[element.fields[0].kind, element.fields[0].bits]
+            head = f"BUFFER {self.names[name]} DATA_TYPE {type_}"
+        if not any(data):
+            yield head + f" SIZE {len(data) // element.stride}" * (not buffer.extent) + " FILL 0"
+            return
+        numbers = " ".join(map(_number, elements.unpack(element, data)))
+        yield from (f"{head} DATA", *textwrap.wrap(numbers, 120, break_on_hyphens=False), "END")

@@ -1,0 +1,136 @@
+"""Makes a bundle's files, and reads a bundle back."""
+
+import contextlib
+import io
+import re
+import shlex
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from fuzzcore import InputError
+from harness import limits, pictures, stored
+from harness.bundles import amber_script
+from harness.bundles.amber_pipeline import InexpressibleError
+from harness.bundles.report import assembly_diff, report
+from harness.config import Tools
+from harness.oracle.comparison import values_at
+from harness.oracle.qualification import compile_only
+from harness.readers.files import read_file
+from harness.targets.programs import INPUT
+from harness.tools import disassemble
+from harness.triage.case import Reproducer
+
+CASE_FILE = "case.json"
+
+
+def bundle_files(found: Reproducer, title: str, tools: Tools) -> dict[str, bytes]:
+    case = found.case
+    modules = {"original": case.shader.code.spirv, "variant": case.variant}
+    modules |= {"reduced": found.reduced} if found.reduced else {}
+    modules |= {"translated": found.translated} if found.translated else {}
+    listings = {name: _listing(tools, spirv) for name, spirv in modules.items()}
+    diff = assembly_diff(listings["original"], listings["variant"])
+    files = {f"{name}.spv": spirv for name, spirv in modules.items()}
+    files |= {f"{name}.spvasm": text.encode() for name, text in listings.items()}
+    files |= {"log.jsonl": case.log_bytes, "variant.diff": diff.encode(), CASE_FILE: stored.dump(found)}
+    files |= {"output.txt": case.failure.output.encode()} | _results(found)
+    no_script = ""
+    if found.commands:
+        files["repro.sh"] = _shell_script(found).encode()
+    if found.translated or not found.commands:
+        try:
+            files["repro.amber"] = _amber(found, tools).encode()
+        except (InexpressibleError, InputError) as error:
+            no_script = str(error)
+    files["report.md"] = report(found, title, files, diff, listings.get("reduced", ""), no_script).encode()
+    return files
+
+
+def _listing(tools: Tools, spirv: bytes) -> str:
+    """With the ids as numbers, so that a variant's lines match its original's."""
+    try:
+        return disassemble(tools, spirv, "--raw-id")
+    except InputError as error:
+        return f"; {error}\n"
+
+
+def _results(found: Reproducer) -> dict[str, bytes]:
+    shader, reference = found.case.shader, found.case.qualification.reference
+    difference = reference.difference(shader, found.actual) if reference and found.actual else None
+    if not (difference and reference and found.actual):
+        return {}
+    buffer = shader.buffers[difference.buffer]
+    expected, actual = reference.buffers[difference.buffer], found.actual[difference.buffer]
+    wrong = [int(n) for n in reference.wrong_elements(difference.buffer, buffer, actual)]
+    files = {"expected.bin": expected, "actual.bin": actual}
+    if pictures.can_show(buffer):
+        files |= {"expected.png": pictures.png(buffer, expected), "actual.png": pictures.png(buffer, actual)}
+        return files | {"difference.png": pictures.difference_png(buffer, expected, wrong)}
+    rows = [
+        f"{n}: [{values_at(buffer, actual, n)}], and should be [{values_at(buffer, expected, n)}]"
+        for n in wrong[:1000]
+    ]
+    return files | {"difference.txt": "\n".join([difference.description, *rows, ""]).encode()}
+
+
+def _amber(found: Reproducer, tools: Tools) -> str:
+    case, reference = found.case, found.case.qualification.reference
+    variant = found.translated or found.smallest
+    if case.failure.kind != "wrong_result":
+        shader = compile_only(case.shader) if found.reduced else case.shader
+        return amber_script.running_script(tools, shader.with_spirv(variant))
+    if case.qualification.verdict == "expectations" or not (reference and found.actual):
+        return amber_script.running_script(tools, case.shader.with_spirv(variant), with_expectations=True)
+    if variant == case.shader.code.spirv:
+        return amber_script.expecting_script(tools, case.shader, reference, found.actual)
+    return amber_script.comparing_script(tools, case.shader, variant, list(reference.buffers))
+
+
+def _shell_script(found: Reproducer) -> str:
+    lines = [
+        "#!/bin/sh",
+        "# Fails while the bug is there. Give it another module to try that one."
+        if not found.translated
+        else "# Makes the module that repro.amber holds, as the file named output.",
+        "set -e",
+        f'module=$(realpath "${{1:-$(dirname "$0")/{"reduced" if found.reduced else "variant"}.spv}}")',
+    ]
+    if not found.translated:
+        lines += ["work=$(mktemp -d)", "trap 'rm -rf \"$work\"' EXIT", 'cd "$work"']
+    for command in found.commands:
+        words = [
+            shlex.quote(word).replace(INPUT, "'\"$module\"'" if shlex.quote(word) != word else '"$module"')
+            for word in command
+        ]
+        lines.append(" ".join(["timeout 60"] * (found.case.failure.kind == "hang") + words))
+    return "\n".join(lines) + "\n"
+
+
+def folder_name(target: str, kind: str, title: str) -> str:
+    words = re.findall("[a-z0-9]+", f"{kind} {title}".lower())
+    return f"{target}-{'-'.join(dict.fromkeys(words))}"[:80].rstrip("-")
+
+
+def zipped(files: Mapping[str, bytes], folder: str) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in files.items():
+            info = zipfile.ZipInfo(f"{folder}/{name}" if folder else name)
+            info.external_attr = (0o100755 if name.endswith(".sh") else 0o100644) << 16
+            archive.writestr(info, data, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+def read_bundle(path: Path) -> Reproducer:
+    """A folder or a zip."""
+    try:
+        if path.is_dir():
+            return stored.load(Reproducer, read_file(path / CASE_FILE, limits.UNPACKED_BYTES))
+        with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(read_file(path))) as archive:
+            for info in archive.infolist():
+                if info.filename.rpartition("/")[2] == CASE_FILE and info.file_size <= limits.UNPACKED_BYTES:
+                    return stored.load(Reproducer, archive.read(info))
+        raise InputError(f"not a bundle: a folder or a zip with {CASE_FILE} is needed")
+    except InputError as error:
+        raise error.in_file(path) from None

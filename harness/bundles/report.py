@@ -1,0 +1,102 @@
+"""`report.md`: a finding in words, ready to paste into a tracker."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Collection
+
+from fuzzcore import Log, catalogue
+from fuzzcore.version import VERSION
+from harness.triage.case import Reproducer
+
+HEADLINES = {
+    "crash": "crashes",
+    "hang": "does not finish",
+    "wrong_result": "gives a wrong result",
+    "invalid_output": "writes invalid output",
+    "rejected": "refuses a valid module",
+}
+_MOST_LINES = 150
+_MOST_STEPS = 30
+
+
+def code_span(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{ticks}{' ' * (len(ticks) > 1)}{' '.join(text.split())}{' ' * (len(ticks) > 1)}{ticks}"
+
+
+def code_block(text: str, language: str = "") -> str:
+    lines = text.strip("\n").splitlines()
+    shown = "\n".join(
+        lines[:_MOST_LINES] + [f"[{len(lines) - _MOST_LINES} more lines]"] * (len(lines) > _MOST_LINES)
+    )
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", shown)), default=0))
+    return f"{fence}{language}\n{shown}\n{fence}"
+
+
+def assembly_diff(original: str, variant: str) -> str:
+    lines = difflib.unified_diff(
+        original.splitlines(), variant.splitlines(), "original.spvasm", "variant.spvasm", lineterm=""
+    )
+    return "".join(f"{line}\n" for line in lines)
+
+
+def steps_in_words(log: Log) -> list[tuple[str, str]]:
+    """Each step's kind, and what that kind does."""
+    return [(kind, catalogue.describe(catalogue.transformations()[kind])["summary"]) for kind in log.kinds]
+
+
+def report(
+    found: Reproducer, title: str, files: Collection[str], diff: str, reduced: str, no_script: str
+) -> str:
+    case, failure = found.case, found.case.failure
+    module = (
+        "The shader is unchanged"
+        if not case.log.steps
+        else "The variant is valid, and must do what the original does"
+    )
+    parts = [
+        f"# {case.target} {HEADLINES[failure.kind]}: {code_span(title)}",
+        f"{module}. What happens: {code_span(failure.message or failure.signature)}",
+        "\n".join(
+            [
+                f"- Target: {case.target}, {code_span(found.version)} (build {found.build})",
+                f"- Shader: {code_span(case.shader_name)}",
+                f"- Status: {found.status}; {found.reason}",
+                *(f"- {name} {opinion}" for name, opinion in found.second_opinions.items()),
+                f"- Found by shadefuzz {VERSION}",
+            ]
+        ),
+        "## To see it",
+        *_instructions(found, files, no_script),
+    ]
+    if failure.output.strip():
+        parts += ["## What the target printed", code_block(failure.output)]
+    if reduced:
+        parts += ["## The reduced module", code_block(reduced)]
+    if steps := steps_in_words(case.log):
+        listed = [f"{n}. `{kind}`: {summary}" for n, (kind, summary) in enumerate(steps[:_MOST_STEPS], 1)]
+        listed += [f"\n`log.jsonl` has {len(steps) - _MOST_STEPS} more."] * (len(steps) > _MOST_STEPS)
+        listed += ["\nShrinking ran out of time, so fewer steps may do."] * (not found.is_minimal)
+        parts += [
+            "## The steps from the original to the variant",
+            "\n".join(listed),
+            code_block(diff, "diff"),
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _instructions(found: Reproducer, files: Collection[str], no_script: str) -> list[str]:
+    commands, words = [], []
+    if "repro.sh" in files:
+        commands.append("sh repro.sh")
+        words = [f"It runs {code_span(shlex.join(found.commands[0]))}."]
+    if "repro.amber" in files:
+        version = max(code.spirv[5] for code in found.case.shader.codes.values())
+        commands.append(
+            f"amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} repro.amber"
+        )
+    if no_script:
+        words.append(f"There is no Amber script, because AmberScript cannot express {no_script}.")
+    return [code_block("\n".join(commands or ["shadefuzz repro ."]), "sh"), *words]

@@ -1,0 +1,1 @@
+"""A whole campaign on one machine, with no servers."""

@@ -1,0 +1,133 @@
+"""The whole of triage for one failing trial."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fuzzcore import InputError
+from harness.oracle.judge import PATIENCE
+from harness.targets.base import Target
+from harness.targets.programs import ProgramTarget
+from harness.targets.registry import Targets
+from harness.triage import grouping, verdicts
+from harness.triage.case import Case, Reproducer, Status
+from harness.triage.grouping import Group
+from harness.triage.shrinking import Shrinking
+
+#: The hits of a group that are shrunk, in the hope of a smaller or a confirmed reproducer.
+_HITS_SHRUNK = 3
+_SMALL_ENOUGH = 2
+_RANK: dict[Status, int] = {"confirmed": 0, "unconfirmed": 1, "flaky": 2}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """In seconds."""
+
+    shrinking: float = 90
+    reducing: float = 60
+
+
+class Known(NamedTuple):
+    """What is known of a group."""
+
+    hits: int
+    #: Of its best reproducer, as `rank` gives it.
+    rank: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Triaged:
+    #: None if the trial shows no bug of the target after all.
+    group: Group | None
+    #: Only if it is better than the one that the group has.
+    reproducer: Reproducer | None = None
+    remark: str = ""
+
+
+def rank(status: Status, steps: int) -> tuple[int, int]:
+    """Lower is better."""
+    return _RANK[status], steps
+
+
+def triage(
+    case: Case,
+    targets: Targets,
+    known: Mapping[Group, Known],
+    budget: Budget,
+    on_progress: Callable[[Case], None] = lambda case: None,
+) -> Triaged:
+    target = targets[case.target]
+    by_hits = sorted(known, key=lambda group: -known[group].hits)
+    guess = grouping.guess_group(case, target, by_hits, 0.4 if case.failure.kind == "hang" else 1)
+    if guess and not is_worth_shrinking(known[guess.group], guess.is_sure, case.is_flaky):
+        return Triaged(guess.group)
+    if case.failure.kind == "hang" and case.judge(target).failure(case.variant, PATIENCE) != case.failure:
+        return Triaged(None, remark="the variant is slow, but it does end")
+    shrinking = Shrinking(case, target, targets.tools, budget.shrinking, on_progress)
+    try:
+        is_minimal = shrinking.shrink_log()
+    except InputError:
+        shrinking.case, is_minimal = dataclasses.replace(case, is_flaky=True), False
+    runs, steps = shrinking.runs, len(shrinking.case.log.steps)
+    group = grouping.same_bug(grouping.group_of(shrinking.case), by_hits)
+    if group and known[group].rank <= rank("confirmed", steps):
+        return Triaged(group)
+    if is_minimal:
+        shrinking.polish()
+    verdict = verdicts.decide(shrinking.case, target, targets.second_opinions(target))
+    if verdict.status is None:
+        return Triaged(None, remark=verdict.reason)
+    shrinking.case = dataclasses.replace(verdict.case, is_flaky=verdict.status == "flaky")
+    own = grouping.group_of(shrinking.case)
+    if not is_minimal and len(own.kinds) > 4:
+        # Most of these kinds have no part in it, and each such case would make a group of its own.
+        own = own._replace(kinds=(), signature=f"{own.signature}, not shrunk")
+    group = grouping.same_bug(own, by_hits) or own
+    if group in known and known[group].rank <= rank(verdict.status, steps):
+        return Triaged(group)
+    shrinking.reduce(budget.reducing)
+    case, translated = shrinking.case, None
+    if isinstance(target, ProgramTarget) and case.failure.kind == "wrong_result":
+        translated = target.translate(case.variant, case.qualification.time_limit, case.options).spirv
+    reproducer = dataclasses.replace(
+        as_it_is(case, target),
+        status=verdict.status,
+        reason=verdict.reason,
+        reduced=shrinking.reduced,
+        actual=verdict.actual,
+        second_opinions=verdict.opinions,
+        runs=runs,
+        is_minimal=is_minimal,
+        translated=translated,
+    )
+    return Triaged(group, reproducer)
+
+
+def is_worth_shrinking(known: Known, is_sure: bool, is_flaky: bool) -> bool:
+    """A guess is checked ever more rarely, so that a common bug neither starves fuzzing nor hides another."""
+    is_due = known.hits < _HITS_SHRUNK or known.hits.bit_count() == 1
+    if not is_sure:
+        return is_due
+    if known.rank[0]:
+        return is_due and not is_flaky
+    return known.hits < _HITS_SHRUNK and known.rank[1] > _SMALL_ENOUGH
+
+
+def as_it_is(case: Case, target: Target) -> Reproducer:
+    """For a case that there was no time to shrink."""
+    is_sure = case.failure.kind not in ("wrong_result", "hang")
+    status: Status = "flaky" if case.is_flaky else "confirmed" if is_sure else "unconfirmed"
+    commands = target.bare_commands(case.variant, case.options) if isinstance(target, ProgramTarget) else ()
+    build = target.build
+    return Reproducer(
+        case,
+        status,
+        "it was not shrunk",
+        build.version,
+        build.digest,
+        is_minimal=False,
+        commands=commands,
+        target_kind=target.kind,
+    )
