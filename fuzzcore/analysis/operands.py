@@ -4,7 +4,7 @@ from fuzzcore.analysis.effects import is_pure
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.grammar import FORMS, opcodes_in
-from fuzzcore.spirv.instruction import Instruction
+from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ATOMICS
 from fuzzcore.spirv.types import Type
 
@@ -68,6 +68,19 @@ def accepts_type(flow: Flow, user: Instruction, slot: int, type_: Type) -> bool:
     """Whether the operand may be exchanged for one with the same bits and this type."""
     current = flow.type_of(user.operands[slot])
     return current is type_ or (ignores_signedness(user) and current.same_but_for_sign(type_))
+
+
+def is_out_of_bounds(flow: Flow, user: Instruction, slot: int, id_: Id) -> bool:
+    """Whether the id, as this operand, would be a constant index that selects nothing.
+
+    The validator refuses a negative one, and a compiler may refuse any, even where it never runs.
+    """
+    index = flow.integer(id_) if user.opcode in ACCESS_CHAINS else None
+    if index is None:
+        return False
+    # An index is read as signed, which is all that limits it in an array of unknown length.
+    limit = indexed_types(flow, user)[slot - 1].count or 1 << flow.type_of(id_).width - 1
+    return not 0 <= index < limit
 
 
 def indexed_types(flow: Flow, chain: Instruction) -> list[Type]:

@@ -2,11 +2,11 @@ from itertools import islice
 
 from fuzzcore.analysis.conditions import can_branch_on
 from fuzzcore.analysis.effects import can_pass_through_phi
-from fuzzcore.analysis.operands import indexed_types, takes_any_value
+from fuzzcore.analysis.operands import is_out_of_bounds, takes_any_value
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
-from fuzzcore.spirv.instruction import Id, Instruction, Place
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS
+from fuzzcore.spirv.instruction import Id, Place
+from fuzzcore.spirv.opcodes import CONSTANTS
 from fuzzcore.transformation import Transformation
 
 #: The pass changes at most this many uses of one id each time that it runs.
@@ -33,7 +33,7 @@ class ReplaceIrrelevantId(Transformation, kind="replace_irrelevant_id"):
         value = ctx.available_value(self.replacement, before)
         if value is None or value is current or value.type_id != current.type_id:
             return False
-        if not can_pass_through_phi(ctx, value) or _is_out_of_bounds(ctx, user, self.slot, value):
+        if not can_pass_through_phi(ctx, value) or is_out_of_bounds(ctx, user, self.slot, value.result):
             return False
         # What uses a value from a dead block never runs either.
         return (
@@ -44,12 +44,6 @@ class ReplaceIrrelevantId(Transformation, kind="replace_irrelevant_id"):
 
     def apply(self, ctx: Context) -> None:
         ctx.edit.set_operand(ctx.places[self.user], self.slot, self.replacement)
-
-
-def _is_out_of_bounds(ctx: Context, user: Instruction, slot: int, value: Instruction) -> bool:
-    """A compiler may reject a constant index that is out of bounds, even where it never runs."""
-    index = ctx.integer(value.result) if user.opcode in ACCESS_CHAINS else None
-    return index is not None and not 0 <= index < max(1, indexed_types(ctx, user)[slot - 1].count)
 
 
 @fuzzer_pass(chance=(35, 95), recommends=("obfuscate_constants", "apply_id_synonyms"))

@@ -1,11 +1,12 @@
 from fuzzcore.analysis.exits import can_carry_result, returns
+from fuzzcore.analysis.operands import is_out_of_bounds, takes_any_value
 from fuzzcore.analysis.splitting import can_split_before
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
-from fuzzcore.spirv.opcodes import BRANCHES, RETURNS, VARIABLES
+from fuzzcore.spirv.opcodes import BRANCHES, CONSTANTS, RETURNS, SPEC_CONSTANTS, VARIABLES
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.functions.merge_function_returns import merge_returns
 
@@ -49,6 +50,19 @@ def _can_bind(ctx: Context, parameter: Instruction, argument: Id) -> bool:
     )
 
 
+def _needs_copy(ctx: Context, parameter: Instruction, argument: Id) -> bool:
+    """The uses of an irrelevant id or an undef may differ, and those of a parameter may not.
+
+    Some operands have rules that bind a constant alone, and a copy of a constant is not one.
+    """
+    if ctx.annotations(parameter.result) or not ctx.facts.can_be_synonym(argument):
+        return True
+    return ctx.places[argument].opcode in CONSTANTS | SPEC_CONSTANTS and any(
+        not takes_any_value(ctx, user, slot) or is_out_of_bounds(ctx, user, slot, argument)
+        for user, slot in ctx.uses(parameter.result)
+    )
+
+
 def _can_add_blocks(ctx: Context, call: Instruction, callee: Function, returning: Block) -> bool:
     """Nothing may leave a continue construct but its back-edge block, not even unreachable code."""
     return can_split_before(ctx, call) and (
@@ -84,10 +98,8 @@ class _Inliner:
             ctx.edit.rewrite(call, Op.CopyObject, self._renamed.get(return_.returned, return_.returned))
 
     def _bind(self, parameter: Instruction, argument: Id) -> None:
-        """The uses of an irrelevant id or an undef may differ, and those of a parameter may not: so copy."""
         ctx = self._ctx
-        needs_copy = ctx.annotations(parameter.result) or not ctx.facts.can_be_synonym(argument)
-        if needs_copy and ctx.types[parameter.type_id].is_plain:
+        if ctx.types[parameter.type_id].is_plain and _needs_copy(ctx, parameter, argument):
             result = ctx.fresh(parameter.result)
             argument = ctx.edit.emit(self._call, Op.CopyObject, parameter.type_id, argument, result=result)
             ctx.edit.copy_decorations(parameter.result, argument)

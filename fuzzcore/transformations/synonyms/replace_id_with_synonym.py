@@ -1,4 +1,4 @@
-from fuzzcore.analysis.operands import accepts_type, takes_any_value
+from fuzzcore.analysis.operands import accepts_type, is_out_of_bounds, takes_any_value
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun
 from fuzzcore.spirv.enums import Decoration
@@ -28,6 +28,7 @@ class ReplaceIdWithSynonym(Transformation, kind="replace_id_with_synonym"):
             and ctx.facts.synonyms.hold(current, self.synonym)
             and ctx.is_available(self.synonym, ctx.point_of_use(user, self.slot))
             and accepts_type(ctx, user, self.slot, ctx.type_of(self.synonym))
+            and not is_out_of_bounds(ctx, user, self.slot, self.synonym)
             and (
                 ctx.is_decorated(self.synonym, Decoration.NonUniform)
                 or not ctx.is_decorated(current, Decoration.NonUniform)

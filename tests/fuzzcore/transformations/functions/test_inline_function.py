@@ -185,3 +185,48 @@ def test_leaves_the_callees_debug_information_behind():
     before, after = Context(original), Context(variant.spirv)
     assert not after.instructions(Op.FunctionCall)
     assert len(after.instructions(Op.ExtInst)) == len(before.instructions(Op.ExtInst))
+
+
+@pytest.mark.parametrize("index", [-1, 2])
+def test_a_constant_is_copied_where_it_would_be_an_index_out_of_bounds(index):
+    m = Listing(f"""
+          %index = OpConstant %int {index}
+          %private_pair = OpTypePointer Private %ivec2
+          %private_int = OpTypePointer Private %int
+          %pair = OpVariable %private_pair Private
+          %binary = OpTypeFunction %void %int %int
+        - %call = OpFunctionCall %void %f %index %i1
+        + %copy = OpCopyObject %int %index
+        + %outside = OpAccessChain %private_int %pair %copy
+        + %inside = OpAccessChain %private_int %pair %i1
+          %f = OpFunction %void None %binary
+          %p = OpFunctionParameter %int
+          %q = OpFunctionParameter %int
+          %start = OpLabel
+          %first = OpAccessChain %private_int %pair %p
+          %second = OpAccessChain %private_int %pair %q
+          OpReturn
+          OpFunctionEnd
+    """)
+    m.check(InlineFunction(m["call"]))
+
+
+def test_a_constant_is_copied_where_an_operand_has_rules_of_its_own():
+    m = Listing("""
+          %input_int = OpTypePointer Input %int
+          %input_pair = OpTypePointer Input %ivec2
+          %pair = OpVariable %input_pair Input
+          OpEntryPoint Vertex %main "main" %pair
+          OpDecorate %pair Location 0
+          %unary = OpTypeFunction %void %int
+        - %call = OpFunctionCall %void %f %i1
+        + %copy = OpCopyObject %int %i1
+        + %inlined = OpAccessChain %input_int %pair %copy
+          %f = OpFunction %void None %unary
+          %p = OpFunctionParameter %int
+          %start = OpLabel
+          %element = OpAccessChain %input_int %pair %p
+          OpReturn
+          OpFunctionEnd
+    """)
+    m.check(InlineFunction(m["call"]))

@@ -64,3 +64,16 @@ def test_refuses(user, slot, synonym):
         m.ctx.facts.add_synonym(m["i0"], m[name])
     assert m.refuses(ReplaceIdWithSynonym(m.at(user), slot, m[synonym]))
     assert not m.refuses(ReplaceIdWithSynonym(m.at("OpStore"), 1, m["copy"]))
+
+
+@pytest.mark.parametrize(("index", "refused"), [(-1, True), (1, False), (2, True)])
+def test_refuses_a_constant_index_that_is_out_of_bounds(index, refused):
+    m = Listing(f"""
+        %index = OpConstant %int {index}
+        %local_pair = OpTypePointer Function %ivec2
+        %pair = OpVariable %local_pair Function
+        %copy = OpCopyObject %int %index
+        %element = OpAccessChain %local_int %pair %copy
+    """)
+    m.ctx.facts.add_synonym(m["index"], m["copy"])
+    assert m.refuses(ReplaceIdWithSynonym(m["element"], 1, m["index"])) == refused
