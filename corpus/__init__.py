@@ -1,0 +1,1 @@
+"""The shaders that shadefuzz ships."""
