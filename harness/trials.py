@@ -74,12 +74,15 @@ class TrialLoop:
         self._qualified = qualified
         self._donors = sorted({m.shader.codes[name].spirv for m in members for name in m.shader.subjects})
 
+    def member(self, number: int) -> Member:
+        return self._members[number % len(self._members)]
+
     def run(
         self, number: int, targets: Sequence[Target], known: Container[tuple[str, Failure]] = ()
     ) -> list[Trial]:
         """A hang or a failure that names its cause is not confirmed again if it is `known` on that target."""
         seed = trial_seed(self._seed, number)
-        name, shader = self._members[number % len(self._members)]
+        name, shader = self.member(number)
         member = Member(name, shader.for_seed(seed))
         made = functools.cache(lambda: self._make(number, seed, member))
         trials = []

@@ -75,7 +75,7 @@ def _number(value: float) -> str:
 
 
 class _Writer:
-    """AmberScript cannot write to a buffer, so a buffer that changes between runs becomes a new one."""
+    """AmberScript cannot write to a buffer, so one that changes between runs becomes a new one."""
 
     def __init__(self, tools: Tools, shader: Shader, prefix: str, with_expectations: bool = False) -> None:
         self._tools, self._shader, self._prefix = tools, shader, prefix
@@ -114,7 +114,8 @@ class _Writer:
                 raise InexpressibleError("a colour outside 0 to 1")
             color = " ".join(str(round(255 * channel)) for channel in expected.color)
             margin = f" TOLERANCE {' '.join(margins)}" * bool(margins)
-            yield f"{head} IDX {x} {y} SIZE {width} {height} EQ_{'RGBA'[: len(expected.color)]} {color}{margin}"
+            channels = "RGBA"[: len(expected.color)]
+            yield f"{head} IDX {x} {y} SIZE {width} {height} EQ_{channels} {color}{margin}"
             return
         fields, declared = expected.element.fields, self._elements[expected.buffer].fields[0]
         for n, value in enumerate(expected.values):
@@ -174,7 +175,7 @@ class _Writer:
         self._on_device.update(run.written)
 
     def _clears(self, attachments: list[str], pipeline: str) -> list[str]:
-        """The commands that give new attachments their contents, if each is one 8-bit colour or one depth."""
+        """The commands that fill new attachments, if each is one 8-bit colour or one depth."""
         values: dict[str, float] = {}
         for name in attachments:
             element, data = self._shader.buffers[name].element, self._memory[name]

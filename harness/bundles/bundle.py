@@ -34,7 +34,10 @@ def bundle_files(found: Reproducer, title: str, tools: Tools) -> dict[str, bytes
     files = {f"{name}.spv": spirv for name, spirv in modules.items()}
     files |= {f"{name}.spvasm": text.encode() for name, text in listings.items()}
     files |= {"log.jsonl": case.log_bytes, "variant.diff": diff.encode(), CASE_FILE: stored.dump(found)}
-    files |= {"output.txt": case.failure.output.encode()} | _results(found)
+    files |= {
+        "output.txt": case.failure.output.encode(),
+        "message.txt": case.failure.message.encode(),
+    } | _results(found)
     no_script = ""
     if found.commands:
         files["repro.sh"] = _shell_script(found).encode()
@@ -112,11 +115,11 @@ def folder_name(target: str, kind: str, title: str) -> str:
     return f"{target}-{'-'.join(dict.fromkeys(words))}"[:80].rstrip("-")
 
 
-def zipped(files: Mapping[str, bytes], folder: str) -> bytes:
+def zipped(files: Mapping[str, bytes]) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         for name, data in files.items():
-            info = zipfile.ZipInfo(f"{folder}/{name}" if folder else name)
+            info = zipfile.ZipInfo(name)
             info.external_attr = (0o100755 if name.endswith(".sh") else 0o100644) << 16
             archive.writestr(info, data, zipfile.ZIP_DEFLATED)
     return stream.getvalue()

@@ -3,9 +3,9 @@
 import difflib
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from fuzzcore import Log, catalogue
+from fuzzcore import catalogue
 from fuzzcore.version import VERSION
 from harness.triage.case import Reproducer
 
@@ -42,9 +42,9 @@ def assembly_diff(original: str, variant: str) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def steps_in_words(log: Log) -> list[tuple[str, str]]:
+def steps_in_words(kinds: Sequence[str]) -> list[tuple[str, str]]:
     """Each step's kind, and what that kind does."""
-    return [(kind, catalogue.describe(catalogue.transformations()[kind])["summary"]) for kind in log.kinds]
+    return [(kind, catalogue.describe(catalogue.transformations()[kind])["summary"]) for kind in kinds]
 
 
 def report(
@@ -75,7 +75,7 @@ def report(
         parts += ["## What the target printed", code_block(failure.output)]
     if reduced:
         parts += ["## The reduced module", code_block(reduced)]
-    if steps := steps_in_words(case.log):
+    if steps := steps_in_words(case.log.kinds):
         listed = [f"{n}. `{kind}`: {summary}" for n, (kind, summary) in enumerate(steps[:_MOST_STEPS], 1)]
         listed += [f"\n`log.jsonl` has {len(steps) - _MOST_STEPS} more."] * (len(steps) > _MOST_STEPS)
         listed += ["\nShrinking ran out of time, so fewer steps may do."] * (not found.is_minimal)

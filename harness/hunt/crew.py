@@ -60,7 +60,7 @@ class Hand:
     ) -> list[tuple[Trial, Case | None]]:
         found = []
         for trial in self._loop.run(number, [self._targets[name] for name in names], known):
-            member = self._plan.members[number % len(self._plan.members)]
+            member = self._loop.member(number)
             found.append((trial, case_of(trial, self._qualified(member, self._targets[trial.target]))))
         return found
 

@@ -14,10 +14,8 @@ from harness.targets.registry import Targets
 from harness.tools import scratch_folder
 from harness.triage.case import Case
 from harness.triage.grouping import Group, group_of
-from harness.triage.triage import Budget, as_it_is, is_worth_shrinking
+from harness.triage.triage import MOST_WAITING, Budget, as_it_is, is_worth_shrinking
 
-#: Of one target and signature. Past it they are counted as untriaged.
-_MOST_WAITING = 50
 #: How long past a hunt's time a stage of triage may go on.
 _OVERTIME_SECONDS = 15
 _SAVE_SECONDS = 5
@@ -147,7 +145,7 @@ class Hunt:
         known = self.ledger.known.get(group) if group else None
         if group and known and not is_worth_shrinking(known, True, job.case.is_flaky):
             self.ledger.add_hit(group, None, None)
-        elif sum(other.key == job.key for other in self._waiting) < _MOST_WAITING:
+        elif sum(other.key == job.key for other in self._waiting) < MOST_WAITING:
             self._waiting.append(job)
         else:
             self._count_untriaged(job.case)

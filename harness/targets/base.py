@@ -60,6 +60,9 @@ class Target(abc.ABC):
         """While it lasts, no other process of ours uses the target's device."""
         return contextlib.nullcontext()
 
+    def check_health(self) -> None:  # noqa: B027
+        """Raises `TargetError` if it fails on a shader that is known to be good."""
+
     def close(self) -> None:  # noqa: B027
         """End its processes. The next run starts fresh ones."""
 

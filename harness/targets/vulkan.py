@@ -119,12 +119,12 @@ class VulkanTarget(Target):
             return self._run(shader, seconds)
         with self._lock.held(self.greeting["device"], exclusive=False):
             if self._was_lost:
-                self._check_health()
+                self.check_health()
             result = self._run(shader, seconds)
         self._was_lost = result.status in ("crash", "hang")
         return result
 
-    def _check_health(self) -> None:
+    def check_health(self) -> None:
         """One hang can leave a GPU broken, and every later shader would then look like a bug."""
         for pause in _RECOVERY_PAUSES:
             time.sleep(pause)

@@ -15,6 +15,8 @@ from harness.triage.case import Case, Reproducer, Status
 from harness.triage.grouping import Group
 from harness.triage.shrinking import Shrinking
 
+#: The failures of one target and signature that may wait for triage. The rest are only counted.
+MOST_WAITING = 50
 #: The hits of a group that are shrunk, in the hope of a smaller or a confirmed reproducer.
 _HITS_SHRUNK = 3
 _SMALL_ENOUGH = 2

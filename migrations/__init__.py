@@ -1,0 +1,1 @@
+"""Alembic migrations. `shadefuzz migrate` and `shadefuzz up` run them."""

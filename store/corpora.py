@@ -1,0 +1,115 @@
+from collections.abc import Iterable
+from pathlib import Path
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+import corpus as bundled
+from harness import stored
+from harness.readers.corpus import files_in
+from harness.shader import Shader
+from store import blobs, paging
+from store.database import require, storable
+from store.errors import NotFoundError
+from store.models import Corpus, File, Upload, Work
+
+BUNDLED = "bundled"
+
+
+def create(session: Session, name: str, files: Iterable[tuple[str, bytes]]) -> Corpus:
+    """A new revision, which a worker then imports."""
+    session.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
+    latest = session.scalar(select(func.max(Corpus.revision)).where(Corpus.name == name))
+    corpus = Corpus(name=name, revision=(latest or 0) + 1)
+    session.add(corpus)
+    session.flush()
+    for file, data in files:
+        session.add(Upload(corpus_id=corpus.id, name=storable(file), blob=blobs.put(session, data)))
+    session.add(Work(kind="import", subject_id=corpus.id))
+    session.flush()
+    return corpus
+
+
+def load_bundled(session: Session) -> Corpus:
+    """The shaders that we ship. They make a new revision only if they have changed."""
+    found = files_in(Path(bundled.__file__).parent)
+    files = [(name, path.read_bytes()) for name, path in found.items() if path.suffix not in (".py", ".pyc")]
+    latest = _latest(session, BUNDLED)
+    if latest and [(name, blobs.get(session, key)) for name, key in uploads(session, latest.id)] == files:
+        return latest
+    return create(session, BUNDLED, files)
+
+
+def find(session: Session, name_or_id: str | int) -> Corpus:
+    """A name stands for its latest revision that has not failed."""
+    if isinstance(name_or_id, int):
+        return require(session, Corpus, name_or_id)
+    if found := _latest(session, name_or_id):
+        return found
+    if name_or_id == BUNDLED:
+        return load_bundled(session)
+    if name_or_id.isascii() and name_or_id.isdigit():
+        return require(session, Corpus, int(name_or_id))
+    if found := session.scalar(
+        select(Corpus).where(Corpus.name == name_or_id).order_by(Corpus.id.desc()).limit(1)
+    ):
+        return found
+    raise NotFoundError(f"there is no corpus named {name_or_id!r}")
+
+
+def _latest(session: Session, name: str) -> Corpus | None:
+    query = select(Corpus).where(Corpus.name == name, Corpus.state != "failed")
+    return session.scalar(query.order_by(Corpus.revision.desc()).limit(1))
+
+
+def page(session: Session, limit: int, cursor: str | None) -> paging.Page[Corpus]:
+    return paging.newest_first(session, select(Corpus), Corpus, limit, cursor)
+
+
+def names(session: Session) -> list[str]:
+    """Those with the latest upload first."""
+    query = select(Corpus.name).where(Corpus.state != "failed").group_by(Corpus.name)
+    return list(session.scalars(query.order_by(func.max(Corpus.id).desc())))
+
+
+def uploads(session: Session, corpus_id: int) -> list[tuple[str, bytes]]:
+    """Each file's name and the key of its bytes."""
+    query = select(Upload.name, Upload.blob).where(Upload.corpus_id == corpus_id).order_by(Upload.id)
+    return [(name, key) for name, key in session.execute(query)]
+
+
+def files(session: Session, corpus_id: int) -> list[File]:
+    return list(session.scalars(select(File).where(File.corpus_id == corpus_id).order_by(File.id)))
+
+
+def shader_of(session: Session, file: File) -> Shader:
+    assert file.shader
+    return stored.load(Shader, blobs.get(session, file.shader))
+
+
+def clear_files(session: Session, corpus_id: int) -> None:
+    """What an import that did not end left behind."""
+    session.execute(delete(File).where(File.corpus_id == corpus_id))
+
+
+def add_file(
+    session: Session,
+    corpus_id: int,
+    name: str,
+    status: str,
+    reason: str,
+    shader: bytes | None = None,
+    picture: bytes | None = None,
+) -> None:
+    file = File(corpus_id=corpus_id, name=storable(name), status=status, reason=storable(reason))
+    file.shader, file.picture = (blobs.put(session, data) if data else None for data in (shader, picture))
+    session.add(file)
+
+
+def finish_import(session: Session, corpus_id: int, error: str = "") -> None:
+    corpus = require(session, Corpus, corpus_id)
+    corpus.shaders = sum(file.shader is not None for file in files(session, corpus_id))
+    corpus.error = storable(
+        error or "none of its files is a shader that can be fuzzed" * (not corpus.shaders)
+    )
+    corpus.state = "failed" if corpus.error else "ready"

@@ -1,0 +1,86 @@
+"""What is counted of a campaign's trials. Reading it takes no longer as trials pile up."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from store.models import Campaign, File, KindCount, OutcomeCount, Sighting, TimeCount
+
+PERIOD = timedelta(seconds=5)
+_MOST_POINTS = 120
+
+
+def add(session: Session, model: Any, columns: tuple[str, ...], amounts: Mapping[Any, int]) -> None:
+    """Each key holds values of the columns. Rows are locked in order, so writers cannot deadlock."""
+    rows = [dict(zip(columns, key, strict=True), count=amount) for key, amount in sorted(amounts.items())]
+    if rows:
+        row = insert(model).values(rows)
+        session.execute(
+            row.on_conflict_do_update(
+                index_elements=columns, set_={"count": model.count + row.excluded["count"]}
+            )
+        )
+
+
+def add_outcomes(session: Session, amounts: Mapping[tuple[int, str, int, str], int]) -> None:
+    add(session, OutcomeCount, ("campaign_id", "target", "file_id", "outcome"), amounts)
+
+
+def _table(session: Session, query: Any) -> dict[str, Counter[str]]:
+    found: dict[str, Counter[str]] = {}
+    for name, outcome, count in session.execute(query):
+        if count:
+            found.setdefault(name, Counter())[outcome] = int(count)
+    return dict(sorted(found.items()))
+
+
+def by_target(session: Session, campaign_id: int | None) -> dict[str, Counter[str]]:
+    """With no campaign, of all."""
+    query = select(OutcomeCount.target, OutcomeCount.outcome, func.sum(OutcomeCount.count))
+    query = query.where(OutcomeCount.campaign_id == campaign_id) if campaign_id else query
+    return _table(session, query.group_by(OutcomeCount.target, OutcomeCount.outcome))
+
+
+def by_shader(session: Session, campaign_id: int) -> dict[str, Counter[str]]:
+    query = select(File.name, OutcomeCount.outcome, func.sum(OutcomeCount.count)).join(File)
+    return _table(
+        session,
+        query.where(OutcomeCount.campaign_id == campaign_id).group_by(File.name, OutcomeCount.outcome),
+    )
+
+
+def by_kind(session: Session, campaign_id: int) -> Counter[str]:
+    rows = session.execute(select(KindCount.kind, KindCount.count).filter_by(campaign_id=campaign_id))
+    return Counter({kind: count for kind, count in rows})  # noqa: C416
+
+
+def findings_in(session: Session, campaign_ids: list[int]) -> Counter[int]:
+    query = select(Sighting.campaign_id, func.count()).where(Sighting.campaign_id.in_(campaign_ids))
+    return Counter({id_: count for id_, count in session.execute(query.group_by(Sighting.campaign_id))})  # noqa: C416
+
+
+def timeline(session: Session, campaign: Campaign, until: datetime) -> list[tuple[float, float, int]]:
+    """Points of a time, the trials per second up to it, and the distinct findings so far."""
+    if campaign.started_at is None:
+        return []
+    start, end = campaign.started_at, campaign.finished_at or until
+    step = PERIOD * max(2, -(-(end - start) // (PERIOD * _MOST_POINTS)))
+
+    def per_step(model: Any, when: Any, amount: Any) -> dict[int, int]:
+        index = func.floor(func.extract("epoch", when - start) / step.total_seconds()).label("n")
+        rows = session.execute(select(index, amount).where(model.campaign_id == campaign.id).group_by("n"))
+        return {int(n): int(total) for n, total in rows}
+
+    trials = per_step(TimeCount, TimeCount.at, func.sum(TimeCount.count))
+    found = per_step(Sighting, Sighting.first_seen, func.count())
+    points = [(start.timestamp(), 0.0, 0)]
+    for n in range((end - start) // step + 1):
+        stop = min(end, start + (n + 1) * step)
+        seconds = max(stop - start - n * step, min(step, end - start), PERIOD / 5).total_seconds()
+        points.append((stop.timestamp(), trials.get(n, 0) / seconds, points[-1][2] + found.get(n, 0)))
+    return points

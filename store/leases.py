@@ -1,0 +1,75 @@
+"""Who may do a piece of work. Postgres decides, so a lost or a repeated message does no harm."""
+
+import secrets
+import zlib
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from store.database import storable
+from store.models import Campaign, Work
+
+
+class LeaseLostError(Exception):
+    """The work has gone to another worker, and this one may write nothing."""
+
+
+def acquire(
+    session: Session, work_id: int, worker: str, seconds: float, builds: Collection[tuple[str, int]]
+) -> Work | None:
+    """`builds` has the target and the id of each build that the worker can use."""
+    free = select(Work).filter_by(id=work_id, lease=None, is_set_aside=False)
+    work = session.scalar(free.with_for_update(skip_locked=True))
+    if work is None:
+        return None
+    fits = not work.target or any(
+        name == work.target and work.build_id in (None, id_) for name, id_ in builds
+    )
+    state = session.scalar(select(Campaign.state).filter_by(id=work.campaign_id))
+    if not fits or (work.kind == "batch" and state not in ("queued", "running")):
+        work.sent_at = None
+        return None
+    work.lease, work.worker, work.attempts = secrets.token_hex(16), worker, work.attempts + 1
+    work.lease_until = func.clock_timestamp() + timedelta(seconds=seconds)
+    session.flush()
+    session.refresh(work)
+    return work
+
+
+def renew(session: Session, work: Work, seconds: float) -> bool:
+    held = update(Work).filter_by(id=work.id, lease=work.lease).returning(Work.id)
+    return (
+        session.scalar(held.values(lease_until=func.clock_timestamp() + timedelta(seconds=seconds)))
+        is not None
+    )
+
+
+def hold(session: Session, work: Work) -> Work:
+    """The first thing in every transaction that writes a result. Gives the row, locked."""
+    held = session.scalar(select(Work).filter_by(id=work.id, lease=work.lease).with_for_update())
+    if held is None:
+        raise LeaseLostError
+    return held
+
+
+def finish(session: Session, work: Work) -> None:
+    session.delete(hold(session, work))
+
+
+def release(session: Session, work: Work, error: str = "", done: int = 0) -> None:
+    """Give back what is left after `done` trials. Without an error the attempt does not count."""
+    held = hold(session, work)
+    held.lease = held.lease_until = held.sent_at = None
+    held.first, held.count = held.first + done, held.count - done
+    held.error = storable(error[-2000:]) or held.error
+    held.attempts -= not error
+
+
+def save_checkpoint(session: Session, work: Work, data: bytes) -> None:
+    hold(session, work).checkpoint = zlib.compress(data, 1)
+
+
+def checkpoint(session: Session, work: Work) -> bytes:
+    return zlib.decompress(hold(session, work).checkpoint or b"")

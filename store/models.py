@@ -1,0 +1,383 @@
+"""Every table. A change here needs a migration, and a test holds the two equal."""
+
+from datetime import datetime
+from typing import Annotated, Any, ClassVar
+
+from sqlalchemy import (
+    BigInteger,
+    DateTime,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    func,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+Key = Annotated[int, mapped_column(primary_key=True)]
+Created = Annotated[datetime, mapped_column(server_default=func.now())]
+Words = Annotated[str, mapped_column(default="")]
+Count = Annotated[int, mapped_column(default=0)]
+BlobKey = Annotated[bytes, mapped_column(ForeignKey("blobs.sha256"), index=True)]
+CampaignKey = Annotated[int, mapped_column(ForeignKey("campaigns.id"), primary_key=True)]
+FindingKey = Annotated[int, mapped_column(ForeignKey("findings.id"), primary_key=True)]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "%(table_name)s_by_%(column_0_N_name)s",
+            "uq": "%(table_name)s_unique_%(column_0_N_name)s",
+            "fk": "%(table_name)s_%(column_0_name)s_fkey",
+            "pk": "%(table_name)s_pkey",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        int: BigInteger,
+        str: Text,
+        bytes: LargeBinary,
+        datetime: DateTime(timezone=True),
+        list[str]: JSONB,
+        dict[str, Any]: JSONB,
+        list[dict[str, Any]]: JSONB,
+    }
+
+
+class Blob(Base):
+    """Compressed, and named by the hash of what it holds."""
+
+    __tablename__ = "blobs"
+    sha256: Mapped[bytes] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Corpus(Base):
+    """One revision. It never changes once it is ready."""
+
+    __tablename__ = "corpora"
+    __table_args__ = (UniqueConstraint("name", "revision"),)
+    id: Mapped[Key]
+    name: Mapped[str]
+    revision: Mapped[int]
+    state: Mapped[str] = mapped_column(default="importing")
+    error: Mapped[Words]
+    shaders: Mapped[Count]
+    created_at: Mapped[Created]
+
+
+class Upload(Base):
+    """A file as it was sent."""
+
+    __tablename__ = "uploads"
+    id: Mapped[Key]
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), index=True)
+    name: Mapped[str]
+    blob: Mapped[BlobKey]
+
+
+class File(Base):
+    __tablename__ = "files"
+    id: Mapped[Key]
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), index=True)
+    name: Mapped[str]
+    status: Mapped[str]
+    reason: Mapped[Words]
+    #: The compiled shader, because another glslang gives other bytes.
+    shader: Mapped[BlobKey | None]
+    picture: Mapped[BlobKey | None]
+
+
+class Build(Base):
+    """A later build is one that was first seen later, which is one with a higher id."""
+
+    __tablename__ = "builds"
+    __table_args__ = (UniqueConstraint("target", "digest"),)
+    id: Mapped[Key]
+    target: Mapped[str]
+    digest: Mapped[str]
+    kind: Mapped[str]
+    version: Mapped[str]
+    features: Mapped[list[str]]
+    created_at: Mapped[Created]
+
+
+class Qualified(Base):
+    __tablename__ = "qualifications"
+    shader: Mapped[bytes] = mapped_column(ForeignKey("blobs.sha256"), primary_key=True)
+    build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"), primary_key=True)
+    #: Of shadefuzz.
+    version: Mapped[str] = mapped_column(primary_key=True)
+    verdict: Mapped[str]
+    reason: Mapped[str]
+    blob: Mapped[BlobKey]
+    expires_at: Mapped[datetime | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    version: Mapped[str]
+    #: Each has `name`, and either `build_id` or `error`.
+    targets: Mapped[list[dict[str, Any]]]
+    is_draining: Mapped[bool] = mapped_column(default=False)
+    started_at: Mapped[Created]
+    alive_until: Mapped[datetime]
+
+
+class Schedule(Base):
+    __tablename__ = "schedules"
+    id: Mapped[Key]
+    name: Mapped[str]
+    cron: Mapped[str]
+    timezone: Mapped[str]
+    campaign: Mapped[dict[str, Any]]
+    enabled: Mapped[bool] = mapped_column(default=True)
+    next_run_at: Mapped[datetime]
+    #: Why the last due time started no campaign, if it did not.
+    remark: Mapped[Words]
+    created_at: Mapped[Created]
+
+
+class Campaign(Base):
+    __tablename__ = "campaigns"
+    __table_args__ = (UniqueConstraint("schedule_id", "due_at"),)
+    id: Mapped[Key]
+    name: Mapped[str]
+    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"))
+    seed: Mapped[int]
+    trials: Mapped[int | None]
+    seconds: Mapped[float | None]
+    fuzzer: Mapped[dict[str, Any]]
+    state: Mapped[str] = mapped_column(default="queued", index=True)
+    error: Mapped[Words]
+    schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id", ondelete="SET NULL"))
+    due_at: Mapped[datetime | None]
+    created_at: Mapped[Created]
+    started_at: Mapped[datetime | None]
+    paused_at: Mapped[datetime | None]
+    #: When a campaign that runs for a time stops fuzzing. A pause moves it.
+    ends_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    #: Whether retention has taken its passing trials.
+    is_thinned: Mapped[bool] = mapped_column(default=False)
+
+    corpus: Mapped[Corpus] = relationship(lazy="selectin")
+    lanes: Mapped[list["Lane"]] = relationship(lazy="selectin", order_by="Lane.target")
+
+    @property
+    def targets(self) -> list[str]:
+        return [lane.target for lane in self.lanes]
+
+    @property
+    def trials_done(self) -> int:
+        return sum(lane.trials_done for lane in self.lanes)
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in ("finished", "cancelled", "failed")
+
+
+class Lane(Base):
+    """A campaign on one target."""
+
+    __tablename__ = "lanes"
+    campaign_id: Mapped[CampaignKey]
+    target: Mapped[str] = mapped_column(primary_key=True)
+    next_number: Mapped[Count]
+    trials_done: Mapped[Count]
+
+
+class Work(Base):
+    """Something for a worker to do. It is deleted in the transaction that records its result."""
+
+    __tablename__ = "work"
+    id: Mapped[Key]
+    #: "import", "batch", "triage", "originals" or "recheck".
+    kind: Mapped[str]
+    target: Mapped[Words]
+    campaign_id: Mapped[int | None] = mapped_column(ForeignKey("campaigns.id"), index=True)
+    #: The corpus, the trial or the finding that it is about.
+    subject_id: Mapped[int | None]
+    #: The only build that may do it.
+    build_id: Mapped[int | None] = mapped_column(ForeignKey("builds.id"))
+    first: Mapped[Count]
+    count: Mapped[Count]
+    #: Work with one key could make the same finding, so only one of it is handed out at a time.
+    key: Mapped[Words]
+    #: The case, as far as it has been shrunk.
+    checkpoint: Mapped[bytes | None] = mapped_column(deferred=True)
+    attempts: Mapped[Count]
+    error: Mapped[Words]
+    is_set_aside: Mapped[bool] = mapped_column(default=False)
+    sent_at: Mapped[datetime | None]
+    #: Only the holder of this token may record a result.
+    lease: Mapped[str | None]
+    lease_until: Mapped[datetime | None]
+    worker: Mapped[Words]
+
+    @property
+    def cause(self) -> str:
+        """The last line of the error, which may be a traceback."""
+        return self.error.strip().rpartition("\n")[2]
+
+
+class Finding(Base):
+    __tablename__ = "findings"
+    id: Mapped[Key]
+    #: A hash of the next five, which are its group.
+    identity: Mapped[bytes] = mapped_column(unique=True)
+    target: Mapped[str] = mapped_column(index=True)
+    kind: Mapped[str]
+    cause: Mapped[str]
+    kinds: Mapped[list[str]]
+    original: Mapped[Words]
+    signature: Mapped[str]
+    #: What triage proved, and why.
+    status: Mapped[str]
+    reason: Mapped[str]
+    shader: Mapped[str]
+    transformations: Mapped[list[str]]
+    bundle: Mapped[BlobKey]
+    hits: Mapped[Count]
+    #: Where it stands with the team.
+    state: Mapped[str] = mapped_column(default="new")
+    tracker_url: Mapped[Words]
+    duplicate_of: Mapped[int | None] = mapped_column(ForeignKey("findings.id"))
+    is_regression: Mapped[bool] = mapped_column(default=False)
+    #: The latest build that it has failed on, and the one that it was fixed in.
+    failing_build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"))
+    fixed_build_id: Mapped[int | None] = mapped_column(ForeignKey("builds.id"))
+    first_seen: Mapped[Created]
+    last_seen: Mapped[Created]
+
+
+class Trial(Base):
+    __tablename__ = "trials"
+    __table_args__ = (
+        UniqueConstraint("campaign_id", "number", "target"),
+        Index(None, "campaign_id", "outcome", "number", "target"),
+    )
+    id: Mapped[Key]
+    campaign_id: Mapped[int] = mapped_column(ForeignKey("campaigns.id"))
+    number: Mapped[int]
+    target: Mapped[str]
+    file_id: Mapped[int] = mapped_column(ForeignKey("files.id"))
+    #: Which of the shader's modules was fuzzed.
+    module: Mapped[str]
+    seed: Mapped[int]
+    build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"))
+    options: Mapped[list[str]]
+    outcome: Mapped[str]
+    message: Mapped[Words]
+    variant_sha256: Mapped[bytes | None]
+    log: Mapped[BlobKey | None]
+    steps: Mapped[Count]
+    seconds: Mapped[float]
+    finding_id: Mapped[int | None] = mapped_column(ForeignKey("findings.id"))
+    created_at: Mapped[Created]
+
+    file: Mapped[File] = relationship(lazy="selectin")
+    build: Mapped[Build] = relationship(lazy="selectin")
+
+
+class OutcomeCount(Base):
+    """Counts are kept for good, and pages read them and never the trials."""
+
+    __tablename__ = "outcome_counts"
+    campaign_id: Mapped[CampaignKey]
+    target: Mapped[str] = mapped_column(primary_key=True)
+    file_id: Mapped[int] = mapped_column(ForeignKey("files.id"), primary_key=True)
+    outcome: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+
+
+class KindCount(Base):
+    __tablename__ = "kind_counts"
+    campaign_id: Mapped[CampaignKey]
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+
+
+class TimeCount(Base):
+    __tablename__ = "time_counts"
+    campaign_id: Mapped[CampaignKey]
+    at: Mapped[datetime] = mapped_column(primary_key=True)
+    count: Mapped[int]
+
+
+class Sighting(Base):
+    """A finding in one campaign."""
+
+    __tablename__ = "sightings"
+    campaign_id: Mapped[CampaignKey]
+    finding_id: Mapped[FindingKey] = mapped_column(index=True)
+    count: Mapped[int]
+    first_seen: Mapped[Created]
+
+
+class Check(Base):
+    """The latest word on a finding in one build."""
+
+    __tablename__ = "checks"
+    finding_id: Mapped[FindingKey]
+    build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"), primary_key=True)
+    answer: Mapped[str]
+    reason: Mapped[str]
+    at: Mapped[Created]
+
+    build: Mapped[Build] = relationship(lazy="selectin")
+
+
+class Event(Base):
+    """In a finding's life: "found", "returned", "fixed", "state" or "note"."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index(None, "kind", "at"),)
+    id: Mapped[Key]
+    finding_id: Mapped[int] = mapped_column(ForeignKey("findings.id"), index=True)
+    kind: Mapped[str]
+    text: Mapped[Words]
+    author: Mapped[Words]
+    at: Mapped[Created]
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+    id: Mapped[Key]
+    name: Mapped[str]
+    role: Mapped[str]
+    sha256: Mapped[bytes] = mapped_column(unique=True)
+    #: The one in the service's settings, which only they can change.
+    is_built_in: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Created]
+    revoked_at: Mapped[datetime | None]
+
+
+class SignIn(Base):
+    __tablename__ = "sign_ins"
+    sha256: Mapped[bytes] = mapped_column(primary_key=True)
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id"))
+    expires_at: Mapped[datetime]
+
+
+class Webhook(Base):
+    """There is at most one."""
+
+    __tablename__ = "webhook"
+    id: Mapped[Key]
+    url: Mapped[str]
+    secret: Mapped[str]
+
+
+class Delivery(Base):
+    __tablename__ = "deliveries"
+    campaign_id: Mapped[CampaignKey]
+    attempts: Mapped[Count]
+    #: None once it has arrived, or been given up.
+    next_attempt_at: Mapped[datetime | None] = mapped_column(index=True)
+    delivered_at: Mapped[datetime | None]
+    error: Mapped[Words]

@@ -1,0 +1,32 @@
+"""Deletes old trials that show nothing, with their logs. Findings, their trials and all counts stay."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from store.models import Base, Blob, Campaign, Trial
+
+_PASSING = ("ok", "skipped", "inconclusive")
+
+
+def thin(session: Session, days: float, most: int = 2000) -> int:
+    """A part at a time, so that no transaction is long. Gives how many went."""
+    old = func.now() - timedelta(days=days)
+    query = select(Campaign).where(~Campaign.is_thinned, Campaign.started_at < old).order_by(Campaign.id)
+    for campaign in session.scalars(query).all():
+        passing = select(Trial.id).where(Trial.campaign_id == campaign.id, Trial.outcome.in_(_PASSING))
+        doomed = Trial.id.in_(passing.where(Trial.created_at < old).limit(most))
+        logs = session.scalars(delete(Trial).where(doomed).returning(Trial.log)).all()
+        if logs:
+            _delete_unused(session, [key for key in logs if key])
+            return len(logs)
+        campaign.is_thinned = campaign.is_over and session.scalar(passing.limit(1)) is None
+    return 0
+
+
+def _delete_unused(session: Session, keys: list[bytes]) -> None:
+    references = (key for table in Base.metadata.tables.values() for key in table.foreign_keys)
+    users = [key.parent for key in references if key.target_fullname == "blobs.sha256"]
+    unused = [~select(column).where(column == Blob.sha256).exists() for column in users]
+    session.execute(delete(Blob).where(Blob.sha256.in_(keys), *unused))

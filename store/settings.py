@@ -1,0 +1,32 @@
+"""The service's settings, from `SHADEFUZZ_*` in the environment."""
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from fuzzcore import InputError
+
+PREFIX = "SHADEFUZZ_"
+
+
+class ServiceSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    database_url: str
+    broker_url: str = ""
+    admin_token: str = Field("", repr=False)
+    #: How the service is reached from outside, for the links in webhooks. With https, cookies are secure.
+    public_url: str = ""
+    #: How long the trials that belong to no finding are kept.
+    retention_days: float = Field(14, gt=0, le=36500)
+    #: A worker that is silent for this long has lost its work.
+    lease_seconds: float = Field(30, ge=1, le=3600)
+    requests_per_minute: int = Field(3000, ge=1)
+
+
+def load_settings() -> ServiceSettings:
+    try:
+        return ServiceSettings()  # type: ignore[call-arg]
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = "it is not set" if first["type"] == "missing" else first["msg"]
+        raise InputError(cause, place=f"{PREFIX}{first['loc'][0]}".upper()) from None

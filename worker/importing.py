@@ -1,0 +1,85 @@
+"""The task that imports a corpus."""
+
+import functools
+import io
+
+from sqlalchemy.orm import Session
+
+from fuzzcore import InputError
+from harness import pictures, stored
+from harness.oracle.qualification import Qualification, qualify
+from harness.readers import archives
+from harness.readers.corpus import Entry, read_unpacked
+from harness.tools import scratch_folder
+from store import blobs, corpora, leases, qualifications
+from store.models import Work
+from worker.station import Station
+
+_STATUSES = {"results": "results", "expectations": "results"}
+
+
+def import_corpus(station: Station, work: Work) -> None:
+    corpus_id, error = work.subject_id or 0, ""
+
+    def start(session: Session) -> list[tuple[str, bytes]]:
+        leases.hold(session, work)
+        corpora.clear_files(session, corpus_id)
+        return corpora.uploads(session, corpus_id)
+
+    with scratch_folder() as scratch:
+        unpacker = archives.Unpacker(scratch)
+        try:
+            for name, key in station.transaction(start):
+                stream = io.BytesIO(station.transaction(functools.partial(blobs.get, key=key)))
+                (unpacker.add_archive if archives.is_archive(name) else unpacker.add_file)(name, stream)
+            for entry in read_unpacked(unpacker, station.targets.tools):
+                if station.is_draining:
+                    station.transaction(lambda session: leases.release(session, work))
+                    return
+                _add(station, work, entry)
+        except InputError as over_a_limit:
+            error = str(over_a_limit)
+
+    def finish(session: Session) -> None:
+        leases.finish(session, work)
+        corpora.finish_import(session, corpus_id, error)
+
+    station.transaction(finish)
+
+
+def _add(station: Station, work: Work, entry: Entry) -> None:
+    """A shader is tried on one driver, to say what it is good for. Each target has its own say later."""
+    shader = entry.shader if entry.shader and entry.shader.subjects else None
+    status, reasons = "refused" if entry.refusal else "ignored", [entry.refusal or entry.remark]
+    picture = found = None
+    drivers = [name for name in station.builds if station.targets[name].kind == "vulkan"]
+    driver = min(drivers, key=lambda name: name != "swiftshader", default="")
+    if entry.shader and not shader:
+        status, reasons = "refused", ["it has no shader of its own to fuzz"]
+    elif shader:
+        if shader.made_up or shader.cannot_run:
+            found = Qualification("crashes", shader.cannot_run or f"we made up its inputs: {shader.made_up}")
+            driver = ""
+        else:
+            found = (
+                qualify(shader, station.targets[driver])
+                if driver
+                else Qualification("results", "no driver has tried it yet")
+            )
+        status = _STATUSES.get(found.verdict, "crashes")
+        reasons = [f"on {driver}: " * bool(driver and found.reason) + found.reason, *shader.notes]
+        if found.reference and shader.picture:
+            picture = pictures.png(
+                found.prepare(shader).buffers[shader.picture], found.reference.buffers[shader.picture]
+            )
+    data = stored.dump(shader) if shader else None
+
+    def save(session: Session) -> None:
+        leases.hold(session, work)
+        corpora.add_file(
+            session, work.subject_id or 0, entry.name, status, "; ".join(filter(None, reasons)), data, picture
+        )
+        if data and found and driver:
+            qualifications.put(session, blobs.put(session, data), station.builds[driver], found)
+
+    station.transaction(save)

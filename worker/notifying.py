@@ -1,0 +1,62 @@
+"""Sends the summary of a campaign that has ended to the admin's webhook."""
+
+import hashlib
+import hmac
+import json
+import time
+from typing import Any
+
+import httpx
+from sqlalchemy.orm import Session
+
+from store import counts, findings, webhooks
+from store.database import Sessions, require
+from store.models import Campaign
+
+_SECONDS = 10
+_MOST_FINDINGS = 100
+
+
+def deliver_one(sessions: Sessions, public_url: str) -> bool:
+    """Says whether one was due."""
+    with sessions.begin() as session:
+        webhook, delivery = webhooks.get(session), webhooks.claim(session)
+        if not (webhook and delivery):
+            return False
+        body = json.dumps(_summary(session, delivery.campaign_id, public_url.rstrip("/"))).encode()
+    timestamp = str(int(time.time()))
+    digest = hmac.new(webhook.secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
+    headers = {
+        "Content-Type": "application/json",
+        "X-Shadefuzz-Delivery": str(delivery.campaign_id),
+        "X-Shadefuzz-Timestamp": timestamp,
+        "X-Shadefuzz-Signature": f"sha256={digest}",
+    }
+    try:
+        with httpx.stream("POST", webhook.url, content=body, headers=headers, timeout=_SECONDS) as response:
+            error = "" if response.is_success else f"it answered {response.status_code}"
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as failure:
+        error = f"{type(failure).__name__}: {failure}"
+    with sessions.begin() as session:
+        webhooks.settle(session, delivery.campaign_id, error)
+    return True
+
+
+def _summary(session: Session, campaign_id: int, base: str) -> dict[str, Any]:
+    campaign = require(session, Campaign, campaign_id)
+    found = findings.page(session, findings.Filter(campaign=campaign_id), _MOST_FINDINGS, None).items
+    first = findings.first_campaigns(session, [finding.id for finding in found])
+    fields = ("id", "target", "kind", "signature", "status", "state", "is_regression", "hits")
+    return {
+        "event": "campaign.ended",
+        "campaign": {
+            name: getattr(campaign, name)
+            for name in ("id", "name", "state", "error", "targets", "trials_done")
+        }
+        | {"outcomes": counts.by_target(session, campaign_id), "url": f"{base}/campaigns/{campaign_id}"},
+        "findings": [
+            {name: getattr(finding, name) for name in fields}
+            | {"is_new": first[finding.id] == campaign_id, "url": f"{base}/findings/{finding.id}"}
+            for finding in found
+        ],
+    }

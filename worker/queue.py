@@ -1,0 +1,39 @@
+"""Celery, used only to say that there is work. A message holds an id, and may be lost or come twice."""
+
+from celery import Celery
+
+from fuzzcore import InputError
+
+TASK = "shadefuzz.work"
+#: The scheduler says it again well before this.
+_MESSAGE_SECONDS = 60
+
+
+def make_app(broker_url: str) -> Celery:
+    if not broker_url:
+        raise InputError("it is not set", place="SHADEFUZZ_BROKER_URL")
+    app = Celery("shadefuzz", broker=broker_url, set_as_current=False)
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        # Without timeouts, a worker can wait for good on a Redis that has restarted.
+        broker_transport_options={
+            "socket_timeout": 10,
+            "max_retries": 1,
+            "health_check_interval": 5,
+            "polling_interval": 1,
+        },
+    )
+    return app
+
+
+def announce(app: Celery, work_id: int, queue: str) -> None:
+    app.send_task(TASK, (work_id,), queue=queue, expires=_MESSAGE_SECONDS)

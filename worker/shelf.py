@@ -1,0 +1,52 @@
+"""The corpora and the qualifications that a worker has in memory."""
+
+import functools
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from harness.oracle.qualification import Qualification, qualify
+from harness.targets.base import Target
+from harness.trials import Member
+from store import corpora, qualifications
+from store.models import File
+from worker.station import Station
+
+_CORPORA_KEPT = 2
+_QUALIFICATIONS_KEPT = 128
+
+
+class Loaded(NamedTuple):
+    members: list[Member]
+    files: dict[str, File]
+
+
+class Shelf:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self.corpus = functools.lru_cache(_CORPORA_KEPT)(self._load)
+        self._qualified: dict[tuple[bytes, int], Qualification] = {}
+
+    def _load(self, corpus_id: int) -> Loaded:
+        def read(session: Session) -> Loaded:
+            files = [file for file in corpora.files(session, corpus_id) if file.shader]
+            members = [Member(file.name, corpora.shader_of(session, file)) for file in files]
+            return Loaded(members, {file.name: file for file in files})
+
+        return self._station.transaction(read)
+
+    def qualified(self, loaded: Loaded, member: Member, target: Target) -> Qualification:
+        station, shader = self._station, loaded.files[member.name].shader
+        assert shader
+        key = (shader, station.builds[target.name])
+        found = self._qualified.pop(key, None) or station.transaction(
+            lambda session: qualifications.get(session, *key)
+        )
+        if found is None:
+            made = qualify(member.shader, target)
+            found = station.transaction(lambda session: qualifications.put(session, *key, made))
+        if found.is_lasting:
+            self._qualified[key] = found
+        if len(self._qualified) > _QUALIFICATIONS_KEPT:
+            del self._qualified[next(iter(self._qualified))]
+        return found
