@@ -1,0 +1,1 @@
+"""The REST routes and the dashboard. It never runs a shader or a compiler."""

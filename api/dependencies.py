@@ -1,0 +1,85 @@
+"""What routes and pages ask for: a transaction, a role, a page of a list, an upload."""
+
+import hmac
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Path, Query, Request
+from sqlalchemy.orm import Session
+from starlette.datastructures import FormData, UploadFile
+
+from api.rendering import csrf_token
+from api.schemas import CorpusName, Text
+from fuzzcore import InputError
+from harness import limits
+from store.access import ROLES
+from store.models import Token
+
+
+def _transaction(request: Request) -> Iterator[Session]:
+    with request.app.state.sessions.begin() as session:
+        yield session
+
+
+#: Committed before the answer is sent, so that a caller can at once read what it wrote.
+Db = Annotated[Session, Depends(_transaction, scope="function")]
+Id = Annotated[int, Path(ge=1, lt=2**63)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+Cursor = Annotated[Text | None, Query(max_length=120)]
+
+
+def at_least(role: str) -> Callable[[Request], Any]:
+    async def check(request: Request) -> Token:
+        token: Token = request.state.token
+        if ROLES.index(token.role) < ROLES.index(role):
+            raise HTTPException(403, f"this needs the role {role}, and the token has the role {token.role}")
+        return token
+
+    check.role = role  # type: ignore[attr-defined]
+    return check
+
+
+Submitter = Annotated[Token, Depends(at_least("submitter"))]
+SUBMITTER = [Depends(at_least("submitter"))]
+ADMIN = [Depends(at_least("admin"))]
+
+
+async def _form(request: Request) -> AsyncIterator[FormData]:
+    """Read here and not by FastAPI, which would read it before the role is checked."""
+    async with request.form(max_files=limits.FILE_COUNT) as form:
+        yield form
+
+
+Form = Annotated[FormData, Depends(_form)]
+
+
+async def _signed_form(request: Request, form: Form) -> FormData:
+    given = form.get("csrf")
+    if not (
+        isinstance(given, str)
+        and hmac.compare_digest(given.encode(errors="replace"), csrf_token(request).encode())
+    ):
+        raise HTTPException(403, "the form is from another sign-in or another site; reload the page")
+    return form
+
+
+#: A form that one of our own pages gave to this browser.
+SignedForm = Annotated[FormData, Depends(_signed_form)]
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    parts: list[UploadFile]
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        return ((part.filename or "", part.file.read()) for part in self.parts)
+
+
+def upload_in(form: FormData) -> Upload:
+    parts = [part for part in form.getlist("files") if isinstance(part, UploadFile) and part.filename]
+    name = CorpusName.model_validate({"name": form.get("name")}).name
+    if not parts:
+        raise InputError("send one or more shader files, .zip or .tar.gz", place="files")
+    return Upload(name, parts)

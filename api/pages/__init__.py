@@ -1,0 +1,5 @@
+"""The dashboard, one module to a domain."""
+
+from api.pages import admin, campaigns, corpora, findings, home, schedules, sign_in
+
+ALL = tuple(module.router for module in (sign_in, home, corpora, campaigns, findings, schedules, admin))

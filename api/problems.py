@@ -1,0 +1,78 @@
+"""Turns every error into an RFC 9457 problem document, or into a page for a browser."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from api.rendering import render
+from fuzzcore import InputError
+from store.database import storable
+from store.errors import ConflictError, NotFoundError
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_FOR_PROGRAMS = ("/api/", "/healthz", "/metrics")
+_STATUSES: dict[type[Exception], int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    InputError: 422,
+    ClientDisconnect: 400,
+}
+_DATABASE_AWAY = (OperationalError, InterfaceError, TimeoutError)
+
+
+def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    title, detail = HTTPStatus(status).phrase, storable(detail)
+    if request.url.path.startswith(_FOR_PROGRAMS):
+        body = {"type": "about:blank", "title": title, "status": status, "detail": detail}
+        return JSONResponse(body, status, headers, MEDIA_TYPE)
+    page = render(request, "problem.html", status, title=title, detail=detail)
+    page.headers.update(headers or {})
+    return page
+
+
+def describe(errors: Sequence[Any]) -> str:
+    """Each field that is wrong, with the cause."""
+    parts = []
+    for error in errors[:10]:
+        place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
+        cause = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+        parts.append(str(InputError(cause.removeprefix("Value error, "), place=place)))
+    return "; ".join(parts)
+
+
+def of_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return problem(request, error.status_code, str(error.detail), error.headers)
+    if isinstance(error, RequestValidationError | ValidationError):
+        return problem(request, 422, describe(error.errors()))
+    if isinstance(error, _DATABASE_AWAY):
+        log.warning("the database cannot be used", extra={"cause": str(error).partition("\n")[0]})
+        return problem(
+            request, 503, "the database cannot be reached; try again shortly", {"Retry-After": "2"}
+        )
+    if type(error) in _STATUSES:
+        return problem(request, _STATUSES[type(error)], str(error))
+    return problem(request, 500, "this is a bug in shadefuzz; the service's log has the details")
+
+
+def install(app: FastAPI) -> None:
+    for kind in (
+        HTTPException,
+        RequestValidationError,
+        ValidationError,
+        *_DATABASE_AWAY,
+        *_STATUSES,
+        Exception,
+    ):
+        app.add_exception_handler(kind, of_error)

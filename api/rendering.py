@@ -1,0 +1,61 @@
+"""Pages from templates. Everything is escaped, and no template marks users' text as safe."""
+
+import hashlib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from fuzzcore.version import VERSION
+from store.access import ROLES
+
+COOKIE = "shadefuzz"
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
+
+
+def duration(seconds: float) -> str:
+    """In its two largest units."""
+    parts: list[str] = []
+    left = round(seconds)
+    for name, size in _UNITS:
+        if left >= size or parts:
+            parts.append(f"{left // size} {name}" * (left >= size))
+            left %= size
+    return " ".join(filter(None, parts[:2])) or "0 s"
+
+
+def _relative(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    amount = " ".join(duration(abs(seconds)).split()[:2])
+    return "just now" if -1 < seconds < 10 else f"{amount} ago" if seconds > 0 else f"in {amount}"
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"duration": duration, "relative": _relative, "number": "{:,}".format}
+_TEMPLATES.filters["words"] = lambda name: name.replace("_", " ")
+
+
+def csrf_token(request: Request) -> str:
+    """Only a page that was sent with this browser's cookie can have it."""
+    return hashlib.sha256(b"form " + request.cookies.get(COOKIE, "").encode(errors="replace")).hexdigest()
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    token = getattr(request.state, "token", None)
+    rank = ROLES.index(token.role) if token else -1
+    common = {"request": request, "token": token, "csrf": csrf_token(request), "version": VERSION}
+    common |= {"may_submit": rank >= 1, "is_admin": rank >= 2, "error": "", "given": {}}
+    return HTMLResponse(_TEMPLATES.get_template(template).render(common | values), status)
+
+
+def see(path: str) -> RedirectResponse:
+    return RedirectResponse(path, 303)

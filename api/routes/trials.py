@@ -1,0 +1,40 @@
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from api import downloads
+from api.dependencies import Cursor, Db, Id, Limit
+from api.schemas import Items, Text, TrialOut
+from store import trials
+from store.database import require
+from store.models import Trial
+
+router = APIRouter(tags=["trials"])
+
+
+@router.get("/campaigns/{id}/trials", response_model=Items[TrialOut])
+def list_trials(
+    id: Id, db: Db, outcome: Text | None = None, limit: Limit = 100, cursor: Cursor = None
+) -> Any:
+    return trials.page(db, id, limit, cursor, outcome)
+
+
+@router.get("/trials/{id}", response_model=TrialOut)
+def get_trial(id: Id, db: Db) -> Any:
+    return require(db, Trial, id)
+
+
+@router.get("/trials/{id}/log", **downloads.documented("jsonl"))
+def get_log(id: Id, db: Db) -> Response:
+    return downloads.of_trial(db, id, "log")
+
+
+@router.get("/trials/{id}/variant", **downloads.documented("spv"))
+def get_variant(id: Id, db: Db) -> Response:
+    return downloads.of_trial(db, id, "variant")
+
+
+@router.get("/trials/{id}/original", **downloads.documented("spv"))
+def get_original(id: Id, db: Db) -> Response:
+    """As the worker compiled it."""
+    return downloads.of_trial(db, id, "original")
