@@ -1,4 +1,203 @@
-def submit() -> None: ...
-def campaigns() -> None: ...
-def findings() -> None: ...
-def download() -> None: ...
+"""`submit`, `campaigns`, `findings` and `download`. They read SHADEFUZZ_URL and SHADEFUZZ_TOKEN."""
+
+import io
+import itertools
+import time
+import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from cli import options
+from cli.console import complain, plain, print_json, print_table, say
+from fuzzcore import InputError, Settings
+from harness import limits
+from harness.readers.files import read_file
+
+if TYPE_CHECKING:
+    from cli.client import Client
+
+_USUAL_TRIALS = 1000
+Most = Annotated[int, Option(min=1, help="Show at most this many.")]
+
+
+def _client() -> "Client":
+    from cli.client import Client
+
+    return Client()
+
+
+def submit(
+    corpus: Annotated[
+        Path,
+        Argument(
+            metavar="CORPUS", help="A folder, an archive or a shader; or the name of an uploaded corpus."
+        ),
+    ],
+    target: options.TargetNames,
+    name: Annotated[str, Option(help="Of the corpus. By default the folder's.")] = "",
+    seed: Annotated[int | None, Option(min=0, max=options.MAX_SEED, help="By default a random one.")] = None,
+    seconds: options.Time = None,
+    trials: options.Trials = None,
+    wait: Annotated[bool, Option("--wait", help="Until it ends. Exits 1 if it finds something.")] = False,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Wait, and write a JUnit file.")] = None,
+    ignore_known: Annotated[
+        bool, Option("--ignore-known", help="Wait, and exit 1 only for what is new or back.")
+    ] = False,
+    passes: options.Passes = "",
+    all_passes: options.AllPasses = False,
+    strategy: options.Strategy = None,
+    max_transformations: options.MaxTransformations = Settings.max_transformations,
+    exact_floats: options.ExactFloats = False,
+    as_json: options.Json = False,
+) -> None:
+    """Upload a corpus and start a campaign: of 1,000 trials, unless --time or --trials says otherwise."""
+    trials = trials or (None if seconds else _USUAL_TRIALS)
+    options.check_budget(trials, seconds)
+    settings = options.settings_of(passes, all_passes, strategy, max_transformations, exact_floats)
+    client = _client()
+    body = {"targets": options.target_names(target), "seed": seed, "trials": trials, "seconds": seconds}
+    body |= {"corpus": _uploaded(client, corpus, name), "fuzzer": settings.to_json()}  # type: ignore[dict-item]
+    campaign = client.request("POST", "/campaigns", json=body).json()
+    link = f"{client.url}/campaigns/{campaign['id']}"
+    if not (wait or junit or ignore_known):
+        print_json(campaign | {"url": link}) if as_json else print(link)
+        return
+    say(link)
+    campaign = _ended(client, campaign)
+    found = list(client.items("/findings", campaign=campaign["id"]))
+    failing = {finding["id"] for finding in found if _counts(client, finding, campaign, ignore_known)}
+    if junit:
+        from cli.junit import junit_xml
+
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.write_bytes(junit_xml(campaign, found, failing, client.url))
+    if as_json:
+        print_json(campaign | {"url": link, "findings": found})
+    else:
+        _print_findings(found)
+        print(plain(f"{campaign['state']}: {campaign['trials_done']} trials, {len(found)} findings"))
+    has_run = any(outcome != "skipped" for counts in campaign["outcomes"].values() for outcome in counts)
+    if campaign["error"] or not has_run:
+        complain(campaign["error"] or "no shader could be fuzzed on these targets")
+    raise typer.Exit(bool(failing) or campaign["state"] != "finished" or not has_run)
+
+
+def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
+    from harness.readers.archives import is_archive
+    from harness.readers.corpus import files_in
+    from harness.readers.inputs import companion, vertex_of_job
+
+    if not corpus.exists() and len(corpus.parts) == 1:
+        return corpus.name
+    if corpus.is_dir():
+        files = files_in(corpus)
+    else:
+        beside = [companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus)]
+        files = {path.name: path for path in (corpus, *beside) if path}
+    if not files:
+        raise InputError("the folder is empty", file=str(corpus))
+    parts, stream = [], io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file, path in files.items():
+            data = read_file(path, limits.UPLOAD_BYTES)
+            if is_archive(file):
+                parts.append(("files", (file, data)))
+            else:
+                archive.writestr(file, data)
+    parts.append(("files", ("upload.zip", stream.getvalue())))
+    limits.check("the size of the upload", sum(len(data) for _, (_, data) in parts), limits.UPLOAD_BYTES)
+    fields = {"name": name or corpus.resolve().name.partition(".")[0] or "corpus"}
+    return int(client.request("POST", "/corpora", data=fields, files=parts).json()["id"])
+
+
+def _ended(client: "Client", campaign: dict[str, Any]) -> dict[str, Any]:
+    from cli.progress import progress
+
+    said: set[str] = set()
+    with progress() as update:
+        while campaign["state"] not in ("finished", "cancelled", "failed"):
+            time.sleep(1)
+            campaign = client.get(f"/campaigns/{campaign['id']}")
+            for warning in set(campaign["warnings"]) - said:
+                say(warning)
+                said.add(warning)
+            done = (
+                campaign["trials_done"] / (campaign["trials"] * len(campaign["targets"]))
+                if campaign["trials"]
+                else 0
+            )
+            if campaign["ends_at"]:
+                left = datetime.fromisoformat(campaign["ends_at"]) - datetime.now(UTC)
+                done = 1 - left.total_seconds() / campaign["seconds"]
+            update(
+                done,
+                f"{campaign['state']}: {campaign['trials_done']} trials, {campaign['findings']} findings",
+            )
+    for file in client.get(f"/corpora/{campaign['corpus_id']}")["files"]:
+        if file["status"] == "refused":
+            say(f"refused: {file['name']}: {file['reason']}")
+    return campaign
+
+
+def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any], ignore_known: bool) -> bool:
+    """Whether the finding fails the run."""
+    if finding["status"] == "flaky" or finding["state"] == "ignored":
+        return False
+    if not ignore_known or finding["first_campaign_id"] == campaign["id"]:
+        return True
+    events = client.get(f"/findings/{finding['id']}")["events"] if finding["is_regression"] else []
+    start = datetime.fromisoformat(campaign["created_at"])
+    return any(
+        event["kind"] == "returned" and datetime.fromisoformat(event["at"]) >= start for event in events
+    )
+
+
+def _print_findings(found: list[dict[str, Any]]) -> None:
+    columns = ("id", "target", "kind", "status", "state", "hits", "signature")
+    if found:
+        print_table(columns, ([finding[column] for column in columns] for finding in found))
+
+
+def campaigns(limit: Most = 20, as_json: options.Json = False) -> None:
+    """List the service's campaigns, newest first."""
+    found = list(itertools.islice(_client().items("/campaigns"), limit))
+    if as_json:
+        print_json(found)
+    else:
+        rows = ([c["id"], c["state"], c["trials_done"], ",".join(c["targets"]), c["name"]] for c in found)
+        print_table(("id", "state", "trials", "targets", "name"), rows)
+
+
+def findings(
+    campaign: Annotated[int | None, Option(min=1, metavar="ID")] = None,
+    target: Annotated[str, Option(metavar="T")] = "",
+    state: Annotated[str, Option(help="A state, or open.")] = "",
+    search: Annotated[str, Option(metavar="WORDS")] = "",
+    limit: Most = 200,
+    as_json: options.Json = False,
+) -> None:
+    """List the service's findings, newest first."""
+    items = _client().items("/findings", campaign=campaign, target=target, state=state, q=search)
+    found = list(itertools.islice(items, limit))
+    if as_json:
+        print_json(found)
+    elif found:
+        _print_findings(found)
+    else:
+        say("no finding matches")
+
+
+def download(
+    ids: Annotated[list[int], Argument(metavar="FINDING...", min=1)],
+    output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path(),
+) -> None:
+    """Save the bundles of findings, each in DIR/finding-ID."""
+    client = _client()
+    for id_ in ids:
+        with zipfile.ZipFile(io.BytesIO(client.request("GET", f"/findings/{id_}/bundle").content)) as archive:
+            archive.extractall(output / f"finding-{id_}")
+        print(output / f"finding-{id_}")

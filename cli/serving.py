@@ -1,7 +1,126 @@
-def up() -> None: ...
-def api() -> None: ...
-def worker() -> None: ...
-def scheduler() -> None: ...
-def migrate() -> None: ...
-def backup() -> None: ...
-def restore() -> None: ...
+"""`up`, the parts of the service one by one, and the care of its database."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from cli import options
+from cli.console import say
+from fuzzcore import InputError
+from harness.config import load_config
+
+if TYPE_CHECKING:
+    from store.settings import ServiceSettings
+
+Data = Annotated[Path | None, Option(metavar="DIR", help="By default ~/.local/share/shadefuzz.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
+Pulse = Annotated[Path | None, Option(metavar="FILE", help="Touch it while healthy.")]
+Port = Annotated[int, Option(min=0, max=65535)]
+
+
+def _data_path(given: Path | None) -> Path:
+    return given or Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "shadefuzz"
+
+
+@contextlib.contextmanager
+def _part(name: str) -> "Iterator[ServiceSettings]":
+    from sqlalchemy.exc import OperationalError, ProgrammingError
+
+    from store import logs
+    from store.settings import load_settings
+
+    settings = load_settings()
+    logs.configure(name)
+    try:
+        yield settings
+    except OperationalError as error:
+        raise InputError(
+            f"the database cannot be reached: {error.orig}", place="SHADEFUZZ_DATABASE_URL"
+        ) from None
+    except ProgrammingError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise InputError(f"the database is not ready ({cause}): run shadefuzz migrate") from None
+
+
+def up(
+    data: Data = None,
+    port: Port = 8000,
+    workers: Annotated[int, Option(min=0, max=128, help="How many worker processes.")] = 1,
+    host: Host = "127.0.0.1",
+    demo: Annotated[
+        bool, Option("--demo", help="Start a campaign of the bundled shaders on SwiftShader.")
+    ] = False,
+    config: options.ConfigFile = None,
+) -> None:
+    """Run the whole service on this machine, with a private Postgres and Redis."""
+    from cli.supervisor import supervise
+
+    supervise(_data_path(data), host, port, workers, config, demo)
+
+
+def api(
+    host: Host = "127.0.0.1", port: Port = 8000, fd: Annotated[int | None, Option(hidden=True)] = None
+) -> None:
+    """Run only the REST routes and the dashboard."""
+    import socket
+
+    import uvicorn
+
+    from api.app import create_app
+
+    with _part("api") as settings:
+        config = uvicorn.Config(
+            create_app(settings), host, port, log_config=None, access_log=False, timeout_graceful_shutdown=5
+        )
+        uvicorn.Server(config).run(None if fd is None else [socket.socket(fileno=fd)])
+
+
+def worker(
+    target: Annotated[list[str] | None, Option(metavar="T", help="Take work for just these targets.")] = None,
+    config: options.ConfigFile = None,
+    pulse: Pulse = None,
+) -> None:
+    """Run only one worker."""
+    from worker.main import run_worker
+
+    with _part("worker") as settings:
+        run_worker(settings, load_config(config), options.target_names(target or []), pulse)
+
+
+def scheduler(pulse: Pulse = None) -> None:
+    """Run only the scheduler, which hands out work and fires schedules."""
+    from worker.scheduler import Scheduler
+
+    with _part("scheduler") as settings:
+        Scheduler(settings, pulse).run()
+
+
+def migrate() -> None:
+    """Make the database's tables, or bring them up to this version."""
+    from store import database
+
+    with _part("migrate") as settings:
+        database.migrate(settings.database_url)
+    say("the database is up to date")
+
+
+def backup(file: Annotated[Path, Argument(metavar="FILE")], data: Data = None) -> None:
+    """Write everything that the service has stored to one file. The service may be running."""
+    from cli import backups
+
+    with backups.database_of(data, _data_path(data), must_exist=True) as address:
+        backups.dump(address, file)
+    say(f"wrote {file}")
+
+
+def restore(file: Annotated[Path, Argument(metavar="FILE")], data: Data = None) -> None:
+    """Fill a new data folder, or an empty database, from a backup."""
+    from cli import backups
+
+    with backups.database_of(data, _data_path(data), must_exist=False) as address:
+        backups.load(address, file)
+    say(f"restored {file}")
