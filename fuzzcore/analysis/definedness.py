@@ -13,12 +13,18 @@ from fuzzcore.context import Context
 from fuzzcore.spirv.enums import BuiltIn, Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Function
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ANNOTATIONS, CONSTANTS, NAMES, SPEC_CONSTANTS
+from fuzzcore.spirv.opcodes import (
+    ACCESS_CHAINS,
+    ANNOTATIONS,
+    CONSTANTS,
+    DERIVES_POINTER,
+    NAMES,
+    SPEC_CONSTANTS,
+)
 
 #: How many instructions one question may look at. The answer is no when they run out.
 _BUDGET = 300
 _KNOWN = (CONSTANTS | SPEC_CONSTANTS) - {Op.SpecConstantOp}
-_DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
 _MENTIONS = ANNOTATIONS | NAMES | {Op.EntryPoint, Op.Load}
 #: Inputs that have a value whatever the earlier stages wrote.
 _ALWAYS_SET = frozenset(
@@ -129,7 +135,7 @@ class _Walk:
         ctx = self._ctx
         found = ctx.places[pointer]
         indices: list[Id] = []
-        while found.opcode in _DERIVES_POINTER and not ctx.facts.is_irrelevant(found.result):
+        while found.opcode in DERIVES_POINTER and not ctx.facts.is_irrelevant(found.result):
             indices[:0] = found.indices
             found = ctx.places[found.pointer]
         if found.opcode not in (Op.Variable, Op.FunctionParameter) or ctx.facts.is_pointee_irrelevant(
@@ -196,7 +202,7 @@ class _Walk:
                 continue
             if opcode == Op.Store and user.pointer == pointer:
                 self._need(self._value, user.stored)
-            elif opcode in _DERIVES_POINTER:
+            elif opcode in DERIVES_POINTER:
                 self._need(self._writes, user.result)
             elif opcode == Op.FunctionCall and ctx.functions[user.callee].blocks:
                 pairs = zip(ctx.functions[user.callee].parameters, user.arguments, strict=True)

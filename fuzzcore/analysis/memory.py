@@ -13,26 +13,36 @@ from fuzzcore.spirv.enums import (
     Capability,
     Decoration,
     ExecutionModel,
+    FunctionControl,
     Glsl,
     MemoryAccess,
     Op,
     StorageClass,
 )
 from fuzzcore.spirv.instruction import Id, Instruction
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ATOMICS
+from fuzzcore.spirv.opcodes import ATOMICS, DERIVES_POINTER
 from fuzzcore.spirv.types import Type
 
 #: Memory that only its own invocation sees, and that no other stage or the host reads.
 OWN_MEMORY = (StorageClass.Function, StorageClass.Private)
-_INTERFACE = (StorageClass.Input, StorageClass.Output)
+INTERFACE = (StorageClass.Input, StorageClass.Output)
+#: What a function may promise about its accesses.
+MEMORY_PROMISES = FunctionControl.Pure | FunctionControl.Const
+#: The bits of a memory operands mask that take a parameter, in the order of the parameters.
+BITS_WITH_PARAMETER = (
+    MemoryAccess.Aligned,
+    MemoryAccess.MakePointerAvailable,
+    MemoryAccess.MakePointerVisible,
+    MemoryAccess.AliasScopeINTELMask,
+    MemoryAccess.NoAliasINTELMask,
+)
 _BUFFERS = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PhysicalStorageBuffer)
 _CONSTANT = (StorageClass.Input, StorageClass.UniformConstant, StorageClass.PushConstant)
 _MODELLED = frozenset(
-    {*OWN_MEMORY, *_INTERFACE, StorageClass.Workgroup}
+    {*OWN_MEMORY, *INTERFACE, StorageClass.Workgroup}
     | {StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PushConstant}
 )
 _SIMPLE_STAGES = frozenset({ExecutionModel.Vertex, ExecutionModel.Fragment, ExecutionModel.GLCompute})
-_DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
 _DECLARATIONS = (Op.Variable, Op.FunctionParameter)
 _ACCESSES = ATOMICS | {Op.Load, Op.Store}
 
@@ -57,7 +67,7 @@ def pointer_type(flow: Flow, id_: Id) -> Type | None:
 def locate(flow: Flow, pointer: Id) -> Location:
     base = flow.places[pointer]
     indices: tuple[Id, ...] = ()
-    while base.opcode in _DERIVES_POINTER:
+    while base.opcode in DERIVES_POINTER:
         indices = base.indices + indices
         base = flow.places[base.pointer]
     return Location(base, indices)
@@ -131,13 +141,18 @@ def is_read_only(flow: Flow, pointer: Id) -> bool:
 def is_shared(flow: Flow, pointer: Id) -> bool:
     """Whether another invocation may write it."""
     storage_class = flow.type_of(pointer).storage_class
-    if storage_class in _INTERFACE:
+    if storage_class in INTERFACE:
         return storage_class == StorageClass.Output and not has_simple_stages(flow)
     return storage_class not in OWN_MEMORY and not is_constant(flow, pointer)
 
 
 def is_volatile(flow: Flow, pointer: Id) -> bool:
     return has_decoration(flow, pointer, Decoration.Volatile)
+
+
+def mask_length(mask: int) -> int:
+    """The words that a memory operands mask takes, with its parameters."""
+    return 1 + sum(bool(mask & bit) for bit in BITS_WITH_PARAMETER)
 
 
 def is_volatile_access(flow: Flow, access: Instruction) -> bool:
@@ -174,7 +189,7 @@ def may_alias(flow: Flow, first: Id, second: Id) -> bool:
     if opcodes == {Op.Variable}:
         if classes[0] == StorageClass.Workgroup:
             return flow.is_decorated(flow.types[a.base.type_id].pointee.id, Decoration.Block)
-        return classes[0] not in OWN_MEMORY + _INTERFACE
+        return classes[0] not in OWN_MEMORY + INTERFACE
     # A caller cannot pass one of the callee's own variables.
     return not (opcodes == set(_DECLARATIONS) and classes[0] == StorageClass.Function)
 
@@ -188,7 +203,7 @@ def is_in_bounds(flow: Flow, pointer: Id) -> bool:
     This goes by types. The buffer bound to a descriptor may be shorter than its type.
     """
     found = flow.places[pointer]
-    while found.opcode in _DERIVES_POINTER:
+    while found.opcode in DERIVES_POINTER:
         if found.opcode != Op.CopyObject:
             for index, composite in zip(found.indices, indexed_types(flow, found), strict=True):
                 if not _is_below(flow, index, composite.count):
@@ -211,7 +226,7 @@ def is_dereferenceable(ctx: Context, pointer: Id, before: Instruction) -> bool:
         return True
     storage_class = ctx.type_of(pointer).storage_class
     if storage_class in (*OWN_MEMORY, StorageClass.Workgroup) or (
-        storage_class in _INTERFACE and has_simple_stages(ctx)
+        storage_class in INTERFACE and has_simple_stages(ctx)
     ):
         if is_in_bounds(ctx, pointer):
             return True

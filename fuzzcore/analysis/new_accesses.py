@@ -25,11 +25,10 @@ from fuzzcore.spirv.enums import (
 )
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Function
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ATOMICS
+from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ATOMICS, DERIVES_POINTER
 
 _ATOMIC_MEMORY = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.Workgroup)
 _SEMANTICS_SLOT = 2
-_DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
 
 
 def may_gain_use(ctx: Context, pointer: Id, function: Function) -> bool:
@@ -99,7 +98,7 @@ def _is_only_read_idly(ctx: Context, pointer: Id) -> bool:
         for user in ctx.users(current):
             if user.block is None or ctx.facts.is_dead(user.block):
                 continue
-            if user.opcode in _DERIVES_POINTER:
+            if user.opcode in DERIVES_POINTER:
                 pending.append(user.result)
             elif user.opcode == Op.Load:
                 if not ctx.facts.is_irrelevant(user.result):

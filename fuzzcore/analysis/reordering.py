@@ -14,9 +14,8 @@ from fuzzcore.context import Context
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS
+from fuzzcore.spirv.opcodes import ACCESS_CHAINS, PLAIN_ACCESSES
 
-_ACCESSES = (Op.Load, Op.Store, Op.CopyMemory)
 #: These always go on to the next instruction, and in Vulkan touch no Function or Private memory.
 _OUTWARD = frozenset(
     opcode
@@ -53,7 +52,7 @@ def is_computation(flow: Flow, instruction: Instruction) -> bool:
 def is_plain_access(flow: Flow, instruction: Instruction) -> bool:
     """A load, a store or a copy of memory that we model, and not a volatile one."""
     return (
-        instruction.opcode in _ACCESSES
+        instruction.opcode in PLAIN_ACCESSES
         and all(pointer_type(flow, pointer) for pointer in _pointers(instruction))
         and not is_volatile_access(flow, instruction)
     )

@@ -9,9 +9,8 @@ from fuzzcore.analysis.flow import Flow
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Function
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS, ATOMICS, VARIABLES
+from fuzzcore.spirv.opcodes import ATOMICS, DERIVES_POINTER, VARIABLES
 
-_DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
 _WRITES = (ATOMICS - {Op.AtomicLoad}) | {Op.Store, Op.CopyMemory}
 
 
@@ -52,7 +51,7 @@ class StaticUse:
                 if user.block is None or self._flow.is_debug(user):
                     continue
                 users.add(user.block.function)
-                if user.opcode in _DERIVES_POINTER:
+                if user.opcode in DERIVES_POINTER:
                     pending.append(user.result)
                 elif user.opcode in _WRITES and user.pointer == pointer:
                     writers.add(user.block.function)

@@ -6,13 +6,13 @@ from fuzzcore.analysis.effects import COMPUTATIONS
 from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.enums import Decoration, Glsl, Op
 from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.opcodes import BIT_FIELDS
 
 #: The component of an `OpVectorShuffle` that selects nothing.
 UNDEFINED_COMPONENT = 0xFFFFFFFF
 SHIFTS = frozenset({Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArithmetic})
 
 _DIVISIONS = frozenset({Op.UDiv, Op.SDiv, Op.UMod, Op.FDiv, Op.FRem, Op.FMod})
-_BIT_FIELDS = frozenset({Op.BitFieldInsert, Op.BitFieldSExtract, Op.BitFieldUExtract})
 #: Vulkan leaves a signed remainder undefined for a negative operand, and a float may not fit an integer.
 _NEVER_KNOWN = frozenset({Op.SRem, Op.SMod, Op.ConvertFToS, Op.ConvertFToU})
 _PROMISES = (Decoration.NoSignedWrap, Decoration.NoUnsignedWrap, Decoration.FPFastMathMode)
@@ -45,7 +45,7 @@ def is_total(index: Index, instruction: Instruction) -> bool:
         return bool(divisors) and all(n != 0 and n not in overflows for n in divisors)
     if opcode in SHIFTS:
         return _are_below(_numbers(index, operands[1]), width)
-    if opcode in _BIT_FIELDS:
+    if opcode in BIT_FIELDS:
         field = [*_numbers(index, operands[-2]), *_numbers(index, operands[-1])]
         return len(field) == 2 and _are_below([*field, sum(field)], width + 1)
     if opcode in (Op.VectorExtractDynamic, Op.VectorInsertDynamic):

@@ -10,7 +10,7 @@ from fuzzcore.context import Context
 from fuzzcore.spirv.enums import Glsl, Op
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Function
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS
+from fuzzcore.spirv.opcodes import ACCESS_CHAINS, BIT_FIELDS
 
 #: Ranges that suit floats and integers of every width.
 _POSITIVE = (0.0625, 16.0)
@@ -33,7 +33,6 @@ _GLSL_RANGES = {
 #: The maximum that puts each clamp's bounds in order.
 _CLAMPS = {Glsl.FClamp: Glsl.NMax, Glsl.NClamp: Glsl.NMax, Glsl.SClamp: Glsl.SMax, Glsl.UClamp: Glsl.UMax}
 _DIVISIONS = frozenset({Op.UDiv, Op.SDiv, Op.UMod, Op.SRem, Op.SMod})
-_BIT_FIELDS = frozenset({Op.BitFieldInsert, Op.BitFieldSExtract, Op.BitFieldUExtract})
 _FIRST_ARGUMENT = 2
 
 
@@ -62,7 +61,7 @@ def _guard_core(ctx: Context, user: Instruction) -> None:
         _combine(ctx, user, 1, Op.BitwiseOr, 1)
     elif opcode in SHIFTS:
         _combine(ctx, user, 1, Op.BitwiseAnd, width - 1)
-    elif opcode in _BIT_FIELDS:
+    elif opcode in BIT_FIELDS:
         for slot in (last - 1, last):
             _combine(ctx, user, slot, Op.BitwiseAnd, width // 2 - 1)
     elif opcode in (Op.VectorExtractDynamic, Op.VectorInsertDynamic):

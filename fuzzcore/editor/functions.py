@@ -87,6 +87,12 @@ class FunctionEditor(BlockEditor):
         where = entry.instructions[0] if entry.instructions else entry
         return self.emit(where, Op.Variable, pointer_type, *operands, result=result)
 
+    def add_variable(self, function: Function, pointer_type: Id, initializer: Id = 0, result: Id = 0) -> Id:
+        """A variable that the function may use: its own or a global one, as the pointer's type says."""
+        if self._flow.types[pointer_type].storage_class == StorageClass.Function:
+            return self.add_local_variable(function, pointer_type, initializer, result)
+        return self.add_global_variable(pointer_type, initializer, result)
+
     def import_glsl(self) -> Id:
         """The id of GLSL.std.450, imported if the module lacks it."""
         flow = self._flow

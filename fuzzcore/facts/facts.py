@@ -8,9 +8,7 @@ from fuzzcore.facts.uniforms import UniformFact, resolve
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS
-
-_DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
+from fuzzcore.spirv.opcodes import DERIVES_POINTER
 
 
 class Facts:
@@ -63,7 +61,7 @@ class Facts:
         """Holds for access chains into such memory, and for copies of the pointer, too."""
         while pointer not in self._irrelevant_pointees:
             found = self._index.places.get(pointer)
-            if found is None or found.opcode not in _DERIVES_POINTER:
+            if found is None or found.opcode not in DERIVES_POINTER:
                 return False
             pointer = found.pointer
         return True

@@ -15,6 +15,10 @@ TERMINATORS = (
 MERGES = frozenset({Op.SelectionMerge, Op.LoopMerge})
 VARIABLES = frozenset({Op.Variable, Op.UntypedVariableKHR})
 ACCESS_CHAINS = frozenset({Op.AccessChain, Op.InBoundsAccessChain})
+#: These give a pointer into the same memory as their first operand, if that is a pointer.
+DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
+PLAIN_ACCESSES = frozenset({Op.Load, Op.Store, Op.CopyMemory})
+BIT_FIELDS = frozenset({Op.BitFieldInsert, Op.BitFieldSExtract, Op.BitFieldUExtract})
 EXTENDED = frozenset({Op.ExtInst, Op.ExtInstWithForwardRefsKHR})
 LINES = frozenset({Op.Line, Op.NoLine})
 NAMES = frozenset({Op.Name, Op.MemberName})

@@ -69,10 +69,7 @@ class AddParameter(Transformation, kind="add_parameter"):
 
 def _new_variable(ctx: Context, call: Instruction, pointer: Type) -> Id:
     zero, variable = ctx.declare.zero(pointer.pointee), ctx.fresh(call.result)
-    if pointer.storage_class == StorageClass.Private:
-        ctx.edit.add_global_variable(pointer.id, zero, variable)
-    else:
-        ctx.edit.add_local_variable(call.owner.function, pointer.id, zero, variable)
+    ctx.edit.add_variable(call.owner.function, pointer.id, zero, variable)
     ctx.facts.mark_pointee_irrelevant(variable)
     return variable
 

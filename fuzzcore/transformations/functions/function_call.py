@@ -83,10 +83,7 @@ def _make(ctx: Context, type_: Type, before: Instruction, position: int) -> Id:
     if not type_.is_pointer:
         return ctx.declare.zero(type_, irrelevant=ctx.facts.is_dead(before.block))
     zero, variable = ctx.declare.zero(type_.pointee), ctx.fresh(f"argument {position}")
-    if type_.storage_class == StorageClass.Private:
-        ctx.edit.add_global_variable(type_.id, zero, variable)
-    else:
-        ctx.edit.add_local_variable(before.owner.function, type_.id, zero, variable)
+    ctx.edit.add_variable(before.owner.function, type_.id, zero, variable)
     ctx.facts.mark_pointee_irrelevant(variable)
     return variable
 

@@ -1,6 +1,7 @@
+from fuzzcore.analysis.memory import MEMORY_PROMISES
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
-from fuzzcore.spirv.enums import FunctionControl, Op, StorageClass
+from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.functions._signatures import (
@@ -8,8 +9,6 @@ from fuzzcore.transformations.functions._signatures import (
     set_arguments,
     update_function_type,
 )
-
-_PROMISES_ABOUT_MEMORY = FunctionControl.Pure | FunctionControl.Const
 
 
 class ReplaceParameterWithGlobal(Transformation, kind="replace_parameter_with_global"):
@@ -26,7 +25,7 @@ class ReplaceParameterWithGlobal(Transformation, kind="replace_parameter_with_gl
         if function is None or not ctx.type_of(self.parameter).is_storable:
             return False
         above = ctx.calls.reaching(function)
-        return not any(caller.control & _PROMISES_ABOUT_MEMORY for caller in above) and (
+        return not any(caller.control & MEMORY_PROMISES for caller in above) and (
             self._takes_anything(ctx) or not any(map(ctx.facts.is_livesafe, above))
         )
 

@@ -1,5 +1,6 @@
 from typing import Literal, get_args
 
+from fuzzcore.analysis.memory import MEMORY_PROMISES
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import FunctionControl
@@ -8,8 +9,7 @@ from fuzzcore.transformation import Transformation
 
 Inlining = Literal["none", "inline", "dont_inline"]
 _BITS = {"none": 0, "inline": FunctionControl.Inline, "dont_inline": FunctionControl.DontInline}
-_PROMISES = FunctionControl.Pure | FunctionControl.Const
-_KNOWN = _PROMISES | FunctionControl.Inline | FunctionControl.DontInline
+_KNOWN = MEMORY_PROMISES | FunctionControl.Inline | FunctionControl.DontInline
 
 
 class SetFunctionControl(Transformation, kind="set_function_control"):
@@ -32,12 +32,12 @@ class SetFunctionControl(Transformation, kind="set_function_control"):
         ctx.edit.set_operand(function.definition, 0, self._control(function.control))
 
     def _control(self, old: int) -> int:
-        return _BITS[self.inlining] | (0 if self.drop_promises else old & _PROMISES)
+        return _BITS[self.inlining] | (0 if self.drop_promises else old & MEMORY_PROMISES)
 
 
 @fuzzer_pass(chance=(20, 70), last=True)
 def adjust_function_controls(run: PassRun) -> None:
     """Change the inlining hints of functions."""
     for function in run.sample(run.ctx.module.functions):
-        drop = bool(function.control & _PROMISES) and run.rng.coin()
+        drop = bool(function.control & MEMORY_PROMISES) and run.rng.coin()
         run.attempt(SetFunctionControl(function.id, run.rng.choice(get_args(Inlining)), drop))

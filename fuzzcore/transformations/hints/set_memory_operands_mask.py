@@ -1,18 +1,12 @@
+from fuzzcore.analysis.memory import mask_length
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import MemoryAccess, Op
 from fuzzcore.spirv.instruction import Instruction, Place
+from fuzzcore.spirv.opcodes import PLAIN_ACCESSES
 from fuzzcore.transformation import Transformation
 
-_ACCESSES = (Op.Load, Op.Store, Op.CopyMemory)
 _HINTS = MemoryAccess.Volatile | MemoryAccess.Nontemporal
-_WITH_PARAMETER = (
-    MemoryAccess.Aligned
-    | MemoryAccess.MakePointerAvailable
-    | MemoryAccess.MakePointerVisible
-    | MemoryAccess.AliasScopeINTELMask
-    | MemoryAccess.NoAliasINTELMask
-)
 
 
 class SetMemoryOperandsMask(Transformation, kind="set_memory_operands_mask"):
@@ -26,7 +20,7 @@ class SetMemoryOperandsMask(Transformation, kind="set_memory_operands_mask"):
 
     def applicable(self, ctx: Context) -> bool:
         access = ctx.in_body(self.access)
-        if access is None or access.opcode not in _ACCESSES:
+        if access is None or access.opcode not in PLAIN_ACCESSES:
             return False
         if self.of_source and not (access.opcode == Op.CopyMemory and ctx.version >= (1, 4)):
             return False
@@ -42,7 +36,7 @@ class SetMemoryOperandsMask(Transformation, kind="set_memory_operands_mask"):
     def _changed(self, access: Instruction) -> list[int] | None:
         """The new memory operands. None if they cannot be had, or mean what the old ones do."""
         words = list(access.memory_operands) or [0]
-        at = 1 + (words[0] & _WITH_PARAMETER).bit_count() if self.of_source else 0
+        at = mask_length(words[0]) if self.of_source else 0
         if at == len(words):
             # A lone mask holds for both pointers, so the source has to keep it.
             if words[0] & ~_HINTS:
@@ -58,6 +52,6 @@ class SetMemoryOperandsMask(Transformation, kind="set_memory_operands_mask"):
 def adjust_memory_operands_masks(run: PassRun) -> None:
     """Make loads, stores and memory copies volatile or nontemporal."""
     rng = run.rng
-    for access in run.sample(run.ctx.instructions(*_ACCESSES)):
+    for access in run.sample(run.ctx.instructions(*PLAIN_ACCESSES)):
         of_source = access.opcode == Op.CopyMemory and run.ctx.version >= (1, 4) and rng.coin()
         run.attempt(SetMemoryOperandsMask(access.place, rng.coin(), rng.coin(), of_source))

@@ -10,6 +10,4 @@ from fuzzcore.spirv.types import Type
 def add_variable(ctx: Context, function: Function, type_: Type, private: bool) -> Id:
     """A private or a local variable of a storable type, which starts at zero."""
     pointer = ctx.declare.pointer_type(StorageClass.Private if private else StorageClass.Function, type_)
-    if private:
-        return ctx.edit.add_global_variable(pointer.id, ctx.declare.zero(type_))
-    return ctx.edit.add_local_variable(function, pointer.id, ctx.declare.zero(type_))
+    return ctx.edit.add_variable(function, pointer.id, ctx.declare.zero(type_))

@@ -4,13 +4,11 @@ from fuzzcore.analysis import memory, new_accesses
 from fuzzcore.analysis.definedness import is_defined
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
-from fuzzcore.spirv.enums import Decoration, Glsl, Op, StorageClass
+from fuzzcore.spirv.enums import Decoration, Glsl, Op
 from fuzzcore.spirv.instruction import Id, Instruction, Position
 from fuzzcore.spirv.types import Type
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.memory._picking import pointers_at_sites
-
-_INTERFACE = (StorageClass.Input, StorageClass.Output)
 
 
 class ChainIndex(NamedTuple):
@@ -35,7 +33,7 @@ class AccessChain(Transformation, kind="access_chain"):
             ctx, self.base, before.owner.function
         ):
             return False
-        if pointer.storage_class in _INTERFACE and not memory.has_simple_stages(ctx):
+        if pointer.storage_class in memory.INTERFACE and not memory.has_simple_stages(ctx):
             return False
         type_ = pointer.pointee
         for index in self.indices:
@@ -82,7 +80,7 @@ def _takes_any_index(pointer: Type, composite: Type) -> bool:
         composite.is_composite
         and composite.is_plain
         and not composite.is_struct
-        and pointer.storage_class not in _INTERFACE
+        and pointer.storage_class not in memory.INTERFACE
     )
 
 

@@ -5,15 +5,6 @@ from fuzzcore.spirv.enums import MemoryAccess, Op
 from fuzzcore.spirv.instruction import Place
 from fuzzcore.transformation import Transformation
 
-#: The bits of a mask that take a parameter, in the order of the parameters.
-_WITH_PARAMETER = (
-    MemoryAccess.Aligned,
-    MemoryAccess.MakePointerAvailable,
-    MemoryAccess.MakePointerVisible,
-    MemoryAccess.AliasScopeINTELMask,
-    MemoryAccess.NoAliasINTELMask,
-)
-
 
 class ReplaceCopyMemoryWithLoadStore(Transformation, kind="replace_copy_memory_with_load_store"):
     """Spell out a memory copy as a load and a store, each with its share of the memory operands."""
@@ -38,14 +29,14 @@ class ReplaceCopyMemoryWithLoadStore(Transformation, kind="replace_copy_memory_w
 
 def _masks(operands: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The target's mask and the source's, with their parameters. A single mask holds for both."""
-    length = 1 + sum(bool(operands[0] & bit) for bit in _WITH_PARAMETER) if operands else 0
+    length = memory.mask_length(operands[0]) if operands else 0
     return operands[:length], operands[length:] or operands
 
 
 def _without(operands: tuple[int, ...], dropped: int) -> tuple[int, ...]:
     if not operands:
         return ()
-    bits = [bit for bit in _WITH_PARAMETER if operands[0] & bit]
+    bits = [bit for bit in memory.BITS_WITH_PARAMETER if operands[0] & bit]
     kept = [word for bit, word in zip(bits, operands[1:], strict=True) if bit != dropped]
     return (operands[0] & ~dropped, *kept)
 

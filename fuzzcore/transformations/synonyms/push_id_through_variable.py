@@ -1,8 +1,8 @@
+from fuzzcore.analysis.new_calls import may_gain_live_calls
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Position
-from fuzzcore.spirv.module import Function
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.synonyms.recording import record_copy
 from fuzzcore.transformations.synonyms.replace_id_with_synonym import use_synonym
@@ -22,10 +22,11 @@ class PushIdThroughVariable(Transformation, kind="push_id_through_variable"):
         if before is None or not ctx.available_value(self.value, before):
             return False
         type_ = ctx.type_of(self.value)
+        # A livesafe function may write only irrelevant memory, and so may whatever it calls.
         return (
             type_.is_storable
             and type_.is_small
-            and not (self.private and _runs_in_livesafe(ctx, before.owner.function))
+            and not (self.private and may_gain_live_calls(ctx, before.owner.function))
         )
 
     def apply(self, ctx: Context) -> None:
@@ -34,24 +35,10 @@ class PushIdThroughVariable(Transformation, kind="push_id_through_variable"):
             StorageClass.Private if self.private else StorageClass.Function, type_
         )
         initializer = ctx.declare.zero(type_) if self.initialised else 0
-        if self.private:
-            variable = ctx.edit.add_global_variable(pointer.id, initializer)
-        else:
-            variable = ctx.edit.add_local_variable(before.owner.function, pointer.id, initializer)
+        variable = ctx.edit.add_variable(before.owner.function, pointer.id, initializer)
         ctx.edit.emit(before, Op.Store, 0, variable, self.value)
         ctx.edit.emit(before, Op.Load, type_.id, variable, result=result)
         record_copy(ctx, result, self.value)
-
-
-def _runs_in_livesafe(ctx: Context, function: Function) -> bool:
-    """A livesafe function may write only irrelevant memory, and so may whatever it calls."""
-    found = [function]
-    for callee in found:
-        if ctx.facts.is_livesafe(callee):
-            return True
-        callers = dict.fromkeys(call.owner.function for call in ctx.calls.call_sites(callee))
-        found += [caller for caller in callers if caller not in found]
-    return False
 
 
 @fuzzer_pass(
