@@ -1,13 +1,14 @@
 """An estimate of the work that steps add to one invocation, and the cap on it.
 
 Calls and loops multiply, and a slow variant looks like a hang. Lavapipe also stops a shader's loops after
-65,535 iterations in all, and then draws wrong pixels. So a step that adds a call or a loop prices it in its
-precondition, against the module as it then is, and the cap holds for any subset of a log.
+65,535 iterations in all, and then draws wrong pixels. So a step that adds a call, a loop or a copy prices it in
+its precondition, against the module as it then is, and the cap holds for any subset of a log.
 
 Code that never runs is not free: software drivers inline every call, and go through a dead block with all
 lanes masked off.
 """
 
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -77,19 +78,31 @@ class Work:
     def of_call(self, callee: Function, block: Block) -> Cost:
         return self.of_code(self._of_function(callee, self._facts.is_dead(block), {}), block)
 
+    def of_copy(self, instructions: Iterable[Instruction], start: Block, masked: bool) -> Cost:
+        """Of a second copy of code that starts in a block. A masked copy goes round its own loops once."""
+        known: dict[tuple[Id, bool], Cost] = {}
+        total = Cost()
+        for block, part in itertools.groupby(instructions, lambda instruction: instruction.owner):
+            once = self._of_instructions(list(part), masked or self._facts.is_dead(block), known)
+            total = total.plus(once.times(self._runs_per_call(start if masked else block)))
+        return total.times(*self._calls_to(start.function, {}))
+
+    def _of_instructions(
+        self, code: list[Instruction], masked: bool, known: dict[tuple[Id, bool], Cost]
+    ) -> Cost:
+        length = sum(map(self._weight, code))
+        once = Cost(length, sum(instruction.opcode == Op.LoopMerge for instruction in code), length)
+        for call in code:
+            if call.opcode == Op.FunctionCall:
+                once = once.plus(self._of_function(self._flow.functions[call.callee], masked, known))
+        return once
+
     def _of_function(self, function: Function, masked: bool, known: dict[tuple[Id, bool], Cost]) -> Cost:
         """Masked code goes round each of its loops once."""
         if (function.id, masked) not in known:
             total = Cost()
             for block in function.blocks:
-                length = sum(map(self._weight, block.instructions))
-                once = Cost(length, block.is_loop_header, length)
-                for call in block.instructions:
-                    if call.opcode == Op.FunctionCall:
-                        callee = self._flow.functions[call.callee]
-                        once = once.plus(
-                            self._of_function(callee, masked or self._facts.is_dead(block), known)
-                        )
+                once = self._of_instructions(block.instructions, masked or self._facts.is_dead(block), known)
                 total = total.plus(once if masked else once.times(self._runs_per_call(block)))
             known[function.id, masked] = total
         return known[function.id, masked]

@@ -1,5 +1,6 @@
 from fuzzcore.analysis.conditions import can_branch_on
-from fuzzcore.analysis.regions import draw_region, find_region
+from fuzzcore.analysis.regions import Region, draw_region, find_region
+from fuzzcore.analysis.work import Cost
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
@@ -23,15 +24,22 @@ class DuplicateRegionWithSelection(Transformation, kind="duplicate_region_with_s
         region = find_region(ctx, self.start, self.stop, may_end=True)
         if region is None or not region.can_pass_on_outputs(ctx):
             return False
+        if not ctx.work.affords(self._cost(ctx, region)):
+            return False
         return isinstance(self.condition, bool) or (
             ctx.is_available(self.condition, region.start)
             and ctx.type_of(self.condition).is_bool
             and can_branch_on(ctx, self.condition, region.start, region.instructions)
         )
 
+    def _cost(self, ctx: Context, region: Region) -> Cost:
+        """Under a constant condition, one of the two arms never runs."""
+        return ctx.work.of_copy(region.instructions, region.start.owner, isinstance(self.condition, bool))
+
     def apply(self, ctx: Context) -> None:
         region = find_region(ctx, self.start, self.stop, may_end=True)
         assert region is not None
+        ctx.work.spend(self._cost(ctx, region))
         outputs = region.outputs(ctx)
         header, blocks, merge = ctx.edit.isolate(region)
         (entry,), (exit_,) = ctx.successors(header), ctx.predecessors(merge)

@@ -93,3 +93,25 @@ def test_refuses_a_pointer_that_leaves_and_what_is_no_region():
 def test_the_pass_branches_on_values_and_on_constants():
     steps = [s for n in range(16) for s in Listing(CONDITIONS).run_pass(duplicate_regions_with_selections, n)]
     assert {type(step.condition) for step in steps} == {bool, int}
+
+
+def test_refuses_a_copy_that_would_add_too_much_work():
+    m = Listing("""
+        %many = OpConstant %int 5000
+        %c = OpIEqual %bool %i1 %i0
+        OpBranch %loop
+        %loop = OpLabel
+        %i = OpPhi %int %i0 %entry %next %loop
+        %next = OpIAdd %int %i %i1
+        %more = OpSLessThan %bool %next %many
+        OpLoopMerge %after %loop None
+        OpBranchConditional %more %loop %after
+        %after = OpLabel
+        %sum = OpIAdd %int %next %next
+    """)
+    ends = (m.before("OpBranch"), m.before("%sum"))
+    m.refuses(DuplicateRegionWithSelection(*ends, m["c"]))
+    masked = DuplicateRegionWithSelection(*ends, True)
+    assert masked.applicable(m.ctx)
+    masked.apply(m.ctx)
+    assert m.ctx.work.spent.iterations == 1
