@@ -8,7 +8,7 @@ from harness.oracle import signatures
 from harness.oracle.qualification import Qualification
 from harness.result import Result
 from harness.shader import Shader
-from harness.targets.base import Target
+from harness.targets.base import Target, TargetError
 
 Kind = Literal["crash", "hang", "wrong_result", "invalid_output", "rejected"]
 _KINDS: dict[str, Kind] = {
@@ -91,6 +91,8 @@ class Judge:
         self.target.wrapper = wrapper
         try:
             again = self.run(spirv, 1 + _DEBUGGER_SECONDS / self.qualification.time_limit)
+        except TargetError:
+            return failure  # gdb may not be allowed to trace here.
         finally:
             self.target.wrapper = ()
             self.target.close()

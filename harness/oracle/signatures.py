@@ -54,7 +54,6 @@ def debugger() -> tuple[str, ...]:
         "debuginfod enabled off",
         "print frame-arguments none",
         "print thread-events off",
-        "startup-with-shell off",
         "width 0",
     )
     commands = ("run", f"echo {_BACKTRACE_MARK}\\n", "backtrace 24", "info proc mappings")
