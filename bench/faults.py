@@ -1,4 +1,4 @@
-"""Kills and restarts every part of the service during one campaign, and compares it with an undisturbed one."""
+"""Kills and restarts every part of the service during a campaign, and compares it with a calm one."""
 
 import argparse
 import contextlib
@@ -15,7 +15,11 @@ from cli.servers import Service
 from harness.tools import scratch_folder
 
 SHADERS = ("shared_scan", "histogram", "odd_even_sort")
-_TARGET = "[targets.reader]\nkind = 'command'\ncommand = ['sh', '-c', 'sleep 0.05; cat \"$0\" >/dev/null', '{input}']\n"
+_TARGET = """
+[targets.reader]
+kind = "command"
+command = ["sh", "-c", 'sleep 0.05; cat "$0" >/dev/null', "{input}"]
+"""
 
 
 def _restart(service: Service, how: signal.Signals) -> None:
@@ -26,7 +30,7 @@ def _restart(service: Service, how: signal.Signals) -> None:
 
 
 def run(folder: Path, faults: int, trials: int) -> tuple[Counter[str], bool]:
-    """Gives the faults that struck while the campaign ran, and whether its trials equal the undisturbed ones."""
+    """Gives the faults that struck while the campaign ran, and whether its trials equal the calm ones."""
     (folder / "config.toml").write_text(_TARGET)
     with cluster(folder / "data", SHADEFUZZ_LEASE_SECONDS="3") as service:
         service.start_servers()

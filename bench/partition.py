@@ -75,9 +75,7 @@ def main() -> None:
         state = service.ended(cut)["state"]
         service.wait_for_workers("swiftshader", 2)
         is_same = service.variants(cut) == service.variants(calm)
-    print(
-        f"{state}; both workers are back; each trial recorded once, with the undisturbed run's variant: {is_same}"
-    )
+    print(f"{state}; both workers are back; each trial is there once, with the calm run's variant: {is_same}")
     raise SystemExit(not is_same or state != "finished" or during["trials_done"] == _TRIALS)
 
 

@@ -1,4 +1,4 @@
-"""Times every page and list with a tenth of a large store, and with all of it; or follows a worker's memory."""
+"""Times every page and list with a large store and with a tenth of it, or follows a worker's memory."""
 
 import argparse
 import statistics
@@ -22,22 +22,30 @@ command = ["sh", "-c", 'spirv-dis "$0" | grep -q Flatten && echo error: no && ex
 """
 #: Copies of one real campaign and one real finding. Half of the trials go into that campaign.
 _FILL = """
-INSERT INTO campaigns (name, corpus_id, seed, trials, fuzzer, state, error, is_thinned, started_at, finished_at)
+INSERT INTO campaigns (name, corpus_id, seed, trials, fuzzer, state, error, is_thinned, started_at,
+  finished_at)
 SELECT 'night ' || n, corpus_id, n, 5000, fuzzer, 'finished', '', false, now() - interval '8 hours', now()
 FROM campaigns, generate_series(1, :tenths * 10) n WHERE id = 1;
-INSERT INTO lanes SELECT id, 'no', 5000, 5000 FROM campaigns WHERE id NOT IN (SELECT campaign_id FROM lanes);
-INSERT INTO trials (campaign_id, number, target, file_id, module, seed, build_id, options, outcome, message, variant_sha256, log, steps, seconds)
-SELECT CASE WHEN n % 2 = 0 THEN 1 ELSE 2 + n / 10000 END, 1000 + n, target, file_id, module, n, build_id, options,
+INSERT INTO lanes SELECT id, 'no', 5000, 5000 FROM campaigns WHERE id NOT IN (SELECT campaign_id FROM
+  lanes);
+INSERT INTO trials (campaign_id, number, target, file_id, module, seed, build_id, options, outcome, message,
+  variant_sha256, log, steps, seconds)
+SELECT CASE WHEN n % 2 = 0 THEN 1 ELSE 2 + n / 10000 END, 1000 + n, target, file_id, module, n, build_id,
+  options,
   CASE WHEN n % 998 = 0 THEN 'crash' ELSE 'ok' END, '', variant_sha256, log, steps, seconds
 FROM trials, generate_series(:done * 100000, (:done + :tenths) * 100000 - 1) n WHERE id = 1;
-INSERT INTO outcome_counts SELECT campaign_id, target, file_id, outcome, count(*) FROM trials GROUP BY 1, 2, 3, 4
+INSERT INTO outcome_counts SELECT campaign_id, target, file_id, outcome, count(*) FROM trials GROUP BY 1, 2,
+  3, 4
 ON CONFLICT (campaign_id, target, file_id, outcome) DO UPDATE SET count = excluded.count;
-UPDATE campaigns SET started_at = now() - (:done + :tenths) * interval '50 minutes', finished_at = now() WHERE id = 1;
+UPDATE campaigns SET started_at = now() - (:done + :tenths) * interval '50 minutes', finished_at = now()
+  WHERE id = 1;
 INSERT INTO time_counts SELECT 1, now() - n * interval '5 seconds', 80
 FROM generate_series(:done * 600, (:done + :tenths) * 600) n ON CONFLICT DO NOTHING;
-INSERT INTO findings (identity, target, kind, cause, kinds, original, signature, status, reason, shader, transformations,
+INSERT INTO findings (identity, target, kind, cause, kinds, original, signature, status, reason, shader,
+  transformations,
   bundle, hits, state, tracker_url, is_regression, failing_build_id)
-SELECT sha256(n::text::bytea), target, kind, 'bug ' || n, kinds, '', 'bug ' || md5(n::text), status, reason, shader,
+SELECT sha256(n::text::bytea), target, kind, 'bug ' || n, kinds, '', 'bug ' || md5(n::text), status, reason,
+  shader,
   transformations, bundle, n, 'new', '', false, failing_build_id
 FROM findings, generate_series(:done * 500, (:done + :tenths) * 500 - 1) n WHERE id = 1;
 INSERT INTO events (finding_id, kind, text, author) SELECT id, 'found', '', '' FROM findings
@@ -46,7 +54,7 @@ INSERT INTO sightings (campaign_id, finding_id, count) SELECT c.id, f.id, 1 FROM
 WHERE c.id = 1 OR (c.id + f.id) % 25 = 0 ON CONFLICT DO NOTHING;
 ANALYZE
 """
-_PAGES = (
+_PAGES: tuple[str, ...] = (
     "/",
     "/campaigns",
     "/campaigns/1",

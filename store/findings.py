@@ -72,23 +72,20 @@ def file(
     campaign_id: int,
     build_id: int,
     trial: Trial | None,
-) -> Finding:
+) -> None:
     group, found = triaged.group, triaged.reproducer
     assert group
     lock(session, group.target)
     finding = of_group(session, group)
     is_new = finding is None
     if finding is None:
-        finding = Finding(
-            identity=_identity(group), target=group.target, kind=group.kind, cause=group.signature, hits=0
-        )
-        finding.kinds, finding.original, finding.signature = (
-            list(group.kinds),
-            group.shader,
-            storable(group.title),
-        )
-        finding.failing_build_id = build_id
+        if not (found and files):
+            return  # The group was narrowed meanwhile. The trial keeps its outcome.
+        finding = Finding(hits=0, failing_build_id=build_id)
+        _name(finding, group)
     if found and files and (is_new or rank(found.status, len(found.case.log.steps)) < known_of(finding).rank):
+        if triaged.narrowed and of_group(session, triaged.narrowed) is None:
+            _name(finding, triaged.narrowed)
         finding.bundle = blobs.put(session, zipped(files))
         finding.status, finding.reason = found.status, storable(found.reason)
         finding.shader, finding.transformations = storable(found.case.shader_name), found.case.log.kinds
@@ -97,7 +94,12 @@ def file(
         session.flush()
         session.add(Event(finding_id=finding.id, kind="found", text=f"in campaign {campaign_id}"))
     add_hit(session, finding, campaign_id, build_id, trial)
-    return finding
+
+
+def _name(finding: Finding, group: Group) -> None:
+    finding.identity, finding.target, finding.kind = _identity(group), group.target, group.kind
+    finding.cause, finding.kinds, finding.original = group.signature, list(group.kinds), group.shader
+    finding.signature = storable(group.title)
 
 
 def add_hit(session: Session, finding: Finding, campaign_id: int, build_id: int, trial: Trial | None) -> None:

@@ -191,5 +191,5 @@ class Tasks:
 
     def _files(self, triaged: Triaged | None) -> dict[str, bytes] | None:
         if triaged and triaged.group and triaged.reproducer:
-            return bundle_files(triaged.reproducer, triaged.group.title, self._station.targets.tools)
+            return bundle_files(triaged.reproducer, triaged.title, self._station.targets.tools)
         return None

@@ -77,7 +77,7 @@ class Hand:
     def _filed(self, triaged: Triaged | None) -> Filed:
         if not (triaged and triaged.group and triaged.reproducer):
             return Filed(triaged)
-        return Filed(triaged, bundle_files(triaged.reproducer, triaged.group.title, self._targets.tools))
+        return Filed(triaged, bundle_files(triaged.reproducer, triaged.title, self._targets.tools))
 
 
 def _serve(plan: Plan, scratch: Path, pipe: Connection, parents_end: Connection) -> None:

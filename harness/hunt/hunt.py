@@ -51,6 +51,7 @@ class Hunt:
         self._turns = Counter[tuple[str, str, str]]()
         self._skips_in_a_row = 0
         self._next_number = 0
+        self._triaged: set[tuple[str, str, str]] = set()
         #: Set it, from a signal handler too, to end the hunt and keep what it has found.
         self.is_stopped = False
 
@@ -97,7 +98,7 @@ class Hunt:
                 job for job in self._waiting if has_room and all(job.key != other.key for other in running)
             ]
             if is_late:
-                ready = [job for job in ready if job.case and not self._has_reported(job)]
+                ready = [job for job in ready if job.case and not self._has_triaged(job)]
             if ready:
                 # Nor may it hide a rare one: the signature with the fewest turns goes first.
                 job = min(ready, key=lambda job: self._turns[job.key])
@@ -115,8 +116,8 @@ class Hunt:
         left, usual = max(0, self._deadline - time.monotonic()) + _OVERTIME_SECONDS, Budget()
         return Budget(min(usual.shrinking, left), min(usual.reducing, left))
 
-    def _has_reported(self, job: _Job) -> bool:
-        return any(group[:3] == job.key for group in self.ledger.findings)
+    def _has_triaged(self, job: _Job) -> bool:
+        return job.key in self._triaged
 
     def _take(self, job: _Job | None, answer: Any) -> None:
         if isinstance(answer, Mishap):
@@ -152,10 +153,12 @@ class Hunt:
 
     def _file(self, job: _Job, filed: Filed) -> None:
         triaged = filed.triaged
+        self._triaged.add(job.key)
         if triaged and triaged.group:
-            self.ledger.add_hit(triaged.group, triaged.reproducer, filed.files)
+            self.ledger.add_hit(triaged.group, triaged.reproducer, filed.files, triaged.narrowed)
             self.ledger.save()
-        elif job.case:
+        elif job.case and triaged:
+            self.ledger.remarks[f"{job.target}: {triaged.remark}"] += 1
             counts = self.ledger.outcomes[job.target]
             counts["flaky" if job.case.is_flaky else job.case.failure.kind] -= 1
             counts["inconclusive"] += 1
@@ -170,8 +173,9 @@ class Hunt:
         """The first of each signature gets a bundle, though it is not shrunk."""
         with Targets(self._plan.config) as targets:
             for job in jobs:
-                if job.case and job.target in self._targets and not self._has_reported(job):
+                if job.case and job.target in self._targets and not self._has_triaged(job):
                     group = Group(*job.key)
+                    self._triaged.add(job.key)
                     found = as_it_is(job.case, targets[job.target])
                     self.ledger.add_hit(group, found, bundle_files(found, group.title, targets.tools))
                 elif job.case:

@@ -31,6 +31,9 @@ class Ledger:
         self.findings: dict[Group, Finding] = {}
         self.outcomes: dict[str, Counter[str]] = {}
         self.faults = 0
+        self._narrowed: dict[Group, Group] = {}
+        #: Why trials were inconclusive.
+        self.remarks = Counter[str]()
         self.untriaged = 0
         #: Why each shader that is not fuzzed on a target is not, and why each target was given up.
         self.skipped: dict[str, dict[str, str]] = {}
@@ -57,6 +60,8 @@ class Ledger:
         specimen = trial.specimen
         if trial.outcome == "skipped" and specimen.log is None:
             self.skipped.setdefault(trial.target, {})[specimen.member.name] = trial.message
+        elif trial.outcome == "inconclusive":
+            self.remarks[f"{trial.target}: {trial.message}"] += 1
         elif trial.outcome == "fuzzer_fault":
             files = {"original.spv": specimen.member.shader.code.spirv, "variant.spv": specimen.spirv}
             files |= {"log.jsonl": specimen.log.to_bytes()} if specimen.log else {}
@@ -69,12 +74,24 @@ class Ledger:
                 f"faults/{self.faults}", (files or {}) | {"fault.txt": message.encode(errors="replace")}
             )
 
-    def add_hit(self, group: Group, reproducer: Reproducer | None, files: dict[str, bytes] | None) -> None:
+    def add_hit(
+        self,
+        group: Group,
+        reproducer: Reproducer | None,
+        files: dict[str, bytes] | None,
+        narrowed: Group | None = None,
+    ) -> None:
+        while group in self._narrowed:
+            group = self._narrowed[group]
+        if narrowed and narrowed not in self.findings:
+            self._narrowed[group] = narrowed
+            self.findings = {narrowed if key == group else key: found for key, found in self.findings.items()}
+            shutil.rmtree(self.folder / self.findings[narrowed].folder)
+            group = narrowed
         if reproducer and files:
-            name = (
-                f"findings/{len(self.findings) + 1:02}-{folder_name(group.target, group.kind, group.title)}"
-            )
-            finding = self.findings.setdefault(group, Finding(name, reproducer))
+            finding = self.findings.setdefault(group, Finding("", reproducer))
+            number = 1 + list(self.findings).index(group)
+            finding.folder = f"findings/{number:02}-{folder_name(group.target, group.kind, group.title)}"
             finding.reproducer = reproducer
             self._write(finding.folder, files)
         self.findings[group].hits += 1
@@ -86,6 +103,7 @@ class Ledger:
             "fuzzer_faults": self.faults,
             "findings": [_summary(group, self.findings[group]) for group in order],
             "outcomes": self.outcomes,
+            "inconclusive": self.remarks,
             "untriaged": self.untriaged,
             "skipped": self.skipped,
             "out_of_service": self.out_of_service,

@@ -69,6 +69,8 @@ class Judge:
                 result.output,
                 result.phase,
             )
+        if self.shader.made_up:
+            return None
         verdict, reference = self.qualification.verdict, self.qualification.reference
         if verdict == "results" and reference and result.buffers:
             if difference := reference.difference(self.shader, result.buffers):

@@ -27,6 +27,8 @@ class Case:
     options: tuple[str, ...]
     failure: Failure
     is_flaky: bool = False
+    #: The optimiser's pass at which the failure first shows, where the signature does not tell its cause.
+    guilty_pass: str = ""
 
     @functools.cached_property
     def log(self) -> Log:

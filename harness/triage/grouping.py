@@ -1,14 +1,17 @@
 """Tells which failures are one bug.
 
-A failure that names its cause is grouped by its signature. The others are grouped by the kinds of step that
-their shrunk logs need.
+A failure that names its cause is grouped by its signature, and an optimiser's by the pass at fault. The
+others are grouped by the kinds of step that their shrunk logs need.
 """
 
+import bisect
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from fuzzcore import catalogue
 from harness.targets.base import Target
+from harness.targets.programs import OptimiserTarget
 from harness.triage.case import Case
 
 #: These make room, record facts or hide constants for other steps. Few bugs are theirs.
@@ -50,6 +53,9 @@ def telling_kinds(kinds: Sequence[str]) -> tuple[str, ...]:
 def group_of(case: Case) -> Group:
     """For a case that is shrunk, or that names its cause."""
     group = Group(case.target, case.failure.kind, case.failure.signature)
+    if case.guilty_pass:
+        # A stripped program's offset differs from build to build, and between two symptoms of one fault.
+        return group._replace(signature=f"{group.signature.partition(' in ')[0]} in {case.guilty_pass}")
     if case.failure.names_its_cause:
         return group
     kinds = telling_kinds(case.log.kinds)
@@ -62,9 +68,36 @@ def same_bug(group: Group, known: Sequence[Group]) -> Group | None:
         return group
     for other in known:
         ours, theirs = set(group.kinds), set(other.kinds)
-        if other[:3] == group[:3] and ours and theirs and (ours <= theirs or theirs <= ours):
+        # Miscompiled code may as well loop for ever as give a wrong result.
+        is_alike = other[1:3] == group[1:3] or {other.kind, group.kind} == {"wrong_result", "hang"}
+        if (
+            other.target == group.target
+            and is_alike
+            and ours
+            and theirs
+            and (ours <= theirs or theirs <= ours)
+        ):
             return other
     return None
+
+
+def with_guilty_pass(case: Case, target: Target) -> Case:
+    """An optimiser's passes tell its bugs apart better than our steps do."""
+    failure = case.failure
+    is_vague = not failure.names_its_cause or "+0x" in failure.signature
+    if not isinstance(target, OptimiserTarget) or not is_vague or case.guilty_pass or case.is_flaky:
+        return case
+    passes = target.spelt_out(case.options)
+
+    def passes_with(count: int) -> bool:
+        judge = dataclasses.replace(case.judge(target), options=passes[:count])
+        found = judge.failure(case.variant, backtrace=False)
+        return found is None or found.kind != failure.kind
+
+    if not passes or passes_with(len(passes)):
+        return case
+    count = bisect.bisect_left(range(len(passes)), True, 1, key=lambda count: not passes_with(count))
+    return dataclasses.replace(case, options=passes[:count], guilty_pass=passes[count - 1])
 
 
 class Guess(NamedTuple):
@@ -75,7 +108,7 @@ class Guess(NamedTuple):
 
 def guess_group(case: Case, target: Target, known: Sequence[Group], patience: float = 1) -> Guess | None:
     """Without shrinking: the known group whose kinds the failure goes away without."""
-    if case.failure.names_its_cause:
+    if case.failure.names_its_cause or case.guilty_pass:
         group = group_of(case)
         return Guess(group, True) if group in known else None
     judge, present = case.judge(target), set(case.log.kinds)

@@ -40,8 +40,7 @@ def recheck(found: Reproducer, target: Target) -> Recheck:
     tests = [(judge, case.variant)] * _PASSES[found.status]
     if found.reduced:
         shader = dataclasses.replace(compile_only(case.shader), made_up="its code")
-        no_results = dataclasses.replace(case.qualification, verdict="crashes")
-        tests.insert(0, (dataclasses.replace(judge, shader=shader, qualification=no_results), found.reduced))
+        tests.insert(0, (dataclasses.replace(judge, shader=shader), found.reduced))
     for tester, spirv in tests:
         target.close()
         with target.alone():

@@ -126,9 +126,9 @@ class Shrinking:
         options = optimiser.spelt_out(self.case.options)
         if not options or not self._fails(self.case.variant, options):
             return
-        chunk = len(options) // 2
+        chunk, kept = len(options) // 2, bool(self.case.guilty_pass)
         while chunk:
-            for stop in range(len(options), 0, -chunk):
+            for stop in range(len(options) - kept, 0, -chunk):
                 fewer = options[: max(0, stop - chunk)] + options[stop:]
                 if fewer and self._fails(self.case.variant, fewer):
                     options = fewer

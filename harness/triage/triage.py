@@ -46,6 +46,13 @@ class Triaged:
     #: Only if it is better than the one that the group has.
     reproducer: Reproducer | None = None
     remark: str = ""
+    #: What the group becomes, now that a reproducer needs fewer of its kinds.
+    narrowed: Group | None = None
+
+    @property
+    def title(self) -> str:
+        group = self.narrowed or self.group
+        return group.title if group else ""
 
 
 def rank(status: Status, steps: int) -> tuple[int, int]:
@@ -61,6 +68,7 @@ def triage(
     on_progress: Callable[[Case], None] = lambda case: None,
 ) -> Triaged:
     target = targets[case.target]
+    case = grouping.with_guilty_pass(case, target)
     by_hits = sorted(known, key=lambda group: -known[group].hits)
     guess = grouping.guess_group(case, target, by_hits, 0.4 if case.failure.kind == "hang" else 1)
     if guess and not is_worth_shrinking(known[guess.group], guess.is_sure, case.is_flaky):
@@ -74,7 +82,7 @@ def triage(
         shrinking.case, is_minimal = dataclasses.replace(case, is_flaky=True), False
     runs, steps = shrinking.runs, len(shrinking.case.log.steps)
     group = grouping.same_bug(grouping.group_of(shrinking.case), by_hits)
-    if group and known[group].rank <= rank("confirmed", steps):
+    if group and (group.kind != case.failure.kind or known[group].rank <= rank("confirmed", steps)):
         return Triaged(group)
     if is_minimal:
         shrinking.polish()
@@ -87,7 +95,7 @@ def triage(
         # Most of these kinds have no part in it, and each such case would make a group of its own.
         own = own._replace(kinds=(), signature=f"{own.signature}, not shrunk")
     group = grouping.same_bug(own, by_hits) or own
-    if group in known and known[group].rank <= rank(verdict.status, steps):
+    if group in known and (group.kind != own.kind or known[group].rank <= rank(verdict.status, steps)):
         return Triaged(group)
     shrinking.reduce(budget.reducing)
     case, translated = shrinking.case, None
@@ -104,7 +112,7 @@ def triage(
         is_minimal=is_minimal,
         translated=translated,
     )
-    return Triaged(group, reproducer)
+    return Triaged(group, reproducer, narrowed=own if set(own.kinds) < set(group.kinds) else None)
 
 
 def is_worth_shrinking(known: Known, is_sure: bool, is_flaky: bool) -> bool:

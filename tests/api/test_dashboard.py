@@ -1,0 +1,151 @@
+import shutil
+import zipfile
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from bench.cluster import eventually
+from tests.support.planted import FILES, WEIGHTS
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'"
+DROP = """([zone, files]) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of Object.entries(files)) dataTransfer.items.add(new File([text], name));
+    zone.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def page(service):
+    """Fails on any error of a script, any breach of the security policy, and any request to another site."""
+    complaints = []
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        made = browser.new_context(
+            base_url=service.url, permissions=["clipboard-read", "clipboard-write"]
+        ).new_page()
+        made.on("pageerror", complaints.append)
+        made.on(
+            "console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text)
+        )
+        made.on(
+            "request",
+            lambda request: (
+                request.url.startswith((service.url, "data:", "blob:")) or complaints.append(request.url)
+            ),
+        )
+        made.on(
+            "dialog",
+            lambda dialog: dialog.accept() if dialog.type == "confirm" else complaints.append(dialog.message),
+        )
+        expect.set_options(timeout=120_000)
+        made.goto("/corpora")
+        made.keyboard.type("wrong\n")
+        expect(made.get_by_role("alert")).to_contain_text("wrong or revoked")
+        made.get_by_label("Token").fill(service.token)
+        made.keyboard.press("Enter")
+        expect(made.get_by_text("There is no corpus yet")).to_be_visible()
+        yield made
+        browser.close()
+    assert complaints == []
+
+
+def fill_campaign(page, trials):
+    page.get_by_label("swiftshader").uncheck()
+    page.get_by_label("planted").check()
+    page.get_by_label("Budget").fill(str(trials))
+    page.get_by_label("Counted in").select_option("trials")
+    page.get_by_text("How variants are made").click()
+    page.get_by_label("Only these passes").fill(",".join(WEIGHTS["passes"]))
+    page.get_by_label("Most steps").fill("40")
+
+
+def test_from_upload_to_the_bundle(service, page):
+    service.bugs.write_text("pixel")
+    files = {name.replace("small", HOSTILE): data.decode() for name, data in FILES.items()}
+    page.evaluate(DROP, [page.locator("[data-drop]").element_handle(), files])
+    expect(page.get_by_label("Name")).not_to_be_empty()
+    page.get_by_label("Name").fill(HOSTILE)
+    page.get_by_role("button", name="Upload").click()
+    expect(page.get_by_text("results compared")).to_be_visible()
+    expect(page.locator(".gallery img")).to_have_js_property("naturalWidth", 8)
+    page.get_by_role("link", name="Start a campaign").click()
+    fill_campaign(page, 4)
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"{HOSTILE} on planted finished")
+    expect(page.locator("#trials-done")).to_have_text("4")
+    expect(page.locator("[data-plot] canvas")).to_have_count(2)
+    page.goto("/")
+    page.get_by_role("link", name="wrong result after adjust_branch_weights").click()
+    for image in page.locator(".pane img").all():
+        expect(image).to_have_js_property("naturalWidth", 8)
+    width = page.locator(".pane img").last.bounding_box()["width"]
+    page.get_by_label("Zoom").fill("4")
+    assert page.locator(".pane img").last.bounding_box()["width"] > 3 * width
+    expect(page.locator(".diff .added")).to_contain_text("OpBranchConditional")
+    page.get_by_role("button", name="Copy the report").click()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("# planted gives a wrong result")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the bundle").click()
+    assert "repro.amber" in zipfile.ZipFile(download.value.path()).namelist()
+    page.get_by_label("Tracker link").fill("https://tracker.example/1")
+    page.get_by_label("Add a note").fill(f"seen before {HOSTILE}")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("reported")
+    expect(page.get_by_text(f"seen before {HOSTILE}")).to_be_visible()
+    for words, rows in (("SEEN weights", 1), ("100%", 0)):
+        page.goto("/findings")
+        page.get_by_label("Search").fill(words)
+        page.keyboard.press("Enter")
+        page.wait_for_url("**/findings?q=*")
+        expect(page.locator("tbody tr")).to_have_count(rows)
+
+
+def test_a_schedule_really_fires(service, page):
+    service.upload("nightly", FILES)
+    page.goto("/schedules")
+    fill_campaign(page, 1)
+    page.get_by_label("Cron line").fill("61 * * * *")
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_role("alert")).to_contain_text("cron")
+    expect(page.get_by_label("planted")).to_be_checked()
+    page.get_by_label("Cron line").fill("* * * * *")
+    page.get_by_role("button", name="Add").click()
+    fired = eventually(
+        lambda: [campaign for campaign in service.items("/campaigns") if campaign["schedule_id"]]
+    )
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("There is no schedule yet")).to_be_visible()
+    assert service.ended(fired[0]["id"])["trials_done"] == 1
+
+
+def test_a_campaign_is_steered_by_its_buttons(service, page):
+    campaign = service.post(
+        "/campaigns", corpus=service.upload("long", FILES), targets=["spirv-cross"], seconds=600
+    )
+    page.goto(f"/campaigns/{campaign['id']}")
+    for button, state in (
+        ("Pause", "paused"),
+        ("Resume", "running"),
+        ("Cancel", "cancelled"),
+        ("Clone", "running"),
+        ("Cancel", "cancelled"),
+    ):
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text(state)
+
+
+def test_tokens_workers_and_the_api_page(service, page):
+    page.goto("/admin")
+    page.get_by_label("Name").fill(HOSTILE)
+    page.get_by_role("button", name="Make a token").click()
+    headers = {"Authorization": f"Bearer {page.locator('#secret').inner_text()}"}
+    assert service.http.get("/targets", headers=headers).status_code == 200
+    page.get_by_role("button", name="Revoke").click()
+    expect(page.get_by_text("revoked", exact=True)).to_be_visible()
+    assert service.http.get("/targets", headers=headers).status_code == 401
+    page.goto("/workers")
+    expect(page.get_by_text("SwiftShader Device")).to_have_count(2)
+    page.goto("/docs")
+    expect(page.get_by_text("Upload Corpus")).to_be_visible()

@@ -1,0 +1,185 @@
+import hashlib
+import hmac
+import http.server
+import io
+import json
+import os
+import threading
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+
+from bench.cluster import eventually
+from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader
+
+CALM = {"passes": ["split_blocks"], "max_transformations": 5}
+
+
+@pytest.fixture(scope="module")
+def corpus(service):
+    return service.upload("small", FILES | {"bad.frag": b"#version 450\noops", "../up.frag": b""})
+
+
+def start(service, corpus, **fields):
+    return service.post("/campaigns", **{"corpus": corpus, "targets": ["planted"], "seed": 1} | fields)["id"]
+
+
+def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus, tmp_path):
+    campaign = service.ended(
+        start(
+            service,
+            "small",
+            targets=["swiftshader", "spirv-cross"],
+            trials=20,
+            fuzzer={"max_transformations": 20},
+        )
+    )
+    trials = service.items(f"/campaigns/{campaign['id']}/trials", limit=7)
+    assert (campaign["state"], campaign["trials_done"], campaign["fuzzer_faults"]) == ("finished", 40, 0)
+    assert [(t["number"], t["target"]) for t in trials] == [
+        (n, t) for n in range(20) for t in ("spirv-cross", "swiftshader")
+    ]
+    trial = trials[-1]
+    (tmp_path / "log").write_bytes(service.http.get(f"/trials/{trial['id']}/log").content)
+    shadefuzz("replay", small_shader(tmp_path), tmp_path / "log", "-o", tmp_path / "v.spv")
+    assert hashlib.sha256((tmp_path / "v.spv").read_bytes()).hexdigest() == trial["variant_sha256"]
+    assert service.http.get(f"/trials/{trial['id']}/variant").content == (tmp_path / "v.spv").read_bytes()
+    assert (
+        'shadefuzz_trials{outcome="ok",target="swiftshader"} 20.0'
+        in service.http.get(f"{service.url}/metrics").text
+    )
+
+
+def test_an_import_reports_each_file(service, corpus):
+    found = eventually(lambda: (c := service.get(f"/corpora/{corpus}"))["state"] == "ready" and c)
+    statuses = {file["name"]: file["status"] for file in found["files"]}
+    assert statuses == {
+        "../up.frag": "refused",
+        "bad.frag": "refused",
+        "small.frag": "results",
+        "small.json": "ignored",
+    }
+    assert "does not compile" in found["files"][1]["reason"]
+
+
+def test_a_campaign_fails_with_a_corpus_that_has_no_shader(service):
+    response = service.http.post(
+        "/campaigns",
+        json={"corpus": service.upload("none", {"a.txt": b""}), "targets": ["planted"], "trials": 1},
+    )
+    cause = response.json()["detail"] if response.is_error else service.ended(response.json()["id"])["error"]
+    assert "none of its files" in cause
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"targets": ["swiftshaber"]}, "did you mean 'swiftshader'"),
+        ({"corpus": "absent"}, "corpus: there is no corpus named 'absent'"),
+        ({"seconds": 5}, "either trials or seconds"),
+        ({"trails": 5}, "trails: there is no such field"),
+        ({"fuzzer": {"passes": ["x"]}}, "fuzzer: unknown pass 'x'"),
+        ({"seed": 2**53}, "seed"),
+        ({"name": "a\0b"}, "NUL"),
+    ],
+)
+def test_a_bad_request_is_a_problem_document(service, corpus, fields, cause):
+    response = service.http.post(
+        "/campaigns", json={"corpus": corpus, "targets": ["planted"], "trials": 1} | fields
+    )
+    assert (response.status_code, response.headers["content-type"]) == (422, "application/problem+json")
+    assert cause in response.json()["detail"]
+
+
+def test_two_campaigns_share_the_workers_and_can_be_steered(service, corpus):
+    first, second = (start(service, corpus, trials=10**6, fuzzer=CALM) for _ in range(2))
+
+    def done(id_):
+        return service.get(f"/campaigns/{id_}")["trials_done"]
+
+    eventually(lambda: done(first) + done(second) >= 160)
+    assert min(done(first), done(second)) >= 32
+    assert service.post(f"/campaigns/{first}/pause")["state"] == "paused"
+    assert service.http.post(f"/campaigns/{first}/pause").status_code == 409
+    paused, other = done(first), done(second)
+    eventually(lambda: done(second) >= other + 96)
+    assert done(first) <= paused + 32
+    service.post(f"/campaigns/{second}/cancel")
+    service.post(f"/campaigns/{first}/resume")
+    eventually(lambda: done(first) > paused + 32)
+    assert service.post(f"/campaigns/{first}/cancel")["state"] == "cancelled"
+
+
+def test_a_campaign_for_a_time_ends_and_can_be_cloned(service, corpus):
+    campaign = service.ended(start(service, corpus, seconds=3, fuzzer=CALM))
+    clone = service.post(f"/campaigns/{campaign['id']}/clone")
+    assert (campaign["state"], clone["fuzzer"]) == ("finished", campaign["fuzzer"])
+    assert clone["seed"] != campaign["seed"]
+    service.post(f"/campaigns/{clone['id']}/cancel")
+
+
+def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_path):
+    env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
+    words = (
+        "submit",
+        "small",
+        "--target",
+        "planted",
+        "--trials",
+        6,
+        "--passes",
+        ",".join(WEIGHTS["passes"]),
+        "--max-transformations",
+        40,
+    )
+    shadefuzz(*words, "--ignore-known", "--junit", tmp_path / "junit.xml", env=env, status=1)
+    assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "1"
+    shadefuzz(*words, "--ignore-known", env=env, status=0)
+    (finding,) = json.loads(shadefuzz("findings", "--target", "planted", "--json", env=env).stdout)
+    assert (finding["hits"], finding["status"], finding["transformations"]) == (
+        12,
+        "confirmed",
+        ["adjust_branch_weights"],
+    )
+    bundle = zipfile.ZipFile(io.BytesIO(service.http.get(f"/findings/{finding['id']}/bundle").content))
+    assert {"original.spv", "variant.spv", "log.jsonl", "report.md"} <= set(bundle.namelist())
+    shadefuzz("download", finding["id"], "-o", tmp_path, env=env)
+    assert (tmp_path / f"finding-{finding['id']}" / "report.md").read_bytes() == bundle.read("report.md")
+    assert "finished" in shadefuzz("campaigns", env=env).stdout
+
+
+def test_a_finding_is_fixed_by_a_new_build_and_returns_in_a_later_one(service, corpus):
+    campaign = service.ended(start(service, corpus, trials=1, fuzzer=WEIGHTS))["id"]
+    path = f"/findings/{service.items('/findings', campaign=campaign)[0]['id']}"
+    service.bugs.write_text("")
+    eventually(lambda: service.get(path)["state"] == "fixed")
+    service.bugs.write_text("weights again")
+    finding = eventually(lambda: (f := service.get(path))["is_regression"] and f)
+    assert [check["answer"] for check in finding["builds"]] == ["fails", "passes", "fails"]
+    assert [event["kind"] for event in finding["events"]] == ["found", "fixed", "returned"]
+
+
+def test_the_webhook_gets_a_signed_summary_and_is_tried_again(service, corpus):
+    received = []
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(500 if len(received) == 1 else 204)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        secret = service.http.put("/webhook", json={"url": f"http://127.0.0.1:{server.server_port}/"}).json()[
+            "secret"
+        ]
+        campaign = start(service, corpus, trials=2, fuzzer=WEIGHTS)
+        eventually(lambda: len(received) == 2)
+        service.http.delete("/webhook")
+        server.shutdown()
+    headers, body = received[1]
+    signed = hmac.new(secret.encode(), headers["X-Shadefuzz-Timestamp"].encode() + b"." + body, "sha256")
+    assert headers["X-Shadefuzz-Signature"] == f"sha256={signed.hexdigest()}"
+    summary = json.loads(body)
+    assert (summary["campaign"]["id"], summary["findings"][0]["kind"]) == (campaign, "crash")

@@ -1,0 +1,74 @@
+import contextlib
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import httpx
+
+from bench.cluster import eventually
+from bench.corpora import CHECKOUT
+from tests.support.planted import command_line, shadefuzz, small_shader
+
+
+@contextlib.contextmanager
+def up(data, *more):
+    """Gives the environment in which the commands reach it."""
+    command = command_line("up", "--data", data, "--port", 0, *more)
+    with subprocess.Popen(command, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            said = "".join(process.stdout.readline() for _ in range(4))
+            url, token = re.search(r"(http://127.0.0.1:\d+)/.*#token=(\S+)", said).groups()
+            yield os.environ | {"SHADEFUZZ_URL": url, "SHADEFUZZ_TOKEN": token}
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+    assert len(children) >= 4
+    assert not any(Path(f"/proc/{child}").exists() for child in children)
+
+
+def get(env, path):
+    return httpx.get(
+        f"{env['SHADEFUZZ_URL']}/api/v1{path}",
+        headers={"Authorization": f"Bearer {env['SHADEFUZZ_TOKEN']}"},
+        trust_env=False,
+    )
+
+
+def test_data_outlives_a_stop_and_a_backup_restores_it(tmp_path):
+    data = tmp_path / "a folder whose name has spaces, and is far too long for the address of any Unix socket"
+    with up(data) as env:
+        done = shadefuzz(
+            "submit",
+            small_shader(tmp_path),
+            "--target",
+            "lavapipe",
+            "--trials",
+            3,
+            "--max-transformations",
+            9,
+            "--wait",
+            env=env,
+        )
+        assert "finished: 3 trials" in done.stdout
+        assert "another shadefuzz" in shadefuzz("up", "--data", data, "--port", 0, status=2).stderr
+        port = env["SHADEFUZZ_URL"].rpartition(":")[2]
+        assert (
+            "already in use" in shadefuzz("up", "--data", tmp_path / "other", "--port", port, status=2).stderr
+        )
+        variant = get(env, "/trials/2/variant").content
+        shadefuzz("backup", tmp_path / "backup", "--data", data)
+    assert "in use" in shadefuzz("restore", tmp_path / "backup", "--data", data, status=2).stderr
+    shadefuzz("restore", tmp_path / "backup", "--data", tmp_path / "new")
+    for folder in (data, tmp_path / "new"):
+        with up(folder, "--workers", 0) as env:
+            assert get(env, "/trials/2/variant").content == variant
+    assert variant.startswith(b"\x03\x02\x23\x07")
+
+
+def test_the_demo_fuzzes_the_bundled_corpus(tmp_path):
+    with up(tmp_path, "--demo") as env:
+        eventually(lambda: get(env, "/campaigns/1").json()["trials_done"], 240)
+        assert get(env, "/corpora/1").json()["shaders"] >= 24

@@ -1,0 +1,94 @@
+import pytest
+
+from fuzzcore import InputError
+from harness import process
+from harness.config import load_config
+from harness.targets.registry import Targets
+from tests.support.modules import own_shader
+from tests.support.planted import write_files
+
+
+def configured(folder, text):
+    return Targets(load_config(write_files(folder, {"config.toml": text})))
+
+
+def test_the_output_of_the_tools_is_run(tmp_path):
+    shader = own_shader("histogram.comp")
+    with configured(
+        tmp_path, '[targets.both]\nkind = "chain"\ntargets = ["spirv-opt", "lavapipe"]'
+    ) as targets:
+        expected, optimiser = targets["swiftshader"].run(shader, 60).buffers, targets["spirv-opt"]
+        lists = {optimiser.options_for(seed) for seed in range(1, 9)}
+        assert len(lists) > 4
+        for name, options in [
+            ("both", ()),
+            ("spirv-cross", ("glsl",)),
+            *(("spirv-opt", found) for found in lists),
+        ]:
+            assert targets[name].run(shader, 60, options).buffers == expected
+        assert [
+            targets["spirv-cross"].run(shader, 60, (language,)).status for language in ("hlsl", "msl")
+        ] == ["ok"] * 2
+        assert "--merge-return" in optimiser.spelt_out(("-O",))
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "message"),
+    [
+        ("test -s $0", "ok", ""),
+        ("exit 3", "error", "exit status 3"),
+        ("kill -SEGV $$", "crash", "SIGSEGV"),
+        ("exit 134", "crash", "SIGABRT"),
+        ("echo ==1==ERROR: AddressSanitizer: heap-use-after-free; exit 1", "crash", "exit status 1"),
+        ("sleep 100 & yes", "hang", "it did not finish in time"),
+        ("sleep 100 & exit 0", "ok", ""),
+    ],
+)
+def test_what_a_command_does_becomes_a_result(tmp_path, script, status, message):
+    targets = configured(
+        tmp_path, f"[targets.mine]\nkind = 'command'\ncommand = ['sh', '-c', '{script}', '{{input}}']"
+    )
+    result = targets["mine"].run(own_shader("carpet.frag"), 1 if status == "hang" else 60)
+    assert (result.status, result.message) == (status, message)
+    assert len(result.output) < 40_000
+
+
+def test_a_command_that_eats_memory_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "MEMORY_LIMIT", 50 << 20)
+    assert "memory" in process.run(["tail", "/dev/zero"], tmp_path, 60).over_limit
+
+
+def test_a_changed_tool_is_another_build(tmp_path):
+    digests = set()
+    for text in ("exit 0", "exit 0", "exit 1"):
+        write_files(
+            tmp_path, {"tool": f"#!/bin/sh\n{text} # {'.' * len(digests) * (text == 'exit 1')}"}
+        ).chmod(0o755)
+        digests.add(
+            configured(tmp_path, "[targets.t]\nkind = 'command'\ncommand = ['./tool', '{input}']")[
+                "t"
+            ].build.digest
+        )
+    assert len(digests) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "[targets.t]\nkind = 'command'\ncomand = []",
+            "config.toml: targets.t: unknown key 'comand'; did you mean 'command'",
+        ),
+        ("[target.t]", "did you mean 'targets'"),
+        ("[targets.t]\nkind = 'vulcan'", "did you mean 'vulkan'"),
+        ("[targets.t]\nkind = 'command'\ncommand = 'cc {input}'", "targets.t.command: expected a list"),
+        ("[targets.t]\nkind = 'command'\ncommand = ['cc']", "{input}"),
+        ("[targets.'a b']\nkind = 'spirv-opt'", "a target's name"),
+        ("[targets.t]\nkind = 'chain'\ntargets = ['spirv-opt', 't']", "part of itself"),
+        ("[targets.t\n", "not TOML: .*line 1"),
+        ("", "unknown target 't'"),
+    ],
+)
+def test_a_wrong_config_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        configured(tmp_path, text)["t"]

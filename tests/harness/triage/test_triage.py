@@ -1,0 +1,199 @@
+import dataclasses
+import json
+import subprocess
+
+import pytest
+
+from fuzzcore import Settings
+from harness.bundles import amber_script
+from harness.bundles.report import code_block, code_span
+from harness.config import Tools, load_config
+from harness.oracle.qualification import qualify
+from harness.readers.inputs import read_shader
+from harness.targets.registry import Targets
+from harness.triage.case import case_of
+from harness.triage.grouping import Group, same_bug, telling_kinds
+from harness.triage.triage import Budget, Known, triage
+from harness.trials import Member, TrialLoop
+from tests.support.modules import own_shader, own_shaders
+from tests.support.planted import WEIGHTS, planted_config, shadefuzz, small_shader, write_files
+
+#: The kind and the steps of each planted bug.
+PLANTED = {
+    "weights": ("crash", {"adjust_branch_weights"}),
+    "copies": ("crash", {"add_no_contraction_decoration", "replace_load_store_with_copy_memory"}),
+    "inline": ("rejected", {"set_function_control", "set_loop_control"}),
+    "relaxed": ("wrong_result", {"add_dead_block", "add_synonym", "add_relaxed_decoration"}),
+    "carry": ("wrong_result", {"replace_add_sub_mul_with_carrying_extended"}),
+    "flatten": ("wrong_result", {"set_loop_control", "set_selection_control"}),
+}
+
+
+@pytest.fixture(scope="module")
+def hunted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hunt")
+    small_shader(folder / "corpus")
+    config = planted_config(folder, *PLANTED)
+    shadefuzz(
+        "hunt",
+        folder / "corpus",
+        "--target",
+        "planted",
+        "--config",
+        config,
+        "--trials",
+        250,
+        "--max-transformations",
+        60,
+        "--jobs",
+        2,
+        "-o",
+        folder / "out",
+        status=1,
+    )
+    return folder, json.loads((folder / "out" / "report.json").read_text())
+
+
+def bundle_of(hunted, kind):
+    folder, report = hunted
+    return (
+        folder / "out" / next(finding["bundle"] for finding in report["findings"] if finding["kind"] == kind)
+    )
+
+
+def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted):
+    _, report = hunted
+    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (250, 0, 0)
+    assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
+    found = [(finding["kind"], sorted(finding["transformations"])) for finding in report["findings"]]
+    assert sorted(found) == sorted((kind, sorted(steps)) for kind, steps in PLANTED.values())
+
+
+def test_a_crash_is_reduced_and_shows_with_the_bare_tool(hunted):
+    bundle = bundle_of(hunted, "crash")
+    assert len((bundle / "reduced.spvasm").read_text().splitlines()) < 35
+    assert subprocess.run(["sh", bundle / "repro.sh"], capture_output=True, check=False).returncode == 134
+    assert subprocess.run(["sh", bundle / "repro.sh", bundle / "original.spv"], check=False).returncode == 0
+    assert "sh repro.sh" in (bundle / "report.md").read_text()
+
+
+def test_the_amber_script_of_a_wrong_result_shows_it(hunted):
+    bundle = bundle_of(hunted, "wrong_result")
+    assert {"expected.png", "actual.png", "difference.png", "log.jsonl"} <= {
+        path.name for path in bundle.iterdir()
+    }
+    ran = json.loads(
+        shadefuzz("run", bundle / "repro.amber", "--target", "lavapipe", "--json", status=1).stdout
+    )
+    assert (ran["status"], ran["expectations"]) == ("ok", {"passed": 0, "failed": 1})
+
+
+@pytest.mark.parametrize("kind", ["crash", "wrong_result"])
+def test_repro_suits_git_bisect(hunted, tmp_path, kind):
+    bundle = bundle_of(hunted, kind)
+    shadefuzz("repro", bundle, "--config", planted_config(tmp_path, *PLANTED), status=1)
+    shadefuzz("repro", bundle, "--config", planted_config(tmp_path), status=0)
+    shadefuzz("repro", bundle, "--target", "swiftshader", status=0)
+    broken = write_files(
+        tmp_path, {"broken.toml": "[targets.planted]\nkind = 'command'\ncommand = ['/no/such', '{input}']"}
+    )
+    shadefuzz("repro", bundle, "--config", broken, status=125)
+
+
+@pytest.fixture
+def failing(tmp_path):
+    def make(bug):
+        member = Member("small", read_shader(small_shader(tmp_path), Tools()))
+        targets = Targets(load_config(planted_config(tmp_path, bug)))
+        found = qualify(member.shader, targets["planted"])
+        loop = TrialLoop([member], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
+        made.append(targets)
+        return case_of(loop.run(0, [targets["planted"]])[0], found), targets
+
+    made = []
+    yield make
+    for targets in made:
+        targets.close()
+
+
+def test_a_flaky_failure_is_shrunk_and_kept_apart(failing):
+    found = triage(*failing("flaky"), {}, Budget()).reproducer
+    assert (found.status, found.case.log.kinds) == ("flaky", ["adjust_branch_weights"])
+
+
+def test_a_wrong_result_with_no_second_driver_is_not_confirmed(failing, monkeypatch):
+    case, targets = failing("pixel")
+    monkeypatch.setattr(targets, "second_opinions", lambda target: [])
+    assert triage(case, targets, {}, Budget()).reproducer.status == "unconfirmed"
+
+
+def test_a_hit_of_a_known_group_is_counted_without_shrinking(failing):
+    case, targets = failing("pixel")
+    group, progress = Group("planted", "wrong_result", "wrong result", ("adjust_branch_weights",)), []
+    triaged = triage(case, targets, {group: Known(5, (0, 1))}, Budget(), progress.append)
+    assert (triaged.group, triaged.reproducer, progress) == (group, None, [])
+
+
+def test_shrinking_keeps_to_its_budget_and_goes_on_from_a_checkpoint(failing):
+    (case, targets), progress = failing("weights"), []
+    assert not triage(case, targets, {}, Budget(0, 0)).reproducer.is_minimal
+    whole = triage(case, targets, {}, Budget(reducing=0), progress.append).reproducer
+    resumed = triage(progress[-1], targets, {}, Budget(reducing=0)).reproducer
+    assert resumed.case.log == whole.case.log
+    assert resumed.runs < whole.runs
+
+
+def test_a_failure_of_the_original_is_reported_once_as_that(tmp_path):
+    config = "[targets.t]\nkind = 'command'\n"
+    config += "command = ['sh', '-c', 'echo LLVM ERROR: always; kill -ABRT $$', '{input}']"
+    words = (
+        "--target",
+        "t",
+        "--config",
+        write_files(tmp_path, {"c.toml": config}),
+        "--trials",
+        5,
+        "-o",
+        tmp_path / "out",
+    )
+    report = json.loads(shadefuzz("hunt", small_shader(tmp_path), *words, "--json", status=1).stdout)
+    assert [(f["signature"], f["hits"], f["transformations"]) for f in report["findings"]] == [
+        ("LLVM ERROR: always", 1, [])
+    ]
+
+
+def test_groups_leave_out_the_steps_that_only_prepare():
+    assert telling_kinds(["add_type_int", "split_block", "add_dead_break"]) == ("add_dead_break",)
+    assert telling_kinds(["add_type_int", "split_block"]) == ("split_block",)
+    known = Group("t", "hang", "no end", ("add_dead_break", "load"))
+    assert same_bug(known._replace(kinds=("add_dead_break", "load", "store")), [known]) == known
+    assert same_bug(known._replace(kinds=("add_dead_break", "store")), [known]) is None
+    assert same_bug(known._replace(target="other"), [known]) is None
+
+
+def test_every_bundled_shader_is_written_as_a_script_that_gives_its_result(tmp_path, targets):
+    for name, shader in own_shaders().items():
+        if "/corpus/" in f"/{name}":
+            expected = targets["swiftshader"].run(shader, 60).buffers
+            text = amber_script.comparing_script(Tools(), shader, shader.code.spirv, list(expected))
+            result = targets["swiftshader"].run(
+                read_shader(write_files(tmp_path, {"a.amber": text}), Tools()), 60
+            )
+            assert (result.passed, set(result.buffers.values())) == (len(expected), set(expected.values())), (
+                name
+            )
+
+
+def test_a_script_keeps_the_expectations_of_its_own(tmp_path, targets):
+    shader = own_shader("vertex_colors.amber")
+    shader = dataclasses.replace(
+        shader, commands=(*shader.commands, dataclasses.replace(shader.commands[-1], color=(0, 0, 0)))
+    )
+    text = amber_script.running_script(Tools(), shader, with_expectations=True)
+    result = targets["swiftshader"].run(read_shader(write_files(tmp_path, {"a.amber": text}), Tools()), 60)
+    assert (result.passed, len(result.failed)) == (1, 1)
+
+
+def test_what_a_target_prints_stays_text_in_a_report():
+    assert code_span("a `b`\n# c") == "`` a `b` # c ``"
+    assert code_block("```\n# c") == "````\n```\n# c\n````"

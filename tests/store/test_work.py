@@ -1,0 +1,90 @@
+from datetime import timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select, update
+
+from store import blobs, campaigns, counts, dispatch, leases, retention
+from store.models import Base, Blob, Campaign, Trial, Work
+from tests.support import rows
+
+
+@pytest.fixture
+def campaign(db):
+    rows.live_worker(db, "one", rows.build(db, "a"))
+    rows.ready_corpus(db)
+    db.query(Work).delete()
+    return campaigns.create(db, rows.request())
+
+
+def lease(db, work_id, worker, builds=(("swiftshader", 1),)):
+    work = leases.acquire(db, work_id, worker, 60, builds)
+    if work:
+        db.expunge(work)
+    return work
+
+
+def test_the_migrations_equal_the_models(db):
+    assert compare_metadata(MigrationContext.configure(db.connection()), Base.metadata) == []
+
+
+def test_batches_are_made_lazily_and_announced_again_if_no_worker_comes(db, campaign):
+    sent = dispatch.tick(db)
+    assert ([queue for _, queue in sent], campaign.lanes[0].next_number) == (["trials.swiftshader"] * 2, 32)
+    assert dispatch.tick(db) == []
+    db.execute(update(Work).values(sent_at=func.now() - timedelta(minutes=1)))
+    assert dispatch.tick(db) == sent
+
+
+def test_only_the_latest_holder_of_a_lease_may_write(db, campaign):
+    work_id = dispatch.tick(db)[0][0]
+    assert lease(db, work_id, "other", [("lavapipe", 1)]) is None
+    first = lease(db, work_id, "first")
+    assert lease(db, work_id, "second") is None
+    db.execute(update(Work).filter_by(id=work_id).values(lease_until=func.now() - timedelta(seconds=1)))
+    dispatch.tick(db)
+    second = lease(db, work_id, "second")
+    with pytest.raises(leases.LeaseLostError):
+        leases.finish(db, first)
+    leases.finish(db, second)
+
+
+def test_triage_of_one_signature_is_handed_out_one_at_a_time_and_the_rarest_first(db, campaign):
+    db.add_all(
+        made := [Work(kind="triage", target="swiftshader", key=key) for key in ("common", "common", "rare")]
+    )
+    assert [id_ for id_, queue in dispatch.tick(db) if queue == "triage.swiftshader"] == [made[2].id]
+
+
+def test_retention_takes_old_passing_trials_and_keeps_failures_and_counts(db, campaign):
+    old = func.now() - timedelta(days=20)
+    trials = [
+        ("ok", b"own", old),
+        ("ok", b"shared", old),
+        ("crash", b"shared", old),
+        ("ok", b"recent", func.now()),
+    ]
+    for number, (outcome, log, when) in enumerate(trials):
+        fixed = {
+            "campaign_id": campaign.id,
+            "target": "t",
+            "file_id": 1,
+            "module": "",
+            "seed": 1,
+            "build_id": 1,
+            "options": [],
+        }
+        db.add(
+            Trial(number=number, outcome=outcome, log=blobs.put(db, log), seconds=0, created_at=when, **fixed)
+        )
+    counts.add_outcomes(db, {(campaign.id, "t", 1, "ok"): 3})
+    db.execute(update(Campaign).values(started_at=old))
+    assert [retention.thin(db, 14) for _ in range(2)] == [2, 0]
+    assert db.scalars(select(Trial.number).order_by(Trial.number)).all() == [2, 3]
+    assert {blobs.get(db, key) for key in db.scalars(select(Blob.sha256))} == {
+        b"a shader",
+        b"shared",
+        b"recent",
+    }
+    assert counts.by_target(db, campaign.id) == {"t": {"ok": 3}}

@@ -1,0 +1,80 @@
+"""The real parts that tests share: drivers, Postgres, and a running service."""
+
+import contextlib
+
+import pytest
+from sqlalchemy import text
+
+from bench import corpora
+from bench.cluster import cluster
+from cli.servers import data_folder
+from harness.config import Config
+from harness.targets.registry import Targets
+from store import database
+from store.models import Base
+from tests.support.planted import planted_config
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def targets():
+    with Targets(Config()) as found:
+        yield found
+
+
+@pytest.fixture
+def public():
+    if not corpora.PUBLIC.is_dir():
+        pytest.skip("the public corpus is not beside the checkout")
+    return corpora.PUBLIC
+
+
+@pytest.fixture(scope="session")
+def database_url(tmp_path_factory):
+    with data_folder(tmp_path_factory.mktemp("postgres")) as folder:
+        folder.start_postgres("fsync=off")
+        database.migrate(folder.database_url)
+        yield folder.database_url
+
+
+@pytest.fixture
+def sessions(database_url):
+    """Of an empty database."""
+    made = database.connect(database_url)
+    with made.begin() as session:
+        session.execute(text(f"TRUNCATE {', '.join(Base.metadata.tables)} RESTART IDENTITY"))
+    yield made
+    made.kw["bind"].dispose()
+
+
+@pytest.fixture
+def db(sessions):
+    with sessions() as session:
+        yield session
+
+
+@contextlib.contextmanager
+def running_service(folder, workers=2, **env):
+    """Its workers have the built-in targets, and one named planted whose bugs the file `bugs` lists."""
+    config = planted_config(folder, "weights")
+    with cluster(folder / "data", **env) as service:
+        service.start_servers(["fsync=off"])
+        service.start_api()
+        service.scheduler = service.start("scheduler")
+        service.start_worker = lambda: service.start("worker", "--config", str(config))
+        service.workers = [service.start_worker() for _ in range(workers)]
+        service.bugs = folder / "bugs"
+        service.wait_for_workers("planted", workers)
+        yield service
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with running_service(tmp_path_factory.mktemp("service"), SHADEFUZZ_LEASE_SECONDS="4") as found:
+        yield found
