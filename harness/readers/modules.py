@@ -1,5 +1,6 @@
 """Turns a user's SPIR-V, assembly or GLSL into a checked, little-endian module."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,12 +75,15 @@ def from_assembly(programs: Tools, text: str) -> Checked:
 
 
 def from_glsl(programs: Tools, text: str, suffix: str, beside_fragment: bool = False) -> Checked:
-    """Takes OpenGL's GLSL too."""
+    """Takes OpenGL's GLSL too, at a second try: those options crash glslang on some newer GLSL."""
     text = _modernised(text, suffix)
-    options = _FROM_OPENGL + _VERTEX_SHIFT * beside_fragment
-    return in_version(
-        programs, None, lambda minor: tools.compile_glsl(programs, text, suffix, minor, options)
-    )
+
+    def compiled(*options: str) -> Checked:
+        return in_version(programs, None, lambda n: tools.compile_glsl(programs, text, suffix, n, options))
+
+    with contextlib.suppress(InputError):
+        return compiled()
+    return compiled(*_FROM_OPENGL, *_VERTEX_SHIFT * beside_fragment)
 
 
 def in_version(programs: Tools, version: int | None, make: Callable[[int], bytes]) -> Checked:
@@ -90,7 +94,7 @@ def in_version(programs: Tools, version: int | None, make: Callable[[int], bytes
             return check_module(programs, make(minor))
         except InputError as error:
             errors.append(error)
-            if error.cause.startswith("does not compile") and "SPIR-V" not in error.cause:
+            if error.cause.startswith("does not compile") and not re.search(r"SPIR-V 1\.", error.cause):
                 break
     raise next((error for error in errors if not _NEEDS_NEWER.search(error.cause)), errors[-1])
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fuzzcore import catalogue
+from fuzzcore.transformation import Step
 from harness.targets.base import Target
 from harness.targets.programs import OptimiserTarget
 from harness.triage.case import Case
@@ -25,6 +26,7 @@ _PREPARING = frozenset(
         ),
     }
 )
+_MOST_EXAMINED = 40
 
 
 class Group(NamedTuple):
@@ -43,11 +45,24 @@ class Group(NamedTuple):
         return f"{self.signature} on the unchanged {self.shader}" if self.shader else self.signature
 
 
-def telling_kinds(kinds: Sequence[str]) -> tuple[str, ...]:
-    """Without those that only declare or prepare, unless there are no others."""
-    families = {kind: catalogue.describe(catalogue.transformations()[kind])["family"] for kind in kinds}
-    working = {kind for kind in kinds if families[kind] != "declarations"}
-    return tuple(sorted(working - _PREPARING or working or set(kinds)))
+def telling_kinds(case: Case) -> tuple[str, ...]:
+    """Without the steps that only declare or prepare, unless there are no others.
+
+    A step prepares if another does not apply without it. There are many ways to make a dead block, say, and
+    a bug in what is then put there is still one bug.
+    """
+    steps = case.log.steps
+    working = [s for s in steps if catalogue.describe(type(s.transformation))["family"] != "declarations"]
+    telling = [step for step in working if step.kind not in _PREPARING] or working or steps
+    numbers = {step.number for step in telling}
+
+    def prepares(step: Step) -> bool:
+        skipped = case.replay(case.log.with_steps(other for other in steps if other is not step)).skipped
+        return any(other.number in numbers for other in skipped)
+
+    return tuple(
+        sorted({step.kind for step in telling if len(telling) > _MOST_EXAMINED or not prepares(step)})
+    )
 
 
 def group_of(case: Case) -> Group:
@@ -58,7 +73,7 @@ def group_of(case: Case) -> Group:
         return group._replace(signature=f"{group.signature.partition(' in ')[0]} in {case.guilty_pass}")
     if case.failure.names_its_cause:
         return group
-    kinds = telling_kinds(case.log.kinds)
+    kinds = telling_kinds(case)
     return group._replace(kinds=kinds) if kinds else group._replace(shader=case.shader_name)
 
 

@@ -56,10 +56,12 @@ def test_any_shader_of_a_script_can_be_fuzzed_and_run(tmp_path):
 
 def test_shrink_calls_the_command(fuzzed, tmp_path):
     shader, _, log = fuzzed
-    shadefuzz("shrink", shader, log, "-o", tmp_path, "--", "sh", "-c", 'spirv-dis "$0" | grep -q DontUnroll')
+    shadefuzz(
+        "shrink", shader, log, "-o", tmp_path, "--", "sh", "-c", 'spirv-dis "$0" | grep -q NoContraction'
+    )
     assert [json.loads(line).get("kind") for line in (tmp_path / "shrunk.jsonl").open()] == [
         None,
-        "set_loop_control",
+        "add_no_contraction_decoration",
     ]
     assert (
         "not interesting" in shadefuzz("shrink", shader, log, "-o", tmp_path, "--", "false", status=1).stderr

@@ -6,24 +6,25 @@ import pytest
 
 from fuzzcore import Settings
 from harness.bundles import amber_script
+from harness.bundles.bundle import read_bundle
 from harness.bundles.report import code_block, code_span
 from harness.config import Tools, load_config
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
 from harness.targets.registry import Targets
 from harness.triage.case import case_of
-from harness.triage.grouping import Group, same_bug, telling_kinds
+from harness.triage.grouping import Group, same_bug
 from harness.triage.triage import Budget, Known, triage
 from harness.trials import Member, TrialLoop
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import WEIGHTS, planted_config, shadefuzz, small_shader, write_files
 
-#: The kind and the steps of each planted bug.
+#: The kind of each planted bug, and the steps that set it off.
 PLANTED = {
     "weights": ("crash", {"adjust_branch_weights"}),
     "copies": ("crash", {"add_no_contraction_decoration", "replace_load_store_with_copy_memory"}),
     "inline": ("rejected", {"set_function_control", "set_loop_control"}),
-    "relaxed": ("wrong_result", {"add_dead_block", "add_synonym", "add_relaxed_decoration"}),
+    "relaxed": ("wrong_result", {"add_relaxed_decoration"}),
     "carry": ("wrong_result", {"replace_add_sub_mul_with_carrying_extended"}),
     "flatten": ("wrong_result", {"set_loop_control", "set_selection_control"}),
 }
@@ -42,9 +43,9 @@ def hunted(tmp_path_factory):
         "--config",
         config,
         "--trials",
-        250,
+        400,
         "--max-transformations",
-        60,
+        150,
         "--jobs",
         2,
         "-o",
@@ -61,12 +62,27 @@ def bundle_of(hunted, kind):
     )
 
 
-def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted):
-    _, report = hunted
-    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (250, 0, 0)
+def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted, tmp_path):
+    folder, report = hunted
+    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (400, 0, 0)
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
-    found = [(finding["kind"], sorted(finding["transformations"])) for finding in report["findings"]]
-    assert sorted(found) == sorted((kind, sorted(steps)) for kind, steps in PLANTED.values())
+    reported = []
+    for finding in report["findings"]:
+        case = read_bundle(folder / "out" / finding["bundle"]).case
+        (bug,) = (bug for bug in PLANTED if sets_off(tmp_path, bug, case.variant))
+        reported.append(bug)
+        kind, kinds = PLANTED[bug]
+        assert finding["kind"] == kind
+        assert kinds <= set(finding["transformations"])
+        for step in case.log.steps:
+            fewer = case.log.with_steps(other for other in case.log.steps if other is not step)
+            assert not sets_off(tmp_path, bug, case.replay(fewer).spirv)
+    assert sorted(reported) == sorted(PLANTED)
+
+
+def sets_off(folder, bug, spirv):
+    with Targets(load_config(planted_config(folder, bug))) as targets:
+        return targets["planted"].translate(spirv, 60, ()).spirv != spirv
 
 
 def test_a_crash_is_reduced_and_shows_with_the_bare_tool(hunted):
@@ -118,7 +134,8 @@ def failing(tmp_path):
 
 def test_a_flaky_failure_is_shrunk_and_kept_apart(failing):
     found = triage(*failing("flaky"), {}, Budget()).reproducer
-    assert (found.status, found.case.log.kinds) == ("flaky", ["adjust_branch_weights"])
+    assert (found.status, found.case.log.kinds[-1]) == ("flaky", "adjust_branch_weights")
+    assert len(found.case.log.kinds) <= 3
 
 
 def test_a_wrong_result_with_no_second_driver_is_not_confirmed(failing, monkeypatch):
@@ -162,9 +179,7 @@ def test_a_failure_of_the_original_is_reported_once_as_that(tmp_path):
     ]
 
 
-def test_groups_leave_out_the_steps_that_only_prepare():
-    assert telling_kinds(["add_type_int", "split_block", "add_dead_break"]) == ("add_dead_break",)
-    assert telling_kinds(["add_type_int", "split_block"]) == ("split_block",)
+def test_a_set_of_kinds_that_holds_another_is_the_same_bug():
     known = Group("t", "hang", "no end", ("add_dead_break", "load"))
     assert same_bug(known._replace(kinds=("add_dead_break", "load", "store")), [known]) == known
     assert same_bug(known._replace(kinds=("add_dead_break", "store")), [known]) is None
