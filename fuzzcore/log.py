@@ -83,9 +83,14 @@ def _step_line(step: Step) -> dict[str, Any]:
     return line | {name: value for name, value in notes.items() if value}
 
 
+def _whole_if_it_is(text: str) -> int | float:
+    """Some tools write 1 as 1.0. No field of a step is a float."""
+    return int(float(text)) if float(text).is_integer() else float(text)
+
+
 def _object(line: str) -> dict[str, Any]:
     try:
-        fields = json.loads(line)
+        fields = json.loads(line, parse_float=_whole_if_it_is)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not JSON: {getattr(error, 'msg', error)}") from None
     if not isinstance(fields, dict):

@@ -133,7 +133,8 @@ def _due(
     waiting = Counter((work.target, work.key) for work in rows)
     triage = [work for work in rows if work.kind not in ("batch", "import")]
     triage.sort(key=lambda w: (not w.lease, not w.sent_at, w.kind == "recheck", waiting[w.target, w.key]))
-    chosen = [w for w in rows if w.kind == "import" or (w.kind == "batch" and w.campaign_id in running)]
+    chosen = [w for w in rows if w.kind == "import" and any(slots.values())]
+    chosen += [w for w in rows if w.kind == "batch" and w.campaign_id in running and slots.get(w.target)]
     keys: dict[str, set[str]] = {}
     for work in triage:
         taken = keys.setdefault(work.target, set())

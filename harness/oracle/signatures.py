@@ -28,7 +28,7 @@ _STATEMENTS = tuple(
 _HEAP_DAMAGE = re.compile(r"^(?:free|malloc|realloc|munmap_chunk)\(\): |^double free|^corrupted ", re.M)
 _SANITIZER = re.compile(r"ERROR: (\w+Sanitizer): ([\w-]+)")
 _FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
-_MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[rwxps-]{4}\s+)?(/.+)$", re.M)
+_MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[rwxps-]{4}\s+)?(/(?!memfd:).+)$", re.M)
 _PLUMBING = re.compile(
     r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|"
     r"mem(?:cpy|move|set)|<signal)"
@@ -133,7 +133,7 @@ def top_frames(backtrace: str) -> str:
         name = frame[2].replace("(anonymous namespace)::", "")
         while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
             name = shorter
-        name = re.split(r" ?\(| /", name, maxsplit=1)[0].rpartition(" ")[2]
+        name = re.split(r" ?\(| /| \S+:\d", name, maxsplit=1)[0].rpartition(" ")[2]
         if name and not (_PLUMBING.match(name) or any(library in frame[2] for library in _SYSTEM_LIBRARIES)):
             names.append(name)
     repeated = sorted(

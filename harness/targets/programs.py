@@ -4,6 +4,7 @@ import abc
 import dataclasses
 import functools
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -219,6 +220,9 @@ class TranslatorTarget(ProgramTarget):
     languages: tuple[str, ...] = tuple(_LANGUAGES)
 
     def version_command(self) -> Sequence[str]:
+        """Debian's build does not say its version."""
+        if shutil.which(self.program) == "/usr/bin/spirv-cross" and shutil.which("dpkg-query"):
+            return ("dpkg-query", "--show", "--showformat=spirv-cross ${Version}", "spirv-cross")
         return (self.program, "--revision")
 
     def options_for(self, seed: int) -> tuple[str, ...]:

@@ -83,7 +83,7 @@ def test_from_upload_to_the_bundle(service, page):
     width = page.locator(".pane img").last.bounding_box()["width"]
     page.get_by_label("Zoom").fill("4")
     assert page.locator(".pane img").last.bounding_box()["width"] > 3 * width
-    expect(page.locator(".diff .added")).to_contain_text("OpBranchConditional")
+    expect(page.locator(".diff .added", has_text="OpBranchConditional")).to_be_visible()
     page.get_by_role("button", name="Copy the report").click()
     assert page.evaluate("navigator.clipboard.readText()").startswith("# planted gives a wrong result")
     with page.expect_download() as download:

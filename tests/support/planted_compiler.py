@@ -53,6 +53,8 @@ if "flatten" in bugs and flatten and dont_unroll:
     replace_constant(255, 240)
 if "pixel" in bugs and weights:
     replace_constant(3.5, 4.5)
+if "original" in bugs:
+    replace_constant(255, 200)
 if "hang" in bugs and weights:
     time.sleep(600)
 if "slow" in bugs and weights:

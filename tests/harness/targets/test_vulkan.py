@@ -24,10 +24,10 @@ layout(binding = 0) buffer Data { int stop; int trips; };
 void main() { while (stop == 0) atomicAdd(trips, 1); }
 """
 STRAY = """#version 450
-#extension GL_EXT_buffer_reference2 : require
-#extension GL_EXT_buffer_reference_uvec2 : require
+#extension GL_EXT_buffer_reference : require
 layout(buffer_reference) buffer Far { int value; };
-void main() { Far(uvec2(64, 0)).value = 1; }
+layout(push_constant) uniform Pushed { Far nowhere; };
+void main() { nowhere.value = 1; }
 """
 
 

@@ -179,6 +179,28 @@ def test_a_failure_of_the_original_is_reported_once_as_that(tmp_path):
     ]
 
 
+def test_a_target_that_disagrees_on_an_exact_original_is_a_finding(tmp_path):
+    words = (
+        "--target",
+        "planted",
+        "--config",
+        planted_config(tmp_path, "original"),
+        "--trials",
+        2,
+        "-o",
+        tmp_path,
+    )
+    (found,) = json.loads(shadefuzz("hunt", small_shader(tmp_path), *words, "--json", status=1).stdout)[
+        "findings"
+    ]
+    assert (found["status"], found["signature"]) == (
+        "unconfirmed",
+        "wrong result on the unchanged small.frag",
+    )
+    ran = shadefuzz("run", tmp_path / found["bundle"] / "repro.amber", "--target", "swiftshader", status=1)
+    assert "0 expectations passed, 1 failed" in ran.stdout
+
+
 def test_a_set_of_kinds_that_holds_another_is_the_same_bug():
     known = Group("t", "hang", "no end", ("add_dead_break", "load"))
     assert same_bug(known._replace(kinds=("add_dead_break", "load", "store")), [known]) == known
