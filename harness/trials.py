@@ -144,7 +144,8 @@ def _judged(
         original = judge.failure(judge.shader.code.spirv, PATIENCE, backtrace=False)
         if original and original.kind == failure.kind == "rejected":
             return "skipped", f"the target refuses the original too: {original.signature}", None
-        if original and original.kind == failure.kind == "wrong_result":
+        is_usual = judge.options == judge.target.options_for(0)
+        if original and original.kind == failure.kind == "wrong_result" and is_usual:
             return "inconclusive", "the original no longer gives the result that it gave", None
         for _ in range(1 if failure.kind == "hang" else _CONFIRMATIONS):
             judge.target.close()

@@ -47,7 +47,9 @@ def of_group(session: Session, group: Group) -> Finding | None:
 
 
 def known_of(finding: Finding) -> Known:
-    return Known(finding.hits, rank(cast(Status, finding.status), len(finding.transformations)))
+    return Known(
+        finding.hits, rank(cast(Status, finding.status), len(finding.transformations)), finding.symptom
+    )
 
 
 def known(session: Session, target: str) -> dict[Group, Known]:
@@ -88,6 +90,7 @@ def file(
             _name(finding, triaged.narrowed)
         finding.bundle = blobs.put(session, zipped(files))
         finding.status, finding.reason = found.status, storable(found.reason)
+        finding.symptom = storable(found.case.failure.signature)
         finding.shader, finding.transformations = storable(found.case.shader_name), found.case.log.kinds
     if is_new:
         session.add(finding)

@@ -239,6 +239,8 @@ class Finding(Base):
     #: What triage proved, and why.
     status: Mapped[str]
     reason: Mapped[str]
+    #: Of its reproducer.
+    symptom: Mapped[Words]
     shader: Mapped[str]
     transformations: Mapped[list[str]]
     bundle: Mapped[BlobKey]

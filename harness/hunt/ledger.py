@@ -45,9 +45,13 @@ class Ledger:
 
     @property
     def known(self) -> dict[Group, Known]:
-        return {
-            group: Known(found.hits, rank(found.reproducer.status, len(found.reproducer.case.log.steps)))
+        best = {
+            group: (found.hits, found.reproducer.status, found.reproducer.case)
             for group, found in self.findings.items()
+        }
+        return {
+            group: Known(hits, rank(status, len(case.log.steps)), case.failure.signature)
+            for group, (hits, status, case) in best.items()
         }
 
     @property

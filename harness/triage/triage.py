@@ -37,6 +37,8 @@ class Known(NamedTuple):
     hits: int
     #: Of its best reproducer, as `rank` gives it.
     rank: tuple[int, int]
+    #: That reproducer's own signature, which the group's may leave out.
+    symptom: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,11 @@ def triage(
     on_progress: Callable[[Case], None] = lambda case: None,
 ) -> Triaged:
     target = targets[case.target]
+    # Several passes can reach one fault in the code that they share.
+    for twin, about in known.items():
+        if twin.target == case.target and "+0x" in about.symptom and about.symptom == case.failure.signature:
+            if not is_worth_shrinking(about, True, case.is_flaky) or twin.signature != about.symptom:
+                return Triaged(twin)
     case = grouping.with_guilty_pass(case, target)
     by_hits = sorted(known, key=lambda group: -known[group].hits)
     guess = grouping.guess_group(case, target, by_hits, 0.4 if case.failure.kind == "hang" else 1)

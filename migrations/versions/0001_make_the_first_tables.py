@@ -138,6 +138,7 @@ def upgrade() -> None:
         sa.Column("signature", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("symptom", sa.Text(), nullable=False),
         sa.Column("shader", sa.Text(), nullable=False),
         sa.Column("transformations", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("bundle", sa.LargeBinary(), nullable=False),

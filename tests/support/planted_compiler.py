@@ -1,5 +1,6 @@
 """A compiler that copies a module, with the bugs that a file names: planted_compiler.py BUGS INPUT OUTPUT."""
 
+import hashlib
 import os
 import struct
 import sys
@@ -72,7 +73,7 @@ if "flaky" in bugs and weights:
             os.abort()
 if "garbage" in bugs and weights:
     data = data[:-4]
-if "worker" in bugs and weights:
+if hashlib.sha256(data).hexdigest() in bugs:
     os.kill(os.getppid(), 9)
 with open(target, "wb") as stream:  # noqa: PTH123
     stream.write(data)

@@ -8,9 +8,6 @@ from store.models import Work
 from tests.support.fixtures import running_service
 from tests.support.planted import FILES
 
-#: Of the first six variants, some but not all set off the planted bugs.
-SOMETIMES = {"passes": ["adjust_branch_weights", "adjust_loop_controls"], "max_transformations": 1}
-
 
 def test_a_campaign_outlives_one_of_each_fault(tmp_path):
     struck, is_same = faults.run(tmp_path, 8, 400)
@@ -19,22 +16,11 @@ def test_a_campaign_outlives_one_of_each_fault(tmp_path):
 
 def test_a_trial_that_kills_its_worker_is_set_aside_alone(tmp_path):
     with running_service(tmp_path, SHADEFUZZ_LEASE_SECONDS="2") as service:
-        request = {
-            "corpus": service.upload("small", FILES),
-            "targets": ["planted"],
-            "seed": 2,
-            "trials": 3,
-            "fuzzer": SOMETIMES,
-        }
+        service.bugs.write_text("")
+        request = {"corpus": service.upload("small", FILES), "targets": ["planted"], "seed": 2, "trials": 3}
         calm = service.ended(service.post("/campaigns", **request)["id"])["id"]
-        deadly = [
-            trial["number"]
-            for trial in service.items(f"/campaigns/{calm}/trials")
-            if trial["outcome"] == "crash"
-        ]
-        assert 0 < len(deadly) < 3
-        service.http.patch("/findings/1", json={"state": "ignored"}).raise_for_status()
-        service.bugs.write_text("worker")
+        # The planted compiler kills its worker when it is given the module with this hash.
+        service.bugs.write_text(service.variants(calm)[1][-1])
         campaign = service.post("/campaigns", **request)["id"]
 
         def has_ended():
@@ -45,8 +31,10 @@ def test_a_trial_that_kills_its_worker_is_set_aside_alone(tmp_path):
 
         eventually(has_ended, 240)
         ended = service.get(f"/campaigns/{campaign}")
-        assert (ended["state"], ended["trials_done"]) == ("finished", 3 - len(deadly))
-        assert [warning.split()[1] for warning in ended["warnings"]] == list(map(str, deadly))
+        assert (ended["state"], ended["trials_done"]) == ("finished", 2)
+        assert [warning.partition(" after")[0] for warning in ended["warnings"]] == [
+            "trial 1 on planted is set aside"
+        ]
 
 
 def test_a_worker_drains_and_a_campaign_says_that_it_has_none(tmp_path):

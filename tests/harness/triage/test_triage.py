@@ -151,6 +151,15 @@ def test_a_hit_of_a_known_group_is_counted_without_shrinking(failing):
     assert (triaged.group, triaged.reproducer, progress) == (group, None, [])
 
 
+def test_a_crash_at_a_known_place_is_that_bug_whichever_pass_reached_it(failing):
+    case, targets = failing("weights")
+    case = dataclasses.replace(
+        case, failure=dataclasses.replace(case.failure, signature="SIGSEGV in tool+0x10")
+    )
+    group = Group("planted", "crash", "SIGSEGV in --ccp")
+    assert triage(case, targets, {group: Known(1, (0, 9), "SIGSEGV in tool+0x10")}, Budget()).group == group
+
+
 def test_shrinking_keeps_to_its_budget_and_goes_on_from_a_checkpoint(failing):
     (case, targets), progress = failing("weights"), []
     assert not triage(case, targets, {}, Budget(0, 0)).reproducer.is_minimal
