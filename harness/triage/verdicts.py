@@ -85,6 +85,12 @@ def _as_it_should(case: Case, original: Result, variant: Result) -> bool:
 def _of_a_tool(case: Case, tool: ProgramTarget, others: Sequence[Target]) -> Verdict | None:
     """The driver that ran the tool's output may be the one that is wrong. None if it is not."""
     made = tool.translate(case.variant, _OPINION_SECONDS, case.options).spirv
+    if made and tool.checker:
+        direct, translated = (
+            tool.checker.run(s, _OPINION_SECONDS) for s in (case.shader, case.shader.with_spirv(made))
+        )
+        if direct.status == "ok" and direct.buffers == translated.buffers:
+            return Verdict(case, None, "the tool's output gives just what the untouched original gives")
     for other in others:
         original = other.run(case.shader, _OPINION_SECONDS)
         output = other.run(case.shader.with_spirv(made), _OPINION_SECONDS) if made else original
