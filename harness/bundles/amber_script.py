@@ -15,12 +15,15 @@ _TYPES = {("SFLOAT", 32): "float", ("SINT", 32): "int32", ("UINT", 32): "uint32"
 
 
 def comparing_script(tools: Tools, original: Shader, variant: bytes, compared: list[str]) -> str:
-    """Runs both, and expects the same in each compared buffer."""
+    """Runs both, and expects the same in each compared buffer.
+
+    The variant goes first: memory that a miscompiled one fails to write could be left from the original.
+    """
     first, second = (
         _Writer(tools, original, "original"),
         _Writer(tools, original.with_spirv(variant), "variant"),
     )
-    lines = [*first.lines(), *second.lines()]
+    lines = [*second.lines(), *first.lines()]
     lines += [
         f"EXPECT {second.names[name]} EQ_BUFFER {first.names[name]}"
         for name in compared

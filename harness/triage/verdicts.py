@@ -85,15 +85,11 @@ def _as_it_should(case: Case, original: Result, variant: Result) -> bool:
 def _of_a_tool(case: Case, tool: ProgramTarget, others: Sequence[Target]) -> Verdict | None:
     """The driver that ran the tool's output may be the one that is wrong. None if it is not."""
     made = tool.translate(case.variant, _OPINION_SECONDS, case.options).spirv
-    if made and tool.checker:
-        direct, translated = (
-            tool.checker.run(s, _OPINION_SECONDS) for s in (case.shader, case.shader.with_spirv(made))
-        )
-        if direct.status == "ok" and direct.buffers == translated.buffers:
-            return Verdict(case, None, "the tool's output gives just what the untouched original gives")
-    for other in others:
+    for other in others if made else ():
+        # The output goes first, in a fresh process: what it fails to write could be left from the original.
+        other.close()
+        output = other.run(case.shader.with_spirv(made or b""), _OPINION_SECONDS)
         original = other.run(case.shader, _OPINION_SECONDS)
-        output = other.run(case.shader.with_spirv(made), _OPINION_SECONDS) if made else original
         if original.status == output.status == "ok":
             if _as_it_should(case, original, output):
                 return Verdict(
