@@ -1,8 +1,8 @@
 """An estimate of the work that steps add to one invocation, and the cap on it.
 
 Calls and loops multiply, and a slow variant looks like a hang. Lavapipe also stops a shader's loops after
-65,535 iterations in all, and then draws wrong pixels. So a step that adds a call, a loop or a copy prices it in
-its precondition, against the module as it then is, and the cap holds for any subset of a log.
+65,535 iterations in all, and then draws wrong pixels. So a step that adds a call, a loop or a copy
+prices it in its precondition, against the module as it then is, and the cap holds for any subset of a log.
 
 Code that never runs is not free: software drivers inline every call, and go through a dead block with all
 lanes masked off.
