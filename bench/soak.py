@@ -55,6 +55,16 @@ class Soak:
         self.drivers: dict[str, Target] = {driver.name: driver for driver in software_drivers()}
         self._references: dict[tuple[str, str], Result] = {}
 
+    def keep_scripts_that_pass(self) -> None:
+        """Only those can show that a variant still meets its expectations."""
+        driver = self.options.run
+        results = {name: self._reference(driver, name, shader) for name, shader in self.shaders.items()}
+        self.shaders = {
+            name: self.shaders[name] for name, result in results.items() if result and result.passed
+        }
+        self.drivers[driver].close()
+        print(f"{len(self.shaders)} scripts meet their expectations on {driver}", flush=True)
+
     def one(self, number: int) -> Outcome:
         names = list(self.shaders)
         outcome = Outcome(names[number % len(names)], self.options.seed + number)
@@ -204,6 +214,8 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path("build/soak"), help="where failures are saved")
     options = parser.parse_args()
     _soak = Soak(options)
+    if options.run and options.expectations_only:
+        _soak.keep_scripts_that_pass()
     if not _soak.shaders:
         parser.error("there is no shader to fuzz")
     outcomes = []
