@@ -6,7 +6,7 @@ others are grouped by the kinds of step that their shrunk logs need.
 
 import bisect
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from fuzzcore import catalogue
@@ -77,8 +77,11 @@ def group_of(case: Case) -> Group:
     return group._replace(kinds=kinds) if kinds else group._replace(shader=case.shader_name)
 
 
-def same_bug(group: Group, known: Sequence[Group]) -> Group | None:
-    """A log that needs more than another's kinds has most often just reached that bug by a longer way."""
+def same_bug(group: Group, known: Sequence[Group], needed: Collection[str] = ()) -> Group | None:
+    """A log that needs more than another's kinds has most often just reached that bug by a longer way.
+
+    `needed` has every kind in the shrunk log, those that prepare too.
+    """
     if group in known:
         return group
     for other in known:
@@ -90,7 +93,7 @@ def same_bug(group: Group, known: Sequence[Group]) -> Group | None:
             and is_alike
             and ours
             and theirs
-            and (ours <= theirs or theirs <= ours)
+            and (ours <= theirs or theirs <= ours.union(needed))
         ):
             return other
     return None

@@ -88,7 +88,8 @@ def triage(
     except InputError:
         shrinking.case, is_minimal = dataclasses.replace(case, is_flaky=True), False
     runs, steps = shrinking.runs, len(shrinking.case.log.steps)
-    group = grouping.same_bug(grouping.group_of(shrinking.case), by_hits)
+    needed = shrinking.case.log.kinds if is_minimal else []
+    group = grouping.same_bug(grouping.group_of(shrinking.case), by_hits, needed)
     if group and (group.kind != case.failure.kind or known[group].rank <= rank("confirmed", steps)):
         return Triaged(group)
     if is_minimal:
@@ -101,7 +102,7 @@ def triage(
     if not is_minimal and len(own.kinds) > 4:
         # Most of these kinds have no part in it, and each such case would make a group of its own.
         own = own._replace(kinds=(), signature=f"{own.signature}, not shrunk")
-    group = grouping.same_bug(own, by_hits) or own
+    group = grouping.same_bug(own, by_hits, needed) or own
     if group in known and (group.kind != own.kind or known[group].rank <= rank(verdict.status, steps)):
         return Triaged(group)
     shrinking.reduce(budget.reducing)

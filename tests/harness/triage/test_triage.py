@@ -214,6 +214,7 @@ def test_a_set_of_kinds_that_holds_another_is_the_same_bug():
     known = Group("t", "hang", "no end", ("add_dead_break", "load"))
     assert same_bug(known._replace(kinds=("add_dead_break", "load", "store")), [known]) == known
     assert same_bug(known._replace(kinds=("add_dead_break", "store")), [known]) is None
+    assert same_bug(known._replace(kinds=("store",)), [known], ["add_dead_break", "load", "store"]) == known
     assert same_bug(known._replace(target="other"), [known]) is None
 
 
