@@ -13,6 +13,7 @@ from fuzzcore.passes import LimitReachedError, Pass, PassRun
 from fuzzcore.rng import Rng
 from fuzzcore.settings import Settings
 from fuzzcore.spirv.binary import write_module
+from fuzzcore.spirv.enums import Capability
 from fuzzcore.strategies import STRATEGIES, simple
 from fuzzcore.transformation import Step
 
@@ -89,6 +90,7 @@ class _Schedule:
         self._chances = {found.name: rng.between(*found.chance) for found in self._enabled}
         self._scale = max(1, settings.max_transformations // Settings.max_transformations)
         run.most_ids = run.ctx.module.bound + settings.max_new_ids
+        run.allowed_capabilities = frozenset(getattr(Capability, name) for name in settings.capabilities)
 
     def run_all(self) -> None:
         run, rng, limit = self._run, self._run.rng, self._settings.max_transformations

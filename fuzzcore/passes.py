@@ -73,6 +73,8 @@ class PassRun:
         #: Hard limits on the log's length and on the id bound.
         self.most_steps = 1 << 30
         self.most_ids = 1 << 30
+        #: The capabilities that a pass may add to the module. A replay adds whatever its steps need.
+        self.allowed_capabilities: frozenset[int] = frozenset()
         #: The step being checked or applied, for the report of a fault.
         self.current: Transformation | None = None
         self._exact_floats = exact_floats

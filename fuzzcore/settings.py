@@ -8,7 +8,14 @@ from typing import Any
 from fuzzcore import catalogue, codec
 from fuzzcore.errors import InputError
 from fuzzcore.spirv.binary import MAX_BOUND
+from fuzzcore.spirv.enums import Capability
 from fuzzcore.strategies import STRATEGIES
+
+#: The capabilities that some pass adds where the settings allow it.
+ADDABLE_CAPABILITIES = tuple(
+    f"GroupNonUniform{name}"
+    for name in ("", "Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative", "Clustered", "Quad")
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,12 +31,16 @@ class Settings:
     max_new_ids: int = 50_000
     #: Allow only steps that cannot change a float's value.
     exact_floats: bool = False
+    #: The SPIR-V capabilities that a variant may have though its original lacks them.
+    capabilities: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in self.passes:
             check_name("pass", name, catalogue.passes())
         if self.strategy is not None:
             check_name("strategy", self.strategy, STRATEGIES)
+        for name in self.capabilities:
+            check_name("capability", name, (known for known in vars(Capability) if known[0] != "_"))
         if self.passes and self.all_passes:
             raise InputError("name some passes or ask for all, not both")
         if not 0 <= self.max_transformations <= 1_000_000:

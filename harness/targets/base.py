@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.result import Result
 from harness.shader import Shader
 
@@ -55,6 +56,12 @@ class Target(abc.ABC):
     @property
     def is_gpu(self) -> bool:
         return False
+
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        """The SPIR-V capabilities that a variant for this target may gain. Its driver's, if it has one."""
+        driver: Target | None = getattr(self, "last", None) or getattr(self, "checker", None)
+        return driver.capabilities if driver else ADDABLE_CAPABILITIES
 
     def alone(self) -> AbstractContextManager[None]:
         """While it lasts, no other process of ours uses the target's device."""

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Collection, Iterator
 
+from fuzzcore.settings import ADDABLE_CAPABILITIES
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
 from harness.shader import Shader
@@ -103,6 +104,13 @@ def lacking(shader: Shader, offered: Collection[str]) -> str:
     """The first thing that the shader needs and the device does not offer, or ""."""
     found = (need for need in needs_of(shader) if not any(name in offered for name in need.split("|")))
     return next(found, "").replace("|", " or ")
+
+
+def addable_capabilities(offered: Collection[str]) -> tuple[str, ...]:
+    """Those that the device has in both of the stages where passes add subgroup operations."""
+    if not all(f"SubgroupSupportedStages.{stage}" in offered for stage in ("fragment", "compute")):
+        return ()
+    return tuple(name for name in ADDABLE_CAPABILITIES if _CAPABILITIES[name] in offered)
 
 
 def needs_of(shader: Shader) -> list[str]:

@@ -16,7 +16,7 @@ from harness.runner import protocol
 from harness.shader import Shader
 from harness.targets.base import Build, Target, TargetError, digest_of
 from harness.targets.health import DeviceLock, is_healthy, known_good_shader
-from harness.targets.requirements import lacking
+from harness.targets.requirements import addable_capabilities, lacking
 from harness.tools import scratch_folder
 
 _START_SECONDS = 60
@@ -99,6 +99,10 @@ class VulkanTarget(Target):
     @property
     def is_gpu(self) -> bool:
         return not str(self.greeting["device"]).lower().startswith(_SOFTWARE)
+
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        return addable_capabilities(self.greeting["features"])
 
     def alone(self) -> contextlib.AbstractContextManager[None]:
         return self._lock.held(self.greeting["device"], exclusive=True) if self.is_gpu else super().alone()

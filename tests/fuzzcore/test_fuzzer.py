@@ -47,6 +47,7 @@ def test_a_bug_of_ours_comes_with_the_log_up_to_it(monkeypatch):
         ({"passes": ["split_block"]}, "did you mean 'split_blocks'"),
         ({"stratgy": "simple"}, "did you mean 'strategy'"),
         ({"strategy": "best"}, "unknown strategy"),
+        ({"capabilities": ["GroupNonUniformVotes"]}, "unknown capability .* 'GroupNonUniformVote'"),
         ({"max_transformations": "many"}, "max_transformations"),
         ({"passes": ["split_blocks"], "all_passes": True}, "not both"),
     ],
