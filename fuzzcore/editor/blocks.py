@@ -1,6 +1,6 @@
 """Adding, splitting, moving and removing blocks, and keeping phis in step with edges."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from fuzzcore.analysis.index import renumber
@@ -76,6 +76,41 @@ class BlockEditor(InstructionEditor):
         if constructs is not None:
             constructs.join(head, tail)
             flow.known_constructs[head.function] = constructs
+
+    def gather_edges(self, block: Block, sources: Sequence[Block], label: Id = 0) -> Block:
+        """Send the edges from some predecessors through a new block, which joins their values for the phis.
+
+        If `block` is the merge block or the continue target of another's construct, the new one takes over.
+        """
+        blocks, labels = block.function.blocks, {source.id for source in sources}
+        front = self.add_block(blocks[blocks.index(block) - 1], label)
+        self._facts.inherit(front.id, block.id)
+        for phi in block.phis:
+            gathered = {at: value for at, value in phi.incoming.items() if at in labels}
+            others = {at: value for at, value in phi.incoming.items() if at not in labels}
+            if len(gathered) == 1:
+                (joined,) = gathered.values()
+            else:
+                joined = self.add_phi_like(front, phi, gathered)
+            self.set_incoming(phi, {front.id: joined} | others)
+        self.emit(front, Op.Branch, 0, block.id)
+        for source in sources:
+            self.retarget(source, block, front)
+        self.replace_uses(
+            block.id, front.id, lambda user, _: user.opcode in MERGES and user is not block.merge
+        )
+        return front
+
+    def clone_blocks(self, blocks: Sequence[Block], after: Block, renamed: Mapping[Id, Id]) -> list[Block]:
+        """`clone` for whole blocks. `renamed` has all their labels and results. No edge leads in yet."""
+        copies = []
+        for block in blocks:
+            after = self.add_block(after, renamed[block.id])
+            self._facts.inherit(after.id, block.id)
+            for instruction in block.instructions:
+                self.clone(after, instruction, renamed)
+            copies.append(after)
+        return copies
 
     def make_selection(self, header: Block, merge: Block, opcode: int, *operands: int) -> None:
         """Turn a block's `OpBranch` into a conditional branch or a switch that merges at `merge`."""
@@ -171,6 +206,13 @@ class BlockEditor(InstructionEditor):
         at = block.instructions.index(phis[-1]) + 1 if phis else 0
         where = block.instructions[at] if at < len(block.instructions) else block
         return self.emit(where, Op.Phi, type_id, *_phi_operands(incoming), result=result)
+
+    def add_phi_like(self, block: Block, phi: Instruction, incoming: Mapping[Id, Id]) -> Id:
+        """One that feeds another phi, with that one's type, decorations and facts."""
+        result = self.add_phi(block, phi.type_id, incoming, self._fresh(phi.result))
+        self.copy_decorations(phi.result, result)
+        self._facts.inherit(result, phi.result)
+        return result
 
     def set_incoming(self, phi: Instruction, incoming: Mapping[Id, Id]) -> None:
         self.rewrite(phi, Op.Phi, *_phi_operands(incoming))

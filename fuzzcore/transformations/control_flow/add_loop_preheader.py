@@ -2,7 +2,6 @@ from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id
-from fuzzcore.spirv.opcodes import MERGES
 from fuzzcore.transformation import Transformation
 
 
@@ -20,28 +19,9 @@ class AddLoopPreheader(Transformation, kind="add_loop_preheader"):
 
     def apply(self, ctx: Context) -> None:
         header = ctx.block_at(self.header)
-        blocks, tree = header.function.blocks, ctx.structural_dominators(header.function)
-        entering = {
-            block.id: block for block in ctx.predecessors(header) if not tree.dominates(header, block)
-        }
-        preheader = ctx.edit.add_block(blocks[blocks.index(header) - 1])
-        ctx.facts.inherit(preheader.id, header.id)
-        for phi in header.phis:
-            outside = {label: value for label, value in phi.incoming.items() if label in entering}
-            back = {label: value for label, value in phi.incoming.items() if label not in entering}
-            if len(outside) == 1:
-                (initial,) = outside.values()
-            else:
-                initial = ctx.edit.add_phi(preheader, phi.type_id, outside, ctx.fresh(phi.result))
-                ctx.edit.copy_decorations(phi.result, initial)
-                ctx.facts.inherit(initial, phi.result)
-            ctx.edit.set_incoming(phi, {preheader.id: initial} | back)
-        ctx.edit.emit(preheader, Op.Branch, 0, header.id)
-        for block in entering.values():
-            ctx.edit.retarget(block, header, preheader)
-        ctx.edit.replace_uses(
-            header.id, preheader.id, lambda user, _: user.opcode in MERGES and user is not header.merge
-        )
+        tree = ctx.structural_dominators(header.function)
+        entering = [block for block in ctx.predecessors(header) if not tree.dominates(header, block)]
+        ctx.edit.gather_edges(header, entering)
 
 
 @fuzzer_pass(chance=(20, 90), recommends=("duplicate_regions_with_selections", "outline_functions"))

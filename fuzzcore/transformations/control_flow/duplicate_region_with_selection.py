@@ -48,13 +48,9 @@ class DuplicateRegionWithSelection(Transformation, kind="duplicate_region_with_s
         for value in outputs:
             incoming = {exit_.id: value.result, renamed[exit_.id]: renamed[value.result]}
             pass_on(ctx, value, blocks, merge, incoming)
-        copy = exit_
-        for block in blocks:
-            copy = ctx.edit.add_block(copy, renamed[block.id])
-            if self.condition is True or ctx.facts.is_dead(block):
+        for copy in ctx.edit.clone_blocks(blocks, exit_, renamed):
+            if self.condition is True:
                 ctx.facts.mark_dead(copy)
-            for instruction in block.instructions:
-                ctx.edit.clone(copy, instruction, renamed)
         condition = self.condition
         if isinstance(condition, bool):
             condition = ctx.declare.boolean(condition)

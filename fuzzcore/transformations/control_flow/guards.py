@@ -32,7 +32,9 @@ def pass_on(
 ) -> Id:
     """Add a phi to the merge block, and give it the value's uses outside some blocks."""
     phi = ctx.fresh(f"phi {value.result}")
-    ctx.edit.replace_uses(value.result, phi, lambda user, _: user.block not in inside)
+    ctx.edit.replace_uses(
+        value.result, phi, lambda user, slot: ctx.point_of_use(user, slot).owner not in inside
+    )
     ctx.edit.add_phi(merge, value.type_id, incoming, phi)
     ctx.edit.copy_decorations(value.result, phi, Decoration.RelaxedPrecision, Decoration.NonUniform)
     ctx.facts.inherit(phi, value.result)
