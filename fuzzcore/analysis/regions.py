@@ -133,7 +133,7 @@ def find_arm(flow: Flow, header: Block, entry: Block) -> list[list[Block]] | Non
         pieces.append(piece)
         block = following
     blocks = [block for piece in pieces for block in piece]
-    if not all(_only_named_by(flow, block, inside, BRANCHES | MERGES) for block in blocks):
+    if not all(only_named_by(flow, block, inside, BRANCHES | MERGES) for block in blocks):
         return None
     return pieces
 
@@ -148,7 +148,7 @@ def is_sealed(flow: Flow, header: Block, merge: Block) -> bool:
             if successor is not merge and successor not in inside:
                 inside[successor] = None
                 blocks.append(successor)
-    return all(_only_named_by(flow, block, inside) for block in blocks[1:])
+    return all(only_named_by(flow, block, inside) for block in blocks[1:])
 
 
 def draw_region(
@@ -184,7 +184,7 @@ def _exits(flow: Flow, entry: Block, inside: dict[Block, None], may_end: bool) -
     unchecked: list[Block] = []
     while True:
         if not block.is_loop_header:
-            if not all(_only_named_by(flow, other, inside) for other in unchecked):
+            if not all(only_named_by(flow, other, inside) for other in unchecked):
                 return
             unchecked.clear()
             yield block
@@ -197,7 +197,7 @@ def _exits(flow: Flow, entry: Block, inside: dict[Block, None], may_end: bool) -
                 if successor in inside:
                     continue
                 inside[successor] = None
-                if not _only_named_by(flow, successor, inside, MERGES):
+                if not only_named_by(flow, successor, inside, MERGES):
                     return
                 unchecked.append(successor)
                 if successor is not following:
@@ -211,7 +211,8 @@ def _exits(flow: Flow, entry: Block, inside: dict[Block, None], may_end: bool) -
         block = following
 
 
-def _only_named_by(
+def only_named_by(
     flow: Flow, block: Block, inside: dict[Block, None], opcodes: frozenset[int] = BRANCHES
 ) -> bool:
+    """Whether the branches to a block, or the instructions of other opcodes that name it, are all inside."""
     return all(user.block in inside for user in flow.users(block.id) if user.opcode in opcodes)

@@ -64,6 +64,12 @@ class Work:
     def note_loop(self, header: Block, trips: int) -> None:
         self._trips[header.id] = trips
 
+    def note_same_trips(self, header: Block, like: Block) -> None:
+        """A loop takes no more trips than the one that it was made from."""
+        for known in (self._trips, self._shared_limits):
+            if like.id in known:
+                known[header.id] = known[like.id]
+
     def note_shared_limit(self, headers: Iterable[Block], limit: int) -> None:
         """These loops of one function take no more trips than this between them, however they nest."""
         self._shared_limits.update((header.id, limit) for header in headers)

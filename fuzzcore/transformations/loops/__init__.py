@@ -1,0 +1,1 @@
+"""Loops in the shapes that loop optimisers make and look for."""
