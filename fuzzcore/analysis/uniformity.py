@@ -2,8 +2,9 @@
 
 Derivatives, implicit-LOD samples, barriers and subgroup operations are *convergent*: what they do depends
 on the other invocations that run them. No step may put one under a condition that differs between
-invocations, take one out from under such a condition, or add one to live code. A branch that all
-invocations take the same way, such as one on a constant, changes nothing.
+invocations, take one out from under such a condition, or add one to live code unless its result is the same
+whoever takes part. A branch that all invocations take the same way, such as one on a constant, changes
+nothing, even if a compiler cannot see that they do.
 """
 
 from collections.abc import Iterable
@@ -11,14 +12,18 @@ from collections.abc import Iterable
 from fuzzcore.analysis.effects import CONVERGENT, LAST_CORE_OPCODE, is_pure
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.memory import is_constant
-from fuzzcore.spirv.enums import Glsl, Op, StorageClass
-from fuzzcore.spirv.grammar import FORMS
+from fuzzcore.spirv.enums import Capability, Glsl, Op, StorageClass
+from fuzzcore.spirv.grammar import FORMS, opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Function
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS, EXTENDED, SPEC_CONSTANTS
 
 #: These are defined in divergent control flow too, for whichever invocations happen to be together.
 _SUBGROUP = tuple(code for code, form in FORMS.items() if form.category in ("Group", "Non-Uniform"))
+#: An original has a subgroup operation of the core only with one of these capabilities.
+_ENABLING = frozenset({Capability.GroupNonUniform, Capability.GroupNonUniformPartitionedEXT})
+_CORE_SUBGROUP = frozenset(code for code in opcodes_in("Non-Uniform") if code <= LAST_CORE_OPCODE)
+_OTHER_SUBGROUP = tuple(code for code in _SUBGROUP if code not in _CORE_SUBGROUP)
 _HARMLESS_EXTENSIONS = frozenset({Op.TerminateInvocation, Op.DemoteToHelperInvocation})
 #: An instruction of an extension that we do not model may be convergent.
 _CONVERGENT = (
@@ -61,9 +66,9 @@ def may_diverge(flow: Flow) -> bool:
 
     Vulkan promises that they meet again at its merge block only if control flow was uniform at its header.
     Derivatives and barriers need uniform control flow anyway. A subgroup operation does not, so it could
-    tell that they did not meet.
+    tell that they did not meet. Those that steps add cannot tell, or are in uniform control flow.
     """
-    return not flow.instructions(*_SUBGROUP)
+    return not flow.instructions(*(_SUBGROUP if flow.capabilities & _ENABLING else _OTHER_SUBGROUP))
 
 
 def is_uniform(flow: Flow, id_: Id) -> bool:

@@ -1,6 +1,7 @@
 """Adding, changing, moving and removing single instructions, and their decorations."""
 
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.index import ORDER_GAP, renumber
@@ -114,6 +115,15 @@ class InstructionEditor:
         for user, slot in self._flow.uses(old):
             if only is None or only(user, slot):
                 self.set_operand(user, slot, new)
+
+    def add_capability(self, capability: int) -> None:
+        """Declare it, if the module does not. `Index.capabilities` goes on giving the original's."""
+        preamble = self._flow.module.preamble
+        declared = [i.operands[0] for i in takewhile(lambda i: i.opcode == Op.Capability, preamble)]
+        if capability not in declared:
+            declaration = self.new(Op.Capability, 0, capability)
+            preamble.insert(len(declared), declaration)
+            self._flow.register(declaration)
 
     # Decorations
 

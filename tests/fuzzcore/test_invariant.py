@@ -10,15 +10,19 @@ import pytest
 from bench.corpora import CHECKOUT
 from fuzzcore import Log, Settings, catalogue, fuzz, replay
 from fuzzcore.rng import Rng
+from fuzzcore.settings import ADDABLE_CAPABILITIES
 from fuzzcore.transformation import Transformation
 from harness.config import Tools
 from harness.oracle.qualification import cropped
 from harness.readers.modules import from_glsl
 from harness.readers.pipeline import build_shader
 from tests.support.modules import donors, own_shaders
+from tests.support.stages import in_version_1_3
 from tests.support.tools import complaint
 
 SEEDS = 4
+#: Those that both software drivers have.
+CAPABILITIES = tuple(name for name in ADDABLE_CAPABILITIES if name != "GroupNonUniformClustered")
 #: It has no float, so that there is a float type to add.
 INTEGERS_ONLY = "#version 450\nlayout(local_size_x = 1) in;\nshared uint x;\nvoid main() { x = 1u; }\n"
 
@@ -31,7 +35,8 @@ def samples():
     found = []
     for n, (name, whole) in enumerate(shaders.items()):
         for seed in range(n * SEEDS, (n + 1) * SEEDS):
-            shader, settings = whole.for_seed(seed), Settings(all_passes=seed % 2 == 0)
+            shader = in_version_1_3(whole.for_seed(seed)) if seed % 4 >= 2 else whole.for_seed(seed)
+            settings = Settings(all_passes=seed % 2 == 0, capabilities=CAPABILITIES)
             variant = fuzz(shader.code.spirv, seed, settings, uniforms=shader.code.uniforms, donors=donors())
             rng = Rng(seed)
             subset = variant.log.with_steps(step for step in variant.log.steps if rng.percent(70 + seed % 25))

@@ -1,0 +1,1 @@
+"""Values that we know and a compiler has to work out, or cannot."""
