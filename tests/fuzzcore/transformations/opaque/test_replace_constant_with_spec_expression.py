@@ -1,7 +1,13 @@
+import operator
+from typing import get_args
+
 import pytest
 
-from fuzzcore.spirv.enums import Decoration
-from fuzzcore.transformations.opaque._spec_expressions import FIRST_SPEC_ID, Operation
+from fuzzcore.rng import Rng
+from fuzzcore.spirv.enums import Decoration, Op
+from fuzzcore.spirv.types import Type
+from fuzzcore.transformations.opaque._sources import draw_word
+from fuzzcore.transformations.opaque._spec_expressions import FIRST_SPEC_ID, Name, Operation, _arithmetic
 from fuzzcore.transformations.opaque.replace_constant_with_spec_expression import (
     ReplaceConstantWithSpecExpression as Replace,
 )
@@ -69,3 +75,39 @@ def test_refuses_no_use_too_many_operations_and_spec_ids_that_a_pipeline_might_s
     assert m.refuses(Replace(m["use"], 1, (), False))
     assert m.refuses(Replace(m["use"], 0, (Operation("not", 0),) * 6, False))
     assert m.refuses(Replace(m["use"], 0, (), True))
+
+
+RESULTS = {
+    Op.Not: operator.invert,
+    Op.SNegate: operator.neg,
+    Op.BitwiseAnd: operator.and_,
+    Op.BitwiseOr: operator.or_,
+    Op.BitwiseXor: operator.xor,
+    Op.IAdd: operator.add,
+    Op.ISub: operator.sub,
+    Op.IMul: operator.mul,
+    Op.UDiv: operator.floordiv,
+    Op.SDiv: lambda a, b: a // b if a >= 0 else -(-a // b),
+    Op.ShiftLeftLogical: operator.lshift,
+    **dict.fromkeys((Op.ShiftRightLogical, Op.ShiftRightArithmetic), operator.rshift),
+    **dict.fromkeys((Op.UMod, Op.SRem, Op.SMod), operator.mod),
+}
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("width", [8, 16, 32, 64])
+def test_arithmetic_gives_the_wanted_integer_in_every_width(width, signed):
+    rng, type_, checked = Rng(width), Type(1, Op.TypeInt), 0
+    type_.width, type_.signed = width, signed
+
+    def wrapped(number):
+        return type_.decode(type_.encode(number))
+
+    for _ in range(2000):
+        wanted = wrapped(rng.choice((1, -1, 1 << 32)) * draw_word(rng))
+        if split := _arithmetic(rng.choice(get_args(Name)), type_, wanted, draw_word(rng)):
+            opcode, operands = split
+            assert wrapped(RESULTS[opcode](*map(wrapped, operands))) == wanted, split
+            assert opcode not in (Op.SRem, Op.SMod) or min(map(wrapped, operands)) >= 0
+            checked += 1
+    assert checked > 800
