@@ -29,14 +29,16 @@ INTEGERS_ONLY = "#version 450\nlayout(local_size_x = 1) in;\nshared uint x;\nvoi
 
 @functools.cache
 def samples():
-    shaders = own_shaders() | {
-        "integers": build_shader({"s": from_glsl(Tools(), INTEGERS_ONLY, "comp")}, "s", None, ())
-    }
+    integers = build_shader({"s": from_glsl(Tools(), INTEGERS_ONLY, "comp")}, "s", None, ())
+    shaders = own_shaders() | {"integers": integers, "types alone": integers}
     found = []
     for n, (name, whole) in enumerate(shaders.items()):
         for seed in range(n * SEEDS, (n + 1) * SEEDS):
             shader = in_version_1_3(whole.for_seed(seed)) if seed % 4 >= 2 else whole.for_seed(seed)
             settings = Settings(all_passes=seed % 2 == 0, capabilities=CAPABILITIES)
+            if name == "types alone":
+                # Most other passes declare the boolean type within their own steps, and get there first.
+                settings = Settings(passes=("add_composite_types",), max_transformations=40)
             variant = fuzz(shader.code.spirv, seed, settings, uniforms=shader.code.uniforms, donors=donors())
             rng = Rng(seed)
             subset = variant.log.with_steps(step for step in variant.log.steps if rng.percent(70 + seed % 25))
@@ -79,17 +81,24 @@ def test_a_log_replays_to_the_same_bytes():
             assert (again.spirv, again.skipped) == (made.spirv, ()), name
 
 
+def without_debug_info(shader):
+    """SwiftShader crashes on it, and has to be heard where lavapipe goes wrong."""
+    if b"NonSemantic." not in shader.code.spirv:
+        return shader
+    command = ["spirv-opt", "--skip-validation", "--strip-nonsemantic", "-", "-o", "-"]
+    return shader.with_spirv(subprocess.check_output(command, input=shader.code.spirv))
+
+
 def test_subsets_give_the_result_of_the_original(targets):
     """Each driver has bugs that such variants find, so a difference counts when both show one."""
     compared = 0
     for name, whole, _, subset in samples():
         shader, verdicts = cropped(whole, (48, 48)) if whole.may_crop else whole, []
         for driver in ("lavapipe",) if "merge_is_loop_header" in name else ("swiftshader", "lavapipe"):
-            original = targets[driver].run(shader, 60)
+            original = targets[driver].run(without_debug_info(shader), 60)
             if original.status == "ok":
-                verdicts.append(
-                    targets[driver].run(shader.with_spirv(subset.spirv), 20).buffers == original.buffers
-                )
+                changed = targets[driver].run(without_debug_info(shader.with_spirv(subset.spirv)), 20)
+                verdicts.append(changed.buffers == original.buffers)
                 if verdicts[-1]:
                     break
         assert any(verdicts), name
