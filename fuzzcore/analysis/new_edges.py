@@ -1,4 +1,4 @@
-"""Whether edges can be added without leaving a use that its definition no longer dominates."""
+"""Whether edges can come or go, with every use and every block still after what dominates it."""
 
 from collections.abc import Sequence
 
@@ -45,6 +45,24 @@ def uses_stay_dominated_from(flow: Flow, before: Instruction, target: Block) -> 
         return False
     skipped = block.instructions[block.instructions.index(before) :]
     return not (flow.dominates(block, target) and _reaches_a_use(flow, skipped, [target], {}))
+
+
+def can_lose_edge(flow: Flow, block: Block) -> bool:
+    """Whether a reachable block's `OpBranch` may go.
+
+    The successor has to stay reachable, and a block may gain a dominator only from those above it.
+    """
+    tree, (successor,) = flow.dominators(block.function), flow.successors(block)
+    old = tree.parent[successor]
+    new = tree.parent_given(
+        successor, [source for source in flow.predecessors(successor) if source is not block]
+    )
+    if new is None or new is old:
+        return new is old
+    # Only joins next to the successor in the tree can gain dominators, and none below `new`.
+    joins = [b for b in tree.children(old) if len(flow.predecessors(b)) > 1 and not tree.dominates(b, new)]
+    blocks = block.function.blocks
+    return all(blocks.index(new) < blocks.index(join) for join in joins)
 
 
 def _reaches_a_use(

@@ -34,17 +34,24 @@ def can_add_dead_edge(ctx: Context, before: Instruction, target: Block) -> bool:
             return False
     elif target.id in before.owner.terminator.targets:
         return ctx.version < (1, 6)
-    return all(ctx.types[phi.type_id].is_plain for phi in target.phis) and uses_stay_dominated_from(
-        ctx, before, target
-    )
+    return can_pad_phis(ctx, target) and uses_stay_dominated_from(ctx, before, target)
 
 
 def add_dead_edge(ctx: Context, before: Instruction, target: Block, condition: bool) -> None:
     source = before.owner
     if not is_before_branch(before):
         ctx.edit.split_block(before, ctx.fresh("rest"))
+    pad_phis(ctx, source, target)
+    ctx.edit.add_exit(source, ctx.declare.boolean(condition), target, when=not condition)
+
+
+def can_pad_phis(ctx: Context, target: Block) -> bool:
+    return all(ctx.types[phi.type_id].is_plain for phi in target.phis)
+
+
+def pad_phis(ctx: Context, source: Block, target: Block) -> None:
+    """Give the target's phis an irrelevant value for an edge that is never taken."""
     for phi in target.phis:
         if source.id not in phi.incoming:
             unused = ctx.declare.placeholder(ctx.types[phi.type_id])
             ctx.edit.set_incoming(phi, phi.incoming | {source.id: unused})
-    ctx.edit.add_exit(source, ctx.declare.boolean(condition), target, when=not condition)

@@ -1,10 +1,11 @@
 from typing import Literal, get_args
 
+from fuzzcore.analysis.new_edges import can_lose_edge
 from fuzzcore.context import Context
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import ExecutionModel, Op
 from fuzzcore.spirv.instruction import Place
-from fuzzcore.spirv.module import Block, Function
+from fuzzcore.spirv.module import Function
 from fuzzcore.transformation import Transformation
 
 Exit = Literal["return", "unreachable", "kill", "terminate_invocation"]
@@ -32,7 +33,7 @@ class ReplaceBranchFromDeadBlockWithExit(Transformation, kind="replace_branch_fr
             and block.merge is None
             and self.exit in _exits(ctx, block.function)
             and ctx.is_reachable(block)
-            and _can_lose_edge(ctx, block)
+            and can_lose_edge(ctx, block)
             and not ctx.constructs(block.function).in_continue_construct(block)
         )
 
@@ -56,21 +57,6 @@ def _exits(ctx: Context, function: Function) -> list[Exit]:
         "terminate_invocation": may_kill and ctx.version >= (1, 6),
     }
     return [name for name in get_args(Exit) if allowed[name]]
-
-
-def _can_lose_edge(ctx: Context, block: Block) -> bool:
-    """The successor has to stay reachable, and a block may gain a dominator only from those above it."""
-    tree, (successor,) = ctx.dominators(block.function), ctx.successors(block)
-    old = tree.parent[successor]
-    new = tree.parent_given(
-        successor, [source for source in ctx.predecessors(successor) if source is not block]
-    )
-    if new is None or new is old:
-        return new is old
-    # Only joins next to the successor in the tree can gain dominators, and none below `new`.
-    joins = [b for b in tree.children(old) if len(ctx.predecessors(b)) > 1 and not tree.dominates(b, new)]
-    blocks = block.function.blocks
-    return all(blocks.index(new) < blocks.index(join) for join in joins)
 
 
 @fuzzer_pass(chance=(10, 65), recommends=("merge_function_returns", "replace_irrelevant_ids"))

@@ -1,0 +1,1 @@
+"""Making switches, and giving them dead cases and fall-through."""
