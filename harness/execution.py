@@ -33,5 +33,4 @@ def execute(shader: Shader, engine: Callable[[Run, Memory], None], result: Resul
             result.failed.append(cause)
         else:
             result.passed += 1
-    changed = [name for run in shader.runs for name in run.written] + [shader.picture]
-    result.buffers = {name: bytes(memory[name]) for name in changed if name}
+    result.buffers = {name: bytes(memory[name]) for name in shader.results}

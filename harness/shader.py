@@ -252,6 +252,12 @@ class Shader:
         drawn = [name for run in self.runs if run.draw for name in run.draw.colors.values()]
         return drawn[-1] if drawn else ""
 
+    @property
+    def results(self) -> list[str]:
+        """The buffers that hold what it computes."""
+        changed = [name for run in self.runs for name in run.written] + [self.picture]
+        return [name for name in dict.fromkeys(changed) if name]
+
     def about(self, subject: str) -> "Shader":
         return dataclasses.replace(self, subject=subject)
 

@@ -1,10 +1,10 @@
 """What a module takes and gives: its descriptors, push constants, inputs and outputs."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from fuzzcore.analysis.call_graph import CallGraph
 from fuzzcore.analysis.index import Index
+from fuzzcore.analysis.locations import located
 from fuzzcore.spirv.enums import Decoration, Dim, Op, StorageClass
 from fuzzcore.spirv.grammar import enumerant_name
 from fuzzcore.spirv.instruction import Id, Instruction
@@ -139,22 +139,7 @@ def varyings(index: Index, entry: Instruction, storage_class: int) -> list[Varyi
         type_ = index.type_of(id_)
         built_in = any(index.is_decorated(n, Decoration.BuiltIn) for n in (id_, type_.pointee.id))
         if type_.storage_class == storage_class and not built_in:
-            (location,) = index.decoration(id_, Decoration.Location) or (0,)
-            (component,) = index.decoration(id_, Decoration.Component) or (0,)
-            found += _flattened(index, type_.pointee, location, component)
+            if type_.pointee.size > 256:
+                raise UnsupportedError("an input or an output has more locations than any device")
+            found += [Varying(*part[1:]) for part in located(index, id_)]
     return found
-
-
-def _flattened(index: Index, type_: Type, location: int, component: int) -> Iterator[Varying]:
-    if type_.is_scalar_or_vector:
-        yield Varying(location, component, type_)
-        return
-    if type_.size > 256:
-        raise UnsupportedError("an input or an output has more locations than any device")
-    for n in range(type_.count):
-        if type_.is_struct:
-            (location,) = index.decoration(type_.id, Decoration.Location, n) or (location,)
-            (component,) = index.decoration(type_.id, Decoration.Component, n) or (0,)
-        for varying in _flattened(index, type_.component(n), location, component):
-            yield varying
-            location = varying.location + 1 + (varying.type.scalar.width * varying.type.size > 128)

@@ -11,8 +11,11 @@ from harness.targets import drivers
 from harness.targets.base import Target
 from harness.targets.chain import ChainTarget
 from harness.targets.programs import CommandTarget, OptimiserTarget, ProgramTarget, TranslatorTarget
+from harness.targets.reference import ReferenceTarget
 from harness.targets.vulkan import VulkanTarget
 
+#: The interpreter. It has no bugs to hunt, so it is not among the names that a worker announces.
+REFERENCE = "reference"
 _PACKAGES = {"swiftshader": "chromium-common", "lavapipe": "mesa-vulkan-drivers"}
 _PACKAGES |= {"spirv-opt": "spirv-tools", "spirv-cross": "spirv-cross"}
 
@@ -47,10 +50,12 @@ class Targets:
         return sorted({*self._made, *self._configs})
 
     def __getitem__(self, name: str) -> Target:
+        if name == REFERENCE and name not in self._configs:
+            return ReferenceTarget(name)
         if name not in self._made and name not in self._configs:
             if name in _PACKAGES:
                 raise InputError(f"the target {name!r} is not installed; Debian has it in {_PACKAGES[name]}")
-            check_name("target", name, self.names())
+            check_name("target", name, [*self.names(), REFERENCE])
         if name not in self._made:
             if name in self._making:
                 raise InputError(f"the target {name!r} is part of itself")

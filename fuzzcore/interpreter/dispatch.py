@@ -1,0 +1,140 @@
+"""Runs a compute shader's workgroups."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from fuzzcore.interpreter.choices import Choices, Outcomes, explore, lasting, outlasting
+from fuzzcore.interpreter.entry import SUBGROUP_BUILT_INS, Entry, Interface, Resources
+from fuzzcore.interpreter.lanes import Group
+from fuzzcore.interpreter.races import Watch
+from fuzzcore.interpreter.storage import Storage
+from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, joined, tainted, typical
+from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, MemorySemantics, Op
+from fuzzcore.spirv.grammar import opcodes_in
+from fuzzcore.spirv.opcodes import ATOMICS
+
+Memory = dict[str, Storage]
+
+SUBGROUP_SIZES = (4, 8, 32, 128)
+BY_SUBGROUPS = Doubt(Cause.VARIES, "how the device forms its subgroups")
+_ORDERING = MemorySemantics.Acquire | MemorySemantics.Release | MemorySemantics.AcquireRelease
+
+
+def uses_subgroups(entry: Entry) -> bool:
+    operations = entry.program.index.instructions(*opcodes_in("Non-Uniform"))
+    return bool(operations) or not SUBGROUP_BUILT_INS.isdisjoint(entry.input_keys)
+
+
+class Dispatch:
+    def __init__(self, entry: Entry, groups: Sequence[int]) -> None:
+        self._entry, self._groups, self._program = entry, tuple(groups), entry.program
+        self._size = self._workgroup_size()
+        self._program.invocations = math.prod(self._size) * math.prod(groups)
+        self._program.budget.spend(self._program.invocations)
+
+    def _workgroup_size(self) -> tuple[int, ...]:
+        program = self._program
+        for constant in program.index.module.globals:
+            if program.index.decoration(constant.result, Decoration.BuiltIn) == (BuiltIn.WorkgroupSize,):
+                return tuple(map(typical, program.constants[constant.result]))
+        if mode := program.modes.get(ExecutionMode.LocalSizeId):
+            return tuple(typical(program.constants[id_]) for id_ in mode.operands[2:])
+        return program.modes[ExecutionMode.LocalSize].operands[2:]
+
+    def run(
+        self,
+        memory: Memory,
+        written: Sequence[str],
+        bind: Callable[[Memory], Resources],
+        sizes: Sequence[int],
+        is_thorough: bool,
+    ) -> None:
+        """Changes `memory`. `sizes` are those that a subgroup may have, with the typical one first."""
+
+        def outcomes(size: int) -> Outcomes[Memory]:
+            def once(choices: Choices) -> Memory:
+                own = memory | {name: memory[name].copy() for name in written}
+                self._program.choices = choices
+                self._run_groups(bind(own), size)
+                for name in written:
+                    for offset, codec in own[name].stores.items():
+                        choices.note_output(own[name].load(offset, codec))
+                return own
+
+            return explore(once, is_thorough)
+
+        sizes = sizes if uses_subgroups(self._entry) else sizes[:1]
+        merged, stops = [], []
+        for size in sizes:
+            try:
+                merged.append(_merged(outcomes(size), written))
+            except StoppedError as stop:
+                stops.append(stop.doubt)
+            if merged and not is_thorough:
+                break
+        if not merged:
+            raise StoppedError(stops[0])
+        first, *others = merged
+        for name in written:
+            _keep_common(first[name], [other[name] for other in others])
+            if stops or len(merged) < len(sizes):
+                first[name].forget(BY_SUBGROUPS)
+            memory[name] = first[name]
+
+    def _run_groups(self, resources: Resources, subgroup_size: int) -> None:
+        entry, size, index = self._entry, self._size, self._program.index
+        widths = [type_.width // 8 for type_ in index.types.values() if type_.width]
+        atomics = index.instructions(*ATOMICS)
+        orders = index.instructions(Op.MemoryBarrier) or any(
+            typical(self._program.constants[atomic.operands[2]]) & _ORDERING for atomic in atomics
+        )
+        watch, values = Watch(min([4, *widths]), bool(atomics and orders)), entry.bound(resources)
+        for group_id in _grid(self._groups):
+            group = Group(subgroup_size, watch)
+            for id_, address in entry.shared_memory().items():
+                values[id_] = address
+                watch.share(address.region.storage)
+            for number, local in enumerate(_grid(size)):
+                place = tuple(g * side + n for g, side, n in zip(group_id, size, local, strict=True))
+                inputs: Interface = {
+                    BuiltIn.NumWorkgroups: self._groups,
+                    BuiltIn.WorkgroupId: group_id,
+                    BuiltIn.LocalInvocationId: local,
+                    BuiltIn.LocalInvocationIndex: number,
+                    BuiltIn.GlobalInvocationId: place,
+                    BuiltIn.NumSubgroups: -(-math.prod(size) // subgroup_size),
+                }
+                entry.lane(group, number, values, inputs)
+            entry.run(group)
+            for lane in group.lanes:
+                lane.values = []
+
+
+def _grid(sides: Sequence[int]) -> list[tuple[int, ...]]:
+    """With x changing fastest."""
+    return [place[::-1] for place in itertools.product(*map(range, sides[::-1]))]
+
+
+def _merged(outcomes: Outcomes[Memory], written: Sequence[str]) -> Mapping[str, Storage]:
+    first = outcomes.found[0]
+    for name in written:
+        copies = [memory[name] for memory in outcomes.found]
+        stores = {offset: codec for storage in copies for offset, codec in storage.stores.items()}
+        for offset, codec in stores.items():
+            value = joined([storage.load(offset, codec) for storage in copies], outcomes.reason)
+            if len(copies) > 1 or value.__class__ is Unknown:
+                first[name].store(offset, codec, outlasting(value))
+        if outcomes.doubt:
+            first[name].forget(lasting(outcomes.doubt))
+    return first
+
+
+def _keep_common(first: Storage, others: Sequence[Storage]) -> None:
+    stores = {offset: codec for storage in (first, *others) for offset, codec in storage.stores.items()}
+    for offset, codec in stores.items() if others else ():
+        values = [storage.load(offset, codec) for storage in (first, *others)]
+        if all(typical(value) == typical(values[0]) for value in values):
+            first.store(offset, codec, joined(values, BY_SUBGROUPS))
+        else:
+            first.store(offset, codec, tainted(values[0], BY_SUBGROUPS))

@@ -1,0 +1,40 @@
+"""Invocations, and the workgroups that they belong to."""
+
+from typing import TYPE_CHECKING
+
+from fuzzcore.interpreter.values import Value
+
+if TYPE_CHECKING:
+    from fuzzcore.interpreter.races import Watch
+
+
+class Group:
+    """A workgroup, a quad, or a lone vertex."""
+
+    def __init__(self, subgroup_size: int, watch: "Watch | None" = None) -> None:
+        self.subgroup_size = subgroup_size
+        #: None where invocations cannot write to memory that others see.
+        self.watch = watch
+        self.lanes: list[Lane] = []
+        #: How many barriers it has passed, and how many it had at the last that also ordered buffers.
+        self.barriers = 0
+        self.fenced = 0
+        self.has_fence = False
+
+
+class Lane:
+    """One invocation."""
+
+    __slots__ = ("barriers", "came_from", "group", "is_helper", "place", "returned", "subgroup", "values")
+
+    def __init__(self, group: Group, number: int, values: list[Value]) -> None:
+        self.group = group
+        self.subgroup, self.place = divmod(number, group.subgroup_size)
+        #: By id. No function is recursive, so one list serves them all.
+        self.values = values
+        #: How many subgroup barriers it has passed.
+        self.barriers = 0
+        self.came_from = 0
+        self.returned: Value = None
+        self.is_helper = False
+        group.lanes.append(self)

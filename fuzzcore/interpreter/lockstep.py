@@ -1,0 +1,220 @@
+"""Runs a group's invocations through a function together, so that they meet again as early as they can.
+
+Blocks are ranked so that a construct's blocks come before its merge block, and a loop's body before its
+continue target. The invocations that wait at the block of the least rank run next.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fuzzcore.interpreter.lanes import Lane
+from fuzzcore.interpreter.program import Program
+from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, GLSL, PURE, Meaning, Site
+from fuzzcore.interpreter.values import Cause, Unknown, Value
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.module import Block, Function
+from fuzzcore.spirv.opcodes import MERGES
+
+Step = Callable[[Lane], object]
+#: Gives the invocations that go on, if not all do.
+JointStep = Callable[[list[Lane]], list[Lane] | None]
+#: What a terminator gives in place of a label.
+_RETURNED, _KILLED = 0, -1
+_IGNORED = MERGES | {Op.Phi, Op.Nop, Op.LifetimeStart, Op.LifetimeStop}
+
+
+class _Compiled(NamedTuple):
+    #: The steps that each invocation takes alone, and then perhaps one that they take together.
+    parts: list[tuple[list[Step], JointStep | None]]
+    leave: Callable[[Lane], Id]
+    length: int
+
+
+class Lockstep:
+    def __init__(self, program: Program) -> None:
+        self._program, self._index = program, program.index
+        self._ranks: dict[Id, int] = {}
+        self._compiled: dict[Id, _Compiled] = {}
+
+    def call(self, function: Function, lanes: list[Lane]) -> list[Lane]:
+        """Gives those that return."""
+        if function.entry.id not in self._ranks:
+            self._rank(function)
+        waiting, returned, spend = {function.entry.id: lanes}, [], self._program.budget.spend
+        while waiting:
+            label = min(waiting, key=self._ranks.__getitem__) if len(waiting) > 1 else next(iter(waiting))
+            lanes = waiting.pop(label)
+            parts, leave, length = self._compiled.get(label) or self._compile(self._index.block_at(label))
+            spend(length * len(lanes))
+            for steps, joint in parts:
+                for lane in lanes:
+                    for step in steps:
+                        step(lane)
+                if joint and lanes and (survivors := joint(lanes)) is not None:
+                    lanes = survivors
+            for lane in lanes:
+                target, lane.came_from = leave(lane), label
+                if target > 0:
+                    waiting.setdefault(target, []).append(lane)
+                elif target == _RETURNED:
+                    returned.append(lane)
+        return returned
+
+    def _rank(self, function: Function) -> None:
+        def followers(block: Block) -> list[Id]:
+            return [*(block.merge.ids if block.merge else ()), *block.terminator.targets][::-1]
+
+        seen, stack = {function.entry.id}, [(function.entry, followers(function.entry))]
+        while stack:
+            pending = stack[-1][1]
+            if not pending:
+                self._ranks[stack.pop()[0].id] = -len(self._ranks)
+            elif (label := pending.pop()) not in seen:
+                seen.add(label)
+                stack.append((self._index.block_at(label), followers(self._index.block_at(label))))
+
+    def _compile(self, block: Block) -> _Compiled:
+        parts: list[tuple[list[Step], JointStep | None]] = []
+        steps = [self._phis(block.phis)] if block.phis else []
+        for instruction in block.instructions[:-1]:
+            if instruction.opcode in _IGNORED or self._index.is_debug(instruction):
+                continue
+            site = Site(self._program, instruction)
+            if instruction.opcode == Op.FunctionCall or instruction.opcode in COLLECTIVE:
+                is_call = instruction.opcode == Op.FunctionCall
+                parts.append((steps, self._call(site) if is_call else COLLECTIVE[site.opcode](site)))
+                steps = []
+            else:
+                steps.append(self._step(site))
+        leave = self._terminator(Site(self._program, block.terminator))
+        self._compiled[block.id] = _Compiled([*parts, (steps, None)], leave, len(block.instructions))
+        return self._compiled[block.id]
+
+    def _phis(self, phis: Sequence[Instruction]) -> Step:
+        sources = {label: [phi.incoming[label] for phi in phis] for label in phis[0].incoming}
+        sites = [Site(self._program, phi) for phi in phis]
+
+        def step(lane: Lane) -> None:
+            values = lane.values
+            for site, value in zip(sites, [values[id_] for id_ in sources[lane.came_from]], strict=True):
+                values[site.instruction.result] = self._program.relax(site, value)
+
+        return step
+
+    def _step(self, site: Site) -> Step:
+        instruction, ids = site.instruction, site.arguments
+        if instruction.opcode in EFFECTS:
+            return _with_lane(self._relaxing(site, EFFECTS[site.opcode](site), ()), instruction.result, ids)
+        is_glsl = self._index.glsl_opcode(instruction)
+        maker = GLSL.get(is_glsl) if instruction.opcode == Op.ExtInst else PURE.get(site.opcode)
+        if maker is None:
+            site.refuse(instruction.name)
+        return _of_values(self._relaxing(site, maker(site), ids), instruction.result, ids)
+
+    def _relaxing(self, site: Site, meaning: Meaning, ids: Sequence[Id]) -> Meaning:
+        """`RelaxedPrecision` may cut the operands as well as the result."""
+        relax, types = self._program.relax, [self._index.type_of(id_) for id_ in ids]
+        if not self._program.is_relaxed(site.instruction.result) or site.type.is_pointer:
+            return meaning
+        type_ = site.type
+        if not ids:
+            return lambda *values: relax(site, meaning(*values), type_)
+        return lambda *values: relax(
+            site, meaning(*[relax(site, value, t) for value, t in zip(values, types, strict=True)]), type_
+        )
+
+    def _call(self, site: Site) -> JointStep:
+        call, callee = site.instruction, self._index.functions[site.instruction.callee]
+        if not callee.blocks:
+            site.refuse("a function with no body")
+        passed = [
+            (parameter.result, id_) for parameter, id_ in zip(callee.parameters, call.arguments, strict=True)
+        ]
+
+        def step(lanes: list[Lane]) -> list[Lane]:
+            for lane in lanes:
+                for parameter, argument in passed:
+                    lane.values[parameter] = lane.values[argument]
+            lanes = self.call(callee, lanes)
+            for lane in lanes:
+                lane.values[call.result] = self._program.relax(site, lane.returned)
+            return lanes
+
+        return step
+
+    def _terminator(self, site: Site) -> Callable[[Lane], Id]:
+        end = site.instruction
+        if end.opcode in (Op.Branch, Op.Return, Op.Kill, Op.TerminateInvocation):
+            target = end.operands[0] if end.operands else _RETURNED if end.opcode == Op.Return else _KILLED
+            return lambda lane: target
+        if end.opcode == Op.ReturnValue:
+            return _return(end.returned)
+        if end.opcode == Op.BranchConditional:
+            return _branch(site)
+        if end.opcode == Op.Switch:
+            width, words = site.operand_type(0).width, end.operands
+            cases = {
+                sum(word << 32 * n for n, word in enumerate(words[start + 1 : slot]))
+                & (1 << width) - 1: words[slot]
+                for start, slot in zip(end.target_slots, end.target_slots[1:], strict=False)
+            }
+            return lambda lane: cases.get(site.settled(lane.values[end.condition], "a switch"), words[1])
+        if end.opcode == Op.Unreachable:
+            return lambda lane: site.misbehave("code that is said to be unreachable is reached")
+        return lambda lane: site.refuse(end.name)
+
+
+def _return(value: Id) -> Callable[[Lane], Id]:
+    def leave(lane: Lane) -> Id:
+        lane.returned = lane.values[value]
+        return _RETURNED
+
+    return leave
+
+
+def _branch(site: Site) -> Callable[[Lane], Id]:
+    condition, (if_true, if_false) = site.instruction.condition, site.instruction.targets
+
+    def leave(lane: Lane) -> Id:
+        value: Value = lane.values[condition]
+        if value.__class__ is Unknown and if_true != if_false:
+            if value.doubt.cause == Cause.VARIES:
+                value = site.program.choices.choose((value.typical, not value.typical), *value.doubt[1:3])
+            value = site.settled(value, "a branch")
+        return if_true if value else if_false
+
+    return leave
+
+
+def _of_values(meaning: Meaning, result: Id, ids: Sequence[Id]) -> Step:
+    """The two common lengths have steps of their own, for speed."""
+    a, b = (*ids, 0, 0)[:2]
+
+    def unary(lane: Lane) -> None:
+        values = lane.values
+        values[result] = meaning(values[a])
+
+    def binary(lane: Lane) -> None:
+        values = lane.values
+        values[result] = meaning(values[a], values[b])
+
+    def general(lane: Lane) -> None:
+        values = lane.values
+        values[result] = meaning(*[values[id_] for id_ in ids])
+
+    return {1: unary, 2: binary}.get(len(ids), general)
+
+
+def _with_lane(meaning: Meaning, result: Id, ids: Sequence[Id]) -> Step:
+    a = ids[0] if ids else 0
+
+    def unary(lane: Lane) -> None:
+        values = lane.values
+        values[result] = meaning(lane, values[a])
+
+    def general(lane: Lane) -> None:
+        values = lane.values
+        values[result] = meaning(lane, *[values[id_] for id_ in ids])
+
+    return unary if len(ids) == 1 else general

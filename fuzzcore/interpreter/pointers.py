@@ -1,0 +1,127 @@
+"""Pointers: into an invocation's own variables, and into memory that has addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from fuzzcore.analysis.layout import Matrix, component_at
+from fuzzcore.interpreter.lanes import Lane
+from fuzzcore.interpreter.storage import Codec, Storage
+from fuzzcore.interpreter.values import Unknown, Value, typical
+from fuzzcore.spirv.types import Type
+
+if TYPE_CHECKING:
+    from fuzzcore.interpreter.site import Site
+
+#: The bytes that a scalar takes in workgroup memory with no explicit layout.
+SLOT = 8
+
+
+def part_at(value: Value, path: Sequence[int]) -> Value:
+    for n in path:
+        value = value[n]
+    return value
+
+
+def with_part(value: Value, path: Sequence[int], part: Value) -> Value:
+    if not path:
+        return part
+    n = path[0]
+    return (*value[:n], with_part(value[n], path[1:], part), *value[n + 1 :])
+
+
+def slots_in(type_: Type) -> int:
+    if type_.is_struct:
+        return sum(map(slots_in, type_.members))
+    return type_.count * slots_in(type_.element) if type_.is_composite else 1
+
+
+class Local(NamedTuple):
+    """`cell` holds the variable's whole value."""
+
+    cell: list[Value]
+    path: tuple[int, ...] = ()
+
+    def load(self, lane: Lane | None, site: Site) -> Value:
+        return part_at(self.cell[0], self.path)
+
+    def store(self, lane: Lane | None, site: Site, value: Value) -> None:
+        self.cell[0] = with_part(self.cell[0], self.path, value)
+
+
+class Stray(NamedTuple):
+    """It may be made, but not used."""
+
+    text: str
+    site: Site
+
+    def load(self, lane: Lane | None, site: Site) -> Value:
+        self.site.misbehave(self.text)
+
+    def store(self, lane: Lane | None, site: Site, value: Value) -> None:
+        self.site.misbehave(self.text)
+
+
+class Region(NamedTuple):
+    """What a descriptor lets a shader reach."""
+
+    storage: Storage
+    start: int
+    end: int
+    is_writable: bool = True
+    has_layout: bool = True
+
+
+class Address(NamedTuple):
+    region: Region
+    offset: int
+    type: Type
+    matrix: Matrix = None
+
+    def component(self, site: Site, n: int) -> Address:
+        type_, inner = self.type, None
+        if self.region.has_layout:
+            start, inner = component_at(site.index, type_, n, self.matrix)
+        elif type_.is_struct:
+            start = SLOT * sum(map(slots_in, type_.members[:n]))
+        else:
+            start = SLOT * n * slots_in(type_.element)
+        return Address(self.region, self.offset + start, type_.component(n), inner)
+
+    def reach(self, site: Site) -> Codec:
+        """Checks that this scalar may be accessed."""
+        if not self.type.is_scalar:
+            site.refuse("a pointer or an array of unknown length as a value in memory")
+        codec, region = Codec.of(self.type), self.region
+        if not region.start <= self.offset <= region.end - codec.size:
+            size = region.end - region.start
+            site.misbehave(f"byte {self.offset - region.start} is out of bounds for a buffer of {size} bytes")
+        return codec
+
+    def load(self, lane: Lane, site: Site) -> Value:
+        if self.type.is_composite:
+            return tuple(self.component(site, n).load(lane, site) for n in range(self.type.count))
+        codec, storage = self.reach(site), self.region.storage
+        if self.region.is_writable and lane.group.watch:
+            lane.group.watch.note(lane, site, storage, self.offset, codec.size, "read")
+        value = storage.load(self.offset, codec)
+        if self.type.is_bool:
+            return Unknown(bool(value.typical), value.doubt) if value.__class__ is Unknown else bool(value)
+        return value
+
+    def store(self, lane: Lane, site: Site, value: Value) -> None:
+        if self.type.is_composite:
+            for n, part in enumerate(value):
+                self.component(site, n).store(lane, site, part)
+        else:
+            store_scalar(lane, site, self.region.storage, self.offset, self.reach(site), value)
+
+
+def store_scalar(lane: Lane, site: Site, storage: Storage, offset: int, codec: Codec, value: Value) -> None:
+    """Invocations that all write the same value do race, but no driver is known to mind."""
+    if lane.group.watch is None:
+        site.refuse("a write to a buffer or an image outside a compute shader")
+    is_repeat = offset in storage.stores and typical(storage.load(offset, codec)) == typical(value)
+    lane.group.watch.note(lane, site, storage, offset, codec.size, "repeat" if is_repeat else "write")
+    storage.store(offset, codec, value)

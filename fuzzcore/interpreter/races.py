@@ -1,0 +1,73 @@
+"""Finds the accesses of one dispatch that nothing orders."""
+
+from typing import NamedTuple
+
+from fuzzcore.interpreter.lanes import Lane
+from fuzzcore.interpreter.site import Site
+from fuzzcore.interpreter.storage import Storage
+from fuzzcore.interpreter.values import Cause
+
+
+class _Access(NamedTuple):
+    site: Site
+    barriers: int
+    subgroup_barriers: int
+
+
+#: For each way of accessing, the last such access of each invocation. A way is "read", "write", "repeat" (a
+#: write of the value that is there), or a family of atomics whose order makes no difference among themselves.
+_History = dict[str, dict[Lane, _Access]]
+_PLAIN = ("read", "write", "repeat")
+#: An atomic store, exchange or load. No order of these is as good as another.
+ATOMIC_WRITE, ATOMIC_READ = "atomic write", "atomic read"
+_HARMLESS = frozenset({"read", "repeat", ATOMIC_READ})
+
+
+class Watch:
+    def __init__(self, grain: int, synchronises_by_atomics: bool) -> None:
+        """`grain` is the size of the smallest scalar."""
+        self._grain, self._may_be_ordered = grain, synchronises_by_atomics
+        self._histories: dict[tuple[Storage, int], _History] = {}
+        self._shared: set[Storage] = set()
+
+    def share(self, storage: Storage) -> None:
+        """Says that this is a workgroup's own memory, which every barrier orders."""
+        self._shared.add(storage)
+
+    def note(self, lane: Lane, site: Site, storage: Storage, offset: int, size: int, way: str) -> bool:
+        """Says whether the order of atomics matters here. Raises `StoppedError` on a data race."""
+        access, order_matters = _Access(site, lane.group.barriers, lane.barriers), False
+        for grain in range(offset // self._grain, (offset + size - 1) // self._grain + 1):
+            history = self._histories.setdefault((storage, grain), {})
+            for other_way, earlier in history.items():
+                if other_way == way and way not in ("write", ATOMIC_WRITE):
+                    continue
+                if {way, other_way} <= _HARMLESS or (way, other_way) == ("repeat", "write"):
+                    continue
+                if (way, other_way) == ("read", "write") and lane in history.get("repeat", ()):
+                    continue
+                rival = next(
+                    (a for who, a in earlier.items() if not self._precedes(who, a, lane, storage)), None
+                )
+                if rival and (way in _PLAIN or other_way in _PLAIN):
+                    self._race(site, rival, offset)
+                order_matters |= bool(rival) and other_way != ATOMIC_READ
+            if way == "write":
+                history.clear()
+            history.setdefault(way, {})[lane] = access
+        return order_matters
+
+    def _precedes(self, who: Lane, earlier: _Access, lane: Lane, storage: Storage) -> bool:
+        if who is lane or who.group is not lane.group:
+            return who is lane
+        if earlier.barriers < lane.group.barriers:
+            if earlier.barriers >= lane.group.fenced and storage not in self._shared:
+                doubt = earlier.site.doubt(Cause.VARIES, "a barrier that does not say that it orders buffers")
+                earlier.site.program.choices.note_steering(doubt)
+            return True
+        return who.subgroup == lane.subgroup and earlier.subgroup_barriers < lane.barriers
+
+    def _race(self, site: Site, rival: _Access, offset: int) -> None:
+        if not self._may_be_ordered:
+            site.misbehave(f"a data race on byte {offset} with another invocation's {rival.site.where}")
+        site.program.choices.note_steering(site.doubt(Cause.VARIES, "accesses that atomics may order"))

@@ -1,0 +1,168 @@
+"""Conversions, bit casts and packing."""
+
+import math
+
+from fuzzcore.interpreter.floats import FORMATS, NOT_FINITE, Arithmetic
+from fuzzcore.interpreter.semantics.float_operations import stepped
+from fuzzcore.interpreter.site import GLSL, PURE, Meaning, Site, means, on_known
+from fuzzcore.interpreter.storage import Codec
+from fuzzcore.interpreter.values import (
+    Approx,
+    Cause,
+    Unknown,
+    Value,
+    between,
+    bounds,
+    doubt_in,
+    scalars,
+    signed,
+    tainted,
+    typical,
+)
+from fuzzcore.spirv.enums import Glsl, Op
+
+#: The bits of each part, and whether it is signed.
+_PACKS = {Glsl.PackSnorm4x8: (8, True), Glsl.PackUnorm4x8: (8, False)}
+_PACKS |= {Glsl.PackSnorm2x16: (16, True), Glsl.PackUnorm2x16: (16, False)}
+_UNPACKS = {Glsl.UnpackSnorm4x8: (8, True), Glsl.UnpackUnorm4x8: (8, False)}
+_UNPACKS |= {Glsl.UnpackSnorm2x16: (16, True), Glsl.UnpackUnorm2x16: (16, False)}
+
+
+@means(PURE, Op.UConvert, Op.SConvert)
+def resize(site: Site) -> Meaning:
+    width, mask = site.operand_type(0).scalar.width, (1 << site.type.scalar.width) - 1
+    is_signed = site.opcode == Op.SConvert
+    return site.each(on_known(lambda a: (signed(a, width) if is_signed else a) & mask))
+
+
+@means(PURE, Op.ConvertSToF, Op.ConvertUToF)
+def to_float(site: Site) -> Meaning:
+    m, width, is_signed = site.arithmetic(), site.operand_type(0).scalar.width, site.opcode == Op.ConvertSToF
+
+    def compute(a: int) -> Value:
+        number = float(signed(a, width) if is_signed else a)
+        return number if abs(number) < 1 << min(24, m.format.bits) else m.result(number, number, number)
+
+    return site.each(on_known(compute))
+
+
+@means(PURE, Op.ConvertFToS, Op.ConvertFToU)
+def to_integer(site: Site) -> Meaning:
+    m, width = site.arithmetic(site.operand_type(0)), site.type.scalar.width
+    least, mask = -(site.opcode == Op.ConvertFToS) << width - 1, (1 << width) - 1
+
+    def compute(a: Value) -> Value:
+        whole = stepped(site, m, math.trunc, a)
+        number = typical(whole)
+        if not least <= number <= least + mask:
+            return site.undefined(0, f"{typical(a):g} does not fit the integer type")
+        if whole.__class__ is Approx:
+            whole = m.varying(whole, "an integer made of a float that may vary by more than one")
+        return Unknown(int(number) & mask, whole.doubt) if whole.__class__ is Unknown else int(number) & mask
+
+    return site.each(compute)
+
+
+def _narrowed(wide: Arithmetic, narrow: Arithmetic, a: Value) -> Value:
+    return narrow.monotone(float, a if a.__class__ is Unknown else between(typical(a), *wide.span(a)))
+
+
+@means(PURE, Op.FConvert)
+def convert_float(site: Site) -> Meaning:
+    source, target = site.arithmetic(site.operand_type(0)), site.arithmetic()
+    return site.each(lambda a: _narrowed(source, target, a))
+
+
+@means(PURE, Op.QuantizeToF16)
+def quantize(site: Site) -> Meaning:
+    single, half = site.arithmetic(), Arithmetic(16, site.doubt)
+    return site.each(lambda a: _narrowed(single, half, a))
+
+
+def _recast(site: Site, source: Codec, target: Codec, parts: list[Value]) -> list[Value]:
+    """The first part has the lowest bits."""
+    data = b"".join(source.encode(typical(part)) for part in parts)
+    if source.is_float:
+        parts = [_as_bits(site, source, part) for part in parts]
+    found = []
+    for start in range(0, len(data), target.size):
+        value = target.decode(data[start : start + target.size])
+        overlapping = parts[start // source.size : (start + target.size - 1) // source.size + 1]
+        doubt = doubt_in(overlapping)
+        if doubt and source.size == target.size and (origin := overlapping[0].source):
+            found.append(origin if target.is_float else Unknown(value, doubt, source=origin))
+        else:
+            found.append(tainted(value, doubt))
+    return found
+
+
+def _as_bits(site: Site, codec: Codec, x: Value) -> Value:
+    """`Unknown` unless every driver has the same bits."""
+    if x.__class__ is Approx:
+        return Unknown(0, site.doubt(Cause.VARIES, "the bits of a float that may vary"), source=x)
+    if x.__class__ is float and (math.isnan(x) or (x == 0 and math.copysign(1, x) < 0)):
+        doubt = site.doubt(Cause.VARIES, "the bits of a NaN or of a negative zero")
+        return Unknown(0, doubt, source=None if x else Approx(x, x, x))
+    return x
+
+
+@means(PURE, Op.Bitcast)
+@means(GLSL, Glsl.PackDouble2x32, Glsl.UnpackDouble2x32)
+def bitcast(site: Site) -> Meaning:
+    if site.type.is_pointer or site.operand_type(0).is_pointer:
+        site.refuse("a cast of a pointer")
+    source, target, is_vector = Codec.of(site.operand_type(0)), Codec.of(site.type), site.type.is_vector
+    if source == target:
+        return lambda value: value
+
+    def compute(value: Value) -> Value:
+        found = _recast(site, source, target, list(scalars(value)))
+        return tuple(found) if is_vector else found[0]
+
+    return compute
+
+
+@means(GLSL, Glsl.PackHalf2x16)
+def pack_half(site: Site) -> Meaning:
+    single, half = site.arithmetic(site.operand_type(0)), Arithmetic(16, site.doubt)
+    return lambda pair: _recast(
+        site, Codec(True, 2), Codec(False, 4), [_narrowed(single, half, x) for x in pair]
+    )[0]
+
+
+@means(GLSL, Glsl.UnpackHalf2x16)
+def unpack_half(site: Site) -> Meaning:
+    def widened(x: Value) -> Value:
+        if x.__class__ is float and not math.isfinite(x):
+            return Unknown(x, site.doubt(Cause.VARIES, NOT_FINITE))
+        return between(x, *FORMATS[16].outward(x, x)) if x.__class__ is float else x
+
+    return lambda word: tuple(map(widened, _recast(site, Codec(False, 4), Codec(True, 2), [word])))
+
+
+@means(GLSL, *_PACKS)
+def pack(site: Site) -> Meaning:
+    m, (bits, is_signed) = site.arithmetic(site.operand_type(0)), _PACKS[site.opcode]
+    scale = float((1 << bits - is_signed) - 1)
+
+    def part(x: Value) -> Value:
+        scaled = m.multiply(m.minimum(m.maximum(x, -1.0 if is_signed else 0.0), 1.0), scale)
+        number = round(typical(scaled)) & (1 << bits) - 1
+        if scaled.__class__ is Unknown:
+            return Unknown(number, scaled.doubt)
+        low, high = bounds(scaled)
+        if math.ceil(low - 0.5) == math.floor(high + 0.5):
+            return number
+        return Unknown(number, site.doubt(Cause.VARIES, "a packed part that may round either way"))
+
+    return lambda vector: _recast(site, Codec(False, bits // 8), Codec(False, 4), [part(x) for x in vector])[
+        0
+    ]
+
+
+@means(GLSL, *_UNPACKS)
+def unpack(site: Site) -> Meaning:
+    m, (bits, is_signed) = site.arithmetic(), _UNPACKS[site.opcode]
+    scale = float((1 << bits - is_signed) - 1)
+    part = on_known(lambda n: m.maximum(m.divide(float(signed(n, bits) if is_signed else n), scale), -1.0))
+    return lambda word: tuple(map(part, _recast(site, Codec(False, 4), Codec(False, bits // 8), [word])))

@@ -1,0 +1,149 @@
+"""Variables, pointers and barriers."""
+
+from fuzzcore.interpreter.lanes import Lane
+from fuzzcore.interpreter.pointers import Address, Local, Stray, part_at
+from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, means
+from fuzzcore.interpreter.values import Cause, Value, signed
+from fuzzcore.spirv.enums import Decoration, MemorySemantics, Op, Scope
+
+_BUFFER_SEMANTICS = MemorySemantics.UniformMemory | MemorySemantics.ImageMemory
+
+
+@means(PURE, Op.Variable)
+def variable(site: Site) -> Meaning:
+    if site.arguments:
+        return lambda value: Local([value])
+    unset = site.doubt(Cause.UNDEFINED, "a variable that is read before it is written")
+    blank = site.program.filled(site.type.pointee, unset)
+    return lambda: Local([blank])
+
+
+@means(EFFECTS, Op.Load)
+def load(site: Site) -> Meaning:
+    return lambda lane, pointer, *scopes: pointer.load(lane, site)
+
+
+@means(EFFECTS, Op.Store)
+def store(site: Site) -> Meaning:
+    return lambda lane, pointer, value, *scopes: pointer.store(lane, site, value)
+
+
+@means(EFFECTS, Op.CopyMemory)
+def copy_memory(site: Site) -> Meaning:
+    return lambda lane, target, source, *scopes: target.store(lane, site, source.load(lane, site))
+
+
+def _chain(site: Site, first: int) -> Meaning:
+    """For the indices from the operand `first` on."""
+    counts, widths, type_ = [], [], site.operand_type(0).pointee
+    for id_ in site.arguments[first:]:
+        counts.append(type_.count)
+        widths.append(site.index.type_of(id_).width)
+        type_ = type_.component(site.index.integer(id_) or 0)
+
+    def walk(pointer: Value, *indices: Value) -> Value:
+        for index, count, width in zip(indices, counts, widths, strict=True):
+            if pointer.__class__ is Stray:
+                break
+            n = signed(site.settled(index, "an index"), width)
+            if pointer.__class__ is not Local:
+                if n >= 0 and (n < count or not count):
+                    # A tuple is an array of descriptors.
+                    is_array = pointer.__class__ is tuple
+                    if is_array and n >= len(pointer):
+                        return Stray(f"descriptor {n} is not bound", site)
+                    pointer = pointer[n] if is_array else pointer.component(site, n)
+                    continue
+            elif 0 <= n < (count or len(part_at(pointer.cell[0], pointer.path))):
+                pointer = Local(pointer.cell, (*pointer.path, n))
+                continue
+            return Stray(f"index {n} is out of bounds" + f" for {count} elements" * bool(count), site)
+        return pointer
+
+    return walk
+
+
+@means(PURE, Op.AccessChain, Op.InBoundsAccessChain)
+def access_chain(site: Site) -> Meaning:
+    return _chain(site, 1)
+
+
+def _stride(site: Site, pointer: Value) -> int:
+    stride = site.index.decoration(site.operand_type(0).id, Decoration.ArrayStride)
+    if pointer.__class__ is not Address or not (stride and pointer.region.has_layout):
+        site.refuse("arithmetic on a pointer with no stride")
+    return stride[0]
+
+
+@means(PURE, Op.PtrAccessChain, Op.InBoundsPtrAccessChain)
+def pointer_chain(site: Site) -> Meaning:
+    walk, width = _chain(site, 2), site.operand_type(1).width
+
+    def compute(pointer: Value, element: Value, *indices: Value) -> Value:
+        if n := signed(site.settled(element, "an index"), width):
+            step = n * _stride(site, pointer)
+            pointer = pointer._replace(offset=pointer.offset + step)
+        return walk(pointer, *indices)
+
+    return compute
+
+
+@means(PURE, Op.PtrEqual, Op.PtrNotEqual)
+def compare_pointers(site: Site) -> Meaning:
+    def place(pointer: Value) -> object:
+        if pointer.__class__ is Address:
+            return pointer.region.storage, pointer.offset
+        return None if pointer is site.program.null else site.refuse("a comparison of such pointers")
+
+    return lambda a, b: (place(a) == place(b)) == (site.opcode == Op.PtrEqual)
+
+
+@means(PURE, Op.PtrDiff)
+def pointer_difference(site: Site) -> Meaning:
+    def compute(a: Value, b: Value) -> Value:
+        stride = _stride(site, a)
+        if b.__class__ is not Address or a.region.storage is not b.region.storage:
+            site.misbehave("the difference of pointers into different arrays")
+        return (a.offset - b.offset) // stride & (1 << site.type.width) - 1
+
+    return compute
+
+
+@means(PURE, Op.ArrayLength)
+def array_length(site: Site) -> Meaning:
+    def compute(block: Value) -> int:
+        if block.__class__ is Stray:
+            block.load(None, site)
+        array = block.component(site, site.instruction.operands[1])
+        return int(
+            max(0, block.region.end - array.offset) // (array.component(site, 1).offset - array.offset)
+        )
+
+    return compute
+
+
+@means(EFFECTS, Op.MemoryBarrier)
+def memory_barrier(site: Site) -> Meaning:
+    def compute(lane: Lane, scope: int, semantics: int) -> None:
+        lane.group.has_fence |= bool(semantics & _BUFFER_SEMANTICS)
+
+    return compute
+
+
+@means(COLLECTIVE, Op.ControlBarrier)
+def control_barrier(site: Site) -> Meaning:
+    scope, _, semantics = (site.program.constants[id_] for id_ in site.arguments)
+
+    def compute(lanes: list[Lane]) -> None:
+        group = lanes[0].group
+        if scope == Scope.Subgroup:
+            for lane in lanes:
+                lane.barriers += 1
+            return
+        if len(lanes) < len(group.lanes):
+            site.misbehave(f"a barrier that only {len(lanes)} of {len(group.lanes)} invocations reach")
+        group.barriers += 1
+        if group.has_fence or semantics & _BUFFER_SEMANTICS:
+            group.fenced, group.has_fence = group.barriers, False
+
+    return compute

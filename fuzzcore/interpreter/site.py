@@ -1,0 +1,103 @@
+"""One instruction being compiled, and the tables of what each opcode means."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from fuzzcore.interpreter.floats import Arithmetic
+from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, doubt_in, typical
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Instruction
+from fuzzcore.spirv.types import Type
+
+if TYPE_CHECKING:
+    from fuzzcore.interpreter.program import Program
+
+Meaning = Callable[..., Any]
+Maker = TypeVar("Maker", bound=Callable[["Site"], Meaning])
+
+#: What a maker makes takes the operands' values, and gives the result.
+PURE: dict[int, Callable[[Site], Meaning]] = {}
+GLSL: dict[int, Callable[[Site], Meaning]] = {}
+#: It takes the invocation first.
+EFFECTS: dict[int, Callable[[Site], Meaning]] = {}
+#: It takes the invocations that run the instruction together, and sets their results itself.
+COLLECTIVE: dict[int, Callable[[Site], Meaning]] = {}
+
+
+def means(table: dict[int, Callable[[Site], Meaning]], *opcodes: int) -> Callable[[Maker], Maker]:
+    def register(maker: Maker) -> Maker:
+        table.update(dict.fromkeys(opcodes, maker))
+        return maker
+
+    return register
+
+
+class Site:
+    def __init__(self, program: Program, instruction: Instruction) -> None:
+        self.program, self.index, self.instruction = program, program.index, instruction
+        is_extended = instruction.opcode == Op.ExtInst
+        #: The number in GLSL.std.450, for an extended instruction.
+        self.opcode = instruction.extended_opcode if is_extended else instruction.opcode
+        self.arguments: Sequence[int] = instruction.arguments if is_extended else instruction.ids
+
+    @property
+    def type(self) -> Type:
+        return self.index.types[self.instruction.type_id]
+
+    def operand_type(self, n: int) -> Type:
+        return self.index.type_of(self.arguments[n])
+
+    @functools.cached_property
+    def where(self) -> str:
+        return self.program.describe(self.instruction)
+
+    def doubt(self, cause: Cause, text: str) -> Doubt:
+        return Doubt(cause, text, self.where)
+
+    def undefined(self, value: Value, text: str) -> Unknown:
+        return Unknown(value, self.doubt(Cause.UNDEFINED, text))
+
+    def misbehave(self, text: str) -> NoReturn:
+        raise StoppedError(self.doubt(Cause.UNDEFINED, text))
+
+    def refuse(self, what: str) -> NoReturn:
+        raise StoppedError(self.doubt(Cause.UNMODELLED, f"{what} is not modelled"))
+
+    def choose(self, options: Sequence[Value], text: str) -> Value:
+        return self.program.choices.choose(options, text, self.where)
+
+    def settled(self, scalar: Value, use: str) -> Value:
+        """A plain value, for a use that decides what the run does next."""
+        if scalar.__class__ is not Unknown:
+            return scalar
+        if scalar.doubt.cause == Cause.UNDEFINED:
+            raise StoppedError(scalar.doubt._replace(text=f"{use} depends on {scalar.doubt.text}"))
+        self.program.choices.note_steering(scalar.doubt)
+        return scalar.typical
+
+    def arithmetic(self, type_: Type | None = None) -> Arithmetic:
+        return Arithmetic((type_ or self.type).scalar.width, self.doubt)
+
+    def each(self, function: Meaning) -> Meaning:
+        """On each component, if the result is a vector."""
+        if self.type.is_vector:
+            return lambda *vectors: tuple(map(function, *vectors))
+        return function
+
+
+def on_known(function: Meaning) -> Meaning:
+    """Lets a function of plain scalars take unknown ones, whose doubt goes to the result."""
+
+    def lifted(*operands: Value) -> Value:
+        for operand in operands:
+            if operand.__class__ is Unknown:
+                result = function(*map(typical, operands))
+                doubt = doubt_in((*operands, result))
+                assert doubt
+                return Unknown(typical(result), doubt)
+        return function(*operands)
+
+    return lifted

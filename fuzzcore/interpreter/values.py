@@ -1,0 +1,143 @@
+"""Values, and what is in doubt about them.
+
+A scalar is a bool, an integer's unsigned bits, a float, an `Approx` or an `Unknown`. A composite is a tuple.
+Every scalar has a *typical* value, which a driver that rounds to nearest gives, so a run can always go on.
+"""
+
+import enum
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+Value = Any
+
+
+class Cause(enum.IntEnum):
+    """In rising order of gravity."""
+
+    #: One of a few lawful outcomes, which another run can try in turn.
+    CHOICE = 0
+    #: Correct drivers may differ, and we know no bound.
+    VARIES = 1
+    UNMODELLED = 2
+    UNDEFINED = 3
+
+
+class Doubt(NamedTuple):
+    cause: Cause
+    text: str
+    #: The instruction, in words.
+    where: str = ""
+    #: Which of a run's choices it is.
+    choice: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.text}, at {self.where}" if self.where else self.text
+
+
+class StoppedError(Exception):
+    """The run has no outcome: its behaviour is undefined, or not modelled."""
+
+    def __init__(self, doubt: Doubt) -> None:
+        super().__init__(str(doubt))
+        self.doubt = doubt
+
+
+class Approx:
+    """A finite float that may lawfully be anything from `low` to `high`."""
+
+    __slots__ = ("high", "low", "typical")
+
+    def __init__(self, typical: float, low: float, high: float) -> None:
+        self.typical, self.low, self.high = typical, low, high
+
+    def __repr__(self) -> str:
+        return f"{self.typical} [{self.low}, {self.high}]"
+
+
+class Unknown:
+    __slots__ = ("bounds", "doubt", "source", "typical")
+
+    def __init__(
+        self, typical: Any, doubt: Doubt, bounds: tuple[int, int] | None = None, source: Approx | None = None
+    ) -> None:
+        self.typical, self.doubt = typical, doubt
+        #: The least and the greatest, for an integer that has them.
+        self.bounds = bounds
+        #: The float whose bits these are.
+        self.source = source
+
+    def __repr__(self) -> str:
+        return f"{self.typical} ({self.doubt})"
+
+
+def typical(scalar: Value) -> Value:
+    return scalar.typical if scalar.__class__ is Approx or scalar.__class__ is Unknown else scalar
+
+
+def bounds(scalar: Value) -> tuple[Value, Value]:
+    """Of a scalar that is known, or has bounds."""
+    if scalar.__class__ is Approx:
+        return scalar.low, scalar.high
+    return (scalar.__class__ is Unknown and scalar.bounds) or (scalar, scalar)
+
+
+def between(value: float, low: float, high: float) -> Value:
+    return value if low == high == value else Approx(value, min(low, value), max(high, value))
+
+
+def scalars(value: Value) -> Iterator[Value]:
+    if value.__class__ is tuple:
+        for part in value:
+            yield from scalars(part)
+    else:
+        yield value
+
+
+def gravest(doubts: Iterable[Doubt]) -> Doubt | None:
+    """Among choices, the earliest."""
+    return max(doubts, key=lambda doubt: (doubt.cause, -doubt.choice), default=None)
+
+
+def doubt_in(values: Iterable[Value]) -> Doubt | None:
+    found = [scalar.doubt for scalar in values if scalar.__class__ is Unknown]
+    return gravest(found) if found else None
+
+
+def tainted(value: Value, doubt: Doubt | None) -> Value:
+    if doubt is None:
+        return value
+    if value.__class__ is tuple:
+        return tuple(tainted(part, doubt) for part in value)
+    if value.__class__ is Unknown and value.doubt.cause >= doubt.cause:
+        return Unknown(value.typical, value.doubt)
+    return Unknown(typical(value), doubt)
+
+
+def is_same(one: Value, other: Value) -> bool:
+    """Whether two values are surely equal."""
+    if one.__class__ is tuple:
+        return all(map(is_same, one, other))
+    return one is other or bool(one == other)
+
+
+def joined(options: Sequence[Value], doubt: Doubt) -> Value:
+    """A value that may be any of these. The first is the typical one."""
+    first = options[0]
+    if first.__class__ is tuple:
+        return tuple(joined(parts, doubt) for parts in zip(*options, strict=True))
+    if all(is_same(first, option) for option in options):
+        return first
+    value = typical(first)
+    if unbounded := doubt_in(o for o in options if o.__class__ is Unknown and not o.bounds):
+        return Unknown(value, unbounded)
+    ends = [end for option in options for end in bounds(option)]
+    if value.__class__ is int:
+        return Unknown(value, doubt, (min(ends), max(ends)))
+    if value.__class__ is float and all(map(math.isfinite, ends)):
+        return between(value, min(ends), max(ends))
+    return Unknown(value, doubt)
+
+
+def signed(bits: int, width: int) -> int:
+    return bits - (1 << width) if bits >> (width - 1) else bits

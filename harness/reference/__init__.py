@@ -1,0 +1,1 @@
+"""Gives shaders to the core's interpreter, and judges results by what it says."""

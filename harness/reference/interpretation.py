@@ -1,0 +1,123 @@
+"""Carries out a shader's commands in the interpreter."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from fuzzcore.interpreter.choices import Budget
+from fuzzcore.interpreter.dispatch import SUBGROUP_SIZES, Dispatch, Memory
+from fuzzcore.interpreter.entry import Entry
+from fuzzcore.interpreter.program import Program
+from fuzzcore.interpreter.storage import Storage
+from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, gravest
+from fuzzcore.spirv.enums import ExecutionModel
+from harness import expectations
+from harness.reference.binding import resources_of
+from harness.reference.drawing import NOT_COMPUTED, Drawing, Pixel
+from harness.shader import Copy, Expectation, ExpectSame, Run, Shader, Write
+
+#: A few seconds' worth.
+STEPS = 3_000_000
+_MODELS = {
+    "VERTEX": ExecutionModel.Vertex,
+    "FRAGMENT": ExecutionModel.Fragment,
+    "COMPUTE": ExecutionModel.GLCompute,
+}
+
+
+@dataclass
+class Interpretation:
+    memory: Memory
+    #: Why it did not get to the end.
+    stop: Doubt | None = None
+    steps: int = 0
+    #: The expectations that the typical result meets, those that no lawful one can, and the rest.
+    passed: int = 0
+    failed: list[str] = field(default_factory=list)
+    unsure: list[str] = field(default_factory=list)
+
+    def gravest(self, names: Collection[str]) -> Doubt | None:
+        """The gravest doubt about what was computed into these buffers."""
+        doubts = (
+            doubt for name in names for doubt in self.memory[name].doubts() if doubt is not NOT_COMPUTED
+        )
+        return self.stop or gravest(doubts)
+
+
+def interpret(
+    shader: Shader,
+    pixels: Collection[Pixel] | None = None,
+    *,
+    is_thorough: bool = True,
+    steps: int = STEPS,
+    seconds: float = 1e9,
+) -> Interpretation:
+    """A draw computes only `pixels`, if they are given, and then no expectation is checked.
+
+    If it `is_thorough`, it follows every lawful way that the run may go, and not just the typical one.
+    """
+    deadline = time.monotonic() + seconds
+
+    def check_time() -> None:
+        if time.monotonic() > deadline:
+            raise StoppedError(Doubt(Cause.UNMODELLED, f"it takes more than {seconds:g} seconds"))
+
+    found = Interpretation({name: Storage(bytearray(buffer.data)) for name, buffer in shader.buffers.items()})
+    memory, budget = found.memory, Budget(steps, check_time)
+    try:
+        if shader.cannot_run:
+            raise StoppedError(Doubt(Cause.UNMODELLED, shader.cannot_run))
+        for command in shader.commands:
+            if isinstance(command, Run):
+                _run(shader, command, memory, pixels, budget, is_thorough)
+            elif isinstance(command, Write):
+                memory[command.buffer].overwrite(command.offset, command.data * command.times)
+            elif isinstance(command, Copy):
+                memory[command.buffer] = memory[command.source].copy()
+            elif pixels is None:
+                _check(shader, command, found)
+    except StoppedError as stop:
+        found.stop = stop.doubt
+    except RecursionError:
+        found.stop = Doubt(Cause.UNMODELLED, "its calls or its types nest too deeply")
+    found.steps = budget.used
+    return found
+
+
+def _run(
+    shader: Shader,
+    run: Run,
+    memory: Memory,
+    pixels: Collection[Pixel] | None,
+    budget: Budget,
+    is_thorough: bool,
+) -> None:
+    entries = {}
+    for stage in run.stages:
+        if stage.stage not in _MODELS:
+            raise StoppedError(Doubt(Cause.UNMODELLED, f"a {stage.stage.lower()} shader is not modelled"))
+        program = Program(
+            shader.codes[stage.code].spirv, _MODELS[stage.stage], stage.entry, stage.specialization
+        )
+        program.budget = budget
+        entries[stage.stage] = Entry(program)
+    if run.draw:
+        Drawing(shader, run.draw, entries, resources_of(shader, run, memory), is_thorough).run(memory, pixels)
+        return
+    size = run.stages[0].subgroup_size
+    sizes = (size,) if size and isinstance(size, int) else SUBGROUP_SIZES
+    dispatch = Dispatch(entries["COMPUTE"], run.groups)
+    dispatch.run(memory, run.written, lambda own: resources_of(shader, run, own), sizes, is_thorough)
+
+
+def _check(shader: Shader, expected: Expectation, found: Interpretation) -> None:
+    complaint = expectations.complaint(expected, shader.buffers, {n: s.data for n, s in found.memory.items()})
+    if not complaint:
+        found.passed += 1
+        return
+    names = [expected.buffer, *[getattr(expected, "other", "")] * isinstance(expected, ExpectSame)]
+    doubt = gravest(d for name in names for d in found.memory[name].doubts(is_strict=False))
+    if doubt:
+        found.unsure.append(f"{complaint}, but that rests on {doubt}")
+    else:
+        found.failed.append(complaint)

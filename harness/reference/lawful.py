@@ -1,0 +1,85 @@
+"""What a pixel or an element may lawfully be, by an interpretation."""
+
+import math
+from typing import NamedTuple
+
+from fuzzcore.interpreter.storage import Mark, Storage
+from fuzzcore.interpreter.values import Doubt, Unknown, bounds, doubt_in, typical
+from harness.oracle.comparison import values_at
+from harness.reference.drawing import Pixel
+from harness.shader import Buffer
+
+#: A driver may reorder float operations, which no bound covers. So a float is unlawful only well outside its
+#: range: by this many times the range's width, and this share of its value.
+_WIDTHS, _SHARE = 4, 2.0**-16
+
+
+class Spot(NamedTuple):
+    """A pixel or an element."""
+
+    name: str
+    buffer: Buffer
+    number: int
+
+    @property
+    def span(self) -> range:
+        stride = self.buffer.element.stride
+        return range(self.number * stride, min(len(self.buffer.data), (self.number + 1) * stride))
+
+    @property
+    def pixel(self) -> Pixel | None:
+        extent = self.buffer.extent
+        return (self.number % extent[0], self.number // extent[0]) if extent else None
+
+    def __str__(self) -> str:
+        return f"pixel {self.pixel}" if self.pixel else f"element {self.number} of {self.name}"
+
+    def shown(self, data: bytes | bytearray) -> str:
+        return f"[{values_at(self.buffer, bytes(data), self.number)}]"
+
+
+def limits(mark: Mark) -> tuple[float, float]:
+    """Of a mark that has them."""
+    low, high = bounds(mark.value)
+    margin = _WIDTHS * (high - low) + _SHARE * abs(typical(mark.value)) + 1e-30 if mark.codec.is_float else 0
+    return low - margin, high + margin
+
+
+def _is_free(mark: Mark) -> bool:
+    return (
+        not mark.value.bounds if mark.value.__class__ is Unknown else not math.isfinite(typical(mark.value))
+    )
+
+
+class Lawful:
+    def __init__(self, storage: Storage, spot: Spot) -> None:
+        self._data, self._spot = storage.data, spot
+        self.marks = list(storage.marks(spot.span.start, spot.span.stop))
+        #: Why some part of it may be anything.
+        self.doubt: Doubt | None = doubt_in(mark.value for mark in self.marks if _is_free(mark))
+
+    def admits(self, data: bytes | bytearray) -> bool:
+        plain = set(self._spot.span)
+        for mark in self.marks:
+            plain -= set(range(mark.start, mark.start + mark.codec.size))
+            if not _is_free(mark):
+                low, high = limits(mark)
+                if not low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high:
+                    return False
+        return all(data[n] == self._data[n] for n in plain)
+
+    def meets(self, other: "Lawful") -> bool:
+        return self.admits(other._data) or other.admits(self._data)
+
+    def __str__(self) -> str:
+        """With a range for each number that may vary by more than rounding."""
+        spot, parts = self._spot, self._spot.shown(self._data)[1:-1].split(", ")
+        for n, field in enumerate(spot.buffer.element.fields[: len(parts)]):
+            for mark in self.marks:
+                if mark.start == spot.span.start + field.offset // 8:
+                    low, high = (0, 0) if _is_free(mark) else bounds(mark.value)
+                    if _is_free(mark):
+                        parts[n] = "any"
+                    elif high - low > (2.0**-12 * abs(high) if mark.codec.is_float else 2):
+                        parts[n] = f"{low:g} to {high:g}"
+        return f"[{', '.join(parts)}]"

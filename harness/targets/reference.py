@@ -1,0 +1,44 @@
+"""The interpreter as a target."""
+
+import time
+
+from fuzzcore.interpreter.values import Cause
+from fuzzcore.version import VERSION
+from harness.reference.drawing import Pixel
+from harness.reference.interpretation import interpret
+from harness.result import Result
+from harness.shader import Shader
+from harness.targets.base import Build, Target, digest_of
+
+
+class ReferenceTarget(Target):
+    """Undefined behaviour is an "error". Where it cannot tell, the shader is "unsupported"."""
+
+    kind = "reference"
+    runs_shaders = True
+    #: The only pixels that it draws, if not all.
+    pixels: list[Pixel] | None = None
+
+    @property
+    def build(self) -> Build:
+        return Build(f"the interpreter of shadefuzz {VERSION}", digest_of([], VERSION))
+
+    def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
+        start = time.monotonic()
+        found = interpret(shader, self.pixels, is_thorough=bool(self.pixels), steps=1 << 62, seconds=seconds)
+        result = Result(phase="run", run_seconds=time.monotonic() - start)
+        if not found.stop:
+            result.buffers = {name: bytes(found.memory[name].data) for name in shader.results}
+            result.passed, result.failed = found.passed, found.failed
+        doubt = found.gravest(shader.results)
+        if doubt and doubt.cause == Cause.UNDEFINED:
+            what = "its behaviour is undefined:" if found.stop else "its result depends on"
+            result.status, result.message = "error", f"{what} {doubt}"
+        elif found.unsure or (doubt and doubt.cause == Cause.UNMODELLED):
+            result.status, result.message = (
+                "unsupported",
+                f"cannot tell: {found.unsure[0] if found.unsure else doubt}",
+            )
+        elif doubt:
+            result.message = f"this is one lawful result; others may come from {doubt}"
+        return result
