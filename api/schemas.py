@@ -15,7 +15,9 @@ from pydantic import (
     StringConstraints,
 )
 
+from harness.reference.arbiter import Fault
 from store import campaigns
+from store.lifecycle import FindingState
 
 T = TypeVar("T")
 
@@ -48,7 +50,6 @@ Link = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000),
 Hex = Annotated[str, BeforeValidator(lambda raw: raw.hex() if isinstance(raw, bytes) else raw)]
 Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_no_boolean)]
 Role = Literal["viewer", "submitter", "admin"]
-FindingState = Literal["new", "confirmed", "reported", "duplicate", "ignored", "fixed"]
 
 
 class In(BaseModel):
@@ -108,6 +109,9 @@ class CampaignIn(In):
     )
     seconds: Annotated[float, Field(gt=0, le=366 * 86400), BeforeValidator(_no_boolean)] | None = None
     fuzzer: dict[Text, Any] = Field({}, description="The fields of fuzzcore.Settings.")
+    feedback: Annotated[bool, Field(strict=True)] = Field(
+        False, description="Shift passes and shaders toward what is new, and off known bugs."
+    )
 
     def request(self) -> campaigns.Request:
         return campaigns.Request(**self.model_dump())
@@ -129,6 +133,7 @@ class CampaignOut(Out):
     trials: int | None
     seconds: float | None
     fuzzer: dict[str, Any]
+    feedback: bool
     trials_done: int
     schedule_id: int | None
     created_at: datetime
@@ -162,6 +167,11 @@ class TrialOut(Out):
     finding_id: int | None
 
 
+class VerdictOut(Out):
+    fault: Fault = Field(description="Only `driver` is a proof that the target is wrong.")
+    text: str
+
+
 class FindingOut(Out):
     id: int
     target: str
@@ -169,6 +179,7 @@ class FindingOut(Out):
     signature: str
     status: Literal["confirmed", "unconfirmed", "flaky"]
     reason: str
+    verdict: VerdictOut | None = Field(description="What the interpreter says of a wrong result.")
     state: FindingState
     is_regression: bool
     tracker_url: str

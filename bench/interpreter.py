@@ -43,6 +43,8 @@ def against_driver(shaders: dict[str, Shader], targets: Targets, options: argpar
             verdict = (
                 "DISAGREES" if lawful and not lawful.admits(actual) else "cannot tell" if doubt else "agrees"
             )
+            if verdict == "cannot tell" and lawful and lawful.is_typically(actual):
+                verdict = "agrees, with no bound"
             own[verdict] += 1
             notes[verdict] = doubt or f"{spot} must be {lawful}, and is {spot.shown(actual)}"
         print(name, dict(own) or result.status, *(v for k, v in notes.items() if k != "agrees"), flush=True)

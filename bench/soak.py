@@ -19,6 +19,7 @@ from pathlib import Path
 from bench import corpora
 from fuzzcore import FuzzerFaultError, InputError, Log, Settings, catalogue, fuzz, replay, shrink
 from fuzzcore.rng import Rng
+from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.config import Tools
 from harness.result import Result
 from harness.shader import Shader
@@ -44,15 +45,20 @@ class Soak:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.tools = Tools(validator=options.validator)
+        self.drivers: dict[str, Target] = {driver.name: driver for driver in software_drivers()}
         passes = tuple(options.passes.split(",")) if options.passes else ()
         self.settings = Settings(
-            passes=passes, all_passes=options.all_passes, exact_floats=options.exact_floats
+            passes=passes,
+            all_passes=options.all_passes,
+            exact_floats=options.exact_floats,
+            capabilities=self.drivers[options.run].capabilities if options.run else ADDABLE_CAPABILITIES,
         )
+        for driver in self.drivers.values():
+            driver.close()
         found = corpora.read_all(options.shaders, self.tools)
         self.shaders = {name: shader for name, shader in found.items() if shader.subjects}
         donors = corpora.read_all(options.donors, self.tools) if options.donors else self.shaders
         self.donors = [shader.codes[name].spirv for shader in donors.values() for name in shader.subjects]
-        self.drivers: dict[str, Target] = {driver.name: driver for driver in software_drivers()}
         self._references: dict[tuple[str, str], Result] = {}
 
     def keep_scripts_that_pass(self) -> None:

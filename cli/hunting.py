@@ -1,5 +1,6 @@
 """`hunt` and `repro`."""
 
+import dataclasses
 import os
 import shutil
 import signal
@@ -37,10 +38,13 @@ def hunt(
         int, Option(min=1, max=1024, help="How many processes. By default one for each core.")
     ] = _CORES,
     passes: options.Passes = "",
+    without: options.Without = "",
     all_passes: options.AllPasses = False,
     strategy: options.Strategy = None,
     max_transformations: options.MaxTransformations = Settings.max_transformations,
     exact_floats: options.ExactFloats = False,
+    capabilities: options.Capabilities = None,
+    feedback: options.Feedback = False,
     config: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
@@ -53,15 +57,23 @@ def hunt(
     from harness.targets.registry import Targets
 
     options.check_budget(trials, seconds)
-    settings = options.settings_of(passes, all_passes, strategy, max_transformations, exact_floats)
-    loaded, names = load_config(config), options.target_names(target)
+    settings = options.settings_of(
+        passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
+    )
+    loaded, names = load_config(config), options.names_in(*target)
     with Targets(loaded) as targets:
         for name in names:
             say(f"{name}: {targets[name].build.version}")
+        if capabilities is None:
+            settings = dataclasses.replace(settings, capabilities=targets.common_capabilities(names))
     members = _members(corpus, loaded.tools)
     _make_room(output)
     running = Hunt(
-        Plan(members, names, seed, settings, loaded, default_folder()), Ledger(output), jobs, trials, seconds
+        Plan(members, names, seed, settings, loaded, default_folder(), feedback),
+        Ledger(output),
+        jobs,
+        trials,
+        seconds,
     )
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(running, "is_stopped", True))

@@ -39,11 +39,11 @@ def list_things(
 
 
 def _targets(config: Path | None) -> list[dict[str, Any]]:
-    from harness.targets.registry import Targets
+    from harness.targets.registry import REFERENCE, Targets
 
     rows: list[dict[str, Any]] = []
     with Targets(load_config(config)) as targets:
-        for name in targets.names():
+        for name in dict.fromkeys([*targets.names(), REFERENCE]):
             rows.append(
                 {"name": name, "kind": targets[name].kind, "version": "", "build": "", "features": []}
             )

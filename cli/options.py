@@ -23,23 +23,44 @@ AllPasses = Annotated[bool, Option("--all-passes", help="Use every pass in every
 Strategy = Annotated[str | None, Option(help="simple, random or looped. By default each variant draws one.")]
 MaxTransformations = Annotated[int, Option(min=0, help="The most steps in a variant.")]
 ExactFloats = Annotated[bool, Option("--exact-floats", help="Only steps that cannot change a float's value.")]
+Without = Annotated[str, Option(metavar="A,B", help="Never use these passes.")]
+Capabilities = Annotated[
+    str | None,
+    Option(
+        metavar="A,B", help="Those that a variant may gain. By default the target's, or none with no target."
+    ),
+]
+Feedback = Annotated[
+    bool,
+    Option(
+        "--feedback/--no-feedback", help="Shift passes and shaders toward what is new, and off known bugs."
+    ),
+]
+
+
+def names_in(*words: str) -> list[str]:
+    """Each word may hold several, with commas between them."""
+    return list(dict.fromkeys(name.strip() for word in words for name in word.split(",") if name.strip()))
 
 
 def settings_of(
-    passes: str, all_passes: bool, strategy: str | None, most: int, exact_floats: bool
+    passes: str,
+    without: str,
+    all_passes: bool,
+    strategy: str | None,
+    most: int,
+    exact_floats: bool,
+    capabilities: str | None,
 ) -> Settings:
-    names = tuple(name.strip() for name in passes.split(",") if name.strip())
     return Settings(
-        passes=names,
+        passes=tuple(names_in(passes)),
+        without=tuple(names_in(without)),
         all_passes=all_passes,
         strategy=strategy,
         max_transformations=most,
         exact_floats=exact_floats,
+        capabilities=tuple(names_in(capabilities or "")),
     )
-
-
-def target_names(given: list[str]) -> list[str]:
-    return list(dict.fromkeys(name.strip() for word in given for name in word.split(",") if name.strip()))
 
 
 def check_budget(trials: int | None, seconds: float | None) -> None:

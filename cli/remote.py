@@ -48,19 +48,31 @@ def submit(
         bool, Option("--ignore-known", help="Wait, and exit 1 only for what is new or back.")
     ] = False,
     passes: options.Passes = "",
+    without: options.Without = "",
     all_passes: options.AllPasses = False,
     strategy: options.Strategy = None,
     max_transformations: options.MaxTransformations = Settings.max_transformations,
     exact_floats: options.ExactFloats = False,
+    capabilities: options.Capabilities = None,
+    feedback: options.Feedback = False,
     as_json: options.Json = False,
 ) -> None:
     """Upload a corpus and start a campaign: of 1,000 trials, unless --time or --trials says otherwise."""
     trials = trials or (None if seconds else _USUAL_TRIALS)
     options.check_budget(trials, seconds)
-    settings = options.settings_of(passes, all_passes, strategy, max_transformations, exact_floats)
+    settings = options.settings_of(
+        passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
+    )
     client = _client()
-    body = {"targets": options.target_names(target), "seed": seed, "trials": trials, "seconds": seconds}
-    body |= {"corpus": _uploaded(client, corpus, name), "fuzzer": settings.to_json()}  # type: ignore[dict-item]
+    fuzzer = {
+        key: v for key, v in settings.to_json().items() if key != "capabilities" or capabilities is not None
+    }
+    body: dict[str, Any] = {
+        "corpus": _uploaded(client, corpus, name),
+        "targets": options.names_in(*target),
+        "seed": seed,
+    }
+    body |= {"trials": trials, "seconds": seconds, "fuzzer": fuzzer, "feedback": feedback}
     campaign = client.request("POST", "/campaigns", json=body).json()
     link = f"{client.url}/campaigns/{campaign['id']}"
     if not (wait or junit or ignore_known):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -20,6 +20,9 @@ from harness.readers.inputs import read_shader
 from harness.readers.modules import check_module
 from harness.shader import Shader
 
+if TYPE_CHECKING:
+    from harness.targets.base import Target
+
 
 def run(
     path: Annotated[Path, Argument(metavar="INPUT")],
@@ -32,6 +35,10 @@ def run(
         str, Option(metavar="NAME", help="Which shader of a script the variant replaces.")
     ] = "",
     timeout: Annotated[float, Option(min=0.01, metavar="SECONDS", help="After this long it is a hang.")] = 30,
+    pixel: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y", help="For --target reference: only this pixel, with its bounds."),
+    ] = None,
     config: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
@@ -49,6 +56,8 @@ def run(
             raise InputError("it has no shader of its own to give to this target", file=str(path))
         for note in (*read.notes, *[f"these inputs are made up: {read.made_up}"] * bool(read.made_up)):
             say(f"{path}: {note}")
+        if pixel:
+            _choose_pixels(chosen, read, pixel)
         result, version = chosen.run(read, timeout), chosen.build.version
     buffers = result.buffers or {}
     if output:
@@ -73,6 +82,20 @@ def run(
         lines = [f"{result.status} on {version}", result.message, result.output.strip(), *result.failed]
         print(plain("\n".join(filter(None, [*lines, expectations * bool(result.passed or result.failed)]))))
     raise typer.Exit(result.status != "ok" or bool(result.failed))
+
+
+def _choose_pixels(target: "Target", shader: Shader, words: list[str]) -> None:
+    from harness.targets.reference import ReferenceTarget
+
+    extent = shader.buffers[shader.picture].extent if shader.picture else None
+    if not (isinstance(target, ReferenceTarget) and extent):
+        raise InputError("it is for --target reference, and a shader that draws", place="--pixel")
+    target.pixels = []
+    for word in words:
+        found = re.fullmatch(r"\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*", word)
+        if not found or int(found[1]) >= extent[0] or int(found[2]) >= extent[1]:
+            raise InputError(f"{word!r} is not X,Y in a picture of {extent[0]}x{extent[1]}", place="--pixel")
+        target.pixels.append((int(found[1]), int(found[2])))
 
 
 def _with_variant(shader: Shader, path: Path, tools: Tools, is_named: bool) -> Shader:

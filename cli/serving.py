@@ -88,7 +88,7 @@ def worker(
     from worker.main import run_worker
 
     with _part("worker") as settings:
-        run_worker(settings, load_config(config), options.target_names(target or []), pulse)
+        run_worker(settings, load_config(config), options.names_in(*target or []), pulse)
 
 
 def scheduler(pulse: Pulse = None) -> None:

@@ -38,10 +38,12 @@ def fuzz(
         Path | None, Option(metavar="DIR", help="Shaders whose functions may be added.")
     ] = None,
     passes: options.Passes = "",
+    without: options.Without = "",
     all_passes: options.AllPasses = False,
     strategy: options.Strategy = None,
     max_transformations: options.MaxTransformations = Settings.max_transformations,
     exact_floats: options.ExactFloats = False,
+    capabilities: options.Capabilities = None,
     check: Annotated[bool, Option("--validate", help="Check each variant with spirv-val.")] = False,
     shader: Annotated[
         str, Option(metavar="NAME", help="Which shader of a script. By default the seed picks.")
@@ -50,7 +52,9 @@ def fuzz(
     as_json: options.Json = False,
 ) -> None:
     """Write variants of shaders, each with its log."""
-    settings = options.settings_of(passes, all_passes, strategy, max_transformations, exact_floats)
+    settings = options.settings_of(
+        passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
+    )
     tools = load_config(config).tools
     donated = _donors(donors, tools) if donors else []
     made: list[dict[str, Any]] = []

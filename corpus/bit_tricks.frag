@@ -1,5 +1,6 @@
 #version 450
 // Counting, finding, reversing and moving bits.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

@@ -1,5 +1,6 @@
 #version 450
 // An array indexed by a moving top, with pushes and pops in branches.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

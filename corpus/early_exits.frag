@@ -1,5 +1,6 @@
 #version 450
 // Nested loops that are left by break, continue and return: factors of a cell's number.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

@@ -1,5 +1,6 @@
 #version 450
 // A switch whose cases fall through, inside a loop: a small machine runs each pixel's bits.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

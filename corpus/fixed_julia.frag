@@ -1,5 +1,6 @@
 #version 450
 // A long loop with a data-dependent exit, in signed fixed point: a Julia set.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

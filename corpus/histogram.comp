@@ -1,5 +1,6 @@
 #version 450
 // Atomics on shared memory and on a buffer. No result depends on their order.
+// SPIR-V: 1.3
 
 layout(local_size_x = 16) in;
 layout(std430, binding = 0) buffer Data {

@@ -1,5 +1,6 @@
 #version 450
 // Arrays of structs, passed and returned by value: a Voronoi diagram.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

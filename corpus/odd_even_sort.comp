@@ -1,5 +1,6 @@
 #version 450
 // A barrier in a called function, after branches that only some invocations take.
+// SPIR-V: 1.3
 
 layout(local_size_x = 8) in;
 layout(std430, binding = 0) buffer Data {

@@ -1,5 +1,6 @@
 #version 450
 // Shared memory and barriers in a loop: prefix sums of each workgroup's numbers.
+// SPIR-V: 1.3
 
 layout(local_size_x = 16) in;
 layout(std430, binding = 0) buffer Data {

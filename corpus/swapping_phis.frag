@@ -1,5 +1,6 @@
 #version 450
 // Values that trade places on every trip round a loop: Euclid's algorithm, extended.
+// SPIR-V: 1.3
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

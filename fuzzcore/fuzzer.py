@@ -86,6 +86,7 @@ class _Schedule:
             found
             for name, found in catalogue.passes().items()
             if (rng.coin() if swarm else settings.all_passes or name in settings.passes)
+            and name not in settings.without
         ]
         self._chances = {found.name: rng.between(*found.chance) for found in self._enabled}
         self._scale = max(1, settings.max_transformations // Settings.max_transformations)

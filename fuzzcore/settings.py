@@ -24,6 +24,8 @@ class Settings:
     passes: tuple[str, ...] = ()
     #: Use every pass in every variant.
     all_passes: bool = False
+    #: Never use these passes.
+    without: tuple[str, ...] = ()
     #: How passes are ordered. With none named, each variant draws one.
     strategy: str | None = None
     max_transformations: int = 2000
@@ -35,7 +37,7 @@ class Settings:
     capabilities: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in self.passes:
+        for name in (*self.passes, *self.without):
             check_name("pass", name, catalogue.passes())
         if self.strategy is not None:
             check_name("strategy", self.strategy, STRATEGIES)

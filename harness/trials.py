@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from fuzzcore import FuzzerFaultError, Log, Settings, fuzz
+from fuzzcore.rng import Rng
 from harness.config import Tools
+from harness.feedback import Feedback
 from harness.oracle.judge import PATIENCE, Failure, Judge, Kind
 from harness.oracle.qualification import Qualification
 from harness.shader import Shader
@@ -52,6 +54,8 @@ class Trial:
     options: tuple[str, ...] = ()
     failure: Failure | None = None
     seconds: float = 0.0
+    #: For a trial that failed.
+    qualification: Qualification | None = None
 
 
 def trial_seed(campaign_seed: int, number: int) -> int:
@@ -60,7 +64,7 @@ def trial_seed(campaign_seed: int, number: int) -> int:
 
 
 class TrialLoop:
-    """What a trial is depends on the corpus, the settings, the campaign's seed and its number alone."""
+    """With no feedback, a trial depends on the corpus, the settings, the seed and its number alone."""
 
     def __init__(
         self,
@@ -69,22 +73,28 @@ class TrialLoop:
         settings: Settings,
         tools: Tools,
         qualified: Callable[[Member, Target], Qualification],
+        feedback: Feedback | None = None,
     ) -> None:
         self._members, self._seed, self._settings, self._tools = members, seed, settings, tools
-        self._qualified = qualified
+        self._qualified, self._feedback = qualified, feedback
         self._donors = sorted({m.shader.codes[name].spirv for m in members for name in m.shader.subjects})
 
-    def member(self, number: int) -> Member:
-        return self._members[number % len(self._members)]
+    def _choose(self, number: int, seed: int) -> tuple[Member, Settings]:
+        """Every shader has one turn before feedback picks any."""
+        if self._feedback is None:
+            return self._members[number % len(self._members)], self._settings
+        rng = Rng(seed + 1)
+        index = number if number < len(self._members) else self._feedback.shader(rng)
+        return self._members[index], self._feedback.settings(self._settings, rng)
 
     def run(
         self, number: int, targets: Sequence[Target], known: Container[tuple[str, Failure]] = ()
     ) -> list[Trial]:
         """A hang or a failure that names its cause is not confirmed again if it is `known` on that target."""
         seed = trial_seed(self._seed, number)
-        name, shader = self.member(number)
+        (name, shader), settings = self._choose(number, seed)
         member = Member(name, shader.for_seed(seed))
-        made = functools.cache(lambda: self._make(number, seed, member))
+        made = functools.cache(lambda: self._make(number, seed, member, settings))
         trials = []
         for target in targets:
             qualification = self._qualified(Member(name, shader), target)
@@ -98,13 +108,17 @@ class TrialLoop:
                 judge = Judge(
                     target, qualification.prepare(member.shader), qualification, target.options_for(seed)
                 )
-                trials.append(_try(judge, made(), known))
+                trials.append(try_variant(judge, made(), known))
+        if self._feedback:
+            log = next((trial.specimen.log for trial in trials if trial.specimen.log), None)
+            has_failed = any(trial.outcome not in ("ok", "skipped") for trial in trials)
+            self._feedback.learn(name, settings, log, has_failed, sum(trial.seconds for trial in trials))
         return trials
 
-    def _make(self, number: int, seed: int, member: Member) -> Specimen:
+    def _make(self, number: int, seed: int, member: Member, settings: Settings) -> Specimen:
         code = member.shader.code
         try:
-            variant = fuzz(code.spirv, seed, self._settings, uniforms=code.uniforms, donors=self._donors)
+            variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=self._donors)
         except FuzzerFaultError as fault:
             return Specimen(number, seed, member, fault.log, fault="".join(traceback.format_exception(fault)))
         error = validate(self._tools, variant.spirv).error
@@ -113,7 +127,7 @@ class TrialLoop:
         )
 
 
-def _try(judge: Judge, specimen: Specimen, known: Container[tuple[str, Failure]]) -> Trial:
+def try_variant(judge: Judge, specimen: Specimen, known: Container[tuple[str, Failure]]) -> Trial:
     start = time.monotonic()
     failure = None
     try:
@@ -121,7 +135,14 @@ def _try(judge: Judge, specimen: Specimen, known: Container[tuple[str, Failure]]
     except RunnerFaultError as fault:
         outcome, message = "fuzzer_fault", str(fault)
     return Trial(
-        specimen, judge.target.name, outcome, message, judge.options, failure, time.monotonic() - start
+        specimen,
+        judge.target.name,
+        outcome,
+        message,
+        judge.options,
+        failure,
+        time.monotonic() - start,
+        judge.qualification if failure else None,
     )
 
 

@@ -29,6 +29,7 @@ class Request:
     trials: int | None = None
     seconds: float | None = None
     fuzzer: dict[str, Any] = field(default_factory=dict)
+    feedback: bool = False
 
 
 def check(session: Session, request: Request) -> Corpus:
@@ -53,14 +54,15 @@ def check(session: Session, request: Request) -> Corpus:
 def create(
     session: Session, request: Request, schedule_id: int | None = None, due_at: datetime | None = None
 ) -> Campaign:
-    corpus = check(session, request)
+    corpus, settings = check(session, request), Settings.from_json(request.fuzzer).to_json()
     campaign = Campaign(
         name=request.name or f"{corpus.name} on {', '.join(request.targets)}"[:200],
         corpus=corpus,
         seed=secrets.randbits(32) if request.seed is None else request.seed,
         trials=request.trials,
         seconds=request.seconds,
-        fuzzer=Settings.from_json(request.fuzzer).to_json(),
+        fuzzer={name: v for name, v in settings.items() if name != "capabilities" or name in request.fuzzer},
+        feedback=request.feedback,
         lanes=[Lane(target=target) for target in sorted(set(request.targets))],
         schedule_id=schedule_id,
         due_at=due_at,
@@ -74,7 +76,10 @@ def clone(session: Session, campaign_id: int, seed: int | None = None) -> Campai
     """The same corpus revision and settings, with a fresh seed unless one is given."""
     old = require(session, Campaign, campaign_id)
     return create(
-        session, Request(old.name, old.corpus_id, old.targets, seed, old.trials, old.seconds, old.fuzzer)
+        session,
+        Request(
+            old.name, old.corpus_id, old.targets, seed, old.trials, old.seconds, old.fuzzer, old.feedback
+        ),
     )
 
 

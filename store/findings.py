@@ -48,7 +48,11 @@ def of_group(session: Session, group: Group) -> Finding | None:
 
 def known_of(finding: Finding) -> Known:
     return Known(
-        finding.hits, rank(cast(Status, finding.status), len(finding.transformations)), finding.symptom
+        finding.hits,
+        rank(cast(Status, finding.status), len(finding.transformations)),
+        finding.symptom,
+        finding.shader,
+        tuple(finding.transformations),
     )
 
 
@@ -90,6 +94,8 @@ def file(
             _name(finding, triaged.narrowed)
         finding.bundle = blobs.put(session, zipped(files))
         finding.status, finding.reason = found.status, storable(found.reason)
+        ruling = found.ruling
+        finding.verdict = {"fault": ruling.fault, "text": storable(ruling.text)} if ruling else None
         finding.symptom = storable(found.case.failure.signature)
         finding.shader, finding.transformations = storable(found.case.shader_name), found.case.log.kinds
     if is_new:

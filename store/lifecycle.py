@@ -5,6 +5,7 @@ earlier than the one that fixed it. So workers with different builds cannot flip
 """
 
 from datetime import datetime, timedelta
+from typing import Literal, get_args
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -17,7 +18,8 @@ from store.database import require, storable
 from store.errors import NotFoundError
 from store.models import Build, Check, Event, Finding, Work
 
-STATES = ("new", "confirmed", "reported", "duplicate", "ignored", "fixed")
+FindingState = Literal["new", "confirmed", "reported", "duplicate", "ignored", "fixed"]
+STATES: tuple[str, ...] = get_args(FindingState)
 OPEN = ("new", "confirmed", "reported")
 _RECHECK = timedelta(hours=24)
 _MOST_QUEUED = 20

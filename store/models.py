@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     UniqueConstraint,
+    false,
     func,
 )
 from sqlalchemy.dialects.postgresql import JSONB
@@ -151,7 +152,9 @@ class Campaign(Base):
     seed: Mapped[int]
     trials: Mapped[int | None]
     seconds: Mapped[float | None]
+    #: With no "capabilities", each target's own are allowed.
     fuzzer: Mapped[dict[str, Any]]
+    feedback: Mapped[bool] = mapped_column(server_default=false())
     state: Mapped[str] = mapped_column(default="queued", index=True)
     error: Mapped[Words]
     schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id", ondelete="SET NULL"))
@@ -239,6 +242,8 @@ class Finding(Base):
     #: What triage proved, and why.
     status: Mapped[str]
     reason: Mapped[str]
+    #: The interpreter's `fault` and `text`, for a wrong result.
+    verdict: Mapped[dict[str, Any] | None] = mapped_column(JSONB(none_as_null=True))
     #: Of its reproducer.
     symptom: Mapped[Words]
     shader: Mapped[str]

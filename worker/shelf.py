@@ -1,10 +1,11 @@
-"""The corpora and the qualifications that a worker has in memory."""
+"""The corpora, the qualifications and the feedback that a worker has in memory."""
 
 import functools
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
+from harness.feedback import Feedback
 from harness.oracle.qualification import Qualification, qualify
 from harness.targets.base import Target
 from harness.trials import Member
@@ -13,6 +14,7 @@ from store.models import File
 from worker.station import Station
 
 _CORPORA_KEPT = 2
+_FEEDBACKS_KEPT = 16
 _QUALIFICATIONS_KEPT = 128
 
 
@@ -25,6 +27,8 @@ class Shelf:
     def __init__(self, station: Station) -> None:
         self._station = station
         self.corpus = functools.lru_cache(_CORPORA_KEPT)(self._load)
+        #: What this worker has learnt, by campaign, corpus and target. It starts afresh with the process.
+        self.feedback = functools.lru_cache(_FEEDBACKS_KEPT)(self._new_feedback)
         self._qualified: dict[tuple[bytes, int], Qualification] = {}
 
     def _load(self, corpus_id: int) -> Loaded:
@@ -34,6 +38,9 @@ class Shelf:
             return Loaded(members, {file.name: file for file in files})
 
         return self._station.transaction(read)
+
+    def _new_feedback(self, campaign_id: int, corpus_id: int, target: str) -> Feedback:
+        return Feedback([member.name for member in self.corpus(corpus_id).members])
 
     def qualified(self, loaded: Loaded, member: Member, target: Target) -> Qualification:
         station, shader = self._station, loaded.files[member.name].shader

@@ -96,20 +96,19 @@ class Tasks:
         left = (campaign.ends_at - moment).total_seconds() if campaign.ends_at else _BATCH_SECONDS
         stop, target = time.monotonic() + min(_BATCH_SECONDS, left), station.targets[work.target]
         loaded = self._shelf.corpus(campaign.corpus_id)
-        qualified = functools.partial(self._shelf.qualified, loaded)
-        loop = TrialLoop(
-            loaded.members,
-            campaign.seed,
-            Settings.from_json(campaign.fuzzer),
-            station.targets.tools,
-            qualified,
+        settings = Settings.from_json({"capabilities": list(target.capabilities)} | campaign.fuzzer)
+        feedback = (
+            self._shelf.feedback(campaign.id, campaign.corpus_id, work.target) if campaign.feedback else None
         )
+        if feedback:
+            found = station.transaction(lambda session: findings.known(session, work.target))
+            feedback.know(about.lesson for about in found.values())
+        qualified = functools.partial(self._shelf.qualified, loaded)
+        loop = TrialLoop(loaded.members, campaign.seed, settings, station.targets.tools, qualified, feedback)
         batch: list[trials.Done] = []
         for number in range(work.first, work.first + work.count):
             (trial,) = loop.run(number, [target], known)
-            member = loop.member(number)
-            case = case_of(trial, qualified(member, target)) if trial.failure else None
-            batch.append(trials.Done(trial, loaded.files[member.name].id, case))
+            batch.append(trials.Done(trial, loaded.files[trial.specimen.member.name].id, case_of(trial)))
             if station.is_draining or time.monotonic() > stop:
                 break
 

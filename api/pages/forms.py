@@ -42,7 +42,8 @@ def campaign_in(form: FormData) -> CampaignIn:
     except ValueError:
         raise InputError("the budget and the most steps have to be numbers") from None
     fuzzer["passes"] = filled(form, "passes").get("passes", "").replace(",", " ").split()
-    return CampaignIn.model_validate(fields | budget | {"targets": form.getlist("targets"), "fuzzer": fuzzer})
+    fields |= {"targets": form.getlist("targets"), "fuzzer": fuzzer, "feedback": "feedback" in form}
+    return CampaignIn.model_validate(fields | budget)
 
 
 def campaign_choices(db: Session) -> dict[str, Any]:

@@ -7,7 +7,7 @@ branch, an address or an output, the run is made again with that choice forced t
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, typical
+from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, gravest, typical
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class Choices:
         self.open: dict[int, Doubt] = {}
         #: An open choice that steered the run, and not just a value.
         self.steered: Doubt | None = None
-        #: Why no number of runs would show every outcome.
+        #: Why no number of runs would show every outcome. It may be undefined behaviour.
         self.lost: Doubt | None = None
 
     def choose(self, options: Sequence[Value], text: str, where: str) -> Value:
@@ -60,7 +60,7 @@ class Choices:
             self.open.setdefault(doubt.choice, doubt)
             self.steered = self.steered or doubt
         else:
-            self.lost = self.lost or doubt
+            self.lost = gravest((self.lost or doubt, doubt))
 
     def forks(self) -> list[dict[int, int]]:
         """Later choices get other numbers once an earlier one goes another way, so they are let go."""
@@ -81,7 +81,10 @@ class Outcomes(NamedTuple, Generic[T]):
 def explore(run: Callable[[Choices], T], is_thorough: bool) -> Outcomes[T]:
     """Raises `StoppedError` if the typical run does."""
     first = Choices()
-    outcome = run(first)
+    try:
+        outcome = run(first)
+    except StoppedError as stop:
+        raise StoppedError(gravest((first.lost or stop.doubt, stop.doubt)) or stop.doubt) from None
     alone = Outcomes([outcome], first.lost or first.steered)
     if first.lost or not first.open or not is_thorough or 1 << len(first.open) > _MOST_RUNS:
         return alone

@@ -65,20 +65,23 @@ class Dispatch:
             return explore(once, is_thorough)
 
         sizes = sizes if uses_subgroups(self._entry) else sizes[:1]
-        merged, stops = [], []
+        tried: list[Outcomes[Memory]] = []
+        stops: list[Doubt] = []
         for size in sizes:
             try:
-                merged.append(_merged(outcomes(size), written))
+                tried.append(outcomes(size))
             except StoppedError as stop:
                 stops.append(stop.doubt)
-            if merged and not is_thorough:
+            if tried and not (is_thorough or _is_undefined(tried[-1].doubt)):
                 break
-        if not merged:
+        if not tried:
             raise StoppedError(stops[0])
-        first, *others = merged
+        # What is undefined only with some sizes of subgroup may be defined on the device.
+        defined = [found for found in tried if not _is_undefined(found.doubt)]
+        first, *others = (_merged(found, written) for found in defined or tried[:1])
         for name in written:
             _keep_common(first[name], [other[name] for other in others])
-            if stops or len(merged) < len(sizes):
+            if defined and len(defined) < len(sizes):
                 first[name].forget(BY_SUBGROUPS)
             memory[name] = first[name]
 
@@ -109,6 +112,10 @@ class Dispatch:
             entry.run(group)
             for lane in group.lanes:
                 lane.values = []
+
+
+def _is_undefined(doubt: Doubt | None) -> bool:
+    return doubt is not None and doubt.cause == Cause.UNDEFINED
 
 
 def _grid(sides: Sequence[int]) -> list[tuple[int, ...]]:

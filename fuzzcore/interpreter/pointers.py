@@ -9,6 +9,7 @@ from fuzzcore.analysis.layout import Matrix, component_at
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.storage import Codec, Storage
 from fuzzcore.interpreter.values import Unknown, Value, typical
+from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.types import Type
 
 if TYPE_CHECKING:
@@ -57,10 +58,13 @@ class Stray(NamedTuple):
     site: Site
 
     def load(self, lane: Lane | None, site: Site) -> Value:
-        self.site.misbehave(self.text)
+        self.site.stray(self.text)
+        if site.opcode != Op.Load or not site.type.is_plain:
+            self.site.misbehave(self.text)
+        return site.program.filled(site.type, None)
 
     def store(self, lane: Lane | None, site: Site, value: Value) -> None:
-        self.site.misbehave(self.text)
+        self.site.stray(self.text)
 
 
 class Region(NamedTuple):
@@ -78,6 +82,8 @@ class Address(NamedTuple):
     offset: int
     type: Type
     matrix: Matrix = None
+    #: The array that it is an element of.
+    array: Type | None = None
 
     def component(self, site: Site, n: int) -> Address:
         type_, inner = self.type, None
@@ -87,22 +93,27 @@ class Address(NamedTuple):
             start = SLOT * sum(map(slots_in, type_.members[:n]))
         else:
             start = SLOT * n * slots_in(type_.element)
-        return Address(self.region, self.offset + start, type_.component(n), inner)
+        return Address(
+            self.region, self.offset + start, type_.component(n), inner, None if type_.is_struct else type_
+        )
 
-    def reach(self, site: Site) -> Codec:
-        """Checks that this scalar may be accessed."""
+    def reach(self, site: Site) -> Codec | None:
+        """None if this scalar is out of bounds."""
         if not self.type.is_scalar:
             site.refuse("a pointer or an array of unknown length as a value in memory")
         codec, region = Codec.of(self.type), self.region
         if not region.start <= self.offset <= region.end - codec.size:
             size = region.end - region.start
-            site.misbehave(f"byte {self.offset - region.start} is out of bounds for a buffer of {size} bytes")
+            site.stray(f"byte {self.offset - region.start} is out of bounds for a buffer of {size} bytes")
+            return None
         return codec
 
     def load(self, lane: Lane, site: Site) -> Value:
         if self.type.is_composite:
             return tuple(self.component(site, n).load(lane, site) for n in range(self.type.count))
         codec, storage = self.reach(site), self.region.storage
+        if codec is None:
+            return site.program.filled(self.type, None)
         if self.region.is_writable and lane.group.watch:
             lane.group.watch.note(lane, site, storage, self.offset, codec.size, "read")
         value = storage.load(self.offset, codec)
@@ -114,8 +125,8 @@ class Address(NamedTuple):
         if self.type.is_composite:
             for n, part in enumerate(value):
                 self.component(site, n).store(lane, site, part)
-        else:
-            store_scalar(lane, site, self.region.storage, self.offset, self.reach(site), value)
+        elif codec := self.reach(site):
+            store_scalar(lane, site, self.region.storage, self.offset, codec, value)
 
 
 def store_scalar(lane: Lane, site: Site, storage: Storage, offset: int, codec: Codec, value: Value) -> None:

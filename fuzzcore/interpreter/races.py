@@ -12,6 +12,7 @@ class _Access(NamedTuple):
     site: Site
     barriers: int
     subgroup_barriers: int
+    is_write: bool
 
 
 #: For each way of accessing, the last such access of each invocation. A way is "read", "write", "repeat" (a
@@ -35,8 +36,8 @@ class Watch:
         self._shared.add(storage)
 
     def note(self, lane: Lane, site: Site, storage: Storage, offset: int, size: int, way: str) -> bool:
-        """Says whether the order of atomics matters here. Raises `StoppedError` on a data race."""
-        access, order_matters = _Access(site, lane.group.barriers, lane.barriers), False
+        """Says whether the order of atomics matters here. A data race goes to the run's choices."""
+        access, order_matters = _Access(site, lane.group.barriers, lane.barriers, way not in _HARMLESS), False
         for grain in range(offset // self._grain, (offset + size - 1) // self._grain + 1):
             history = self._histories.setdefault((storage, grain), {})
             for other_way, earlier in history.items():
@@ -50,7 +51,7 @@ class Watch:
                     (a for who, a in earlier.items() if not self._precedes(who, a, lane, storage)), None
                 )
                 if rival and (way in _PLAIN or other_way in _PLAIN):
-                    self._race(site, rival, offset)
+                    self._race(site, rival)
                 order_matters |= bool(rival) and other_way != ATOMIC_READ
             if way == "write":
                 history.clear()
@@ -61,13 +62,14 @@ class Watch:
         if who is lane or who.group is not lane.group:
             return who is lane
         if earlier.barriers < lane.group.barriers:
-            if earlier.barriers >= lane.group.fenced and storage not in self._shared:
+            if earlier.is_write and earlier.barriers >= lane.group.fenced and storage not in self._shared:
                 doubt = earlier.site.doubt(Cause.VARIES, "a barrier that does not say that it orders buffers")
                 earlier.site.program.choices.note_steering(doubt)
             return True
         return who.subgroup == lane.subgroup and earlier.subgroup_barriers < lane.barriers
 
-    def _race(self, site: Site, rival: _Access, offset: int) -> None:
+    def _race(self, site: Site, rival: _Access) -> None:
         if not self._may_be_ordered:
-            site.misbehave(f"a data race on byte {offset} with another invocation's {rival.site.where}")
+            site.stray(f"a data race with another invocation's {rival.site.where}")
+            return
         site.program.choices.note_steering(site.doubt(Cause.VARIES, "accesses that atomics may order"))

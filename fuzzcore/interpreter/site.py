@@ -63,6 +63,12 @@ class Site:
     def misbehave(self, text: str) -> NoReturn:
         raise StoppedError(self.doubt(Cause.UNDEFINED, text))
 
+    def stray(self, text: str) -> Doubt:
+        """Undefined behaviour that a typical driver gets past."""
+        doubt = self.doubt(Cause.UNDEFINED, text)
+        self.program.choices.note_steering(doubt)
+        return doubt
+
     def refuse(self, what: str) -> NoReturn:
         raise StoppedError(self.doubt(Cause.UNMODELLED, f"{what} is not modelled"))
 

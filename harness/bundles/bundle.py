@@ -46,6 +46,10 @@ def bundle_files(found: Reproducer, title: str, tools: Tools) -> dict[str, bytes
             files["repro.amber"] = _amber(found, tools).encode()
         except (InexpressibleError, InputError) as error:
             no_script = str(error)
+    if found.test:
+        test = found.test.with_spirv(found.reduced_translated or found.smallest)
+        with contextlib.suppress(InexpressibleError, InputError):
+            files["reduced.amber"] = amber_script.running_script(tools, test, True).encode()
     files["report.md"] = report(found, title, files, diff, listings.get("reduced", ""), no_script).encode()
     return files
 
@@ -79,10 +83,10 @@ def _results(found: Reproducer) -> dict[str, bytes]:
 
 def _amber(found: Reproducer, tools: Tools) -> str:
     case, reference = found.case, found.case.qualification.reference
-    variant = found.translated or found.smallest
     if case.failure.kind != "wrong_result":
         shader = compile_only(case.shader) if found.reduced else case.shader
-        return amber_script.running_script(tools, shader.with_spirv(variant))
+        return amber_script.running_script(tools, shader.with_spirv(found.smallest))
+    variant = found.translated or case.variant
     if case.qualification.verdict == "expectations" or not (reference and found.actual):
         return amber_script.running_script(tools, case.shader.with_spirv(variant), with_expectations=True)
     if variant == case.shader.code.spirv:
@@ -95,7 +99,7 @@ def _shell_script(found: Reproducer) -> str:
         "#!/bin/sh",
         "# Fails while the bug is there. Give it another module to try that one."
         if not found.translated
-        else "# Makes the module that repro.amber holds, as the file named output.",
+        else f"# Writes the module that {'reduced' if found.test else 'repro'}.amber holds to the file output.",
         "set -e",
         f'module=$(realpath "${{1:-$(dirname "$0")/{"reduced" if found.reduced else "variant"}.spv}}")',
     ]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 
 from fuzzcore import catalogue
 from fuzzcore.version import VERSION
+from harness.reference.arbiter import HEADLINES as RULINGS
 from harness.triage.case import Reproducer
 
 HEADLINES = {
@@ -64,6 +65,7 @@ def report(
                 f"- Target: {case.target}, {code_span(found.version)} (build {found.build})",
                 f"- Shader: {code_span(case.shader_name)}",
                 f"- Status: {found.status}; {found.reason}",
+                *(f"- The interpreter: {RULINGS[r.fault]}; {code_span(r.text)}" for r in [found.ruling] if r),
                 *(f"- {name} {opinion}" for name, opinion in found.second_opinions.items()),
                 f"- Found by shadefuzz {VERSION}",
             ]
@@ -92,11 +94,13 @@ def _instructions(found: Reproducer, files: Collection[str], no_script: str) -> 
     if "repro.sh" in files:
         commands.append("sh repro.sh")
         words = [f"It runs {code_span(shlex.join(found.commands[0]))}."]
-    if "repro.amber" in files:
+    for script in [name for name in ("reduced.amber", "repro.amber") if name in files]:
         version = max(code.spirv[5] for code in found.case.shader.codes.values())
         commands.append(
-            f"amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} repro.amber"
+            f"amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} {script}"
         )
+    if "reduced.amber" in files:
+        words.append("`reduced.amber` is well defined, and expects what every correct driver gives.")
     if no_script:
         words.append(f"There is no Amber script, because AmberScript cannot express {no_script}.")
     return [code_block("\n".join(commands or ["shadefuzz repro ."]), "sh"), *words]

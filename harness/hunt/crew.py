@@ -14,6 +14,7 @@ from typing import Any
 from fuzzcore import Settings
 from harness.bundles.bundle import bundle_files
 from harness.config import Config
+from harness.feedback import Feedback
 from harness.oracle.judge import Failure
 from harness.oracle.memory import Qualifications
 from harness.targets.base import TargetError
@@ -33,6 +34,7 @@ class Plan:
     settings: Settings
     config: Config
     cache: Path
+    feedback: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,16 +55,22 @@ class Hand:
     def __init__(self, plan: Plan, scratch: Path) -> None:
         self._plan, self._targets = plan, Targets(plan.config)
         self._qualified = Qualifications(plan.cache, scratch)
-        self._loop = TrialLoop(plan.members, plan.seed, plan.settings, plan.config.tools, self._qualified)
+        self._feedback = Feedback([member.name for member in plan.members]) if plan.feedback else None
+        self._loop = TrialLoop(
+            plan.members, plan.seed, plan.settings, plan.config.tools, self._qualified, self._feedback
+        )
 
     def trials(
-        self, number: int, names: Sequence[str], known: Collection[tuple[str, Failure]]
+        self,
+        number: int,
+        names: Sequence[str],
+        confirmed: Collection[tuple[str, Failure]],
+        known: Mapping[Group, Known],
     ) -> list[tuple[Trial, Case | None]]:
-        found = []
-        for trial in self._loop.run(number, [self._targets[name] for name in names], known):
-            member = self._loop.member(number)
-            found.append((trial, case_of(trial, self._qualified(member, self._targets[trial.target]))))
-        return found
+        if self._feedback:
+            self._feedback.know(about.lesson for about in known.values())
+        trials = self._loop.run(number, [self._targets[name] for name in names], confirmed)
+        return [(trial, case_of(trial)) for trial in trials]
 
     def triage(self, case: Case, known: Mapping[Group, Known], budget: Budget) -> Filed:
         return self._filed(triage(case, self._targets, known, budget))

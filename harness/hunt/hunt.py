@@ -98,7 +98,7 @@ class Hunt:
                 job for job in self._waiting if has_room and all(job.key != other.key for other in running)
             ]
             if is_late:
-                ready = [job for job in ready if job.case and not self._has_triaged(job)]
+                ready = [job for job in ready if job.case and job.key not in self._triaged]
             if ready:
                 # Nor may it hide a rare one: the signature with the fewest turns goes first.
                 job = min(ready, key=lambda job: self._turns[job.key])
@@ -107,7 +107,9 @@ class Hunt:
                 task = ("triage", job.case) if job.case else ("original", job.index, job.target)
                 crew.start(job, task[0], *task[1:], self.ledger.known, self._budget())
             elif self._is_fuzzing:
-                crew.start(None, "trials", self._next_number, self._targets, self.ledger.confirmed)
+                crew.start(
+                    None, "trials", self._next_number, self._targets, self.ledger.confirmed, self.ledger.known
+                )
                 self._next_number += 1
             else:
                 return
@@ -116,15 +118,12 @@ class Hunt:
         left, usual = max(0, self._deadline - time.monotonic()) + _OVERTIME_SECONDS, Budget()
         return Budget(min(usual.shrinking, left), min(usual.reducing, left))
 
-    def _has_triaged(self, job: _Job) -> bool:
-        return job.key in self._triaged
-
     def _take(self, job: _Job | None, answer: Any) -> None:
         if isinstance(answer, Mishap):
             if answer.target:
                 self.ledger.out_of_service[answer.target] = answer.message
-                gone = answer.target if answer.target in self._targets else job.target if job else ""
-                self._targets = [name for name in self._targets if gone and name != gone]
+                with Targets(self._plan.config) as targets:
+                    self._targets = [n for n in self._targets if answer.target not in targets[n].parts]
             else:
                 self.ledger.add_fault(answer.message)
                 self._skips_in_a_row += 1
@@ -143,8 +142,8 @@ class Hunt:
     def _queue(self, job: _Job) -> None:
         assert job.case
         group = group_of(job.case) if job.case.failure.names_its_cause else None
-        known = self.ledger.known.get(group) if group else None
-        if group and known and not is_worth_shrinking(known, True, job.case.is_flaky):
+        finding = self.ledger.findings.get(group) if group else None
+        if group and finding and not is_worth_shrinking(finding.known, True, job.case.is_flaky):
             self.ledger.add_hit(group, None, None)
         elif sum(other.key == job.key for other in self._waiting) < MOST_WAITING:
             self._waiting.append(job)
@@ -173,7 +172,7 @@ class Hunt:
         """The first of each signature gets a bundle, though it is not shrunk."""
         with Targets(self._plan.config) as targets:
             for job in jobs:
-                if job.case and job.target in self._targets and not self._has_triaged(job):
+                if job.case and job.target in self._targets and job.key not in self._triaged:
                     group = Group(*job.key)
                     self._triaged.add(job.key)
                     found = as_it_is(job.case, targets[job.target])

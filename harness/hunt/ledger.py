@@ -24,6 +24,18 @@ class Finding:
     reproducer: Reproducer
     hits: int = 0
 
+    @property
+    def known(self) -> Known:
+        case = self.reproducer.case
+        kinds = tuple(case.log.kinds)
+        return Known(
+            self.hits,
+            rank(self.reproducer.status, len(kinds)),
+            case.failure.signature,
+            case.shader_name,
+            kinds,
+        )
+
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
@@ -45,14 +57,7 @@ class Ledger:
 
     @property
     def known(self) -> dict[Group, Known]:
-        best = {
-            group: (found.hits, found.reproducer.status, found.reproducer.case)
-            for group, found in self.findings.items()
-        }
-        return {
-            group: Known(hits, rank(status, len(case.log.steps)), case.failure.signature)
-            for group, (hits, status, case) in best.items()
-        }
+        return {group: finding.known for group, finding in self.findings.items()}
 
     @property
     def confirmed(self) -> set[tuple[str, Failure]]:
@@ -101,7 +106,7 @@ class Ledger:
         self.findings[group].hits += 1
 
     def report(self) -> dict[str, Any]:
-        order = sorted(self.findings, key=lambda group: (self.known[group].rank[0], group))
+        order = sorted(self.findings, key=lambda group: (self.findings[group].known.rank[0], group))
         return {
             "trials": self.trials,
             "fuzzer_faults": self.faults,
@@ -139,6 +144,7 @@ def _summary(group: Group, finding: Finding) -> dict[str, Any]:
         "transformations": found.case.log.kinds,
         "bundle": finding.folder,
         "reason": found.reason,
+        "verdict": found.ruling and {"fault": found.ruling.fault, "text": found.ruling.text},
         "shader": found.case.shader_name,
         "version": found.version,
         "options": found.case.options,

@@ -4,12 +4,14 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
+from fuzzcore.interpreter.values import Cause, Doubt
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Capability, Op
 from fuzzcore.spirv.grammar import implied_capabilities
 from harness.oracle.comparison import Reference, reference_from
 from harness.oracle.nudging import nudged
+from harness.reference.interpretation import interpret
 from harness.result import Result
 from harness.shader import Run, Shader
 from harness.targets.base import Target
@@ -24,6 +26,8 @@ _ORIGINAL_SECONDS = 10.0
 _SMALLEST_SIDE = 16
 _REPEATS = 2
 _RANDOM_NUDGES = 2
+_PIXELS_INTERPRETED = 8
+_STEPS_INTERPRETED = 400_000
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,9 @@ def _of_failure(shader: Shader, target: Target, found: Qualification, result: Re
 def _of_results(
     shader: Shader, target: Target, found: Qualification, plain: dict[str, bytes]
 ) -> Qualification:
+    if undefined := _undefined(shader):
+        verdict: Verdict = "expectations" if found.meets_expectations else "crashes"
+        return dataclasses.replace(found, verdict=verdict, reason=f"its result is undefined: {undefined}")
     repeats = [target.run(shader, found.time_limit) for _ in range(_REPEATS)]
     varied = [target.run(variant, found.time_limit) for variant in _nudged_shaders(shader, target.is_gpu)]
     reference = None
@@ -140,6 +147,18 @@ def _of_results(
         return dataclasses.replace(found, verdict="results", reference=reference)
     holds = found.meets_expectations and all(r.status == "ok" and not r.failed for r in (*repeats, *varied))
     return dataclasses.replace(found, verdict="expectations" if holds else "crashes", reason=reason)
+
+
+def _undefined(shader: Shader) -> Doubt | None:
+    """What the interpreter meets in a short time, at a few pixels. Triage looks at the ones that matter."""
+    rng, sizes = Rng(0), [run.draw.size for run in shader.runs if run.draw]
+    pixels = [(rng.below(width), rng.below(height)) for width, height in sizes[-1:] * _PIXELS_INTERPRETED]
+    for some in [[pixel] for pixel in pixels] or [None]:  # type: ignore[list-item]
+        found = interpret(shader, some, is_thorough=False, steps=_STEPS_INTERPRETED // (len(pixels) or 1))
+        doubt = found.gravest(shader.results)
+        if doubt and doubt.cause == Cause.UNDEFINED:
+            return doubt
+    return None
 
 
 def _nudged_shaders(shader: Shader, relaxed: bool) -> list[Shader]:

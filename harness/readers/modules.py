@@ -76,10 +76,11 @@ def from_assembly(programs: Tools, text: str) -> Checked:
 
 def from_glsl(programs: Tools, text: str, suffix: str, beside_fragment: bool = False) -> Checked:
     """Takes OpenGL's GLSL too, at a second try: those options crash glslang on some newer GLSL."""
-    text = _modernised(text, suffix)
+    text, stated = _modernised(text, suffix), re.search(r"^// SPIR-V: 1\.([0-6])\s*$", text, re.M)
+    version = int(stated[1]) if stated else None
 
     def compiled(*options: str) -> Checked:
-        return in_version(programs, None, lambda n: tools.compile_glsl(programs, text, suffix, n, options))
+        return in_version(programs, version, lambda n: tools.compile_glsl(programs, text, suffix, n, options))
 
     with contextlib.suppress(InputError):
         return compiled()

@@ -68,6 +68,10 @@ class Lawful:
                     return False
         return all(data[n] == self._data[n] for n in plain)
 
+    def is_typically(self, data: bytes) -> bool:
+        """But for the rounding of a channel."""
+        return all(abs(data[n] - self._data[n]) <= bool(self._spot.pixel) for n in self._spot.span)
+
     def meets(self, other: "Lawful") -> bool:
         return self.admits(other._data) or other.admits(self._data)
 

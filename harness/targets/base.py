@@ -58,6 +58,12 @@ class Target(abc.ABC):
         return False
 
     @property
+    def parts(self) -> set[str]:
+        """Its name, and those of the targets that it cannot work without."""
+        inner = (*getattr(self, "programs", ()), getattr(self, "last", None), getattr(self, "checker", None))
+        return {self.name}.union(*(target.parts for target in inner if target))
+
+    @property
     def capabilities(self) -> tuple[str, ...]:
         """The SPIR-V capabilities that a variant for this target may gain. Its driver's, if it has one."""
         driver: Target | None = getattr(self, "last", None) or getattr(self, "checker", None)

@@ -1,11 +1,14 @@
 """The interpreter as a target."""
 
 import time
+from collections.abc import Iterator
 
+from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.version import VERSION
 from harness.reference.drawing import Pixel
 from harness.reference.interpretation import interpret
+from harness.reference.lawful import Lawful, Spot
 from harness.result import Result
 from harness.shader import Shader
 from harness.targets.base import Build, Target, digest_of
@@ -30,10 +33,10 @@ class ReferenceTarget(Target):
         if not found.stop:
             result.buffers = {name: bytes(found.memory[name].data) for name in shader.results}
             result.passed, result.failed = found.passed, found.failed
+            result.output = "".join(self._lines(shader, found.memory[shader.picture])) if self.pixels else ""
         doubt = found.gravest(shader.results)
         if doubt and doubt.cause == Cause.UNDEFINED:
-            what = "its behaviour is undefined:" if found.stop else "its result depends on"
-            result.status, result.message = "error", f"{what} {doubt}"
+            result.status, result.message = "error", f"its result is undefined: {doubt}"
         elif found.unsure or (doubt and doubt.cause == Cause.UNMODELLED):
             result.status, result.message = (
                 "unsupported",
@@ -42,3 +45,10 @@ class ReferenceTarget(Target):
         elif doubt:
             result.message = f"this is one lawful result; others may come from {doubt}"
         return result
+
+    def _lines(self, shader: Shader, picture: Storage) -> Iterator[str]:
+        buffer = shader.buffers[shader.picture]
+        assert buffer.extent
+        for x, y in self.pixels or ():
+            spot = Spot(shader.picture, buffer, y * buffer.extent[0] + x)
+            yield f"{spot} must be {Lawful(picture, spot)}\n"

@@ -1,11 +1,12 @@
 """Every target of this machine: the built-in ones that are installed, and those of the config file."""
 
 import shutil
+from collections.abc import Sequence
 from types import TracebackType
 from typing import Self
 
 from fuzzcore import InputError
-from fuzzcore.settings import check_name
+from fuzzcore.settings import ADDABLE_CAPABILITIES, check_name
 from harness.config import Config, TargetConfig
 from harness.targets import drivers
 from harness.targets.base import Target
@@ -65,6 +66,10 @@ class Targets:
             finally:
                 self._making.pop()
         return self._made[name]
+
+    def common_capabilities(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Those that a variant may gain and still suit all these targets."""
+        return tuple(c for c in ADDABLE_CAPABILITIES if all(c in self[name].capabilities for name in names))
 
     def second_opinions(self, target: Target) -> list[VulkanTarget]:
         """The software drivers that have no part in this target's results."""

@@ -8,6 +8,7 @@ from typing import Literal
 from fuzzcore import Log, Variant, replay
 from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import Qualification
+from harness.reference.arbiter import Ruling
 from harness.shader import Shader
 from harness.targets.base import Target
 from harness.trials import Trial
@@ -48,10 +49,10 @@ class Case:
         return Judge(target, self.shader, self.qualification, self.options)
 
 
-def case_of(trial: Trial, qualification: Qualification) -> Case | None:
+def case_of(trial: Trial) -> Case | None:
     """None for a trial that did not fail."""
-    specimen = trial.specimen
-    if trial.failure is None or specimen.log is None:
+    specimen, qualification = trial.specimen, trial.qualification
+    if trial.failure is None or qualification is None or specimen.log is None:
         return None
     name, shader = specimen.member
     prepared, log, is_flaky = qualification.prepare(shader), specimen.log.to_bytes(), trial.outcome == "flaky"
@@ -82,6 +83,12 @@ class Reproducer:
     target_kind: str = "vulkan"
     #: What a program made of the variant, where that is what gives the wrong result.
     translated: bytes | None = None
+    #: What the interpreter says of a wrong result.
+    ruling: Ruling | None = None
+    #: For a proven one: the shader with the reduced module, and an expectation that the target fails.
+    test: Shader | None = None
+    #: What a program made of the reduced module.
+    reduced_translated: bytes | None = None
 
     @property
     def smallest(self) -> bytes:

@@ -65,13 +65,16 @@ def telling_kinds(case: Case) -> tuple[str, ...]:
     )
 
 
+def signature_of(case: Case) -> str:
+    """A stripped program's offset differs from build to build, and between two symptoms of one fault."""
+    signature = case.failure.signature
+    return f"{signature.partition(' in ')[0]} in {case.guilty_pass}" if case.guilty_pass else signature
+
+
 def group_of(case: Case) -> Group:
     """For a case that is shrunk, or that names its cause."""
-    group = Group(case.target, case.failure.kind, case.failure.signature)
-    if case.guilty_pass:
-        # A stripped program's offset differs from build to build, and between two symptoms of one fault.
-        return group._replace(signature=f"{group.signature.partition(' in ')[0]} in {case.guilty_pass}")
-    if case.failure.names_its_cause:
+    group = Group(case.target, case.failure.kind, signature_of(case))
+    if case.guilty_pass or case.failure.names_its_cause:
         return group
     kinds = telling_kinds(case)
     return group._replace(kinds=kinds) if kinds else group._replace(shader=case.shader_name)

@@ -13,8 +13,10 @@ from harness.shader import Shader
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
 from harness.targets.registry import Targets
+from harness.triage import verdicts
 from harness.triage.case import Case
 from harness.triage.grouping import Group
+from harness.triage.proofs import with_proof
 from harness.triage.triage import Budget, Known, Triaged, as_it_is, triage
 from harness.trials import Member
 
@@ -54,7 +56,17 @@ def triage_original(
     if not (checker or _fails_script(member, qualification)):
         others = [other for other in others if other.name > name or other.name not in fuzzed_too]
     found = _disagreement(member, target, qualification, others)
-    return Triaged(found.group) if found and found.group in known else found
+    if not (found and found.reproducer) or found.group in known:
+        return found and Triaged(found.group)
+    reproducer = found.reproducer
+    ruling = verdicts.rule(reproducer.case, target, reproducer.actual, targets.second_opinions(target))
+    if ruling.fault == "shader" and reproducer.status != "confirmed":
+        return None  # Two correct drivers may differ on it.
+    if ruling.fault != "unknown":
+        status, reason = verdicts.status_by(ruling)
+        reproducer = dataclasses.replace(reproducer, status=status, reason=reason)
+    reproducer = dataclasses.replace(reproducer, ruling=ruling)
+    return Triaged(found.group, with_proof(reproducer, target, targets.tools, budget.reducing))
 
 
 def _too_slow(

@@ -38,7 +38,12 @@ def recheck(found: Reproducer, target: Target) -> Recheck:
             judge, qualification=dataclasses.replace(case.qualification, reference=reference)
         )
     tests = [(judge, case.variant)] * _PASSES[found.status]
-    if found.reduced:
+    if found.test:
+        checked = dataclasses.replace(case.qualification, verdict="expectations")
+        tests.insert(
+            0, (dataclasses.replace(judge, shader=found.test, qualification=checked), found.smallest)
+        )
+    elif found.reduced:
         shader = dataclasses.replace(compile_only(case.shader), made_up="its code")
         tests.insert(0, (dataclasses.replace(judge, shader=shader), found.reduced))
     for tester, spirv in tests:

@@ -20,11 +20,21 @@ from harness.validator import validate
 #: A flaky target gets this many chances to fail on each module.
 _FLAKY_TRIES = 6
 #: While a hang is shrunk, each test that still hangs takes this share of the time limit.
-_HANG_PATIENCE = 0.4
+HANG_PATIENCE = 0.4
 
 
 class BudgetSpentError(Exception):
     pass
+
+
+def stopping_after(seconds: float) -> Callable[[], None]:
+    deadline = time.monotonic() + seconds
+
+    def check() -> None:
+        if time.monotonic() > deadline:
+            raise BudgetSpentError
+
+    return check
 
 
 class Shrinking:
@@ -34,7 +44,7 @@ class Shrinking:
         self, case: Case, target: Target, tools: Tools, seconds: float, on_progress: Callable[[Case], None]
     ) -> None:
         self.case, self._target, self._tools, self._on_progress = case, target, tools, on_progress
-        self._deadline = time.monotonic() + seconds
+        self._check_budget = stopping_after(seconds)
         self._verdicts: dict[tuple[bytes, tuple[str, ...]], bool] = {}
         self.runs = 0
         self.reduced: bytes | None = None
@@ -60,7 +70,7 @@ class Shrinking:
 
     def reduce(self, seconds: float) -> None:
         """Only for a failure while compiling: the cuts bring in undefined behaviour."""
-        case, self._deadline = self.case, time.monotonic() + seconds
+        case, self._check_budget = self.case, stopping_after(seconds)
         if case.failure.kind not in ("crash", "invalid_output", "rejected") or case.is_flaky:
             return
         shader = compile_only(case.shader)
@@ -74,7 +84,7 @@ class Shrinking:
 
         def fails(spirv: bytes) -> bool:
             self._check_budget()
-            if self._is_valid(spirv) and judge.failure(spirv, _HANG_PATIENCE, backtrace=False) == plain:
+            if self._is_valid(spirv) and judge.failure(spirv, HANG_PATIENCE, backtrace=False) == plain:
                 accepted.append(spirv)
             return accepted[-1] is spirv
 
@@ -98,10 +108,6 @@ class Shrinking:
         self.case = case
         self._on_progress(case)
 
-    def _check_budget(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise BudgetSpentError
-
     def _is_valid(self, spirv: bytes) -> bool:
         validity = validate(self._tools, spirv)
         return not validity.error and not validity.unchecked
@@ -120,7 +126,7 @@ class Shrinking:
     def _run(self, judge: Judge, spirv: bytes) -> Failure | None:
         self.runs += 1
         kind = self.case.failure.kind
-        return judge.failure(spirv, _HANG_PATIENCE if kind == "hang" else 1, backtrace=kind == "crash")
+        return judge.failure(spirv, HANG_PATIENCE if kind == "hang" else 1, backtrace=kind == "crash")
 
     def _shrink_options(self, optimiser: OptimiserTarget) -> None:
         options = optimiser.spelt_out(self.case.options)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuzzcore import InputError
+from harness.feedback import Lesson
 from harness.oracle.judge import PATIENCE
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
@@ -13,7 +14,8 @@ from harness.targets.registry import Targets
 from harness.triage import grouping, verdicts
 from harness.triage.case import Case, Reproducer, Status
 from harness.triage.grouping import Group
-from harness.triage.shrinking import Shrinking
+from harness.triage.proofs import with_proof
+from harness.triage.shrinking import HANG_PATIENCE, Shrinking
 
 #: The failures of one target and signature that may wait for triage. The rest are only counted.
 MOST_WAITING = 50
@@ -28,7 +30,7 @@ class Budget:
     """In seconds."""
 
     shrinking: float = 90
-    reducing: float = 60
+    reducing: float = 90
 
 
 class Known(NamedTuple):
@@ -39,6 +41,13 @@ class Known(NamedTuple):
     rank: tuple[int, int]
     #: That reproducer's own signature, which the group's may leave out.
     symptom: str = ""
+    shader: str = ""
+    #: The kinds in that reproducer's log.
+    kinds: tuple[str, ...] = ()
+
+    @property
+    def lesson(self) -> Lesson:
+        return Lesson(self.hits, self.shader, self.kinds)
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ def triage(
                 return Triaged(twin)
     case = grouping.with_guilty_pass(case, target)
     by_hits = sorted(known, key=lambda group: -known[group].hits)
-    guess = grouping.guess_group(case, target, by_hits, 0.4 if case.failure.kind == "hang" else 1)
+    guess = grouping.guess_group(case, target, by_hits, HANG_PATIENCE if case.failure.kind == "hang" else 1)
     if guess and not is_worth_shrinking(known[guess.group], guess.is_sure, case.is_flaky):
         return Triaged(guess.group)
     if case.failure.kind == "hang" and case.judge(target).failure(case.variant, PATIENCE) != case.failure:
@@ -89,7 +98,8 @@ def triage(
         shrinking.case, is_minimal = dataclasses.replace(case, is_flaky=True), False
     runs, steps = shrinking.runs, len(shrinking.case.log.steps)
     needed = shrinking.case.log.kinds if is_minimal else []
-    group = grouping.same_bug(grouping.group_of(shrinking.case), by_hits, needed)
+    own = grouping.group_of(shrinking.case)
+    group = grouping.same_bug(own, by_hits, needed)
     if group and (group.kind != case.failure.kind or known[group].rank <= rank("confirmed", steps)):
         return Triaged(group)
     if is_minimal:
@@ -98,7 +108,7 @@ def triage(
     if verdict.status is None:
         return Triaged(None, remark=verdict.reason)
     shrinking.case = dataclasses.replace(verdict.case, is_flaky=verdict.status == "flaky")
-    own = grouping.group_of(shrinking.case)
+    own = own._replace(signature=grouping.signature_of(shrinking.case))
     if not is_minimal and len(own.kinds) > 4:
         # Most of these kinds have no part in it, and each such case would make a group of its own.
         own = own._replace(kinds=(), signature=f"{own.signature}, not shrunk")
@@ -119,7 +129,9 @@ def triage(
         runs=runs,
         is_minimal=is_minimal,
         translated=translated,
+        ruling=verdict.ruling,
     )
+    reproducer = with_proof(reproducer, target, targets.tools, budget.reducing)
     return Triaged(group, reproducer, narrowed=own if set(own.kinds) < set(group.kinds) else None)
 
 

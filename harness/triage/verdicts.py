@@ -4,10 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fuzzcore.interpreter.values import Cause
 from harness.oracle.comparison import agree
 from harness.oracle.judge import PATIENCE
 from harness.oracle.nudging import nudged
 from harness.oracle.qualification import depends_on_device
+from harness.reference.arbiter import HEADLINES, Oracle, Ruling, arbitrate
+from harness.reference.lawful import Spot
 from harness.result import Result
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
@@ -26,6 +29,7 @@ class Verdict:
     reason: str
     actual: dict[str, bytes] | None = None
     opinions: dict[str, str] = field(default_factory=dict)
+    ruling: Ruling | None = None
 
 
 def decide(case: Case, target: Target, others: Sequence[Target]) -> Verdict:
@@ -42,20 +46,53 @@ def decide(case: Case, target: Target, others: Sequence[Target]) -> Verdict:
     if failures[0] and failures[0].kind == kind:
         case = dataclasses.replace(case, failure=judge.with_backtrace(failures[0], results[0], case.variant))
     actual = results[0].buffers if kind == "wrong_result" else None
+    ruling = rule(case, target, actual, others) if kind == "wrong_result" else None
     if repeats < len(results) or case.is_flaky:
-        return Verdict(
-            case, "flaky", f"it does not always fail: {repeats} of the last {len(results)} runs did", actual
-        )
+        reason = f"it does not always fail: {repeats} of the last {len(results)} runs did"
+        return Verdict(case, "flaky", reason, actual, ruling=ruling)
     if kind not in ("wrong_result", "hang") or case.failure.phase == "compile":
         return Verdict(case, "confirmed", "a valid module makes it fail every time")
     opinions = {other.name: _opinion(case, other) for other in others}
+    if ruling and ruling.fault != "unknown":
+        return Verdict(case, *status_by(ruling), actual, opinions, ruling)
     if isinstance(target, ProgramTarget) and kind == "wrong_result":
         if verdict := _of_a_tool(case, target, others):
-            return dataclasses.replace(verdict, actual=actual, opinions=opinions)
+            return dataclasses.replace(verdict, actual=actual, opinions=opinions, ruling=ruling)
     doubt = _doubt(case, opinions, actual)
     agreeing = " and ".join(name for name, opinion in opinions.items() if opinion == AGREES)
     reason = doubt or f"{agreeing} runs the same variant and {AGREES}"
-    return Verdict(case, "unconfirmed" if doubt else "confirmed", reason, actual, opinions)
+    return Verdict(case, "unconfirmed" if doubt else "confirmed", reason, actual, opinions, ruling)
+
+
+def status_by(ruling: Ruling) -> tuple[Status, str]:
+    """And its reason, for a ruling that tells."""
+    if ruling.fault == "driver":
+        return "confirmed", "the interpreter proves the result wrong"
+    return "unconfirmed", f"the interpreter finds that {HEADLINES[ruling.fault]}"
+
+
+def rule(case: Case, target: Target, actual: dict[str, bytes] | None, others: Sequence[Target]) -> Ruling:
+    """A proof has to survive two more doubts: that a tool's checker is wrong, or the interpreter itself."""
+    reference = case.qualification.reference
+    if not (reference and actual):
+        return Ruling("unknown", "there is no result to judge")
+    ruling = arbitrate(case.shader, case.variant, reference, actual)
+    if ruling.fault != "driver":
+        return ruling
+    spot = Spot(ruling.buffer, case.shader.buffers[ruling.buffer], ruling.element)
+    is_original = ruling.on_original and case.log.steps
+    shader = case.shader if is_original else case.shader.with_spirv(case.variant)
+    wrong = (reference.buffers if is_original else actual)[spot.name]
+    if isinstance(target, ProgramTarget):
+        made = target.translate(shader.code.spirv, _OPINION_SECONDS, case.options).spirv
+        lawful, doubt = Oracle(shader.with_spirv(made)).at(spot) if made else (None, None)
+        if not (doubt.cause == Cause.UNDEFINED if doubt else lawful and lawful.admits(wrong)):
+            return Ruling("unknown", f"{ruling.text}, but the driver that ran the tool's output may be wrong")
+    for other in others:
+        theirs = (other.run(shader, _OPINION_SECONDS).buffers or {}).get(spot.name)
+        if theirs and spot.shown(theirs) == spot.shown(wrong):
+            return Ruling("unknown", f"{ruling.text}, but so does {other.name}")
+    return ruling
 
 
 def _opinion(case: Case, other: Target) -> str:

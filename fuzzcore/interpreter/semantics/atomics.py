@@ -39,6 +39,8 @@ def atomic(site: Site) -> Meaning:
         if lane.group.watch is None or pointer.__class__ is not Address:
             site.refuse("an atomic outside a compute shader's buffers and shared memory")
         codec, storage = pointer.reach(site), pointer.region.storage
+        if codec is None:
+            site.misbehave("an atomic out of bounds")
         order_matters = lane.group.watch.note(lane, site, storage, pointer.offset, codec.size, way)
         old = storage.load(pointer.offset, codec)
         if way != ATOMIC_READ:

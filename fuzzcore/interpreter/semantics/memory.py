@@ -69,10 +69,14 @@ def access_chain(site: Site) -> Meaning:
 
 
 def _stride(site: Site, pointer: Value) -> int:
+    if pointer.__class__ is not Address:
+        site.refuse("arithmetic on such a pointer")
     stride = site.index.decoration(site.operand_type(0).id, Decoration.ArrayStride)
-    if pointer.__class__ is not Address or not (stride and pointer.region.has_layout):
+    if stride and pointer.region.has_layout:
+        return stride[0]
+    if pointer.array is None:
         site.refuse("arithmetic on a pointer with no stride")
-    return stride[0]
+    return int(Address(pointer.region, 0, pointer.array).component(site, 1).offset)
 
 
 @means(PURE, Op.PtrAccessChain, Op.InBoundsPtrAccessChain)

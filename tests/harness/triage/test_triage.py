@@ -124,7 +124,7 @@ def failing(tmp_path):
         found = qualify(member.shader, targets["planted"])
         loop = TrialLoop([member], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
         made.append(targets)
-        return case_of(loop.run(0, [targets["planted"]])[0], found), targets
+        return case_of(loop.run(0, [targets["planted"]])[0]), targets
 
     made = []
     yield make

@@ -1,0 +1,107 @@
+"""Says whose fault a wrong result is, from a few of the pixels or elements that differ."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fuzzcore.interpreter.values import Cause, Doubt
+from harness.oracle.comparison import Buffers, Reference
+from harness.reference.interpretation import Interpretation, interpret
+from harness.reference.lawful import Lawful, Spot
+from harness.shader import Shader
+
+Fault = Literal["driver", "shader", "fuzzer", "unknown"]
+HEADLINES: dict[Fault, str] = {
+    "driver": "the target is wrong",
+    "shader": "the shader is at fault",
+    "fuzzer": "shadefuzz is at fault",
+    "unknown": "cannot tell",
+}
+_SPOTS = 6
+_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """Only a fault of the "driver", which stands for any target, is a proof."""
+
+    fault: Fault
+    text: str
+    #: Where the target is wrong, and whether that is on the original and not on the variant.
+    buffer: str = ""
+    element: int = 0
+    on_original: bool = False
+
+
+class Oracle:
+    """What one shader must give. A draw is interpreted a pixel at a time, and anything else once."""
+
+    def __init__(self, shader: Shader) -> None:
+        self._shader, self._at = shader, functools.cache(self._interpret)
+
+    def _interpret(self, pixel: tuple[int, int] | None) -> Interpretation:
+        return interpret(self._shader, [pixel] if pixel else None, seconds=_SECONDS)
+
+    def at(self, spot: Spot) -> tuple[Lawful | None, Doubt | None]:
+        """What it may be if the run ends, and why that is not all if it is not."""
+        is_drawn = any(run.draw and spot.name in run.draw.colors.values() for run in self._shader.runs)
+        found = self._at(spot.pixel if is_drawn else None)
+        if found.stop:
+            return None, found.stop
+        lawful = Lawful(found.memory[spot.name], spot)
+        return lawful, lawful.doubt
+
+
+def spots_that_differ(shader: Shader, reference: Reference, actual: Buffers) -> list[Spot]:
+    """A few, spread evenly."""
+    for name in reference.buffers:
+        wrong = reference.wrong_elements(name, shader.buffers[name], actual[name])
+        picks = dict.fromkeys(int(wrong[n * len(wrong) // _SPOTS]) for n in range(_SPOTS * bool(len(wrong))))
+        if picks:
+            return [Spot(name, shader.buffers[name], number) for number in picks]
+    return []
+
+
+def arbitrate(shader: Shader, variant: bytes, reference: Reference, actual: Buffers) -> Ruling:
+    """`reference` is the target's result for the original, or another driver's if there is no variant."""
+    is_changed = variant != shader.code.spirv
+    before = Oracle(shader)
+    after = Oracle(shader.with_spirv(variant)) if is_changed else before
+    rulings = [
+        _at(spot, before, after, reference.buffers[spot.name], actual[spot.name])
+        for spot in spots_that_differ(shader, reference, actual)
+    ]
+    return _gravest(rulings) if rulings else Ruling("unknown", "no pixel or element differs")
+
+
+def _gravest(rulings: Sequence[tuple[int, Ruling]]) -> Ruling:
+    return min(rulings, key=lambda ranked: ranked[0])[1]
+
+
+def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: bytes) -> tuple[int, Ruling]:
+    """With its rank among the spots' rulings. Anything undefined spoils a proof from another spot."""
+    (old, old_doubt), (new, new_doubt) = before.at(spot), after.at(spot)
+    verb = "drew" if spot.pixel else "gave"
+    if old_doubt and old_doubt.cause == Cause.UNDEFINED:
+        return 0, Ruling("shader", f"{spot} is undefined in the original: {old_doubt}")
+    if new_doubt and new_doubt.cause == Cause.UNDEFINED:
+        return 1, Ruling("fuzzer" if old else "unknown", f"{spot} is undefined in the variant: {new_doubt}")
+    if old and new and not old.meets(new):
+        return 1, Ruling("fuzzer", f"{spot} must be {old} in the original, but {new} in the variant")
+    if new and not new.admits(actual):
+        text = f"{spot} must be {new}; the driver {verb} {spot.shown(actual)}"
+        return 2, Ruling("driver", text, spot.name, spot.number, before is after)
+    if old and before is not after and not old.admits(expected):
+        text = f"{spot} must be {old}; the driver {verb} {spot.shown(expected)} for the original"
+        return 3, Ruling("driver", text, spot.name, spot.number, on_original=True)
+    if old_doubt or new_doubt or not old:
+        return 4, Ruling("unknown", f"{spot} hangs on {new_doubt or old_doubt}")
+    if not old.admits(expected):
+        return 4, Ruling("unknown", f"{spot} must be {old}, so it is the other driver that is wrong")
+    both = f"both {spot.shown(expected)} and {spot.shown(actual)}"
+    if not old.admits(actual):
+        return 5, Ruling(
+            "fuzzer", f"a step lets {spot} be {new}, so that Vulkan's precision rules allow {both}"
+        )
+    return 6, Ruling("shader", f"Vulkan's precision rules let {spot} be {old}, and so allow {both}")

@@ -1,0 +1,171 @@
+"""Reduces the whole module of a proven wrong result to a test that checks itself.
+
+A cut may change what the module computes. It stands if the interpreter finds the module well defined at every
+pixel that is drawn, and the target's result unlawful at one.
+"""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterator
+
+from fuzzcore.interpreter.storage import Mark
+from fuzzcore.interpreter.values import Cause, typical
+from fuzzcore.reduction.reducer import reduce_module
+from fuzzcore.reduction.simplifications import MEANINGFUL_CUTTERS
+from harness import elements
+from harness.config import Tools
+from harness.reference.arbiter import Ruling
+from harness.reference.interpretation import STEPS, Interpretation, interpret
+from harness.reference.lawful import Lawful, Spot, limits
+from harness.shader import Expectation, ExpectColor, ExpectValues, Run, Shader, Tolerance
+from harness.targets.base import Target
+from harness.targets.programs import ProgramTarget
+from harness.triage.case import Case, Reproducer
+from harness.triage.shrinking import BudgetSpentError, stopping_after
+from harness.validator import validate
+
+#: The squares around the wrong pixel that are tried. A bug may need the pixels that share its lanes.
+_SIDES = (2, 4, 8, 16)
+
+
+class _Proof:
+    def __init__(self, case: Case, ruling: Ruling, target: Target, tools: Tools) -> None:
+        self._case, self._ruling, self._target, self._tools = case, ruling, target, tools
+        self._steps = 4 * STEPS
+
+    def reduced(self, seconds: float) -> Shader | None:
+        """With the expectation that the target fails. None if no small draw shows the fault."""
+        case, check_budget = self._case, stopping_after(seconds)
+        spirv = case.shader.code.spirv if self._ruling.on_original else case.variant
+        tests = (self._test(shader.with_spirv(spirv), spots) for shader, spots in self._scenes())
+        best = next(filter(None, tests), None)
+        if best is None:
+            return None
+        scene, spots = best
+        test = scene
+
+        def is_interesting(module: bytes) -> bool:
+            nonlocal test
+            check_budget()
+            found = self._test(
+                dataclasses.replace(scene, commands=scene.commands[:-1]).with_spirv(module), spots
+            )
+            test = found[0] if found else test
+            return found is not None
+
+        with contextlib.suppress(BudgetSpentError):
+            reduce_module(spirv, is_interesting, MEANINGFUL_CUTTERS)
+        return test
+
+    def _scenes(self) -> Iterator[tuple[Shader, list[Spot]]]:
+        shader, name = self._case.shader, self._ruling.buffer
+        commands = tuple(c for c in shader.commands if not isinstance(c, Expectation))
+        buffer, draws = shader.buffers[name], [run for run in shader.runs if run.draw]
+        pixel = Spot(name, buffer, self._ruling.element).pixel
+        if not draws:
+            count = -(-len(buffer.data) // buffer.element.stride)
+            yield (
+                dataclasses.replace(shader, commands=commands),
+                [Spot(name, buffer, n) for n in range(count)],
+            )
+            return
+        for side in _SIDES if pixel and buffer.extent else ():
+            assert pixel and buffer.extent
+            (left, right), (top, bottom) = (
+                (n // side * side, min(limit, n // side * side + side))
+                for n, limit in zip(pixel, buffer.extent, strict=False)
+            )
+            viewport = (float(left), float(top), float(right - left), float(bottom - top), 0.0, 1.0)
+            narrowed = tuple(
+                dataclasses.replace(c, draw=dataclasses.replace(c.draw, viewport=viewport))
+                if isinstance(c, Run) and c.draw
+                else c
+                for c in commands
+            )
+            places = itertools.product(range(top, bottom), range(left, right))
+            spots = [Spot(name, buffer, y * buffer.extent[0] + x) for y, x in places]
+            yield dataclasses.replace(shader, commands=narrowed), spots
+
+    def _test(self, shader: Shader, spots: list[Spot]) -> tuple[Shader, list[Spot]] | None:
+        validity = validate(self._tools, shader.code.spirv)
+        if validity.error or validity.unchecked:
+            return None
+        found = interpret(shader, steps=self._steps)
+        doubt = found.gravest(shader.results)
+        if doubt and doubt.cause >= Cause.UNMODELLED:
+            return None
+        result = self._target.run(shader, self._case.qualification.time_limit, self._case.options)
+        if not result.buffers:
+            return None
+        name = spots[0].name
+        storage, actual = found.memory[name], result.buffers[name]
+        suspects = (spot for spot in spots if any(storage.data[n] != actual[n] for n in spot.span))
+        for spot in suspects:
+            lawful = Lawful(storage, spot)
+            if not (lawful.doubt or lawful.admits(actual)) and self._is_the_targets(shader, spot, lawful):
+                # A cut may well make a loop endless, and that must cost little.
+                self._steps = min(self._steps, 4 * found.steps + 20_000)
+                expected = _expectation(spot, lawful, found, actual)
+                return dataclasses.replace(shader, commands=(*shader.commands, expected)), spots
+        return None
+
+    def _is_the_targets(self, shader: Shader, spot: Spot, lawful: Lawful) -> bool:
+        """The driver that runs a tool's output has bugs too."""
+        if not isinstance(self._target, ProgramTarget):
+            return True
+        case = self._case
+        made = self._target.translate(shader.code.spirv, case.qualification.time_limit, case.options).spirv
+        found = interpret(shader.with_spirv(made), steps=self._steps) if made else None
+        if found is None or found.stop:
+            return bool(found and found.stop and found.stop.cause == Cause.UNDEFINED)
+        theirs = Lawful(found.memory[spot.name], spot)
+        return theirs.doubt.cause == Cause.UNDEFINED if theirs.doubt else not theirs.meets(lawful)
+
+
+def with_proof(found: Reproducer, target: Target, tools: Tools, seconds: float) -> Reproducer:
+    if not (found.ruling and found.ruling.fault == "driver" and found.status == "confirmed"):
+        return found
+    test = _Proof(found.case, found.ruling, target, tools).reduced(seconds)
+    if test is None:
+        return found
+    made = None
+    if isinstance(target, ProgramTarget):
+        made = target.translate(
+            test.code.spirv, found.case.qualification.time_limit, found.case.options
+        ).spirv
+    return dataclasses.replace(found, test=test, reduced=test.code.spirv, reduced_translated=made)
+
+
+def _expectation(spot: Spot, lawful: Lawful, found: Interpretation, actual: bytes) -> Expectation:
+    """It admits every lawful result."""
+    data, element, start = found.memory[spot.name].data, spot.buffer.element, spot.span.start
+    margins = {mark.start: _margin(mark) for mark in lawful.marks}
+    if spot.pixel:
+        color = elements.unpack_color(element, bytes(data[start : spot.span.stop]))
+        slack = {
+            f.channel: (margins.get(start + f.offset // 8, 0) + 0.5) / elements.scale(f)
+            for f in element.fields
+        }
+        wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
+        return ExpectColor(
+            0, spot.name, (*spot.pixel, 1, 1), wanted, tuple(Tolerance(slack.get(c, 1.0)) for c in "RGBA")
+        )
+    pairs = zip(
+        element.fields,
+        elements.unpack(element, data, start),
+        elements.unpack(element, actual, start),
+        strict=False,
+    )
+    excesses = [(abs(a - b) - margins.get(start + f.offset // 8, 0), f, a) for f, a, b in pairs]
+    _, field, value = max(excesses, key=lambda entry: entry[0] if entry[0] == entry[0] else float("inf"))
+    offset = start + field.offset // 8
+    tolerances = (Tolerance(margins[offset]),) if offset in margins else ()
+    return ExpectValues(
+        0, spot.name, offset, elements.scalars(field.kind, field.bits), "EQ", (value,), tolerances
+    )
+
+
+def _margin(mark: Mark) -> float:
+    low, high = limits(mark)
+    return float(max(high - typical(mark.value), typical(mark.value) - low))
