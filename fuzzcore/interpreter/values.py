@@ -109,7 +109,7 @@ def tainted(value: Value, doubt: Doubt | None) -> Value:
         return value
     if value.__class__ is tuple:
         return tuple(tainted(part, doubt) for part in value)
-    if value.__class__ is Unknown and value.doubt.cause >= doubt.cause:
+    if value.__class__ is Unknown and value.doubt.cause >= doubt.cause and not value.bounds:
         return Unknown(value.typical, value.doubt)
     return Unknown(typical(value), doubt)
 

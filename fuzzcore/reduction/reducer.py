@@ -9,6 +9,9 @@ from fuzzcore.reduction.cuts import ALL_CUTTERS, Cutter
 from fuzzcore.reduction.repair import Repair
 from fuzzcore.spirv.binary import read_module, write_module
 
+#: Its definition, its end, its type, and a call.
+_FUNCTION_COST = 4
+
 
 def instruction_count(spirv: bytes) -> int:
     return sum(1 for _ in read_module(spirv))
@@ -16,26 +19,35 @@ def instruction_count(spirv: bytes) -> int:
 
 def _size(spirv: bytes) -> tuple[int, int]:
     """What "smaller" means. A cut may trade an instruction for a constant, so code counts first."""
-    return sum(len(function.body()) + len(function.blocks) for function in read_module(spirv).functions), len(
-        spirv
-    )
+    functions = read_module(spirv).functions
+    return sum(_FUNCTION_COST + len(f.head) + len(f.body()) + len(f.blocks) for f in functions), len(spirv)
 
 
 def reduce_module(
-    spirv: bytes, is_interesting: Callable[[bytes], bool], cutters: Sequence[Cutter] = ALL_CUTTERS
+    spirv: bytes,
+    is_interesting: Callable[[bytes], bool],
+    cutters: Sequence[Cutter] = ALL_CUTTERS,
+    tidiers: Sequence[Cutter] = (),
 ) -> bytes:
-    """`is_interesting` has to say no to an invalid module. Each module that it accepts is the best so far."""
+    """`is_interesting` has to say no to an invalid module. Each module that it accepts is the best so far.
+
+    All the cuts of the `tidiers` go along with every other cut.
+    """
     seen: set[bytes] = set()
     while True:
         before = spirv
         for cutter in cutters:
-            spirv = _exhaust(spirv, cutter, is_interesting, seen)
+            spirv = _exhaust(spirv, cutter, tidiers, is_interesting, seen)
         if spirv == before:
             return spirv
 
 
 def _exhaust(
-    spirv: bytes, cutter: Cutter, is_interesting: Callable[[bytes], bool], seen: set[bytes]
+    spirv: bytes,
+    cutter: Cutter,
+    tidiers: Sequence[Cutter],
+    is_interesting: Callable[[bytes], bool],
+    seen: set[bytes],
 ) -> bytes:
     chunk = count = len(cutter(Repair(read_module(spirv))))
     size = _size(spirv)
@@ -45,7 +57,7 @@ def _exhaust(
         while stop > 0:
             start = max(0, stop - chunk)
             with contextlib.suppress(InputError):
-                candidate = _with_cuts(spirv, cutter, start, stop)
+                candidate = _with_cuts(spirv, cutter, slice(start, stop), tidiers)
                 key = hashlib.sha256(candidate).digest()
                 if key not in seen and _size(candidate) < size:
                     seen.add(key)
@@ -57,9 +69,15 @@ def _exhaust(
     return spirv
 
 
-def _with_cuts(spirv: bytes, cutter: Cutter, start: int, stop: int) -> bytes:
+def _with_cuts(spirv: bytes, cutter: Cutter, chosen: slice, tidiers: Sequence[Cutter]) -> bytes:
     repair = Repair(read_module(spirv))
-    for cut in cutter(repair)[start:stop]:
+    for cut in cutter(repair)[chosen]:
         cut()
     repair.finish()
+    for tidier in tidiers:
+        repair = Repair(repair.module)
+        if cuts := tidier(repair):
+            for cut in cuts:
+                cut()
+            repair.finish()
     return write_module(repair.module)

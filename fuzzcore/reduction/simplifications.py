@@ -2,13 +2,21 @@
 
 import functools
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
+from fuzzcore.context import Context
 from fuzzcore.reduction import cuts
 from fuzzcore.reduction.cuts import Cut, Cutter
-from fuzzcore.reduction.repair import Repair, make, substitute
-from fuzzcore.spirv.enums import Op
+from fuzzcore.reduction.repair import Repair, substitute
+from fuzzcore.spirv.binary import write_module
+from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS, SPEC_CONSTANTS
+from fuzzcore.transformation import Step, Transformation, perform
+from fuzzcore.transformations.control_flow.merge_blocks import MergeBlocks
+from fuzzcore.transformations.functions.inline_function import InlineFunction
+from fuzzcore.transformations.round_trips.replace_variable_with_opphis import ReplaceVariableWithOpphis
 
 #: How many other values are tried in the place of one.
 _STAND_INS = 3
@@ -43,11 +51,17 @@ def forward_stores(repair: Repair) -> list[Cut]:
 def drop_unread(repair: Repair) -> list[Cut]:
     """All at once, whatever no effect depends on, and the variables that are only written."""
     body = _body(repair)
+    own = (StorageClass.Function, StorageClass.Private)
+    variables = [
+        v for v in (*repair.module.globals, *body) if v.opcode == Op.Variable and v.storage_class in own
+    ]
     doomed: dict[Instruction, None] = {}
     while True:
         alive = [instruction for instruction in body if instruction not in doomed]
         reads = Counter(id_ for i in alive for id_ in i.ids[i.opcode == Op.Store :])
-        local = {i.result for i in alive if i.opcode == Op.Variable and not reads[i.result]}
+        bases = Counter(i.pointer for i in alive if i.opcode in ACCESS_CHAINS and not reads[i.result])
+        local = {v.result for v in variables if reads[v.result] == bases[v.result]}
+        local |= {i.result for i in alive if i.opcode in ACCESS_CHAINS and i.pointer in local}
         stored = {i.pointer for i in alive if i.opcode == Op.Store} - local
         more = [
             i
@@ -61,38 +75,47 @@ def drop_unread(repair: Repair) -> list[Cut]:
         doomed.update(dict.fromkeys(more))
 
 
-def promote_callees(repair: Repair) -> list[Cut]:
-    """A function that is called once takes the place of the call."""
+def drop_uncalled(repair: Repair) -> list[Cut]:
+    module = repair.module
+    called = [entry.entry_function for entry in module.declared(Op.EntryPoint)]
+    bodies = {function.id: function.body() for function in module.functions}
+    for id_ in called:
+        called += [
+            i.callee for i in bodies.get(id_, ()) if i.opcode == Op.FunctionCall and i.callee not in called
+        ]
+    doomed = [function.definition for function in module.functions if function.id not in called]
+    return [functools.partial(repair.remove, doomed)] * bool(doomed)
 
-    def cut(call: Instruction) -> None:
-        callee = next((f for f in repair.module.functions if f.id == call.callee), None)
-        caller = next((f for f in repair.module.functions if call in f.body()), None)
-        if not callee or not caller or not callee.blocks:
-            return
-        head = next(block for block in caller.blocks if call in block.instructions)
-        exits = [block for block in callee.blocks if block.terminator.opcode in (Op.Return, Op.ReturnValue)]
-        if len(exits) != 1 or head.is_loop_header:
-            return
-        (last,), first, at = exits, callee.entry, head.instructions.index(call)
-        renamed = dict(zip((p.result for p in callee.parameters), call.arguments, strict=True))
-        for instruction in callee.body():
-            substitute(instruction, renamed)
-        returned = dict(zip([call.result], last.terminator.operands, strict=False))
-        for phi in (phi for block in caller.blocks for phi in block.phis):
-            substitute(phi, {head.id: last.id})
-        variables, first.instructions = first.variables, first.instructions[len(first.variables) :]
-        last.instructions[-1:], last.merge = head.instructions[at + 1 :], head.merge
-        head.instructions[at:], head.merge = [make(Op.Branch, 0, 0, first.id)], None
-        place = caller.blocks.index(head) + 1
-        caller.blocks[place:place] = callee.blocks
-        caller.entry.instructions[:0] = variables
-        repair.module.functions.remove(callee)
-        for instruction in caller.body():
-            substitute(instruction, returned)
 
-    calls = [instruction for instruction in _body(repair) if instruction.opcode == Op.FunctionCall]
-    counts = Counter(call.callee for call in calls)
-    return [functools.partial(cut, call) for call in calls if counts[call.callee] == 1]
+def drop_calls(repair: Repair) -> list[Cut]:
+    return [functools.partial(repair.remove, [i]) for i in _body(repair) if i.opcode == Op.FunctionCall]
+
+
+def drop_stores(repair: Repair) -> list[Cut]:
+    return [
+        functools.partial(repair.remove, [i]) for i in _body(repair) if i.opcode in (Op.Store, Op.CopyMemory)
+    ]
+
+
+def _transformed(make_step: Callable[[Any], Transformation], opcode: int) -> Cutter:
+    """The fuzzer's own steps keep every value. One that adds code stands only if tidying takes away more."""
+
+    def cut(repair: Repair, ctx: Context, step: Transformation) -> None:
+        if step.applicable(ctx):
+            perform(ctx, Step(ctx.module.bound, step))
+            repair.module = ctx.module
+
+    def cutter(repair: Repair) -> list[Cut]:
+        ctx = Context(write_module(repair.module))
+        steps = [make_step(instruction.place) for instruction in ctx.instructions(opcode)]
+        return [functools.partial(cut, repair, ctx, step) for step in steps if step.applicable(ctx)]
+
+    return cutter
+
+
+inline_calls = _transformed(InlineFunction, Op.FunctionCall)
+merge_blocks = _transformed(MergeBlocks, Op.Branch)
+promote_variables = _transformed(ReplaceVariableWithOpphis, Op.Variable)
 
 
 def use_constants(repair: Repair) -> list[Cut]:
@@ -151,23 +174,27 @@ def load_whole(repair: Repair) -> list[Cut]:
     return found
 
 
-MEANINGFUL_CUTTERS: tuple[Cutter, ...] = (
+#: What a cut has left with no use.
+TIDIERS: tuple[Cutter, ...] = (drop_uncalled, drop_unread, cuts.drop_unused)
+#: The first make a driver's compiling quicker, which is where the time goes.
+COARSE_CUTTERS: tuple[Cutter, ...] = (
     cuts.drop_names,
-    drop_unread,
-    cuts.drop_functions,
+    drop_calls,
     cuts.skip_constructs,
-    cuts.take_one_way,
-    cuts.drop_instructions,
-    forward_stores,
-    drop_unread,
-    cuts.drop_unused,
-    promote_callees,
-    cuts.return_early,
     cuts.run_loops_once,
-    cuts.bypass_instructions,
+    cuts.take_one_way,
+    drop_stores,
+    inline_calls,
+    forward_stores,
+    promote_variables,
     cuts.join_blocks,
-    drop_unread,
-    cuts.drop_unused,
+)
+FINE_CUTTERS: tuple[Cutter, ...] = (
+    cuts.drop_instructions,
+    cuts.bypass_instructions,
+    cuts.return_early,
+    *COARSE_CUTTERS,
+    merge_blocks,
     cuts.drop_trimmings,
     use_constants,
     use_earlier_values,

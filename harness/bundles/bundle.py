@@ -99,7 +99,7 @@ def _shell_script(found: Reproducer) -> str:
         "#!/bin/sh",
         "# Fails while the bug is there. Give it another module to try that one."
         if not found.translated
-        else f"# Writes the module that {'reduced' if found.test else 'repro'}.amber holds to the file output.",
+        else f"# Writes the module that {'reduced' if found.test else 'repro'}.amber holds to ./output.",
         "set -e",
         f'module=$(realpath "${{1:-$(dirname "$0")/{"reduced" if found.reduced else "variant"}.spv}}")',
     ]

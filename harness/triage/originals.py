@@ -66,7 +66,7 @@ def triage_original(
         status, reason = verdicts.status_by(ruling)
         reproducer = dataclasses.replace(reproducer, status=status, reason=reason)
     reproducer = dataclasses.replace(reproducer, ruling=ruling)
-    return Triaged(found.group, with_proof(reproducer, target, targets.tools, budget.reducing))
+    return Triaged(found.group, with_proof(reproducer, targets, budget.reducing))
 
 
 def _too_slow(

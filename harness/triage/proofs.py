@@ -11,8 +11,10 @@ from collections.abc import Iterator
 
 from fuzzcore.interpreter.storage import Mark
 from fuzzcore.interpreter.values import Cause, typical
+from fuzzcore.reduction.cuts import ALL_CUTTERS
+from fuzzcore.reduction.probes import probed
 from fuzzcore.reduction.reducer import reduce_module
-from fuzzcore.reduction.simplifications import MEANINGFUL_CUTTERS
+from fuzzcore.reduction.simplifications import COARSE_CUTTERS, FINE_CUTTERS, TIDIERS
 from harness import elements
 from harness.config import Tools
 from harness.reference.arbiter import Ruling
@@ -21,18 +23,21 @@ from harness.reference.lawful import Lawful, Spot, limits
 from harness.shader import Expectation, ExpectColor, ExpectValues, Run, Shader, Tolerance
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
+from harness.targets.registry import Targets
 from harness.triage.case import Case, Reproducer
 from harness.triage.shrinking import BudgetSpentError, stopping_after
 from harness.validator import validate
 
 #: The squares around the wrong pixel that are tried. A bug may need the pixels that share its lanes.
 _SIDES = (2, 4, 8, 16)
+_PROBES = 6
+_OPINION_SECONDS = 10
 
 
 class _Proof:
     def __init__(self, case: Case, ruling: Ruling, target: Target, tools: Tools) -> None:
         self._case, self._ruling, self._target, self._tools = case, ruling, target, tools
-        self._steps = 4 * STEPS
+        self._steps, self._seconds = 4 * STEPS, case.qualification.time_limit
 
     def reduced(self, seconds: float) -> Shader | None:
         """With the expectation that the target fails. None if no small draw shows the fault."""
@@ -55,7 +60,10 @@ class _Proof:
             return found is not None
 
         with contextlib.suppress(BudgetSpentError):
-            reduce_module(spirv, is_interesting, MEANINGFUL_CUTTERS)
+            any(map(is_interesting, itertools.islice(probed(spirv), _PROBES)))
+            # A bug may need code that nothing uses, and then tidying fails every cut.
+            for cutters, tidiers in ((COARSE_CUTTERS, TIDIERS), (FINE_CUTTERS, TIDIERS), (ALL_CUTTERS, ())):
+                reduce_module(test.code.spirv, is_interesting, cutters, tidiers)
         return test
 
     def _scenes(self) -> Iterator[tuple[Shader, list[Spot]]]:
@@ -95,7 +103,7 @@ class _Proof:
         doubt = found.gravest(shader.results)
         if doubt and doubt.cause >= Cause.UNMODELLED:
             return None
-        result = self._target.run(shader, self._case.qualification.time_limit, self._case.options)
+        result = self._target.run(shader, self._seconds, self._case.options)
         if not result.buffers:
             return None
         name = spots[0].name
@@ -106,6 +114,7 @@ class _Proof:
             if not (lawful.doubt or lawful.admits(actual)) and self._is_the_targets(shader, spot, lawful):
                 # A cut may well make a loop endless, and that must cost little.
                 self._steps = min(self._steps, 4 * found.steps + 20_000)
+                self._seconds = min(self._seconds, 0.5 + 4 * result.seconds)
                 expected = _expectation(spot, lawful, found, actual)
                 return dataclasses.replace(shader, commands=(*shader.commands, expected)), spots
         return None
@@ -123,11 +132,15 @@ class _Proof:
         return theirs.doubt.cause == Cause.UNDEFINED if theirs.doubt else not theirs.meets(lawful)
 
 
-def with_proof(found: Reproducer, target: Target, tools: Tools, seconds: float) -> Reproducer:
+def with_proof(found: Reproducer, targets: Targets, seconds: float) -> Reproducer:
+    """A test that another driver fails too is not kept: the interpreter may be the one that is wrong."""
+    target = targets[found.case.target]
     if not (found.ruling and found.ruling.fault == "driver" and found.status == "confirmed"):
         return found
-    test = _Proof(found.case, found.ruling, target, tools).reduced(seconds)
-    if test is None:
+    test = _Proof(found.case, found.ruling, target, targets.tools).reduced(seconds)
+    if test is None or any(
+        other.run(test, _OPINION_SECONDS).failed for other in targets.second_opinions(target)
+    ):
         return found
     made = None
     if isinstance(target, ProgramTarget):

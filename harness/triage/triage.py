@@ -131,7 +131,7 @@ def triage(
         translated=translated,
         ruling=verdict.ruling,
     )
-    reproducer = with_proof(reproducer, target, targets.tools, budget.reducing)
+    reproducer = with_proof(reproducer, targets, budget.reducing)
     return Triaged(group, reproducer, narrowed=own if set(own.kinds) < set(group.kinds) else None)
 
 
