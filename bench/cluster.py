@@ -1,7 +1,6 @@
 """The real service in parts that can be killed one by one, for benchmarks and tests."""
 
 import contextlib
-import os
 import socket
 import sys
 import time
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 
 import httpx
 
-from bench.corpora import CHECKOUT
+from bench.corpora import CHECKOUT, ENVIRONMENT
 from cli.servers import DataFolder, Service, data_folder
 from store import access, database
 
@@ -33,7 +32,7 @@ def eventually(condition: Callable[[], T], seconds: float = 120) -> T:
 class Cluster:
     def __init__(self, folder: DataFolder, stack: contextlib.ExitStack, env: Mapping[str, str]) -> None:
         self.folder, self._stack, self.token = folder, stack, access.new_secret()
-        self.env = os.environ | {"PYTHONPATH": str(CHECKOUT), "SHADEFUZZ_ADMIN_TOKEN": self.token}
+        self.env = ENVIRONMENT | {"SHADEFUZZ_ADMIN_TOKEN": self.token}
         self.env |= {"SHADEFUZZ_DATABASE_URL": folder.database_url, "SHADEFUZZ_BROKER_URL": folder.broker_url}
         self.env |= {"SHADEFUZZ_REQUESTS_PER_MINUTE": "1000000"} | dict(env)
         self.sessions = database.connect(folder.database_url)
@@ -50,10 +49,15 @@ class Cluster:
         database.migrate(self.folder.database_url)
 
     def start(
-        self, *words: str, env: Mapping[str, str] = {}, before: Sequence[str] = (), **options: Any
+        self,
+        *words: str,
+        env: Mapping[str, str] = {},
+        before: Sequence[str] = (),
+        module: str = "cli",
+        **options: Any,
     ) -> Service:
         self._started += 1
-        command = [*before, sys.executable, "-m", "cli", *words]
+        command = [*before, sys.executable, "-m", module, *words]
         service = Service(
             words[0],
             command,
@@ -113,6 +117,11 @@ def cluster(path: Path, **env: str) -> Iterator[Cluster]:
     """Nothing is started yet."""
     with data_folder(path) as folder, contextlib.ExitStack() as stack:
         yield Cluster(folder, stack, env)
+
+
+def resident_megabytes(service: Service) -> float:
+    assert service.process
+    return int(Path(f"/proc/{service.process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
 
 
 def bundled_files(*names: str) -> dict[str, bytes]:

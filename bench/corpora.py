@@ -10,6 +10,8 @@ from harness.readers.inputs import SUFFIXES, read_shader, suffix_of
 from harness.shader import Shader
 
 CHECKOUT = Path(__file__).parent.parent
+#: For a child process that runs this checkout.
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(CHECKOUT)}
 PUBLIC = Path(os.environ.get("SHADEFUZZ_PUBLIC_CORPUS", CHECKOUT.parent / "shared" / "corpus"))
 SETS = {
     "stable": (PUBLIC / "shader-jobs" / "320es", "stable_*"),

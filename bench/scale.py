@@ -3,12 +3,12 @@
 import argparse
 import statistics
 import time
-from pathlib import Path
 
 import httpx
 from sqlalchemy import text
 
-from bench.cluster import Cluster, bundled_files, cluster, eventually
+from bench.cluster import Cluster, bundled_files, cluster, eventually, resident_megabytes
+from cli.servers import Service
 from harness.tools import scratch_folder
 
 _REQUESTS = 30
@@ -104,7 +104,7 @@ def pages(service: Cluster) -> None:
         print(f"{columns[0][path]:6.0f} {columns[1][path]:6.0f} ms  {path}")
 
 
-def memory(service: Cluster, pid: int, trials: int) -> None:
+def memory(service: Cluster, worker: Service, trials: int) -> None:
     request = {
         "corpus": 1,
         "targets": ["yes"],
@@ -116,8 +116,10 @@ def memory(service: Cluster, pid: int, trials: int) -> None:
     for mark in range(trials // 10, trials + 1, trials // 10):
         while service.get(f"/campaigns/{campaign}")["trials_done"] < mark:
             time.sleep(2)
-        resident = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 1e6
-        print(f"{mark} trials, {time.monotonic() - start:.0f} s: {resident:.1f} MB", flush=True)
+        print(
+            f"{mark} trials, {time.monotonic() - start:.0f} s: {resident_megabytes(worker):.1f} MB",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -135,8 +137,7 @@ def main() -> None:
         corpus = service.upload("scale", bundled_files("shared_scan", "histogram"))
         eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
         if options.what == "memory":
-            assert worker.process
-            memory(service, worker.process.pid, options.trials)
+            memory(service, worker, options.trials)
             return
         fuzzer = {"passes": ["adjust_selection_controls"]}
         service.ended(

@@ -94,7 +94,7 @@ class TrialLoop:
         seed = trial_seed(self._seed, number)
         (name, shader), settings = self._choose(number, seed)
         member = Member(name, shader.for_seed(seed))
-        made = functools.cache(lambda: self._make(number, seed, member, settings))
+        made = functools.cache(lambda: self.make(number, seed, member, settings))
         trials = []
         for target in targets:
             qualification = self._qualified(Member(name, shader), target)
@@ -115,7 +115,7 @@ class TrialLoop:
             self._feedback.learn(name, settings, log, has_failed, sum(trial.seconds for trial in trials))
         return trials
 
-    def _make(self, number: int, seed: int, member: Member, settings: Settings) -> Specimen:
+    def make(self, number: int, seed: int, member: Member, settings: Settings) -> Specimen:
         code = member.shader.code
         try:
             variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=self._donors)

@@ -65,7 +65,9 @@ class Storage:
     def forget(self, doubt: Doubt, kept: Sequence[range] = ()) -> None:
         """Every other byte is in doubt until it is stored again. What is undefined stays so."""
         marks = [mark for span in kept for mark in self.marks(span.start, span.stop)]
-        marks += [m for m in self._marks.values() if m.doubt and m.doubt.cause == Cause.UNDEFINED]
+        marks += [
+            m for m in self._marks.values() if m.doubt and m.doubt.cause == Cause.UNDEFINED > doubt.cause
+        ]
         self._marks, self._blank, self._is_written = {}, doubt, bytearray(len(self.data))
         for span in kept:
             self._is_written[span.start : span.stop] = b"\1" * len(span)

@@ -101,7 +101,5 @@ def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: byte
         return 4, Ruling("unknown", f"{spot} must be {old}, so it is the other driver that is wrong")
     both = f"both {spot.shown(expected)} and {spot.shown(actual)}"
     if not old.admits(actual):
-        return 5, Ruling(
-            "fuzzer", f"a step lets {spot} be {new}, so that Vulkan's precision rules allow {both}"
-        )
-    return 6, Ruling("shader", f"Vulkan's precision rules let {spot} be {old}, and so allow {both}")
+        return 5, Ruling("fuzzer", f"a step lets {spot} vary as {new}, so {both} are lawful")
+    return 6, Ruling("shader", f"Vulkan lets {spot} vary as {old}, so {both} are lawful")

@@ -16,7 +16,7 @@ from harness.targets.programs import OptimiserTarget
 from harness.triage.case import Case
 
 #: These make room, record facts or hide constants for other steps. Few bugs are theirs.
-_PREPARING = frozenset(
+PREPARING = frozenset(
     {
         *("split_block", "add_loop_preheader", "add_early_terminator_wrapper", "record_synonymous_constants"),
         *("compute_data_synonym_fact_closure", "replace_id_with_synonym", "replace_constant_with_uniform"),
@@ -53,7 +53,7 @@ def telling_kinds(case: Case) -> tuple[str, ...]:
     """
     steps = case.log.steps
     working = [s for s in steps if catalogue.describe(type(s.transformation))["family"] != "declarations"]
-    telling = [step for step in working if step.kind not in _PREPARING] or working or steps
+    telling = [step for step in working if step.kind not in PREPARING] or working or steps
     numbers = {step.number for step in telling}
 
     def prepares(step: Step) -> bool:

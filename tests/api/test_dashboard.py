@@ -59,6 +59,7 @@ def fill_campaign(page, trials):
     page.get_by_text("How variants are made").click()
     page.get_by_label("Only these passes").fill(",".join(WEIGHTS["passes"]))
     page.get_by_label("Most steps").fill("40")
+    page.get_by_label("Seed").fill("1")
 
 
 def test_from_upload_to_the_bundle(service, page):
@@ -80,6 +81,10 @@ def test_from_upload_to_the_bundle(service, page):
     page.get_by_role("link", name="wrong result after adjust_branch_weights").click()
     for image in page.locator(".pane img").all():
         expect(image).to_have_js_property("naturalWidth", 8)
+    expect(page.locator("[data-verdict]")).to_contain_text(
+        "the target is wrong. pixel (3, 2) must be [46, 100,"
+    )
+    assert service.items("/findings")[0]["verdict"]["fault"] == "driver"
     width = page.locator(".pane img").last.bounding_box()["width"]
     page.get_by_label("Zoom").fill("4")
     assert page.locator(".pane img").last.bounding_box()["width"] > 3 * width

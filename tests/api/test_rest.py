@@ -119,6 +119,18 @@ def test_a_campaign_for_a_time_ends_and_can_be_cloned(service, corpus):
     service.post(f"/campaigns/{clone['id']}/cancel")
 
 
+def test_with_feedback_each_trial_keeps_its_own_settings(service, corpus, targets):
+    fuzzer = {"without": ["adjust_branch_weights"], "max_transformations": 0}
+    campaign = service.ended(start(service, corpus, trials=4, fuzzer=fuzzer, feedback=True))
+    logs = [
+        service.http.get(f"/trials/{t['id']}/log").text
+        for t in service.items(f"/campaigns/{campaign['id']}/trials")
+    ]
+    settings = [json.loads(log.splitlines()[0])["settings"] for log in logs]
+    assert (campaign["feedback"], len({tuple(found["passes"]) for found in settings})) == (True, 4)
+    assert {tuple(found["capabilities"]) for found in settings} == {targets["swiftshader"].capabilities}
+
+
 def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_path):
     env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
     words = (
@@ -126,6 +138,8 @@ def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_pat
         "small",
         "--target",
         "planted",
+        "--seed",
+        1,
         "--trials",
         6,
         "--passes",
@@ -137,10 +151,11 @@ def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_pat
     assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("failures") == "1"
     shadefuzz(*words, "--ignore-known", env=env, status=0)
     (finding,) = json.loads(shadefuzz("findings", "--target", "planted", "--json", env=env).stdout)
-    assert (finding["hits"], finding["status"], finding["transformations"]) == (
+    # Which hit is shrunk first depends on the workers, and some need a step that makes their branch.
+    assert (finding["hits"], finding["status"], finding["transformations"][-1]) == (
         12,
         "confirmed",
-        ["adjust_branch_weights"],
+        "adjust_branch_weights",
     )
     bundle = zipfile.ZipFile(io.BytesIO(service.http.get(f"/findings/{finding['id']}/bundle").content))
     assert {"original.spv", "variant.spv", "log.jsonl", "report.md"} <= set(bundle.namelist())

@@ -45,6 +45,8 @@ def test_data_outlives_a_stop_and_a_backup_restores_it(tmp_path):
             small_shader(tmp_path),
             "--target",
             "lavapipe",
+            "--seed",
+            1,
             "--trials",
             3,
             "--max-transformations",

@@ -63,7 +63,7 @@ def test_an_edited_log_is_refused_or_replayed(made, data):
 
 
 def test_logs_of_format_1_replay_to_the_bytes_that_they_always_did():
-    """The file is never made again: users have logs like these."""
+    """Users have logs like these, so the file only ever gains lines: a few for each new kind."""
     kinds = set()
     for line in lzma.decompress((Path(__file__).parent / "logs-format-1.jsonl.xz").read_bytes()).splitlines():
         saved = json.loads(line)
@@ -76,5 +76,5 @@ def test_logs_of_format_1_replay_to_the_bytes_that_they_always_did():
         )
         assert (hashlib.sha256(variant.spirv).hexdigest(), variant.skipped) == (saved["variant_sha256"], ())
         kinds.update(variant.log.kinds)
-    assert len(kinds) == 89
+    assert len(kinds) == 111
     assert kinds <= set(catalogue.transformations())

@@ -1,11 +1,14 @@
 from datetime import timedelta
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select, text, update
+from sqlalchemy.orm import Session
 
-from store import blobs, campaigns, counts, dispatch, leases, retention
+from cli.servers import data_folder
+from store import blobs, campaigns, counts, database, dispatch, leases, retention
 from store.models import Base, Blob, Campaign, Trial, Work
 from tests.support import rows
 
@@ -27,6 +30,25 @@ def lease(db, work_id, worker, builds=(("swiftshader", 1),)):
 
 def test_the_migrations_equal_the_models(db):
     assert compare_metadata(MigrationContext.configure(db.connection()), Base.metadata) == []
+
+
+def test_a_campaign_of_the_first_schema_survives_the_upgrade(tmp_path):
+    with data_folder(tmp_path) as folder:
+        folder.start_postgres("fsync=off")
+        engine = database.make_engine(folder.database_url)
+        with engine.begin() as connection:
+            command.upgrade(database.alembic_config(connection), "0001")
+            for statement in (
+                "INSERT INTO corpora (name, revision, state, error, shaders) VALUES ('c', 1, 'ready', '', 1)",
+                "INSERT INTO campaigns (name, corpus_id, seed, fuzzer, state, error, is_thinned) "
+                "VALUES ('old', 1, 7, '{}', 'finished', '', false)",
+            ):
+                connection.execute(text(statement))
+        database.migrate(folder.database_url)
+        with Session(engine) as session:
+            old = session.get(Campaign, 1)
+            assert (old.name, old.seed, old.feedback) == ("old", 7, False)
+        engine.dispose()
 
 
 def test_batches_are_made_lazily_and_announced_again_if_no_worker_comes(db, campaign):

@@ -55,6 +55,8 @@ def to_integer(site: Site) -> Meaning:
         whole = stepped(site, m, math.trunc, a)
         number = typical(whole)
         if not least <= number <= least + mask:
+            if whole.__class__ is Unknown and whole.doubt.cause == Cause.UNDEFINED:
+                return Unknown(0, whole.doubt)
             return site.undefined(0, f"{typical(a):g} does not fit the integer type")
         if whole.__class__ is Approx:
             whole = m.varying(whole, "an integer made of a float that may vary by more than one")

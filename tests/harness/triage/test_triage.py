@@ -9,6 +9,9 @@ from harness.bundles import amber_script
 from harness.bundles.bundle import read_bundle
 from harness.bundles.report import code_block, code_span
 from harness.config import Tools, load_config
+from harness.hunt.crew import Plan
+from harness.hunt.hunt import Hunt
+from harness.hunt.ledger import Ledger
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
 from harness.targets.registry import Targets
@@ -138,9 +141,10 @@ def test_a_flaky_failure_is_shrunk_and_kept_apart(failing):
     assert len(found.case.log.kinds) <= 3
 
 
-def test_a_wrong_result_with_no_second_driver_is_not_confirmed(failing, monkeypatch):
+def test_a_wrong_result_with_no_second_driver_and_no_proof_is_not_confirmed(failing, monkeypatch):
     case, targets = failing("pixel")
     monkeypatch.setattr(targets, "second_opinions", lambda target: [])
+    monkeypatch.setattr("harness.reference.arbiter._SECONDS", -1)
     assert triage(case, targets, {}, Budget()).reproducer.status == "unconfirmed"
 
 
@@ -203,9 +207,10 @@ def test_a_target_that_disagrees_on_an_exact_original_is_a_finding(tmp_path):
         "findings"
     ]
     assert (found["status"], found["signature"]) == (
-        "unconfirmed",
+        "confirmed",
         "wrong result on the unchanged small.frag",
     )
+    assert found["verdict"]["fault"] == "driver"
     ran = shadefuzz("run", tmp_path / found["bundle"] / "repro.amber", "--target", "swiftshader", status=1)
     assert "0 expectations passed, 1 failed" in ran.stdout
 
@@ -244,3 +249,14 @@ def test_a_script_keeps_the_expectations_of_its_own(tmp_path, targets):
 def test_what_a_target_prints_stays_text_in_a_report():
     assert code_span("a `b`\n# c") == "`` a `b` # c ``"
     assert code_block("```\n# c") == "````\n```\n# c\n````"
+
+
+def test_a_target_goes_out_of_service_alone_when_its_checking_driver_does(tmp_path):
+    config = "[targets.gone]\nkind = 'vulkan'\nicd = '/no/such.json'\n"
+    config += "[targets.checked]\nkind = 'spirv-opt'\ndriver = 'gone'\n"
+    loaded = load_config(write_files(tmp_path, {"c.toml": config}))
+    member = Member("small", read_shader(small_shader(tmp_path), Tools()))
+    plan = Plan([member], ["checked", "swiftshader"], 1, Settings(max_transformations=0), loaded, tmp_path)
+    hunt = Hunt(plan, Ledger(tmp_path), 1, 3, None)
+    hunt.run(lambda: None)
+    assert (list(hunt.ledger.out_of_service), hunt.ledger.outcomes) == (["gone"], {"swiftshader": {"ok": 2}})

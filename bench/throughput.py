@@ -1,0 +1,81 @@
+"""Trials a second: the service against `hunt`, and two workers against one. It needs two idle cores."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from bench import corpora
+from bench.cluster import Cluster, cluster, eventually, resident_megabytes
+from harness.tools import scratch_folder
+
+#: spirv-cross with its failures ignored, so that no triage runs. Cheap trials show the service's costs most.
+_CONFIG = """
+[targets.cross]
+kind = "command"
+command = ["sh", "-c", 'timeout 2 spirv-cross --vulkan-semantics "$0" >/dev/null 2>&1; true', "{input}"]
+"""
+
+
+def campaign_rate(service: Cluster, corpus: int, trials: int) -> float:
+    """From the request to the end."""
+    start = time.monotonic()
+    campaign = service.post("/campaigns", corpus=corpus, targets=["cross"], seed=1, trials=trials)["id"]
+    while not service.get(f"/campaigns/{campaign}")["finished_at"]:
+        time.sleep(0.5)
+    return trials / (time.monotonic() - start)
+
+
+def hunt_rate(scratch: Path, trials: int) -> float:
+    """Less the time to read the corpus, which the service has also done before."""
+
+    def seconds(count: int) -> float:
+        words = f"hunt corpus --target cross --config config.toml --jobs 2 --trials {count} -o out --json"
+        start = time.monotonic()
+        done = subprocess.run(
+            [sys.executable, "-m", "cli", *words.split()],
+            cwd=scratch,
+            env=corpora.ENVIRONMENT,
+            capture_output=True,
+            check=True,
+        )
+        assert json.loads(done.stdout)["trials"] == count
+        return time.monotonic() - start
+
+    return (trials - 1) / (seconds(trials) - seconds(1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.throughput", description=__doc__)
+    parser.add_argument("--trials", type=int, default=1600)
+    trials = parser.parse_args().trials
+    stable = corpora.paths_of(["stable"])
+    files = {p.name: p.read_bytes() for path in stable for p in (path, path.with_suffix(".json"))}
+    with scratch_folder() as scratch:
+        (scratch / "config.toml").write_text(_CONFIG)
+        (scratch / "corpus").mkdir()
+        for name, data in files.items():
+            (scratch / "corpus" / name).write_bytes(data)
+        alone = hunt_rate(scratch, trials)
+        with cluster(scratch / "data") as service:
+            service.start_servers()
+            service.start_api()
+            service.start("scheduler")
+            corpus, rates = service.upload("stable", files), []
+            for count in (1, 2):
+                worker = service.start(
+                    "worker", "--config", str(scratch / "config.toml"), "--target", "cross"
+                )
+                service.wait_for_workers("cross", count)
+                eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
+                campaign_rate(service, corpus, 64)
+                rates.append(campaign_rate(service, corpus, trials * count // 2))
+            print(f"a worker holds {resident_megabytes(worker):.0f} MB")
+    print(f"trials a second: hunt {alone:.1f}, one worker {rates[0]:.1f}, two workers {rates[1]:.1f}")
+    print(f"the service against hunt: {rates[1] / alone:.2f}; two workers to one: {rates[1] / rates[0]:.2f}")
+
+
+if __name__ == "__main__":
+    main()
