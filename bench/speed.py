@@ -117,10 +117,13 @@ def start_up(code: Code, folder: Path) -> None:
     (folder / "shader.spv").write_bytes(code.spirv)
     words = ["fuzz", str(folder / "shader.spv"), "--max-transformations", "0", "-o", str(folder)]
     seconds = []
+    environment = {
+        name: value for name, value in corpora.ENVIRONMENT.items() if name != "PYTHONDONTWRITEBYTECODE"
+    }
     for _ in range(11):
         start = time.monotonic()
         subprocess.run(
-            [sys.executable, "-m", "cli", *words], cwd=corpora.CHECKOUT, capture_output=True, check=True
+            [sys.executable, "-m", "cli", *words], env=environment, capture_output=True, check=True
         )
         seconds.append(time.monotonic() - start)
     print(f"shadefuzz fuzz, with no steps to make: {statistics.median(seconds):.2f} s")

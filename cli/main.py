@@ -1,11 +1,10 @@
 """Lists the commands, and turns errors into messages and exit statuses."""
 
+import importlib
 import sys
-from collections.abc import Callable
 
 import typer
 
-from cli import hunting, listing, remote, running, serving, variants
 from cli.console import complain
 from fuzzcore import InputError
 from fuzzcore.version import VERSION
@@ -19,28 +18,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "hunt": hunting.hunt,
-    "repro": hunting.repro,
-    "fuzz": variants.fuzz,
-    "replay": variants.replay,
-    "shrink": variants.shrink,
-    "run": running.run,
-    "list": listing.list_things,
-    "up": serving.up,
-    "submit": remote.submit,
-    "campaigns": remote.campaigns,
-    "findings": remote.findings,
-    "download": remote.download,
-    "api": serving.api,
-    "worker": serving.worker,
-    "scheduler": serving.scheduler,
-    "migrate": serving.migrate,
-    "backup": serving.backup,
-    "restore": serving.restore,
+#: The module and the function of each.
+_COMMANDS = {
+    "hunt": ("hunting", "hunt"),
+    "repro": ("hunting", "repro"),
+    **{name: ("variants", name) for name in ("fuzz", "replay", "shrink")},
+    "run": ("running", "run"),
+    "list": ("listing", "list_things"),
+    "up": ("serving", "up"),
+    **{name: ("remote", name) for name in ("submit", "campaigns", "findings", "download")},
+    **{name: ("serving", name) for name in ("api", "worker", "scheduler", "migrate", "backup", "restore")},
 }
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -59,6 +47,10 @@ def _options(
 
 
 def main() -> None:
+    """Only the command that is asked for is loaded, if there is one."""
+    for name in [word for word in sys.argv[1:2] if word in _COMMANDS] or _COMMANDS:
+        module, function = _COMMANDS[name]
+        app.command(name)(getattr(importlib.import_module(f"cli.{module}"), function))
     try:
         app(prog_name="shadefuzz")
     except (InputError, TargetError) as error:

@@ -18,7 +18,7 @@ def _import_all() -> None:
 def transformations() -> dict[str, type[_transformation.Transformation]]:
     """By kind, in alphabetical order."""
     _import_all()
-    return dict(sorted(_transformation.REGISTERED.items()))
+    return {kind: found.completed() for kind, found in sorted(_transformation.REGISTERED.items())}
 
 
 @functools.cache

@@ -27,7 +27,16 @@ class Transformation:
     def __init_subclass__(cls, kind: str) -> None:
         assert kind not in REGISTERED, kind
         cls.kind = kind
-        REGISTERED[kind] = dataclasses.dataclass(frozen=True)(cls)
+        REGISTERED[kind] = cls
+
+    def __init__(self, *fields: object, **named: object) -> None:
+        """Only a kind's first instance comes here."""
+        self.completed().__init__(self, *fields, **named)
+
+    @classmethod
+    def completed(cls) -> type[Transformation]:
+        """A kind becomes a dataclass when it is first used, since making them all slows every start."""
+        return cls if dataclasses.is_dataclass(cls) else dataclasses.dataclass(frozen=True)(cls)
 
     def applicable(self, ctx: Context) -> bool:
         raise NotImplementedError

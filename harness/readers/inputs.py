@@ -8,9 +8,6 @@ from typing import TypeVar
 from fuzzcore import InputError
 from harness.config import Tools
 from harness.readers import given, modules
-from harness.readers.amber.amberscript import read_amberscript
-from harness.readers.amber.sources import Sources
-from harness.readers.amber.vkscript import read_vkscript
 from harness.readers.files import decode_text, read_file
 from harness.readers.pipeline import build_shader
 from harness.shader import Shader
@@ -43,6 +40,11 @@ def _read(path: Path, tools: Tools, root: Path) -> Shader:
     if suffix not in SUFFIXES:
         raise InputError(f"not a kind of shader file that shadefuzz reads: .{', .'.join(SUFFIXES)}")
     if suffix in AMBER_SUFFIXES + VKSCRIPT_SUFFIXES:
+        # Most commands meet no script, and start sooner without these.
+        from harness.readers.amber.amberscript import read_amberscript
+        from harness.readers.amber.sources import Sources
+        from harness.readers.amber.vkscript import read_vkscript
+
         text = decode_text(data)
         # As in Amber, the first line can overrule the suffix.
         is_amber = text.startswith("#!amber") or (suffix in AMBER_SUFFIXES and "\n[test]" not in text)
