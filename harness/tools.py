@@ -23,6 +23,7 @@ GLSL_STAGES = {
         for suffix in ("mesh", "task", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall")
     },
 }
+GLSL_SUFFIXES = {stage: suffix for suffix, stage in GLSL_STAGES.items()}
 #: The Vulkan version that each minor version of SPIR-V needs.
 ENVIRONMENTS = ("vulkan1.0", *["vulkan1.1"] * 3, "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3")
 _SPIRV_VERSIONS = {name: minor for minor, name in enumerate(ENVIRONMENTS)} | {

@@ -49,7 +49,9 @@ def of_group(session: Session, group: Group) -> Finding | None:
 def known_of(finding: Finding) -> Known:
     return Known(
         finding.hits,
-        rank(cast(Status, finding.status), len(finding.transformations)),
+        rank(
+            cast(Status, finding.status), len(finding.transformations), (finding.verdict or {}).get("fault")
+        ),
         finding.symptom,
         finding.shader,
         tuple(finding.transformations),
@@ -89,7 +91,11 @@ def file(
             return  # The group was narrowed meanwhile. The trial keeps its outcome.
         finding = Finding(hits=0, failing_build_id=build_id)
         _name(finding, group)
-    if found and files and (is_new or rank(found.status, len(found.case.log.steps)) < known_of(finding).rank):
+    if (
+        found
+        and files
+        and (is_new or rank(found.status, len(found.case.log.steps), found.fault) < known_of(finding).rank)
+    ):
         if triaged.narrowed and of_group(session, triaged.narrowed) is None:
             _name(finding, triaged.narrowed)
         finding.bundle = blobs.put(session, zipped(files))

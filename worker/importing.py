@@ -15,8 +15,6 @@ from store import blobs, corpora, leases, qualifications
 from store.models import Work
 from worker.station import Station
 
-_STATUSES = {"results": "results", "expectations": "results"}
-
 
 def import_corpus(station: Station, work: Work) -> None:
     corpus_id, error = work.subject_id or 0, ""
@@ -66,7 +64,7 @@ def _add(station: Station, work: Work, entry: Entry) -> None:
                 if driver
                 else Qualification("results", "no driver has tried it yet")
             )
-        status = _STATUSES.get(found.verdict, "crashes")
+        status = "results" if found.verdict in ("results", "expectations") else "crashes"
         reasons = [f"on {driver}: " * bool(driver and found.reason) + found.reason, *shader.notes]
         if found.reference and shader.picture:
             picture = pictures.png(

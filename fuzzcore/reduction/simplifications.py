@@ -8,10 +8,11 @@ from typing import Any
 from fuzzcore.context import Context
 from fuzzcore.reduction import cuts
 from fuzzcore.reduction.cuts import Cut, Cutter
-from fuzzcore.reduction.repair import Repair, substitute
+from fuzzcore.reduction.repair import Repair, end_with, make, substitute
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.module import Block, Function
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS, SPEC_CONSTANTS
 from fuzzcore.transformation import Step, Transformation, perform
 from fuzzcore.transformations.control_flow.merge_blocks import MergeBlocks
@@ -20,6 +21,7 @@ from fuzzcore.transformations.round_trips.replace_variable_with_opphis import Re
 
 #: How many other values are tried in the place of one.
 _STAND_INS = 3
+_SHORT = 16
 
 
 def _body(repair: Repair) -> list[Instruction]:
@@ -148,6 +150,86 @@ def use_earlier_values(repair: Repair) -> list[Cut]:
     return found
 
 
+def drop_parameters(repair: Repair) -> list[Cut]:
+    """The last one of a function, if it is not used."""
+
+    def cut(function: Function) -> None:
+        function.head.pop()
+        old, module = repair.definitions[function.function_type], repair.module
+        types = (i for i in module.globals if (i.opcode, i.operands) == (old.opcode, old.operands[:-1]))
+        new = next(types, None) or make(old.opcode, 0, module.bound, *old.operands[:-1])
+        if new.result == module.bound:
+            module.globals.append(new)
+            module.bound += 1
+        substitute(function.definition, {old.result: new.result})
+        for call in _body(repair):
+            if call.opcode == Op.FunctionCall and call.callee == function.id:
+                call.operands, call.id_slots = call.operands[:-1], call.id_slots[:-1]
+
+    used = {id_ for instruction in _body(repair) for id_ in instruction.ids}
+    return [
+        functools.partial(cut, f) for f in repair.module.functions if f.head and f.head[-1].result not in used
+    ]
+
+
+def skip_empty_blocks(repair: Repair) -> list[Cut]:
+    def cut(block: Block) -> None:
+        for other in block.function.blocks:
+            for end in (other.end, other.terminator):
+                substitute(end, {block.id: block.terminator.targets[0]})
+
+    blocks = [block for function in repair.module.functions for block in function.blocks[1:]]
+    return [functools.partial(cut, block) for block in blocks if block.instructions[0].opcode == Op.Branch]
+
+
+def drop_selection_merges(repair: Repair) -> list[Cut]:
+    """A branch needs none if one of its ways breaks or continues."""
+
+    def cut(block: Block) -> None:
+        end_with(block, block.terminator)
+
+    merges = [instruction for instruction in _body(repair) if instruction.opcode == Op.SelectionMerge]
+    return [functools.partial(cut, merge.owner) for merge in merges]
+
+
+def leave_loops_after_one_trip(repair: Repair) -> list[Cut]:
+    """What follows the loop gets the values that the trip made, and not those that it started with."""
+
+    def cut(header: Block, merge: Id, run_once: Cut) -> None:
+        blocks = header.function.blocks
+        after = next((n for n, block in enumerate(blocks) if block.id == merge), len(blocks))
+        inside = {block.id: block for block in blocks[blocks.index(header) : after]}
+        carried = {
+            phi.result: v for phi in header.phis for label, v in phi.incoming.items() if label in inside
+        }
+        for instruction in (instruction for block in blocks[after:] for instruction in block.instructions):
+            substitute(instruction, carried)
+        for block in inside.values():
+            others = [label for label in block.terminator.targets if label != merge]
+            if not block.merge and len(others) == 1:
+                end_with(block, make(Op.Branch, 0, 0, *others))
+        run_once()
+
+    headers = [i for i in _body(repair) if i.opcode == Op.LoopMerge]
+    pairs = zip(headers, cuts.run_loops_once(repair), strict=True)
+    return [functools.partial(cut, loop.owner, loop.merge_block, run_once) for loop, run_once in pairs]
+
+
+def shorten_arrays(repair: Repair) -> list[Cut]:
+    """To the length of some other constant."""
+    found: list[Cut] = []
+    numbers: list[Instruction] = []
+    for instruction in repair.module.globals:
+        if instruction.opcode == Op.Constant and 0 < instruction.operands[0] <= _SHORT:
+            numbers.append(instruction)
+        elif instruction.opcode == Op.TypeArray:
+            length = instruction.operands[1]
+            found += [
+                functools.partial(substitute, instruction, {length: n.result}) for n in numbers[:_STAND_INS]
+            ]
+    return found
+
+
 def load_whole(repair: Repair) -> list[Cut]:
     """A load of a vector's component needs no pointer type and no constant as an extract."""
 
@@ -182,6 +264,7 @@ COARSE_CUTTERS: tuple[Cutter, ...] = (
     drop_calls,
     cuts.skip_constructs,
     cuts.run_loops_once,
+    leave_loops_after_one_trip,
     cuts.take_one_way,
     drop_stores,
     inline_calls,
@@ -195,6 +278,10 @@ FINE_CUTTERS: tuple[Cutter, ...] = (
     cuts.return_early,
     *COARSE_CUTTERS,
     merge_blocks,
+    skip_empty_blocks,
+    drop_selection_merges,
+    drop_parameters,
+    shorten_arrays,
     cuts.drop_trimmings,
     use_constants,
     use_earlier_values,

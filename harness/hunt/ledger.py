@@ -30,7 +30,7 @@ class Finding:
         kinds = tuple(case.log.kinds)
         return Known(
             self.hits,
-            rank(self.reproducer.status, len(kinds)),
+            rank(self.reproducer.status, len(kinds), self.reproducer.fault),
             case.failure.signature,
             case.shader_name,
             kinds,

@@ -19,7 +19,7 @@ from harness.readers.reflection import stage_of
 from harness.result import Result
 from harness.shader import Shader
 from harness.targets.base import Build, Target, TargetError, digest_of
-from harness.tools import ENVIRONMENTS, GLSL_STAGES, compile_glsl, glslang_environment, scratch_folder
+from harness.tools import ENVIRONMENTS, GLSL_SUFFIXES, compile_glsl, glslang_environment, scratch_folder
 from harness.validator import validate
 
 INPUT, OUTPUT = "variant.spv", "output"
@@ -210,7 +210,6 @@ _LANGUAGES = {
     "hlsl": ("--hlsl", "--shader-model", "62"),
     "msl": ("--msl", "--msl-version", "20300"),
 }
-_GLSL_SUFFIXES = {stage: suffix for suffix, stage in GLSL_STAGES.items()}
 
 
 class TranslatorTarget(ProgramTarget):
@@ -242,7 +241,7 @@ class TranslatorTarget(ProgramTarget):
     def _glsl_suffix(self, spirv: bytes) -> str | None:
         """None if the GLSL would not stand for the whole module."""
         entry, *others = read_module(spirv).declared(Op.EntryPoint)
-        return None if others or entry.entry_name != "main" else _GLSL_SUFFIXES.get(stage_of(entry))
+        return None if others or entry.entry_name != "main" else GLSL_SUFFIXES.get(stage_of(entry))
 
     def module_from(self, output: bytes, spirv: bytes, options: tuple[str, ...]) -> bytes | None:
         suffix = self._glsl_suffix(spirv) if options[0] == "glsl" else None

@@ -91,5 +91,9 @@ class Reproducer:
     reduced_translated: bytes | None = None
 
     @property
+    def fault(self) -> str | None:
+        return self.ruling.fault if self.ruling else None
+
+    @property
     def smallest(self) -> bytes:
         return self.reduced or self.case.variant

@@ -7,13 +7,13 @@ pixel that is drawn, and the target's result unlawful at one.
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from fuzzcore.interpreter.storage import Mark
 from fuzzcore.interpreter.values import Cause, typical
 from fuzzcore.reduction.cuts import ALL_CUTTERS
 from fuzzcore.reduction.probes import probed
-from fuzzcore.reduction.reducer import reduce_module
+from fuzzcore.reduction.reducer import instruction_count, reduce_module
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, FINE_CUTTERS, TIDIERS
 from harness import elements
 from harness.config import Tools
@@ -31,6 +31,8 @@ from harness.validator import validate
 #: The squares around the wrong pixel that are tried. A bug may need the pixels that share its lanes.
 _SIDES = (2, 4, 8, 16)
 _PROBES = 6
+#: A channel that is this far off stays so, since a smaller difference would be taken for rounding.
+_PLAIN_TO_SEE = 8
 _OPINION_SECONDS = 10
 
 
@@ -38,6 +40,7 @@ class _Proof:
     def __init__(self, case: Case, ruling: Ruling, target: Target, tools: Tools) -> None:
         self._case, self._ruling, self._target, self._tools = case, ruling, target, tools
         self._steps, self._seconds = 4 * STEPS, case.qualification.time_limit
+        self._gap = 1
 
     def reduced(self, seconds: float) -> Shader | None:
         """With the expectation that the target fails. None if no small draw shows the fault."""
@@ -47,24 +50,19 @@ class _Proof:
         best = next(filter(None, tests), None)
         if best is None:
             return None
-        scene, spots = best
-        test = scene
+        smallest, spots = best
+        bare = dataclasses.replace(smallest, commands=smallest.commands[:-1])
 
         def is_interesting(module: bytes) -> bool:
-            nonlocal test
+            nonlocal smallest
             check_budget()
-            found = self._test(
-                dataclasses.replace(scene, commands=scene.commands[:-1]).with_spirv(module), spots
-            )
-            test = found[0] if found else test
+            if found := self._test(bare.with_spirv(module), spots):
+                smallest = min(found[0], smallest, key=lambda shader: instruction_count(shader.code.spirv))
             return found is not None
 
         with contextlib.suppress(BudgetSpentError):
-            any(map(is_interesting, itertools.islice(probed(spirv), _PROBES)))
-            # A bug may need code that nothing uses, and then tidying fails every cut.
-            for cutters, tidiers in ((COARSE_CUTTERS, TIDIERS), (FINE_CUTTERS, TIDIERS), (ALL_CUTTERS, ())):
-                reduce_module(test.code.spirv, is_interesting, cutters, tidiers)
-        return test
+            _reduce(spirv, is_interesting, lambda: smallest.code.spirv)
+        return smallest
 
     def _scenes(self) -> Iterator[tuple[Shader, list[Spot]]]:
         shader, name = self._case.shader, self._ruling.buffer
@@ -108,13 +106,16 @@ class _Proof:
             return None
         name = spots[0].name
         storage, actual = found.memory[name], result.buffers[name]
-        suspects = (spot for spot in spots if any(storage.data[n] != actual[n] for n in spot.span))
-        for spot in suspects:
+        for spot in spots:
+            gap = max(abs(storage.data[n] - actual[n]) for n in spot.span)
+            if gap < self._gap:
+                continue
             lawful = Lawful(storage, spot)
             if not (lawful.doubt or lawful.admits(actual)) and self._is_the_targets(shader, spot, lawful):
                 # A cut may well make a loop endless, and that must cost little.
                 self._steps = min(self._steps, 4 * found.steps + 20_000)
                 self._seconds = min(self._seconds, 0.5 + 4 * result.seconds)
+                self._gap = max(self._gap, min(gap, _PLAIN_TO_SEE)) if spot.pixel else 1
                 expected = _expectation(spot, lawful, found, actual)
                 return dataclasses.replace(shader, commands=(*shader.commands, expected)), spots
         return None
@@ -130,6 +131,17 @@ class _Proof:
             return bool(found and found.stop and found.stop.cause == Cause.UNDEFINED)
         theirs = Lawful(found.memory[spot.name], spot)
         return theirs.doubt.cause == Cause.UNDEFINED if theirs.doubt else not theirs.meets(lawful)
+
+
+def _reduce(spirv: bytes, is_interesting: Callable[[bytes], bool], smallest: Callable[[], bytes]) -> None:
+    spirv = next(filter(is_interesting, itertools.islice(probed(spirv), _PROBES)), spirv)
+    # A bug may need code that nothing uses, and then tidying fails every cut.
+    for cutters, tidiers in ((COARSE_CUTTERS, TIDIERS), (FINE_CUTTERS, TIDIERS), (ALL_CUTTERS, ())):
+        spirv = reduce_module(spirv, is_interesting, cutters, tidiers)
+    # Now that runs are quick: a value further in may be wrong too, and need less code.
+    for module in filter(is_interesting, probed(spirv)):
+        reduce_module(module, is_interesting, COARSE_CUTTERS, TIDIERS)
+    reduce_module(smallest(), is_interesting, FINE_CUTTERS, TIDIERS)
 
 
 def with_proof(found: Reproducer, targets: Targets, seconds: float) -> Reproducer:
@@ -162,7 +174,11 @@ def _expectation(spot: Spot, lawful: Lawful, found: Interpretation, actual: byte
         }
         wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
         return ExpectColor(
-            0, spot.name, (*spot.pixel, 1, 1), wanted, tuple(Tolerance(slack.get(c, 1.0)) for c in "RGBA")
+            0,
+            spot.name,
+            (*spot.pixel, 1, 1),
+            wanted,
+            tuple(Tolerance(round(slack.get(c, 1.0), 6)) for c in "RGBA"),
         )
     pairs = zip(
         element.fields,

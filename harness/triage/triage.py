@@ -22,7 +22,7 @@ MOST_WAITING = 50
 #: The hits of a group that are shrunk, in the hope of a smaller or a confirmed reproducer.
 _HITS_SHRUNK = 3
 _SMALL_ENOUGH = 2
-_RANK: dict[Status, int] = {"confirmed": 0, "unconfirmed": 1, "flaky": 2}
+_RANK: dict[Status, int] = {"confirmed": 0, "unconfirmed": 2, "flaky": 3}
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ class Triaged:
         return group.title if group else ""
 
 
-def rank(status: Status, steps: int) -> tuple[int, int]:
-    """Lower is better."""
-    return _RANK[status], steps
+def rank(status: Status, steps: int, fault: str | None = None) -> tuple[int, int]:
+    """Lower is better. `fault` is the interpreter's, for a wrong result, where a proof comes first."""
+    return _RANK[status] or int(fault not in (None, "driver")), steps
 
 
 def triage(
@@ -107,13 +107,14 @@ def triage(
     verdict = verdicts.decide(shrinking.case, target, targets.second_opinions(target))
     if verdict.status is None:
         return Triaged(None, remark=verdict.reason)
+    fault = verdict.ruling.fault if verdict.ruling else None
     shrinking.case = dataclasses.replace(verdict.case, is_flaky=verdict.status == "flaky")
     own = own._replace(signature=grouping.signature_of(shrinking.case))
     if not is_minimal and len(own.kinds) > 4:
         # Most of these kinds have no part in it, and each such case would make a group of its own.
         own = own._replace(kinds=(), signature=f"{own.signature}, not shrunk")
     group = grouping.same_bug(own, by_hits, needed) or own
-    if group in known and (group.kind != own.kind or known[group].rank <= rank(verdict.status, steps)):
+    if group in known and (group.kind != own.kind or known[group].rank <= rank(verdict.status, steps, fault)):
         return Triaged(group)
     shrinking.reduce(budget.reducing)
     case, translated = shrinking.case, None

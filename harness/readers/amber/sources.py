@@ -8,7 +8,6 @@ from harness.config import Tools
 from harness.readers.files import read_file
 from harness.readers.modules import Checked, check_module, in_version
 
-_SUFFIXES = {stage: suffix for suffix, stage in tools.GLSL_STAGES.items()}
 LANGUAGES = ("GLSL", "HLSL", "SPIRV-ASM", "SPIRV-HEX", "SPIRV-BIN")
 
 
@@ -38,12 +37,12 @@ class Sources:
             return in_version(programs, version, lambda n: tools.assemble(programs, text, n, first_line))
         if language == "SPIRV-HEX":
             return self.binary(_from_hex(text))
-        if stage not in _SUFFIXES:
+        if stage not in tools.GLSL_SUFFIXES:
             raise InputError("a multi shader has to be SPIR-V")
         options = ("-D", "-e", "main") if language == "HLSL" else ()
         if language == "GLSL" and "#version" not in text.replace(" ", ""):
             text, first_line = "#version 450\n" + text, first_line - 1
-        suffix = _SUFFIXES[stage]
+        suffix = tools.GLSL_SUFFIXES[stage]
         return in_version(
             programs, version, lambda n: tools.compile_glsl(programs, text, suffix, n, options, first_line)
         )
