@@ -10,6 +10,9 @@ from PIL import Image
 from bench.cluster import eventually
 from bench.corpora import CHECKOUT
 from cli.variants import output_names
+from fuzzcore import Log, replay
+from harness.config import Tools
+from harness.readers.inputs import read_shader
 from tests.support.planted import command_line, planted_config, shadefuzz, small_shader, write_files
 
 
@@ -59,10 +62,13 @@ def test_shrink_calls_the_command(fuzzed, tmp_path):
     shadefuzz(
         "shrink", shader, log, "-o", tmp_path, "--", "sh", "-c", 'spirv-dis "$0" | grep -q NoContraction'
     )
-    assert [json.loads(line).get("kind") for line in (tmp_path / "shrunk.jsonl").open()] == [
-        None,
-        "add_no_contraction_decoration",
-    ]
+    shrunk, code = Log.from_bytes((tmp_path / "shrunk.jsonl").read_bytes()), read_shader(shader, Tools()).code
+    assert shrunk.kinds[-1] == "add_no_contraction_decoration"
+    for step in shrunk.steps:
+        fewer = replay(
+            code.spirv, shrunk.with_steps(s for s in shrunk.steps if s is not step), uniforms=code.uniforms
+        )
+        assert "add_no_contraction_decoration" not in fewer.log.kinds
     assert (
         "not interesting" in shadefuzz("shrink", shader, log, "-o", tmp_path, "--", "false", status=1).stderr
     )

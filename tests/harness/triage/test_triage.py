@@ -25,7 +25,7 @@ from tests.support.planted import WEIGHTS, planted_config, shadefuzz, small_shad
 #: The kind of each planted bug, and the steps that set it off.
 PLANTED = {
     "weights": ("crash", {"adjust_branch_weights"}),
-    "copies": ("crash", {"add_no_contraction_decoration", "replace_load_store_with_copy_memory"}),
+    "copies": ("crash", {"add_no_contraction_decoration"}),
     "inline": ("rejected", {"set_function_control", "set_loop_control"}),
     "relaxed": ("wrong_result", {"add_relaxed_decoration"}),
     "carry": ("wrong_result", {"replace_add_sub_mul_with_carrying_extended"}),
@@ -49,8 +49,9 @@ def hunted(tmp_path_factory):
         400,
         "--max-transformations",
         150,
+        # With more, the order of the hits would depend on the machine.
         "--jobs",
-        2,
+        1,
         "-o",
         folder / "out",
         status=1,
