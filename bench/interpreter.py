@@ -10,22 +10,28 @@ from fuzzcore import Settings, fuzz
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.rng import Rng
 from harness.config import Config, Tools
-from harness.reference.interpretation import interpret
+from harness.reference.interpretation import OWN_FAULT, interpret
 from harness.reference.lawful import Lawful, Spot
 from harness.shader import Shader
 from harness.targets.registry import REFERENCE, Targets
 
-_STEPS = 30_000_000
+_STEPS = 10_000_000
+_MOST_ELEMENTS = 2048
 
 
 def lawful_spots(shader: Shader, count: int, seed: int = 0) -> Iterator[tuple[Spot, Lawful | None, str]]:
-    """Random pixels of a draw, or every element of a dispatch. The text says why one has no bounds."""
+    """Random pixels of a draw, or the elements of a dispatch. The text says why one has no bounds."""
     rng, is_drawn = Rng(seed), any(run.draw for run in shader.runs)
     whole = None if is_drawn else interpret(shader, steps=_STEPS)
     for name in shader.results:
         buffer = shader.buffers[name]
         total = len(buffer.data) // buffer.element.stride
-        for number in [rng.below(total) for _ in range(count)] if is_drawn else range(total):
+        numbers = (
+            [rng.below(total) for _ in range(count)]
+            if is_drawn
+            else range(0, total, 1 + total // _MOST_ELEMENTS)
+        )
+        for number in numbers:
             spot = Spot(name, buffer, number)
             found = whole or interpret(shader, [spot.pixel or (0, 0)], steps=_STEPS)
             lawful = None if found.stop else Lawful(found.memory[name], spot)
@@ -45,6 +51,7 @@ def against_driver(shaders: dict[str, Shader], targets: Targets, options: argpar
             )
             if verdict == "cannot tell" and lawful and lawful.is_typically(actual):
                 verdict = "agrees, with no bound"
+            verdict = "BUG" if OWN_FAULT in doubt else verdict
             own[verdict] += 1
             notes[verdict] = doubt or f"{spot} must be {lawful}, and is {spot.shown(actual)}"
         print(name, dict(own) or result.status, *(v for k, v in notes.items() if k != "agrees"), flush=True)

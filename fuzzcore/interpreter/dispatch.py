@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from fuzzcore.interpreter.choices import Choices, Outcomes, explore, lasting, outlasting
 from fuzzcore.interpreter.entry import SUBGROUP_BUILT_INS, Entry, Interface, Resources
@@ -118,9 +118,9 @@ def _is_undefined(doubt: Doubt | None) -> bool:
     return doubt is not None and doubt.cause == Cause.UNDEFINED
 
 
-def _grid(sides: Sequence[int]) -> list[tuple[int, ...]]:
+def _grid(sides: Sequence[int]) -> Iterator[tuple[int, ...]]:
     """With x changing fastest."""
-    return [place[::-1] for place in itertools.product(*map(range, sides[::-1]))]
+    return (place[::-1] for place in itertools.product(*map(range, sides[::-1])))
 
 
 def _merged(outcomes: Outcomes[Memory], written: Sequence[str]) -> Mapping[str, Storage]:

@@ -14,6 +14,7 @@ from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause, Doubt, Value, scalars
 from fuzzcore.spirv.enums import BuiltIn, Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.opcodes import ATOMICS
 from fuzzcore.spirv.types import Type
 
 #: By set and binding, each descriptor's `Region`, image, sampler or texture.
@@ -22,6 +23,9 @@ PUSH_CONSTANTS = (-1, -1)
 #: A built-in's whole value by its number, and any other scalar by its location and component.
 Interface = dict[int | tuple[int, int], Value]
 
+#: Copying this many values takes about as long as an instruction.
+_IDS_PER_STEP = 200
+_RESOURCE_CLASSES = {StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.Image}
 _MASKS: dict[int, Callable[[int, int], range]] = {
     BuiltIn.SubgroupEqMask: lambda place, size: range(place, place + 1),
     BuiltIn.SubgroupGeMask: lambda place, size: range(place, size),
@@ -64,7 +68,15 @@ class Entry:
         )
         own = (StorageClass.Input, StorageClass.Output, StorageClass.Private)
         self._initial = {v.result: self._initial_value(v) for v in self.variables if v.storage_class in own}
+        self.output_keys = {key for slots in self._outputs.values() for _, key in slots}
         self.input_keys = {key: id_ for id_, slots in self._inputs.items() for _, key in slots}
+
+    @property
+    def may_write_resources(self) -> bool:
+        index = self._index
+        writes = index.instructions(Op.Store, Op.CopyMemory, *ATOMICS)
+        classes = {index.type_of(write.pointer).storage_class for write in writes}
+        return bool(classes & _RESOURCE_CLASSES or index.instructions(Op.ImageWrite))
 
     def is_decorated(self, variable: Id, decoration: int) -> bool:
         """The variable, or a member of its block."""
@@ -154,6 +166,7 @@ class Entry:
 
     def lane(self, group: Group, number: int, values: list[Value], inputs: Interface) -> Lane:
         """`number` is its place among the subgroups."""
+        self.program.budget.spend(len(values) // _IDS_PER_STEP)
         lane, size = Lane(group, number, values.copy()), group.subgroup_size
         if not SUBGROUP_BUILT_INS.isdisjoint(self.input_keys):
             inputs = inputs | {

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from fuzzcore.interpreter.dispatch import Memory
 from fuzzcore.interpreter.entry import Entry, Interface, Resources
@@ -18,6 +18,7 @@ from fuzzcore.interpreter.values import (
     Value,
     is_same,
     joined,
+    scalars,
     tainted,
     typical,
 )
@@ -30,6 +31,7 @@ from harness.shader import Draw, Shader
 Pixel = tuple[int, int]
 
 NOT_COMPUTED = Doubt(Cause.UNMODELLED, "a pixel that was not among those interpreted")
+_DISTANCES = (BuiltIn.ClipDistance, BuiltIn.CullDistance)
 _DEFAULTS = {"polygonMode": "FILL", "cullMode": "NONE", "rasterizationSamples": "1"}
 #: The vertices of the nth triangle, with the provoking one first, and how many triangles there are.
 _TOPOLOGIES: dict[str, tuple[Callable[[int], tuple[int, int, int]], Callable[[int], int]]] = {
@@ -46,6 +48,11 @@ def _refuse(what: str) -> StoppedError:
 def _check(draw: Draw, entries: dict[str, Entry]) -> None:
     if entries.keys() != {"VERTEX", "FRAGMENT"} or draw.topology not in _TOPOLOGIES or draw.levels:
         raise _refuse("a draw of other things than triangles, with other stages, or into a smaller level")
+    # Even where the pixels that are interpreted write nothing, others may.
+    if any(entry.may_write_resources for entry in entries.values()):
+        raise _refuse("a draw that writes to a buffer or an image")
+    if BuiltIn.SampleMask in entries["FRAGMENT"].output_keys:
+        raise _refuse("a sample mask")
     for name, value in draw.state.items():
         if (name.endswith("Enable") and value) or not str(value).endswith(_DEFAULTS.get(name, "")):
             raise _refuse(f"the pipeline state {name}")
@@ -125,8 +132,9 @@ class Drawing:
                 )
             shaded = self._vertex.vertex(inputs)
             outputs = shaded.merged()
-            if BuiltIn.ClipDistance in outputs and not isinstance(outputs[BuiltIn.ClipDistance][0], Unknown):
-                raise _refuse("a clip distance")
+            distances = scalars(tuple(outputs.get(built_in, ()) for built_in in _DISTANCES))
+            if any(not (isinstance(x, Unknown) and x.doubt.cause == Cause.UNDEFINED) for x in distances):
+                raise _refuse("a clip or cull distance")
             return {key: tainted(value, shaded.doubt) for key, value in outputs.items()}
 
         def number_at(n: int) -> int:
@@ -176,12 +184,12 @@ class Drawing:
 
 def _within(
     triangle: Triangle, columns: range, rows: range, pixels: Collection[Pixel] | None
-) -> Sequence[Pixel]:
+) -> Iterable[Pixel]:
     """The pixels in the triangle's bounding box."""
     xs, ys = (
         range(max(span.start, math.floor(min(ends)) - 1), min(span.stop, math.ceil(max(ends)) + 1))
         for span, ends in zip((columns, rows), zip(*triangle.corners, strict=True), strict=True)
     )
     if pixels is None:
-        return list(itertools.product(xs, ys))
+        return itertools.product(xs, ys)
     return [(x, y) for x, y in pixels if x in xs and y in ys]

@@ -18,6 +18,7 @@ from harness.shader import Copy, Expectation, ExpectSame, Run, Shader, Write
 
 #: A few seconds' worth.
 STEPS = 3_000_000
+OWN_FAULT = "a bug in the interpreter"
 _MODELS = {
     "VERTEX": ExecutionModel.Vertex,
     "FRAGMENT": ExecutionModel.Fragment,
@@ -80,6 +81,9 @@ def interpret(
         found.stop = stop.doubt
     except RecursionError:
         found.stop = Doubt(Cause.UNMODELLED, "its calls or its types nest too deeply")
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # A module that surprises the interpreter must not end a campaign, or be blamed for it.
+        found.stop = Doubt(Cause.UNMODELLED, f"{OWN_FAULT}: {error!r}")
     found.steps = budget.used
     return found
 

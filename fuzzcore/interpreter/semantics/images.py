@@ -62,7 +62,7 @@ def combine(site: Site) -> Meaning:
 
 @means(PURE, Op.Image)
 def image_of(site: Site) -> Meaning:
-    return lambda texture: texture.image
+    return _image
 
 
 @means(PURE, Op.ImageQuerySize, Op.ImageQuerySizeLod)

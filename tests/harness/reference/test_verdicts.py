@@ -156,6 +156,24 @@ def test_a_level_of_detail_that_cannot_matter_is_harmless(tmp_path):
     assert ruling_on_pixel(shader, 200, 0).text.startswith("pixel (5, 2) must be [200, 0, 0, 255]")
 
 
+def test_it_cannot_tell_where_other_pixels_may_write_to_a_buffer(tmp_path):
+    shader = fragment(
+        tmp_path,
+        "if (at.x == 0) flag = 1; color = vec4(flag, 0, 0, 1);",
+        "layout(binding = 1) buffer B { int flag; };",
+    )
+    assert "a draw that writes to a buffer" in ruling_on_pixel(shader, 0, 255).text
+
+
+def test_a_texel_buffer_is_fetched(tmp_path):
+    shader = fragment(
+        tmp_path,
+        "color = vec4(texelFetch(texels, at.x).r, 0, 0, 1);",
+        "layout(binding = 1) uniform samplerBuffer texels;",
+    )
+    assert ruling_on_pixel(shader, 0, 255).fault == "driver"
+
+
 def test_an_output_that_is_not_written_is_undefined(tmp_path):
     assert (
         "an output that is not written"
