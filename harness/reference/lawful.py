@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from fuzzcore.interpreter.storage import Mark, Storage
 from fuzzcore.interpreter.values import Doubt, Unknown, bounds, doubt_in, typical
+from harness import elements
 from harness.oracle.comparison import values_at
 from harness.reference.drawing import Pixel
-from harness.shader import Buffer
+from harness.shader import Buffer, Expectation, ExpectColor, ExpectValues, Field, Tolerance
 
 #: A driver may reorder float operations, which no bound covers. So a float is unlawful only well outside its
 #: range: by this many times the range's width, and this share of its value.
@@ -38,7 +39,7 @@ class Spot(NamedTuple):
         return f"[{values_at(self.buffer, bytes(data), self.number)}]"
 
 
-def limits(mark: Mark) -> tuple[float, float]:
+def _limits(mark: Mark) -> tuple[float, float]:
     """Of a mark that has them."""
     low, high = bounds(mark.value)
     margin = _WIDTHS * (high - low) + _SHARE * abs(typical(mark.value)) + 1e-30 if mark.codec.is_float else 0
@@ -63,7 +64,7 @@ class Lawful:
         for mark in self.marks:
             plain -= set(range(mark.start, mark.start + mark.codec.size))
             if not _is_free(mark):
-                low, high = limits(mark)
+                low, high = _limits(mark)
                 if not low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high:
                     return False
         return all(data[n] == self._data[n] for n in plain)
@@ -74,6 +75,31 @@ class Lawful:
 
     def meets(self, other: "Lawful") -> bool:
         return self.admits(other._data) or other.admits(self._data)
+
+    def expectation(self, wrong: bytes) -> Expectation:
+        """One that every lawful result meets, and this one does not."""
+        spot, element, start = self._spot, self._spot.buffer.element, self._spot.span.start
+        margins = {
+            mark.start: max(abs(end - typical(mark.value)) for end in _limits(mark)) for mark in self.marks
+        }
+
+        def margin(field: Field) -> float:
+            return float(margins.get(start + field.offset // 8, 0))
+
+        if spot.pixel:
+            color = elements.unpack_color(element, bytes(self._data[start : spot.span.stop]))
+            slack = {f.channel: round((margin(f) + 0.5) / elements.scale(f), 6) for f in element.fields}
+            tolerances = tuple(Tolerance(slack.get(channel, 1.0)) for channel in "RGBA")
+            wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
+            return ExpectColor(0, spot.name, (*spot.pixel, 1, 1), wanted, tolerances)
+        ours, theirs = (elements.unpack(element, data, start) for data in (self._data, wrong))
+        numbers = list(zip(element.fields, ours, theirs, strict=False))
+        field, value, _ = next((n for n in numbers if not abs(n[1] - n[2]) <= margin(n[0])), numbers[0])
+        scalar, tolerances = (
+            elements.scalars(field.kind, field.bits),
+            (Tolerance(margin(field)),) * bool(margin(field)),
+        )
+        return ExpectValues(0, spot.name, start + field.offset // 8, scalar, "EQ", (value,), tolerances)
 
     def __str__(self) -> str:
         """With a range for each number that may vary by more than rounding."""

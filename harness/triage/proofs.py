@@ -9,18 +9,16 @@ import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
 
-from fuzzcore.interpreter.storage import Mark
-from fuzzcore.interpreter.values import Cause, typical
+from fuzzcore.interpreter.values import Cause
 from fuzzcore.reduction.cuts import ALL_CUTTERS
 from fuzzcore.reduction.probes import probed
 from fuzzcore.reduction.reducer import instruction_count, reduce_module
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, FINE_CUTTERS, TIDIERS
-from harness import elements
 from harness.config import Tools
 from harness.reference.arbiter import Ruling
-from harness.reference.interpretation import STEPS, Interpretation, interpret
-from harness.reference.lawful import Lawful, Spot, limits
-from harness.shader import Expectation, ExpectColor, ExpectValues, Run, Shader, Tolerance
+from harness.reference.interpretation import STEPS, interpret
+from harness.reference.lawful import Lawful, Spot
+from harness.shader import Expectation, Run, Shader
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
 from harness.targets.registry import Targets
@@ -116,7 +114,7 @@ class _Proof:
                 self._steps = min(self._steps, 4 * found.steps + 20_000)
                 self._seconds = min(self._seconds, 0.5 + 4 * result.seconds)
                 self._gap = max(self._gap, min(gap, _PLAIN_TO_SEE)) if spot.pixel else 1
-                expected = _expectation(spot, lawful, found, actual)
+                expected = lawful.expectation(actual)
                 return dataclasses.replace(shader, commands=(*shader.commands, expected)), spots
         return None
 
@@ -160,41 +158,3 @@ def with_proof(found: Reproducer, targets: Targets, seconds: float) -> Reproduce
             test.code.spirv, found.case.qualification.time_limit, found.case.options
         ).spirv
     return dataclasses.replace(found, test=test, reduced=test.code.spirv, reduced_translated=made)
-
-
-def _expectation(spot: Spot, lawful: Lawful, found: Interpretation, actual: bytes) -> Expectation:
-    """It admits every lawful result."""
-    data, element, start = found.memory[spot.name].data, spot.buffer.element, spot.span.start
-    margins = {mark.start: _margin(mark) for mark in lawful.marks}
-    if spot.pixel:
-        color = elements.unpack_color(element, bytes(data[start : spot.span.stop]))
-        slack = {
-            f.channel: (margins.get(start + f.offset // 8, 0) + 0.5) / elements.scale(f)
-            for f in element.fields
-        }
-        wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
-        return ExpectColor(
-            0,
-            spot.name,
-            (*spot.pixel, 1, 1),
-            wanted,
-            tuple(Tolerance(round(slack.get(c, 1.0), 6)) for c in "RGBA"),
-        )
-    pairs = zip(
-        element.fields,
-        elements.unpack(element, data, start),
-        elements.unpack(element, actual, start),
-        strict=False,
-    )
-    excesses = [(abs(a - b) - margins.get(start + f.offset // 8, 0), f, a) for f, a, b in pairs]
-    _, field, value = max(excesses, key=lambda entry: entry[0] if entry[0] == entry[0] else float("inf"))
-    offset = start + field.offset // 8
-    tolerances = (Tolerance(margins[offset]),) if offset in margins else ()
-    return ExpectValues(
-        0, spot.name, offset, elements.scalars(field.kind, field.bits), "EQ", (value,), tolerances
-    )
-
-
-def _margin(mark: Mark) -> float:
-    low, high = limits(mark)
-    return float(max(high - typical(mark.value), typical(mark.value) - low))
