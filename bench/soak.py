@@ -21,6 +21,8 @@ from fuzzcore import FuzzerFaultError, InputError, Log, Settings, catalogue, fuz
 from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.config import Tools
+from harness.oracle.comparison import Reference
+from harness.reference.arbiter import HEADLINES, arbitrate
 from harness.result import Result
 from harness.shader import Shader
 from harness.targets.base import Target
@@ -124,6 +126,10 @@ class Soak:
             for name in self.drivers
             if name != self.options.run and self._reference(name, outcome.name, shader)
         ]
+        actual = self.drivers[self.options.run].run(shader.with_spirv(spirv), _RUN_SECONDS).buffers
+        if actual and (expected := self._references[self.options.run, outcome.name].buffers):
+            ruling = arbitrate(shader, spirv, Reference(expected), actual)
+            others.append(f"the interpreter: {HEADLINES[ruling.fault]}, {ruling.text}")
         self._report(outcome, shader, log, f"{first} on {self.options.run} ({'; '.join(others)})")
 
     def _reference(self, driver: str, name: str, shader: Shader) -> Result | None:
