@@ -12,7 +12,7 @@ import httpx
 
 from bench.corpora import CHECKOUT, ENVIRONMENT
 from cli.servers import DataFolder, Service, data_folder
-from store import access, database
+from store import access, database, schema
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class Cluster:
 
     def start_servers(self, postgres: Sequence[str] = (), redis: Sequence[str] = ()) -> None:
         self.postgres, self.redis = self.folder.start_postgres(*postgres), self.folder.start_redis(*redis)
-        database.migrate(self.folder.database_url)
+        schema.migrate(self.folder.database_url)
 
     def start(
         self,

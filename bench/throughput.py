@@ -71,8 +71,8 @@ def main() -> None:
                 service.wait_for_workers("cross", count)
                 eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
                 campaign_rate(service, corpus, 64)
-                rates.append(campaign_rate(service, corpus, trials * count // 2))
-            print(f"a worker holds {resident_megabytes(worker):.0f} MB")
+                rates.append(campaign_rate(service, corpus, trials))
+                print(f"a worker holds {resident_megabytes(worker):.0f} MB")
     print(f"trials a second: hunt {alone:.1f}, one worker {rates[0]:.1f}, two workers {rates[1]:.1f}")
     print(f"the service against hunt: {rates[1] / alone:.2f}; two workers to one: {rates[1] / rates[0]:.2f}")
 

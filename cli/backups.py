@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from cli.servers import data_folder, postgres_program
 from fuzzcore import InputError
-from store import database
+from store import database, schema
 
 
 @contextlib.contextmanager
@@ -60,4 +60,4 @@ def load(url: str, file: Path) -> None:
     if not is_empty:
         raise InputError("the database is in use, and a restore would lose what it holds: give a new one")
     _run("pg_restore", url, file, "--single-transaction", str(file.absolute()))
-    database.migrate(url)
+    schema.migrate(url)

@@ -101,10 +101,10 @@ def scheduler(pulse: Pulse = None) -> None:
 
 def migrate() -> None:
     """Make the database's tables, or bring them up to this version."""
-    from store import database
+    from store import schema
 
     with _part("migrate") as settings:
-        database.migrate(settings.database_url)
+        schema.migrate(settings.database_url)
     say("the database is up to date")
 
 

@@ -16,7 +16,7 @@ from cli.servers import DataFolder, Service, data_folder
 from fuzzcore import InputError
 from harness.config import load_config
 from harness.targets.registry import Targets
-from store import access, campaigns, corpora, database
+from store import access, campaigns, corpora, database, schema
 
 _DEMO_SECONDS = 600
 _DRAIN_SECONDS = 8
@@ -61,7 +61,7 @@ def _serve(
     folder: DataFolder, listener: socket.socket, workers: int, config: Path | None, demo: bool
 ) -> None:
     servers = [folder.start_postgres(), folder.start_redis()]
-    database.migrate(folder.database_url)
+    schema.migrate(folder.database_url)
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -6,13 +6,13 @@ from alembic import command
 
 from cli.servers import data_folder
 from harness.tools import scratch_folder
-from store import database
+from store import database, schema
 
 if __name__ == "__main__":
     with scratch_folder() as scratch, data_folder(scratch) as folder:
         folder.start_postgres()
-        database.migrate(folder.database_url)
+        schema.migrate(folder.database_url)
         with database.make_engine(folder.database_url).begin() as connection:
             command.revision(
-                database.alembic_config(connection), " ".join(sys.argv[2:]), True, rev_id=sys.argv[1]
+                schema.alembic_config(connection), " ".join(sys.argv[2:]), True, rev_id=sys.argv[1]
             )

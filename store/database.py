@@ -1,13 +1,9 @@
-"""Connections, and the schema's version."""
+"""Connections, and what every query may need."""
 
 from datetime import datetime
-from pathlib import Path
 from typing import TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, create_engine, func, make_url, select
+from sqlalchemy import Engine, create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session, sessionmaker
 
@@ -26,7 +22,6 @@ _TIMEOUTS = {
     "tcp_user_timeout": 20_000,
     "options": "-c idle_in_transaction_session_timeout=20s -c timezone=UTC -c jit=off",
 }
-_MIGRATION_LOCK = 0x5AFE0001
 
 
 def make_engine(url: str) -> Engine:
@@ -42,26 +37,6 @@ def make_engine(url: str) -> Engine:
 
 def connect(url: str) -> Sessions:
     return sessionmaker(make_engine(url), expire_on_commit=False)
-
-
-def alembic_config(connection: Connection) -> Config:
-    config = Config(attributes={"connection": connection})
-    folder = Path(__file__).parent.parent / "migrations"
-    config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    return config
-
-
-def migrate(url: str, revision: str = "head") -> None:
-    """Safe to run from several places at once."""
-    engine = make_engine(url)
-    try:
-        with engine.begin() as connection:
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            command.upgrade(alembic_config(connection), revision)
-    except CommandError as error:
-        raise InputError(f"the database is from a newer version of shadefuzz: {error}") from None
-    finally:
-        engine.dispose()
 
 
 def now(session: Session) -> datetime:

@@ -8,7 +8,7 @@ from sqlalchemy import func, select, text, update
 from sqlalchemy.orm import Session
 
 from cli.servers import data_folder
-from store import blobs, campaigns, counts, database, dispatch, leases, retention
+from store import blobs, campaigns, counts, database, dispatch, leases, retention, schema
 from store.models import Base, Blob, Campaign, Trial, Work
 from tests.support import rows
 
@@ -37,14 +37,14 @@ def test_a_campaign_of_the_first_schema_survives_the_upgrade(tmp_path):
         folder.start_postgres("fsync=off")
         engine = database.make_engine(folder.database_url)
         with engine.begin() as connection:
-            command.upgrade(database.alembic_config(connection), "0001")
+            command.upgrade(schema.alembic_config(connection), "0001")
             for statement in (
                 "INSERT INTO corpora (name, revision, state, error, shaders) VALUES ('c', 1, 'ready', '', 1)",
                 "INSERT INTO campaigns (name, corpus_id, seed, fuzzer, state, error, is_thinned) "
                 "VALUES ('old', 1, 7, '{}', 'finished', '', false)",
             ):
                 connection.execute(text(statement))
-        database.migrate(folder.database_url)
+        schema.migrate(folder.database_url)
         with Session(engine) as session:
             old = session.get(Campaign, 1)
             assert (old.name, old.seed, old.feedback) == ("old", 7, False)

@@ -10,7 +10,7 @@ from bench.cluster import cluster
 from cli.servers import data_folder
 from harness.config import Config
 from harness.targets.registry import Targets
-from store import database
+from store import database, schema
 from store.models import Base
 from tests.support.planted import planted_config
 
@@ -39,7 +39,7 @@ def public():
 def database_url(tmp_path_factory):
     with data_folder(tmp_path_factory.mktemp("postgres")) as folder:
         folder.start_postgres("fsync=off")
-        database.migrate(folder.database_url)
+        schema.migrate(folder.database_url)
         yield folder.database_url
 
 
