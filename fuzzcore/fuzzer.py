@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fuzzcore import catalogue
 from fuzzcore.context import Context
 from fuzzcore.facts.uniforms import UniformFact, digest
+from fuzzcore.garbage import collected_afterwards
 from fuzzcore.log import Log
 from fuzzcore.passes import LimitReachedError, Pass, PassRun
 from fuzzcore.rng import Rng
@@ -43,6 +44,7 @@ class FuzzerFaultError(Exception):
         self.log = log
 
 
+@collected_afterwards
 def fuzz(
     original: bytes,
     seed: int,

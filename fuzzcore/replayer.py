@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from fuzzcore.context import Context
 from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.fuzzer import Variant
+from fuzzcore.garbage import collected_afterwards
 from fuzzcore.log import Log
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.transformation import Step, perform
 
 
+@collected_afterwards
 def replay(original: bytes, log: Log, *, uniforms: Sequence[UniformFact] = ()) -> Variant:
     """Apply the steps whose precondition holds, and skip the rest.
 

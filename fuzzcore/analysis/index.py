@@ -158,8 +158,10 @@ class Index:
 
     def successors(self, block: Block) -> list[Block]:
         """Each once, however often the terminator names it."""
-        places = self.places
-        return [places[label].owner for label in dict.fromkeys(block.instructions[-1].targets)]
+        places, end = self.places, block.instructions[-1]
+        if end.opcode == Op.Branch:
+            return [places[end.operands[0]].owner]
+        return [places[label].owner for label in dict.fromkeys(end.targets)]
 
     def predecessors(self, block: Block) -> list[Block]:
         """Each once. Unreachable ones count, as they do in a phi."""

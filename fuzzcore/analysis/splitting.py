@@ -11,22 +11,17 @@ def can_split_before(flow: Flow, before: Instruction) -> bool:
     """A loop header stays whole, because its back edge has to reach its merge instruction's block."""
     if not flow.can_insert_before(before) or before.owner.is_loop_header:
         return False
-    is_entry = before.owner is before.owner.function.entry
-    for instruction in before.owner.instructions:
-        if instruction.order >= before.order:
-            if is_entry and stays_in_entry_block(flow, instruction):
+    block, order = before.owner, before.order
+    for made in flow.instructions(Op.SampledImage):
+        if made.block is block and made.order < order:
+            if any(user.order >= order for user, _ in flow.uses(made.result)):
                 return False
-        elif instruction.opcode == Op.SampledImage and any(
-            user.order >= before.order for user, _ in flow.uses(instruction.result)
-        ):
-            return False
-    return True
-
-
-def stays_in_entry_block(flow: Flow, instruction: Instruction) -> bool:
-    """`DebugFunctionDefinition` has to be in its function's first block."""
-    return (
-        instruction.opcode == Op.ExtInst
-        and instruction.extended_opcode == _DEBUG_FUNCTION_DEFINITION
-        and flow.is_debug(instruction)
+    return block is not block.function.entry or not any(
+        call.block is block and call.order >= order and _stays_in_entry_block(flow, call)
+        for call in flow.instructions(Op.ExtInst)
     )
+
+
+def _stays_in_entry_block(flow: Flow, call: Instruction) -> bool:
+    """`DebugFunctionDefinition` has to be in its function's first block."""
+    return call.extended_opcode == _DEBUG_FUNCTION_DEFINITION and flow.is_debug(call)

@@ -134,6 +134,8 @@ def id_slots(opcode: int, operands: Sequence[int], selector_words: int = 1) -> t
         if len(operands) < 2 or (len(operands) - 2) % (selector_words + 1):
             raise OperandCountError
         return (0, *range(1, len(operands), selector_words + 1))
+    if opcode == Op.Phi and not len(operands) % 2:
+        return tuple(range(len(operands)))
     key = (opcode, len(operands))
     slots = _SLOTS_BY_LENGTH.get(key)
     if slots is None:

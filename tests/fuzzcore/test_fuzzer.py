@@ -1,6 +1,9 @@
+import gc
+
 import pytest
 
 from fuzzcore import FuzzerFaultError, InputError, Settings, catalogue, fuzz
+from fuzzcore.context import Context
 from fuzzcore.strategies import STRATEGIES
 from tests.support.modules import donors, own_shader
 
@@ -55,3 +58,14 @@ def test_a_bug_of_ours_comes_with_the_log_up_to_it(monkeypatch):
 def test_wrong_settings_are_named(fields, cause):
     with pytest.raises(InputError, match=cause):
         Settings.from_json(fields)
+
+
+def test_leaves_no_module_behind_and_the_collector_as_it_was():
+    def modules():
+        return sum(isinstance(found, Context) for found in gc.get_objects())
+
+    variant(1)
+    gc.collect()
+    before = modules(), gc.get_threshold()
+    variant(1)
+    assert (modules(), gc.get_threshold()) == before
