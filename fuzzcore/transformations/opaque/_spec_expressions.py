@@ -1,6 +1,6 @@
 """Builds an expression of specialisation constants that has a wanted value."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from fuzzcore.context import Context
@@ -17,8 +17,8 @@ Name = Literal[
     "negate", "add", "subtract", "multiply", "divide", "remainder", "shift_left", "shift_right",
 ]  # fmt: skip
 
-#: A new constant's `SpecId` is this plus its id. Pipelines number the constants that they set from 0.
-FIRST_SPEC_ID = 10_000
+#: Pipelines number the constants that they set from 0, and glslang takes none above these.
+SPEC_IDS = range(1300, 2047)
 #: A float is kept as its words.
 Value = bool | int | Words
 #: An opcode, and the values that its operands need to have.
@@ -32,9 +32,10 @@ class Operation(NamedTuple):
 
 
 class SpecExpressions:
-    def __init__(self, ctx: Context, with_spec_ids: bool) -> None:
+    def __init__(self, ctx: Context, spec_ids: Iterable[int]) -> None:
+        """Each new constant takes one of the `spec_ids`, while they last."""
         self._ctx = ctx
-        self._with_spec_ids = with_spec_ids
+        self._spec_ids = iter(spec_ids)
 
     def build(self, type_: Type, wanted: Value, operations: Sequence[Operation]) -> Id:
         """The first operation is the root, and its operands share the rest.
@@ -98,8 +99,8 @@ class SpecExpressions:
         else:
             words = wanted if isinstance(wanted, tuple) else type_.encode(wanted)
             leaf = edit.add_global(Op.SpecConstant, type_.id, *words)
-        if self._with_spec_ids:
-            edit.decorate(leaf, Decoration.SpecId, FIRST_SPEC_ID + leaf)
+        if spec_id := next(self._spec_ids, None):
+            edit.decorate(leaf, Decoration.SpecId, spec_id)
         return leaf
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import get_args
 
 from fuzzcore.context import Context
@@ -6,7 +7,7 @@ from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.instruction import Id, Instruction, Place
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.opaque._sources import draw_word
-from fuzzcore.transformations.opaque._spec_expressions import FIRST_SPEC_ID, Name, Operation, SpecExpressions
+from fuzzcore.transformations.opaque._spec_expressions import SPEC_IDS, Name, Operation, SpecExpressions
 from fuzzcore.transformations.opaque._uses import find_use, sample_uses
 
 _MOST_OPERATIONS = 5
@@ -41,7 +42,8 @@ class ReplaceConstantWithSpecExpression(Transformation, kind="replace_constant_w
         *composites, scalar = self._path(ctx, user.operands[self.slot])
         type_, number = ctx.types[scalar.type_id], ctx.constant(scalar.result)
         wanted = number if isinstance(number, int) else scalar.operands or type_.encode(0)
-        result = SpecExpressions(ctx, self.with_spec_ids).build(type_, wanted, self.operations)
+        free = _free_spec_ids(ctx) if self.with_spec_ids else ()
+        result = SpecExpressions(ctx, free).build(type_, wanted, self.operations)
         for composite in reversed(composites):
             parts = list(composite.operands)
             parts[self.component % len(parts)] = result
@@ -56,15 +58,22 @@ class ReplaceConstantWithSpecExpression(Transformation, kind="replace_constant_w
         return path
 
 
+def _spec_ids(ctx: Context) -> dict[Id, int]:
+    return {
+        annotation.operands[0]: annotation.operands[2]
+        for annotation in ctx.module.annotations
+        if annotation.opcode == Op.Decorate and annotation.operands[1] == Decoration.SpecId
+    }
+
+
 def _has_high_spec_id(ctx: Context) -> bool:
     """Whether the original numbers a constant where we number ours, so that its pipeline might set one."""
-    return any(
-        annotation.opcode == Op.Decorate
-        and annotation.operands[1] == Decoration.SpecId
-        and annotation.operands[0] < ctx.original_bound
-        and annotation.operands[2] >= FIRST_SPEC_ID
-        for annotation in ctx.module.annotations
-    )
+    return any(id_ < ctx.original_bound and n >= SPEC_IDS.start for id_, n in _spec_ids(ctx).items())
+
+
+def _free_spec_ids(ctx: Context) -> Iterator[int]:
+    taken = set(_spec_ids(ctx).values())
+    return (number for number in SPEC_IDS if number not in taken)
 
 
 @fuzzer_pass(chance=(30, 90), recommends=("add_spec_constant_ops",))

@@ -7,7 +7,7 @@ from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.types import Type
 from fuzzcore.transformations.opaque._sources import draw_word
-from fuzzcore.transformations.opaque._spec_expressions import FIRST_SPEC_ID, Name, Operation, _arithmetic
+from fuzzcore.transformations.opaque._spec_expressions import SPEC_IDS, Name, Operation, _arithmetic
 from fuzzcore.transformations.opaque.replace_constant_with_spec_expression import (
     ReplaceConstantWithSpecExpression as Replace,
 )
@@ -49,7 +49,7 @@ def test_a_new_constant_may_have_a_spec_id_of_its_own():
         m.run_pass(add_spec_expressions, seed)
     numbers = [a.operands[2] for a in m.ctx.module.annotations if a.operands[1] == Decoration.SpecId]
     assert len(set(numbers)) == len(numbers) > 1
-    assert min(numbers) > FIRST_SPEC_ID
+    assert 1000 < min(numbers) < max(numbers) < 2047
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_refuses_an_operand_with_no_known_scalar(definition):
 
 
 def test_refuses_no_use_too_many_operations_and_spec_ids_that_a_pipeline_might_set():
-    m = Listing(f"OpDecorate %theirs SpecId {FIRST_SPEC_ID + 30}\n%theirs = OpSpecConstant %int 1\n{USE}")
+    m = Listing(f"OpDecorate %theirs SpecId {SPEC_IDS[30]}\n%theirs = OpSpecConstant %int 1\n{USE}")
     assert not m.refuses(Replace(m["use"], 0, (), False))
     assert m.refuses(Replace(m["use"], 1, (), False))
     assert m.refuses(Replace(m["use"], 0, (Operation("not", 0),) * 6, False))
