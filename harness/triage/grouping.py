@@ -27,6 +27,8 @@ PREPARING = frozenset(
     }
 )
 _MOST_EXAMINED = 40
+#: Their kinds all hide a value from the compiler, so one can often stand in for another.
+_DISGUISING_FAMILIES = ("opaque", "round_trips")
 
 
 class Group(NamedTuple):
@@ -80,6 +82,16 @@ def group_of(case: Case) -> Group:
     return group._replace(kinds=kinds) if kinds else group._replace(shader=case.shader_name)
 
 
+def _differ_in_disguise(ours: set[str], theirs: set[str]) -> bool:
+    """Whether two sets share a kind, and otherwise only hide a value in different ways."""
+    kinds = catalogue.transformations()
+    return not ours.isdisjoint(theirs) and all(
+        kind == "add_synonym"
+        or (kind in kinds and catalogue.describe(kinds[kind])["family"] in _DISGUISING_FAMILIES)
+        for kind in ours ^ theirs
+    )
+
+
 def same_bug(group: Group, known: Sequence[Group], needed: Collection[str] = ()) -> Group | None:
     """A log that needs more than another's kinds has most often just reached that bug by a longer way.
 
@@ -96,7 +108,7 @@ def same_bug(group: Group, known: Sequence[Group], needed: Collection[str] = ())
             and is_alike
             and ours
             and theirs
-            and (ours <= theirs or theirs <= ours.union(needed))
+            and (ours <= theirs or theirs <= ours.union(needed) or _differ_in_disguise(ours, theirs))
         ):
             return other
     return None

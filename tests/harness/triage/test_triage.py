@@ -224,6 +224,16 @@ def test_a_set_of_kinds_that_holds_another_is_the_same_bug():
     assert same_bug(known._replace(target="other"), [known]) is None
 
 
+def test_one_disguise_of_a_value_stands_in_for_another():
+    known = Group("driver", "wrong_result", "wrong result", ("bitcast_and_back", "unpack_and_repack"))
+    for kinds, expected in [
+        (("replace_id_with_divergent_value", "unpack_and_repack"), known),
+        (("add_dead_break", "unpack_and_repack"), None),
+        (("move_bits_and_back", "replace_id_with_range_expression"), None),
+    ]:
+        assert same_bug(known._replace(kinds=kinds), [known]) == expected
+
+
 def test_every_bundled_shader_is_written_as_a_script_that_gives_its_result(tmp_path, targets):
     for name, shader in own_shaders().items():
         if "/corpus/" in f"/{name}":
