@@ -44,13 +44,19 @@ def spirv_version(environment: str) -> int:
     return _SPIRV_VERSIONS[environment]
 
 
+class ToolFailedError(InputError):
+    """It died, or ran over a limit. That does not show its input to be wrong."""
+
+
 def convert(command: Sequence[str], name: str, data: bytes) -> tuple[bytes | None, str]:
     """Run a tool that reads the file `name` and writes "out". Gives that, or None, and what it printed."""
     with scratch_folder() as scratch:
         (scratch / name).write_bytes(data)
         done = process.run(command, scratch, TOOL_SECONDS)
         if done.over_limit or done.status < 0:
-            return None, f"{command[0]} failed: {done.over_limit or process.describe_exit(done.status)}"
+            raise ToolFailedError(
+                f"{command[0]} failed: {done.over_limit or process.describe_exit(done.status)}"
+            )
         made = scratch / "out"
         return made.read_bytes() if not done.status and made.exists() else None, done.output
 

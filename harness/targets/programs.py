@@ -19,7 +19,14 @@ from harness.readers.reflection import stage_of
 from harness.result import Result
 from harness.shader import Shader
 from harness.targets.base import Build, Target, TargetError, digest_of
-from harness.tools import ENVIRONMENTS, GLSL_SUFFIXES, compile_glsl, glslang_environment, scratch_folder
+from harness.tools import (
+    ENVIRONMENTS,
+    GLSL_SUFFIXES,
+    ToolFailedError,
+    compile_glsl,
+    glslang_environment,
+    scratch_folder,
+)
 from harness.validator import validate
 
 INPUT, OUTPUT = "variant.spv", "output"
@@ -51,6 +58,10 @@ class ProgramTarget(Target):
     @abc.abstractmethod
     def module_from(self, output: bytes, spirv: bytes, options: tuple[str, ...]) -> bytes | None:
         """Raises `InputError` if the output is not what it should be."""
+
+    def admitted_limit(self, output: str) -> str:
+        """Its words, if it refuses a module for a feature that it does not claim to have."""
+        return ""
 
     def version_command(self) -> Sequence[str]:
         return (self.program, "--version")
@@ -89,6 +100,8 @@ class ProgramTarget(Target):
                 raise TargetError(self.name, str(error)) from None
             result = _result_of(done)
             result.output = result.output.replace(f"{scratch}/", "")
+            if result.status == "error" and (limit := self.admitted_limit(result.output)):
+                result.status, result.message = "unsupported", limit
             if result.status != "ok":
                 return Translated(result)
             try:
@@ -97,6 +110,8 @@ class ProgramTarget(Target):
                 module = self.module_from(output, spirv, options)
                 if module is not None and (error_text := validate(self.tools, module).error):
                     raise InputError(error_text)
+            except ToolFailedError as error:
+                return Translated(Result("error", error.cause, checker=self.tools.glslang))
             except InputError as error:
                 return Translated(dataclasses.replace(result, status="invalid_output", message=error.cause))
         return Translated(result, module)
@@ -210,6 +225,11 @@ _LANGUAGES = {
     "hlsl": ("--hlsl", "--shader-model", "62"),
     "msl": ("--msl", "--msl-version", "20300"),
 }
+#: How spirv-cross says that a language, or its back end, lacks a feature.
+_LACKS = re.compile(
+    r"(?:not|n't) (?:yet |currently )?support|only supported|[Uu]nsupported|Unimplemented|"
+    r"Cannot trivially implement|Invalid group operation"
+)
 
 
 class TranslatorTarget(ProgramTarget):
@@ -217,6 +237,9 @@ class TranslatorTarget(ProgramTarget):
 
     kind = "spirv-cross"
     languages: tuple[str, ...] = tuple(_LANGUAGES)
+
+    def admitted_limit(self, output: str) -> str:
+        return next(filter(_LACKS.search, output.splitlines()), "")
 
     def version_command(self) -> Sequence[str]:
         """Debian's build does not say its version."""

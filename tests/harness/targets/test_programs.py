@@ -1,9 +1,13 @@
 import pytest
 
-from fuzzcore import InputError
+from fuzzcore import InputError, Settings, fuzz
 from harness import process
 from harness.config import load_config
+from harness.oracle.judge import Judge
+from harness.oracle.qualification import Qualification
 from harness.targets.registry import Targets
+from harness.tools import compile_glsl, disassemble
+from harness.trials import Member, Specimen, try_variant
 from tests.support.modules import own_shader
 from tests.support.planted import write_files
 
@@ -30,6 +34,46 @@ def test_the_output_of_the_tools_is_run(tmp_path):
             targets["spirv-cross"].run(shader, 60, (language,)).status for language in ("hlsl", "msl")
         ] == ["ok"] * 2
         assert "--merge-return" in optimiser.spelt_out(("-O",))
+
+
+@pytest.mark.parametrize(
+    ("language", "call", "words"),
+    [
+        ("msl", "subgroupInclusiveMax(v)", "Metal doesn't support InclusiveScan"),
+        ("hlsl", "subgroupInclusiveMax(v)", "Invalid group operation"),
+        ("hlsl", "subgroupBallotFindLSB(uvec4(v))", "Cannot trivially implement"),
+    ],
+)
+def test_a_feature_that_spirv_cross_says_it_lacks_is_no_bug(tmp_path, language, call, words):
+    source = f"""#version 450
+        #extension GL_KHR_shader_subgroup_arithmetic : require
+        #extension GL_KHR_shader_subgroup_ballot : require
+        layout(binding = 0) buffer Data {{ uint v; }};
+        void main() {{ v = {call}; }}"""
+    with configured(tmp_path, "") as targets:
+        shader = own_shader("histogram.comp").with_spirv(compile_glsl(targets.tools, source, "comp", 3))
+        result = targets["spirv-cross"].run(shader, 60, (language,))
+    assert result.status == "unsupported"
+    assert words in result.message
+
+
+def test_spirv_cross_is_not_blamed_when_glslang_dies_on_its_output(tmp_path):
+    write_files(tmp_path, {"glslang": "#!/bin/sh\nkill -SEGV $$"}).chmod(0o755)
+    with configured(tmp_path, "[tools]\nglslang = './glslang'") as targets:
+        shader = own_shader("histogram.comp")
+        judge = Judge(targets["spirv-cross"], shader, Qualification("crashes", ""), ("glsl",))
+        trial = try_variant(judge, Specimen(0, 0, Member("own", shader), spirv=shader.code.spirv), ())
+    assert trial.outcome == "inconclusive"
+    assert "SIGSEGV" in trial.message
+
+
+def test_spirv_cross_takes_the_specialisation_constants_of_a_variant(tmp_path):
+    shader = own_shader("histogram.comp")
+    variant = fuzz(shader.code.spirv, 1, Settings(passes=("add_spec_expressions",), max_transformations=10))
+    with configured(tmp_path, "") as targets:
+        assert "SpecId" in disassemble(targets.tools, variant.spirv)
+        result = targets["spirv-cross"].run(shader.with_spirv(variant.spirv), 60, ("glsl",))
+    assert (result.status, result.message) == ("ok", "")
 
 
 @pytest.mark.parametrize(
