@@ -43,6 +43,12 @@ _VOLATILE = (
     (r"\s+", " "),
 )
 _BACKTRACE_MARK = "--- backtrace ---"
+#: A validator complains of whatever uses a value of the wrong type, so one fault has many such messages.
+MISMATCHED_TYPES = "mismatched types"
+_MISMATCH = re.compile(r"(?=.*\b[Tt]ypes?\b).*\b(?:match|same|equal to|to be of)\b")
+_COMPILER_SAYS = "does not compile: "
+#: Where glslang starts to spell out types, which vary with the shader.
+_GLSL_TYPES = re.compile(r"(?:(?<=wrong operand types)|(?<=cannot convert)| of type | ' \w| 'layout\().*")
 
 
 def debugger() -> tuple[str, ...]:
@@ -79,16 +85,22 @@ def signature(result: Result) -> str:
     if result.status == "hang":
         return "out of memory" if "memory" in result.message else "no end"
     if result.status == "invalid_output":
-        # A validator quotes the instruction after its complaint, and a compiler the name before its own.
-        message = re.sub(r"^instruction \d+: | (?:%\w+ = )?Op[A-Z]\w*(?: [%\w|.-]+)*$", "", result.message)
-        message = re.sub(r"(?<=^does not compile: )'[^']*' : ", "", message)
-        return normalised(re.sub(r"(wrong operand types|cannot convert).*", r"\1", message))
+        return _complaint(result.message)
     stated = _stated(result.output)
     if result.status == "crash":
         return stated or result.message
     lines = [line for line in result.output.splitlines() if line.strip()]
     complaint = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
     return stated or normalised(complaint) or result.message
+
+
+def _complaint(message: str) -> str:
+    """A compiler quotes a name before its complaint, and a validator the instruction after its own."""
+    if message.startswith(_COMPILER_SAYS):
+        return normalised(_GLSL_TYPES.sub("", re.sub(f"(?<=^{_COMPILER_SAYS})'[^']*' : ", "", message)))
+    if _MISMATCH.match(message):
+        return MISMATCHED_TYPES
+    return normalised(re.sub(r"^instruction \d+: | (?:%\w+ = )?Op[A-Z]\w*(?: [%\w|.-]+)*$", "", message))
 
 
 def says_where(result: Result) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fuzzcore import catalogue
 from fuzzcore.transformation import Step
+from harness.oracle.signatures import MISMATCHED_TYPES
 from harness.targets.base import Target
 from harness.targets.programs import OptimiserTarget
 from harness.triage.case import Case
@@ -117,7 +118,9 @@ def same_bug(group: Group, known: Sequence[Group], needed: Collection[str] = ())
 def with_guilty_pass(case: Case, target: Target) -> Case:
     """An optimiser's passes tell its bugs apart better than our steps do."""
     failure = case.failure
-    is_vague = not failure.names_its_cause or "+0x" in failure.signature
+    is_vague = (
+        not failure.names_its_cause or "+0x" in failure.signature or failure.signature == MISMATCHED_TYPES
+    )
     if not isinstance(target, OptimiserTarget) or not is_vague or case.guilty_pass or case.is_flaky:
         return case
     passes = target.spelt_out(case.options)

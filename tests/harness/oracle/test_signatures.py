@@ -53,6 +53,38 @@ def test_takes_ids_out_of_a_validators_complaint():
     assert signatures.signature(Result("invalid_output", message)) == expected
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "OpStore Pointer <id> '1[%index]'s type does not match Object <id> '9[%9]'s type. OpStore %index %9",
+        "instruction 7: OpPhi's result type <id> '1[%int]' does not match incoming value <id> '2[%2]'",
+        "instruction 6: The Result Type must be the same as Composite type in OpCompositeInsert",
+    ],
+)
+def test_a_value_of_the_wrong_type_is_one_fault_whatever_uses_it(message):
+    assert signatures.signature(Result("invalid_output", message)) == "mismatched types"
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        (
+            "'=' : global const initializers must be constant ' const 9-element array of highp float'",
+            "global const initializers must be constant",
+        ),
+        (
+            "'!' :  wrong operand type no operation '!' exists that takes an operand of type  const bool",
+            "wrong operand type no operation '!' exists that takes an operand",
+        ),
+        ("'=' :  cannot convert from ' temp int' to ' temp uint'", "cannot convert"),
+        ("'const' : constant type does not match", "constant type does not match"),
+    ],
+)
+def test_takes_names_and_types_out_of_a_compilers_complaint(said, expected):
+    result = Result("invalid_output", f"does not compile: {said}")
+    assert signatures.signature(result) == f"does not compile: {expected}"
+
+
 def test_a_lost_device_and_a_hang_have_signatures():
     lost = "vkQueueWaitIdle gave VK_ERROR_DEVICE_LOST"
     assert signatures.signature(Result("crash", lost)) == lost

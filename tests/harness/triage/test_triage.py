@@ -165,6 +165,24 @@ def test_a_crash_at_a_known_place_is_that_bug_whichever_pass_reached_it(failing)
     assert triage(case, targets, {group: Known(1, (0, 9), "SIGSEGV in tool+0x10")}, Budget()).group == group
 
 
+def test_an_optimisers_mismatched_types_go_by_the_pass_that_made_them(tmp_path):
+    program = """#!/bin/sh
+        for word; do
+            case $word in --break) broken=1;; -*) ;; *) output=$word; input=${input:-$word};; esac
+        done
+        cp "$input" "$output"
+        if [ "$broken" ] && spirv-dis "$input" | grep -q NoContraction; then
+            spirv-dis --raw-id "$input" | sed -E 's/OpStore (%[0-9]+) .*/OpStore \\1 \\1/' > text
+            spirv-as --target-env vulkan1.0 text -o "$output"
+        fi"""
+    write_files(tmp_path, {"opt": program}).chmod(0o755)
+    config = "[targets.t]\nkind = 'spirv-opt'\nprogram = './opt'\npasses = ['--one', '--break', '--two']"
+    words = ("--target", "t", "--config", write_files(tmp_path, {"c.toml": config}), "-o", tmp_path / "out")
+    words += ("--trials", 4, "--passes", "add_no_contraction_decorations", "--json")
+    report = json.loads(shadefuzz("hunt", small_shader(tmp_path), *words, status=1).stdout)
+    assert [found["signature"] for found in report["findings"]] == ["mismatched types in --break"]
+
+
 def test_shrinking_keeps_to_its_budget_and_goes_on_from_a_checkpoint(failing):
     (case, targets), progress = failing("weights"), []
     assert not triage(case, targets, {}, Budget(0, 0)).reproducer.is_minimal
