@@ -42,8 +42,9 @@ def is_in_fragment_shader(ctx: Context, before: Instruction) -> bool:
 
 
 def permitted(run: PassRun, capabilities: Mapping[T, int]) -> list[T]:
-    """The keys whose capability the original has or the settings allow."""
-    if run.ctx.version < _FIRST_VERSION:
+    """The keys whose capability the original has or the settings allow, or none if no stage could use one."""
+    stages = {entry.execution_model for entry in run.ctx.entry_points}
+    if run.ctx.version < _FIRST_VERSION or not stages & {ExecutionModel.GLCompute, ExecutionModel.Fragment}:
         return []
     usable = run.ctx.capabilities | run.allowed_capabilities
     return [name for name, capability in capabilities.items() if capability in usable]
