@@ -22,6 +22,7 @@ from harness.feedback import Feedback
 from harness.oracle.memory import Qualifications, default_folder
 from harness.targets.registry import Targets
 from harness.tools import scratch_folder
+from harness.triage.grouping import Group
 from harness.trials import Member, Specimen, TrialLoop
 from harness.validator import validate
 
@@ -55,7 +56,10 @@ def _steps_of(specimen: Specimen) -> Steps:
     )
 
 
-def hunt(arm: str, seed: int, members: Sequence[Member], options: argparse.Namespace, scratch: Path) -> int:
+def hunt(
+    arm: str, seed: int, members: Sequence[Member], options: argparse.Namespace, scratch: Path
+) -> list[float]:
+    """For each bug, the seconds that had passed when a trial first showed it."""
     new = [
         n for n, p in catalogue.passes().items() if catalogue.describe(p.propose)["family"] in _NEW_FAMILIES
     ]
@@ -71,20 +75,24 @@ def hunt(arm: str, seed: int, members: Sequence[Member], options: argparse.Names
         if isinstance(loop, PeerLoop):
             loop.peer = Peer(options.peer, [member.shader.code.spirv for member in members], own)
         count, outcomes = BugCount(targets), Counter[str]()
-        deadline, numbers = time.monotonic() + options.seconds, itertools.count()
-        while time.monotonic() < deadline:
+        found: dict[Group, float] = {}
+        start, numbers = time.monotonic(), itertools.count()
+        while time.monotonic() - start < options.seconds:
             if feedback:
                 feedback.know(count.lessons)
             for trial in loop.run(next(numbers), [targets[name] for name in _TARGETS], count.confirmed):
                 outcomes[trial.outcome] += 1
-                if trial.failure and time.monotonic() < deadline:
+                passed = time.monotonic() - start
+                if trial.failure and passed < options.seconds:
                     count.add(trial, loop.steps if isinstance(loop, PeerLoop) else _steps_of(trial.specimen))
+                    found |= dict.fromkeys(count.bugs - found.keys(), passed)
     lines = [f"{arm}, seed {seed}: {len(count.bugs)} bugs; {dict(outcomes)}"]
     lines += [
-        f"  {group.target}: {group.title[:150]} ({count.hits[group]} hits)" for group in sorted(count.bugs)
+        f"  {passed:5.0f} s  {group.target}: {group.title[:150]} ({count.hits[group]} hits)"
+        for group, passed in found.items()
     ]
     print("\n".join(lines), flush=True)
-    return len(count.bugs)
+    return list(found.values())
 
 
 def _take_a_core(cores: "multiprocessing.SimpleQueue[int]") -> None:
@@ -95,6 +103,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.bugs", description=__doc__)
     parser.add_argument("--peer", type=Path, help="a spirv-fuzz binary")
     parser.add_argument("--seconds", type=float, default=2400, help="of one core, for each run")
+    parser.add_argument("--early", type=float, default=400, help="also count the bugs after these seconds")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--arms", default="88,feedback,all,peer")
     options = parser.parse_args()
@@ -115,9 +124,11 @@ def main() -> None:
             (arm, seed, members, options, scratch) for seed in range(1, options.seeds + 1) for arm in arms
         ]
         with context.Pool(len(os.sched_getaffinity(0)), _take_a_core, (cores,)) as pool:
-            counts = pool.starmap(hunt, runs, chunksize=1)
-    for n, arm in enumerate(arms):
-        print(f"{arm}: {counts[n :: len(arms)]}, {statistics.mean(counts[n :: len(arms)]):.1f} on average")
+            times = pool.starmap(hunt, runs, chunksize=1)
+    for limit in sorted({min(options.early, options.seconds), options.seconds}):
+        for n, arm in enumerate(arms):
+            counts = [sum(passed < limit for passed in run) for run in times[n :: len(arms)]]
+            print(f"{arm}, in {limit:.0f} s: {counts}, {statistics.mean(counts):.1f} on average")
 
 
 if __name__ == "__main__":
