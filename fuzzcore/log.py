@@ -14,6 +14,7 @@ from fuzzcore.transformation import Step
 from fuzzcore.version import VERSION
 
 FORMAT = 1
+_encode = json.JSONEncoder(check_circular=False).encode
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class Log:
 
     def to_bytes(self) -> bytes:
         header = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name != "steps"}
-        return "".join(json.dumps(line) + "\n" for line in (header, *map(_step_line, self.steps))).encode()
+        return "\n".join((_encode(header), *map(_encode, map(_step_line, self.steps)), "")).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Log":
@@ -78,9 +79,11 @@ class Log:
 
 
 def _step_line(step: Step) -> dict[str, Any]:
-    notes = {"fresh": step.fresh, "fresh_by_key": step.fresh_by_key, "inexact": step.inexact}
     line = {"kind": step.kind, "step": step.number, **vars(step.transformation)}
-    return line | {name: value for name, value in notes.items() if value}
+    for note in ("fresh", "fresh_by_key", "inexact"):
+        if value := getattr(step, note):
+            line[note] = value
+    return line
 
 
 def _whole_if_it_is(text: str) -> int | float:

@@ -19,12 +19,10 @@ def add(session: Session, model: Any, columns: tuple[str, ...], amounts: Mapping
     """Each key holds values of the columns. Rows are locked in order, so writers cannot deadlock."""
     rows = [dict(zip(columns, key, strict=True), count=amount) for key, amount in sorted(amounts.items())]
     if rows:
-        row = insert(model).values(rows)
-        session.execute(
-            row.on_conflict_do_update(
-                index_elements=columns, set_={"count": model.count + row.excluded["count"]}
-            )
-        )
+        # With the rows as parameters, the statement is compiled once and not for each batch.
+        row = insert(model.__table__)
+        total = {"count": model.count + row.excluded["count"]}
+        session.execute(row.on_conflict_do_update(index_elements=columns, set_=total), rows)
 
 
 def add_outcomes(session: Session, amounts: Mapping[tuple[int, str, int, str], int]) -> None:
