@@ -12,7 +12,7 @@ from starlette.datastructures import FormData, UploadFile
 from api.rendering import csrf_token
 from api.schemas import CorpusName, Text
 from fuzzcore import InputError
-from harness import limits
+from harness.model import limits
 from store.access import ROLES
 from store.models import Token
 

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api import problems
 from api.rendering import COOKIE
-from harness import limits
+from harness.model import limits
 from store import access
 from store.database import Sessions
 from store.models import Token

@@ -6,12 +6,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench import corpora
 from fuzzcore import InputError
-from harness.config import Tools
+from harness.model.shader import Shader
 from harness.readers.inputs import read_shader
-from harness.shader import Shader
+from harness.system.config import Tools
 from harness.targets.drivers import software_drivers
+from tests.support import corpora
 
 _OTHER_STAGES = re.compile(r"^\s*(SHADER |\[)(geometry|tessellation)", re.M)
 

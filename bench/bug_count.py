@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuzzcore import Log, catalogue
-from harness.feedback import Lesson
 from harness.oracle.judge import Failure
+from harness.system.validator import validate
 from harness.targets.registry import Targets
 from harness.triage import grouping, verdicts
 from harness.triage.case import Case
 from harness.triage.grouping import Group
 from harness.triage.shrinking import HANG_PATIENCE
-from harness.trials import Trial
-from harness.validator import validate
+from harness.trials.feedback import Lesson
+from harness.trials.loop import Trial
 
 _SHRINK_SECONDS = 60
 _MOST_KINDS = 4

@@ -13,18 +13,18 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench import corpora
 from bench.bug_count import NO_STEPS, BugCount, Steps
 from bench.peer import Peer
 from fuzzcore import Settings, catalogue, replay
-from harness.config import Config, Tools
-from harness.feedback import Feedback
 from harness.oracle.memory import Qualifications, default_folder
+from harness.system.config import Config, Tools
+from harness.system.tools import scratch_folder
+from harness.system.validator import validate
 from harness.targets.registry import Targets
-from harness.tools import scratch_folder
 from harness.triage.grouping import Group
-from harness.trials import Member, Specimen, TrialLoop
-from harness.validator import validate
+from harness.trials.feedback import Feedback
+from harness.trials.loop import Original, Specimen, TrialLoop
+from tests.support import corpora
 
 _TARGETS = ("swiftshader", "lavapipe", "spirv-opt", "spirv-cross")
 #: The families that spirv-fuzz has no counterpart of.
@@ -37,7 +37,7 @@ class PeerLoop(TrialLoop):
     peer: Peer
     steps: Steps
 
-    def make(self, number: int, seed: int, member: Member, settings: Settings) -> Specimen:
+    def make(self, number: int, seed: int, member: Original, settings: Settings) -> Specimen:
         code = member.shader.code
         made = self.peer.fuzz(code, seed, seconds=5)
         if made is None or validate(Tools(), made.spirv).error:
@@ -57,7 +57,7 @@ def _steps_of(specimen: Specimen) -> Steps:
 
 
 def hunt(
-    arm: str, seed: int, members: Sequence[Member], options: argparse.Namespace, scratch: Path
+    arm: str, seed: int, members: Sequence[Original], options: argparse.Namespace, scratch: Path
 ) -> list[float]:
     """For each bug, the seconds that had passed when a trial first showed it."""
     new = [
@@ -109,7 +109,7 @@ def main() -> None:
     options = parser.parse_args()
     shaders = corpora.read_all(["stable", "bundled"], Tools())
     members = [
-        Member(n, s) for n, s in shaders.items() if Path(n).stem not in _LEFT_OUT and len(s.subjects) == 1
+        Original(n, s) for n, s in shaders.items() if Path(n).stem not in _LEFT_OUT and len(s.subjects) == 1
     ]
     arms = [arm for arm in options.arms.split(",") if options.peer or arm != "peer"]
     context = multiprocessing.get_context("fork")

@@ -12,11 +12,11 @@ from unittest import mock
 
 from sqlalchemy import text
 
-from bench.cluster import Cluster, bundled_files, cluster, eventually
 from cli.main import main as shadefuzz
 from cli.servers import Service
-from harness.tools import scratch_folder
-from harness.trials import Trial, TrialLoop
+from harness.system.tools import scratch_folder
+from harness.trials.loop import Trial, TrialLoop
+from tests.support.cluster import Cluster, bundled_files, cluster, eventually
 
 _CONFIG = '[targets.nothing]\nkind = "command"\ncommand = ["true", "{input}"]\n'
 _REAL_TRIALS = 48

@@ -6,9 +6,9 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from bench.cluster import bundled_files, cluster, eventually
-from bench.faults import SHADERS
-from harness.tools import scratch_folder
+from harness.system.tools import scratch_folder
+from tests.support.cluster import bundled_files, cluster, eventually
+from tests.support.outages import SHADERS
 
 _TRIALS = 300
 _CUT_SECONDS = 30

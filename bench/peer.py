@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.shader import Code
+from harness.model.shader import Code
 
 
 class PeerVariant(NamedTuple):

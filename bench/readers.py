@@ -11,17 +11,17 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["fuzzcore", "harness"]):
-    from bench.corpora import CHECKOUT, PUBLIC
     from fuzzcore import InputError, Log, Settings, fuzz, replay
     from fuzzcore.spirv.binary import read_module, write_module
-    from harness.config import Tools
     from harness.readers import given, modules
     from harness.readers.amber.amberscript import read_amberscript
     from harness.readers.amber.sources import Sources
     from harness.readers.amber.vkscript import read_vkscript
-    from harness.readers.files import decode_text
     from harness.readers.pipeline import build_shader
-    from harness.tools import scratch_folder
+    from harness.system.config import Tools
+    from harness.system.files import decode_text
+    from harness.system.tools import scratch_folder
+    from tests.support.corpora import CHECKOUT, PUBLIC
 
 _SOURCE = "#version 450\nlayout(location = 0) out vec4 color;\nvoid main() { color = vec4(1); }\n"
 _STAGES = {"FRAGMENT": modules.from_glsl(Tools(), _SOURCE, "frag")}

@@ -7,9 +7,9 @@ import time
 import httpx
 from sqlalchemy import text
 
-from bench.cluster import Cluster, bundled_files, cluster, eventually, resident_megabytes
 from cli.servers import Service
-from harness.tools import scratch_folder
+from harness.system.tools import scratch_folder
+from tests.support.cluster import Cluster, bundled_files, cluster, eventually, resident_megabytes
 
 _REQUESTS = 30
 _TARGETS = """

@@ -16,18 +16,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import corpora
 from fuzzcore import FuzzerFaultError, InputError, Log, Settings, catalogue, fuzz, replay, shrink
 from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
-from harness.config import Tools
+from harness.model.result import Result
+from harness.model.shader import Shader
 from harness.oracle.comparison import Reference
 from harness.reference.arbiter import HEADLINES, arbitrate
-from harness.result import Result
-from harness.shader import Shader
+from harness.system.config import Tools
+from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.drivers import software_drivers
-from harness.validator import validate
+from tests.support import corpora
 
 _RUN_SECONDS = 30
 _SHRINK_SECONDS = 120

@@ -10,18 +10,18 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import corpora
 from bench.peer import Peer, cpu_seconds
 from fuzzcore import Settings, catalogue, fuzz
 from fuzzcore.reduction.reducer import instruction_count
-from harness.config import Config, Tools
+from harness.model.shader import Code
 from harness.oracle.judge import Judge
 from harness.oracle.qualification import qualify
-from harness.shader import Code
+from harness.system.config import Config, Tools
+from harness.system.tools import scratch_folder
+from harness.system.validator import validate
 from harness.targets.registry import Targets
-from harness.tools import scratch_folder
-from harness.trials import Member
-from harness.validator import validate
+from harness.trials.loop import Original
+from tests.support import corpora
 
 #: Gives a variant's module and the kind of each step, or None if it fails.
 Maker = Callable[[Code, int], tuple[bytes, list[str]] | None]
@@ -94,7 +94,7 @@ def scaling(codes: Sequence[Code], donors: Sequence[bytes], count: int) -> None:
         print(f"a step costs {rate(base) / rate(variants):.2f} times as much with {what} ({steps:.0f} steps)")
 
 
-def whole_trials(members: Sequence[Member], makers: dict[str, Maker], count: int) -> None:
+def whole_trials(members: Sequence[Original], makers: dict[str, Maker], count: int) -> None:
     """Make, validate, run, compare. The peer's variants each get a new runner, as they would from gfauto."""
     with Targets(Config()) as targets:
         target = targets["swiftshader"]
@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="a spirv-fuzz binary")
     parser.add_argument("--variants", type=int, default=2000, help="the other parts use fewer, in proportion")
     options = parser.parse_args()
-    members = [Member(*item) for item in corpora.read_all(["stable"], Tools()).items()]
+    members = [Original(*item) for item in corpora.read_all(["stable"], Tools()).items()]
     donors = [shader.code.spirv for shader in corpora.read_all(["jobs"], Tools()).values()]
     codes, wanted = [member.shader.code for member in members], options.only or parts
     with scratch_folder() as scratch:

@@ -7,9 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-from bench import corpora
-from bench.cluster import Cluster, cluster, eventually, resident_megabytes
-from harness.tools import scratch_folder
+from harness.system.tools import scratch_folder
+from tests.support import corpora
+from tests.support.cluster import Cluster, cluster, eventually, resident_megabytes
 
 #: spirv-cross with its failures ignored, so that no triage runs. Cheap trials show the service's costs most.
 _CONFIG = """

@@ -13,12 +13,12 @@ from typer import Argument, Option
 from cli import options
 from cli.console import complain, plain, print_json, print_table, say
 from fuzzcore import InputError, Settings
-from harness.config import Tools, load_config
+from harness.system.config import Tools, load_config
 from harness.targets.base import TargetError
 
 if TYPE_CHECKING:
     from harness.hunt.ledger import Ledger
-    from harness.trials import Member
+    from harness.trials.loop import Original
 
 #: What `git bisect run` takes for good, bad, and cannot be tested.
 _BISECT = {"passes": 0, "fails": 1, "cannot tell": 125}
@@ -50,9 +50,9 @@ def hunt(
 ) -> None:
     """Run a whole campaign with no servers. Exits 1 if it finds something."""
     from cli.progress import hunt_progress
-    from harness.hunt.crew import Plan
     from harness.hunt.hunt import Hunt
     from harness.hunt.ledger import Ledger
+    from harness.hunt.pool import Plan
     from harness.oracle.memory import default_folder
     from harness.targets.registry import Targets
 
@@ -82,11 +82,11 @@ def hunt(
     raise typer.Exit(_conclude(running.ledger, as_json))
 
 
-def _members(paths: list[Path], tools: Tools) -> "list[Member]":
+def _members(paths: list[Path], tools: Tools) -> "list[Original]":
     from harness.readers.corpus import read_corpus
-    from harness.trials import Member
+    from harness.trials.loop import Original
 
-    members: dict[str, Member] = {}
+    members: dict[str, Original] = {}
     for path in paths:
         try:
             entries = read_corpus(path, tools)
@@ -98,7 +98,7 @@ def _members(paths: list[Path], tools: Tools) -> "list[Member]":
         for entry in entries:
             name = entry.name if entry.name not in members else f"{path}/{entry.name}"
             if entry.shader and entry.shader.subjects:
-                members[name] = Member(name, entry.shader)
+                members[name] = Original(name, entry.shader)
             elif entry.refusal:
                 say(f"refused: {name}: {entry.refusal}")
     if not members:

@@ -9,7 +9,7 @@ from cli import options
 from cli.console import print_json, print_table
 from fuzzcore import catalogue
 from fuzzcore.settings import check_name
-from harness.config import load_config
+from harness.system.config import load_config
 from harness.targets.base import TargetError
 
 

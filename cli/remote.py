@@ -14,8 +14,8 @@ from typer import Argument, Option
 from cli import options
 from cli.console import complain, plain, print_json, print_table, say
 from fuzzcore import InputError, Settings
-from harness import limits
-from harness.readers.files import read_file
+from harness.model import limits
+from harness.system.files import read_file
 
 if TYPE_CHECKING:
     from cli.client import Client

@@ -14,11 +14,11 @@ from fuzzcore import InputError
 from fuzzcore.settings import check_name
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
-from harness.config import Tools, load_config
-from harness.readers.files import read_file
+from harness.model.shader import Shader
 from harness.readers.inputs import read_shader
 from harness.readers.modules import check_module
-from harness.shader import Shader
+from harness.system.config import Tools, load_config
+from harness.system.files import read_file
 
 if TYPE_CHECKING:
     from harness.targets.base import Target
@@ -125,7 +125,7 @@ def _with_variant(shader: Shader, path: Path, tools: Tools, is_named: bool) -> S
 
 
 def _save(shader: Shader, buffers: dict[str, bytes], folder: Path) -> None:
-    from harness import pictures
+    from harness.model import pictures
 
     folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()

@@ -14,8 +14,8 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from fuzzcore import InputError
-from harness.process import dies_with_parent
-from harness.tools import scratch_folder
+from harness.system.process import dies_with_parent
+from harness.system.tools import scratch_folder
 
 #: A Unix socket's path holds about 100 bytes, and the socket's own name takes some.
 _LONGEST_FOLDER = 70

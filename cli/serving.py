@@ -11,7 +11,7 @@ from typer import Argument, Option
 from cli import options
 from cli.console import say
 from fuzzcore import InputError
-from harness.config import load_config
+from harness.system.config import load_config
 
 if TYPE_CHECKING:
     from store.settings import ServiceSettings

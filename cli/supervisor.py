@@ -14,7 +14,7 @@ import httpx
 from cli.console import say
 from cli.servers import DataFolder, Service, data_folder
 from fuzzcore import InputError
-from harness.config import load_config
+from harness.system.config import load_config
 from harness.targets.registry import Targets
 from store import access, campaigns, corpora, database, schema
 

@@ -15,14 +15,14 @@ from cli import options
 from cli.console import complain, print_json, say
 from fuzzcore import FuzzerFaultError, InputError, Log, Settings, Variant
 from fuzzcore.settings import check_name
-from harness import limits
-from harness.config import Tools, load_config
-from harness.process import find_program
-from harness.readers.files import read_file
+from harness.model import limits
+from harness.model.shader import Code, Shader
 from harness.readers.inputs import read_shader
-from harness.shader import Code, Shader
-from harness.tools import scratch_folder
-from harness.validator import validate
+from harness.system.config import Tools, load_config
+from harness.system.files import read_file
+from harness.system.process import find_program
+from harness.system.tools import scratch_folder
+from harness.system.validator import validate
 
 Input = Annotated[Path, Argument(metavar="INPUT", help="The original shader.")]
 LogFile = Annotated[Path, Argument(metavar="LOG")]

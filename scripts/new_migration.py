@@ -5,7 +5,7 @@ import sys
 from alembic import command
 
 from cli.servers import data_folder
-from harness.tools import scratch_folder
+from harness.system.tools import scratch_folder
 from store import database, schema
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 import corpus as bundled
-from harness import stored
+from harness.model import stored
+from harness.model.shader import Shader
 from harness.readers.corpus import files_in
-from harness.shader import Shader
 from store import blobs, paging
 from store.database import require, storable
 from store.errors import NotFoundError

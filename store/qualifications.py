@@ -5,7 +5,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from fuzzcore.version import VERSION
-from harness import stored
+from harness.model import stored
 from harness.oracle.qualification import Qualification
 from store import blobs
 from store.database import storable

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError
-from harness.trials import trial_seed
+from harness.trials.loop import trial_seed
 from store import campaigns, paging
 from store.database import now, require
 from store.models import Campaign, Corpus, Schedule

@@ -8,10 +8,11 @@ from sqlalchemy import func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from fuzzcore import Log, replay
-from harness import stored, trials
+from harness.model import stored
 from harness.triage.case import Case
 from harness.triage.grouping import group_of
 from harness.triage.triage import MOST_WAITING, is_worth_shrinking
+from harness.trials import loop as trials
 from store import blobs, corpora, counts, findings, paging
 from store.database import now, require, storable
 from store.errors import NotFoundError

@@ -6,17 +6,17 @@ import io
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError
-from harness import pictures, stored
+from harness.model import pictures, stored
 from harness.oracle.qualification import Qualification, qualify
 from harness.readers import archives
 from harness.readers.corpus import Entry, read_unpacked
-from harness.tools import scratch_folder
+from harness.system.tools import scratch_folder
 from store import blobs, corpora, leases, qualifications
 from store.models import Work
-from worker.station import Station
+from worker.state import WorkerState
 
 
-def import_corpus(station: Station, work: Work) -> None:
+def import_corpus(worker: WorkerState, work: Work) -> None:
     corpus_id, error = work.subject_id or 0, ""
 
     def start(session: Session) -> list[tuple[str, bytes]]:
@@ -27,14 +27,14 @@ def import_corpus(station: Station, work: Work) -> None:
     with scratch_folder() as scratch:
         unpacker = archives.Unpacker(scratch)
         try:
-            for name, key in station.transaction(start):
-                stream = io.BytesIO(station.transaction(functools.partial(blobs.get, key=key)))
+            for name, key in worker.transaction(start):
+                stream = io.BytesIO(worker.transaction(functools.partial(blobs.get, key=key)))
                 (unpacker.add_archive if archives.is_archive(name) else unpacker.add_file)(name, stream)
-            for entry in read_unpacked(unpacker, station.targets.tools):
-                if station.is_draining:
-                    station.transaction(lambda session: leases.release(session, work))
+            for entry in read_unpacked(unpacker, worker.targets.tools):
+                if worker.is_draining:
+                    worker.transaction(lambda session: leases.release(session, work))
                     return
-                _add(station, work, entry)
+                _add(worker, work, entry)
         except InputError as over_a_limit:
             error = str(over_a_limit)
 
@@ -42,15 +42,15 @@ def import_corpus(station: Station, work: Work) -> None:
         leases.finish(session, work)
         corpora.finish_import(session, corpus_id, error)
 
-    station.transaction(finish)
+    worker.transaction(finish)
 
 
-def _add(station: Station, work: Work, entry: Entry) -> None:
+def _add(worker: WorkerState, work: Work, entry: Entry) -> None:
     """A shader is tried on one driver, to say what it is good for. Each target has its own say later."""
     shader = entry.shader if entry.shader and entry.shader.subjects else None
     status, reasons = "refused" if entry.refusal else "ignored", [entry.refusal or entry.remark]
     picture = found = None
-    drivers = [name for name in station.builds if station.targets[name].kind == "vulkan"]
+    drivers = [name for name in worker.builds if worker.targets[name].kind == "vulkan"]
     driver = min(drivers, key=lambda name: name != "swiftshader", default="")
     if entry.shader and not shader:
         status, reasons = "refused", ["it has no shader of its own to fuzz"]
@@ -60,7 +60,7 @@ def _add(station: Station, work: Work, entry: Entry) -> None:
             driver = ""
         else:
             found = (
-                qualify(shader, station.targets[driver])
+                qualify(shader, worker.targets[driver])
                 if driver
                 else Qualification("results", "no driver has tried it yet")
             )
@@ -78,6 +78,6 @@ def _add(station: Station, work: Work, entry: Entry) -> None:
             session, work.subject_id or 0, entry.name, status, "; ".join(filter(None, reasons)), data, picture
         )
         if data and found and driver:
-            qualifications.put(session, blobs.put(session, data), station.builds[driver], found)
+            qualifications.put(session, blobs.put(session, data), worker.builds[driver], found)
 
-    station.transaction(save)
+    worker.transaction(save)

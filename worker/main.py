@@ -5,11 +5,11 @@ from pathlib import Path
 
 from celery import signals
 
-from harness.config import Config
+from harness.system.config import Config
 from store import dispatch
 from store.settings import ServiceSettings
 from worker import queue
-from worker.station import Station
+from worker.state import WorkerState
 from worker.tasks import Tasks
 
 
@@ -17,25 +17,25 @@ def run_worker(settings: ServiceSettings, config: Config, only: list[str], pulse
     """On SIGTERM it records what it has, gives back the rest, and ends."""
     # Celery objects to root because of pickle, which it is not allowed here.
     os.environ.setdefault("C_FORCE_ROOT", "1")
-    app, station = queue.make_app(settings.broker_url), Station(settings, config, only, pulse)
-    tasks = Tasks(station)
+    app, worker = queue.make_app(settings.broker_url), WorkerState(settings, config, only, pulse)
+    tasks = Tasks(worker)
 
     def work(work_id: int) -> None:
         tasks.do(work_id)
 
     app.task(name=queue.TASK)(work)
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    signals.worker_shutting_down.connect(lambda **_: setattr(station, "is_draining", True), weak=False)
-    queues = [dispatch.queue_of(kind, name) for name in station.names for kind in ("batch", "triage")]
-    station.open()
+    signals.worker_shutting_down.connect(lambda **_: setattr(worker, "is_draining", True), weak=False)
+    queues = [dispatch.queue_of(kind, name) for name in worker.names for kind in ("batch", "triage")]
+    worker.open()
     try:
         quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
         app.Worker(
-            hostname=station.name,
+            hostname=worker.name,
             pool="solo",
             concurrency=1,
             queues=[dispatch.IMPORT_QUEUE, *queues],
             **quiet,
         ).start()
     finally:
-        station.close()
+        worker.close()

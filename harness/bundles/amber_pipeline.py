@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from harness.shader import Binding, Draw, Run, Shader, Stage, State
+from harness.model.shader import Binding, Draw, Run, Shader, Stage, State
 from harness.targets.requirements import needs_of
 
 #: Amber's prefix for each feature that is not one of Vulkan 1.0's, and the extension that it asks for too.

@@ -4,12 +4,22 @@ import math
 import textwrap
 from collections.abc import Iterator
 
-from harness import elements, execution
 from harness.bundles.amber_pipeline import InexpressibleError, feature_lines, pipeline_lines, run_line
-from harness.config import Tools
+from harness.model import elements, execution
+from harness.model.shader import (
+    Buffer,
+    Copy,
+    Element,
+    Expectation,
+    ExpectColor,
+    ExpectValues,
+    Run,
+    Shader,
+    Write,
+)
 from harness.oracle.comparison import Reference
-from harness.shader import Buffer, Copy, Element, Expectation, ExpectColor, ExpectValues, Run, Shader, Write
-from harness.tools import disassemble
+from harness.system.config import Tools
+from harness.system.tools import disassemble
 
 _TYPES = {("SFLOAT", 32): "float", ("SINT", 32): "int32", ("UINT", 32): "uint32", ("UINT", 8): "uint8"}
 

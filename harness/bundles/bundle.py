@@ -9,16 +9,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fuzzcore import InputError
-from harness import limits, pictures, stored
 from harness.bundles import amber_script
 from harness.bundles.amber_pipeline import InexpressibleError
 from harness.bundles.report import assembly_diff, report
-from harness.config import Tools
+from harness.model import limits, pictures, stored
 from harness.oracle.comparison import values_at
 from harness.oracle.qualification import compile_only
-from harness.readers.files import read_file
+from harness.system.config import Tools
+from harness.system.files import read_file
+from harness.system.tools import disassemble
 from harness.targets.programs import INPUT
-from harness.tools import disassemble
 from harness.triage.case import Reproducer
 
 CASE_FILE = "case.json"

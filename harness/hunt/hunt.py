@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.bundles.bundle import bundle_files
-from harness.hunt.crew import Crew, Filed, Mishap, Plan
 from harness.hunt.ledger import Ledger
+from harness.hunt.pool import Crew, Filed, Mishap, Plan
+from harness.system.tools import scratch_folder
 from harness.targets.registry import Targets
-from harness.tools import scratch_folder
 from harness.triage.case import Case
 from harness.triage.grouping import Group, group_of
 from harness.triage.triage import MOST_WAITING, Budget, as_it_is, is_worth_shrinking

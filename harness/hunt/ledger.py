@@ -13,7 +13,7 @@ from harness.oracle.judge import Failure
 from harness.triage.case import Reproducer
 from harness.triage.grouping import Group
 from harness.triage.triage import Known, rank
-from harness.trials import Trial
+from harness.trials.loop import Trial
 
 _FAULTS_KEPT = 100
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness import elements
-from harness.shader import Buffer, Shader
+from harness.model import elements
+from harness.model.shader import Buffer, Shader
 
 Buffers = Mapping[str, bytes]
 

@@ -4,10 +4,10 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.model.result import Result
+from harness.model.shader import Shader
 from harness.oracle import signatures
 from harness.oracle.qualification import Qualification
-from harness.result import Result
-from harness.shader import Shader
 from harness.targets.base import Target, TargetError
 
 Kind = Literal["crash", "hang", "wrong_result", "invalid_output", "rejected"]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from fuzzcore import InputError
 from fuzzcore.version import VERSION
-from harness import stored
+from harness.model import stored
 from harness.oracle.qualification import Qualification, qualify
 from harness.targets.base import Target
-from harness.trials import Member
+from harness.trials.loop import Original
 
 
 def default_folder() -> Path:
@@ -26,7 +26,7 @@ class Qualifications:
         self._folders = (folder, scratch)
         self._known: dict[tuple[str, str], Qualification] = {}
 
-    def __call__(self, member: Member, target: Target) -> Qualification:
+    def __call__(self, member: Original, target: Target) -> Qualification:
         if (member.name, target.name) not in self._known:
             facts = stored.dump(member.shader) + f"{target.kind} {target.build.digest} {VERSION}".encode()
             name = f"{hashlib.sha256(facts).hexdigest()}.json"
@@ -41,7 +41,7 @@ class Qualifications:
                 return stored.load(Qualification, (folder / name).read_bytes())
         return None
 
-    def _make(self, name: str, member: Member, target: Target) -> Qualification:
+    def _make(self, name: str, member: Original, target: Target) -> Qualification:
         found = qualify(member.shader, target)
         for folder in self._folders[not found.is_lasting :]:
             with contextlib.suppress(OSError):

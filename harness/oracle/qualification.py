@@ -9,11 +9,11 @@ from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Capability, Op
 from fuzzcore.spirv.grammar import implied_capabilities
+from harness.model.result import Result
+from harness.model.shader import Run, Shader
 from harness.oracle.comparison import Reference, reference_from
 from harness.oracle.nudging import nudged
 from harness.reference.interpretation import interpret
-from harness.result import Result
-from harness.shader import Run, Shader
 from harness.targets.base import Target
 
 #: "results": every byte is compared. "expectations": only the script's own checks count. "crashes": no

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import PurePath
 
-from harness.result import Result
+from harness.model.result import Result
 
 _LONGEST = 200
 _FRAMES = 3

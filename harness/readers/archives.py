@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from fuzzcore import InputError
-from harness import limits
+from harness.model import limits
 
 SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)

@@ -10,11 +10,11 @@ from fuzzcore.analysis.layout import Scalar, byte_size, laid_out
 from fuzzcore.facts.uniforms import Slot, facts_from_data
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.types import Type
-from harness import elements, limits
-from harness.elements import Number
+from harness.model import elements, limits
+from harness.model.elements import Number
+from harness.model.shader import Buffer, Field
 from harness.readers.given import Job
 from harness.readers.reflection import PUSH_CONSTANT, Resource, name_of, used_members
-from harness.shader import Buffer, Field
 
 #: The length that a runtime array gets when nothing gives it one: a workgroup's worth.
 _MADE_UP_LENGTH = 1024

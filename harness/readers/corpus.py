@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzcore import InputError
-from harness import limits
-from harness.config import Tools
+from harness.model import limits
+from harness.model.shader import Shader
 from harness.readers import archives
 from harness.readers.inputs import SUFFIXES, companion, read_shader, suffix_of, vertex_of_job
-from harness.shader import Shader
-from harness.tools import scratch_folder
+from harness.system.config import Tools
+from harness.system.tools import scratch_folder
 
 
 @dataclass(frozen=True)

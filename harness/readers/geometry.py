@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from fuzzcore.spirv.binary import MAGIC
 from fuzzcore.spirv.enums import BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass
 from fuzzcore.spirv.instruction import string_words
-from harness import elements, limits
+from harness.model import elements, limits
+from harness.model.shader import Attribute, Buffer, Code, Draw
 from harness.readers.reflection import Varying
-from harness.shader import Attribute, Buffer, Code, Draw
 
 _POSITION_FORMAT = "R32G32_SFLOAT"
 _WIDTH_NEEDS = {

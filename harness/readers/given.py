@@ -8,9 +8,9 @@ from typing import Any
 from fuzzcore import InputError, UniformFact
 from fuzzcore.facts.uniforms import Slot
 from fuzzcore.settings import check_name
-from harness import limits
-from harness.elements import Number
-from harness.readers.files import decode_json, json_list, json_object, whole_number
+from harness.model import limits
+from harness.model.elements import Number
+from harness.system.files import decode_json, json_list, json_object, whole_number
 
 _FUNCTION = re.compile(r"glUniform(?:([1-4])(?:f|i|ui)v?|Matrix([2-4])(?:x([2-4]))?fv)")
 _SAMPLERS = ("sampler2D", "sampler3D")

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from fuzzcore import InputError
-from harness.config import Tools
+from harness.model.shader import Shader
 from harness.readers import given, modules
-from harness.readers.files import decode_text, read_file
 from harness.readers.pipeline import build_shader
-from harness.shader import Shader
-from harness.tools import GLSL_STAGES
+from harness.system.config import Tools
+from harness.system.files import decode_text, read_file
+from harness.system.tools import GLSL_STAGES
 
 T = TypeVar("T")
 

@@ -11,9 +11,10 @@ from fuzzcore.spirv.binary import read_module, write_module
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.module import Module
 from fuzzcore.spirv.opcodes import TYPES
-from harness import limits, tools
-from harness.config import Tools
-from harness.validator import validate
+from harness.model import limits
+from harness.system import tools
+from harness.system.config import Tools
+from harness.system.validator import validate
 
 _STATED_VERSION = re.compile(r"^\s*;\s*(?:Target:\s*(\S+)|Version:\s*1\.([0-6]))", re.M)
 #: Gather OpenGL's loose uniforms into a block, and give out bindings and locations where there are none.

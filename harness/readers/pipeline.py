@@ -6,14 +6,25 @@ from collections.abc import Mapping, Sequence
 from fuzzcore import InputError, UniformFact
 from fuzzcore.spirv.enums import Capability, StorageClass
 from fuzzcore.spirv.instruction import Instruction
-from harness import elements, limits
+from harness.model import elements, limits
+from harness.model.result import UnsupportedError
+from harness.model.shader import (
+    FRAMEBUFFER,
+    Attribute,
+    Binding,
+    Buffer,
+    Code,
+    Descriptor,
+    Draw,
+    Run,
+    Shader,
+    Stage,
+)
 from harness.readers import blocks, geometry, reflection
 from harness.readers.given import Job
 from harness.readers.modules import Checked
 from harness.readers.reflection import PUSH_CONSTANT, Resource
 from harness.readers.textures import texture_for
-from harness.result import UnsupportedError
-from harness.shader import FRAMEBUFFER, Attribute, Binding, Buffer, Code, Descriptor, Draw, Run, Shader, Stage
 
 _DEFAULT_SIZE = (256, 256)
 _POSITIONS = "positions"

@@ -9,7 +9,7 @@ from fuzzcore.spirv.enums import Decoration, Dim, Op, StorageClass
 from fuzzcore.spirv.grammar import enumerant_name
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
-from harness.result import UnsupportedError
+from harness.model.result import UnsupportedError
 
 PUSH_CONSTANT = "PUSH_CONSTANT"
 _STAGES = {"GLCompute": "COMPUTE", "TessellationControl": "TESSELLATION_CONTROL"}

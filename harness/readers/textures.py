@@ -3,11 +3,11 @@
 import functools
 import re
 
-from harness import elements
+from harness.model import elements
+from harness.model.result import UnsupportedError
+from harness.model.shader import Buffer
 from harness.readers.blocks import number_kind
 from harness.readers.reflection import Image
-from harness.result import UnsupportedError
-from harness.shader import Buffer
 
 _SIDE = 16
 _DEFAULT_FORMAT = "R8G8B8A8_UNORM"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fuzzcore.interpreter.values import Cause, Doubt
+from harness.model.shader import Shader
 from harness.oracle.comparison import Buffers, Reference
 from harness.reference.interpretation import Interpretation, interpret
 from harness.reference.lawful import Lawful, Spot
-from harness.shader import Shader
 
 Fault = Literal["driver", "shader", "fuzzer", "unknown"]
 HEADLINES: dict[Fault, str] = {

@@ -5,8 +5,8 @@ from fuzzcore.interpreter.entry import PUSH_CONSTANTS, Resources
 from fuzzcore.interpreter.pointers import Region
 from fuzzcore.interpreter.sampling import Sampler, Texture
 from fuzzcore.interpreter.values import Value
+from harness.model.shader import Descriptor, Run, Shader, State
 from harness.reference.texels import Texels
-from harness.shader import Descriptor, Run, Shader, State
 
 _BORDERS = {"OPAQUE_BLACK": (0, 0, 0, 1), "OPAQUE_WHITE": (1, 1, 1, 1)}
 

@@ -23,10 +23,10 @@ from fuzzcore.interpreter.values import (
     typical,
 )
 from fuzzcore.spirv.enums import BuiltIn, Decoration
-from harness import elements
+from harness.model import elements
+from harness.model.shader import Draw, Shader
 from harness.reference.texels import color_at, stores_of
 from harness.reference.triangles import ON_AN_EDGE, Triangle
-from harness.shader import Draw, Shader
 
 Pixel = tuple[int, int]
 

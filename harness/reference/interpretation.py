@@ -11,10 +11,10 @@ from fuzzcore.interpreter.program import Program
 from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, gravest
 from fuzzcore.spirv.enums import ExecutionModel
-from harness import expectations
+from harness.model import expectations
+from harness.model.shader import Copy, Expectation, ExpectSame, Run, Shader, Write
 from harness.reference.binding import resources_of
 from harness.reference.drawing import NOT_COMPUTED, Drawing, Pixel
-from harness.shader import Copy, Expectation, ExpectSame, Run, Shader, Write
 
 #: A few seconds' worth.
 STEPS = 3_000_000

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from fuzzcore.interpreter.storage import Mark, Storage
 from fuzzcore.interpreter.values import Doubt, Unknown, bounds, doubt_in, typical
-from harness import elements
+from harness.model import elements
+from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectValues, Field, Tolerance
 from harness.oracle.comparison import values_at
 from harness.reference.drawing import Pixel
-from harness.shader import Buffer, Expectation, ExpectColor, ExpectValues, Field, Tolerance
 
 #: A driver may reorder float operations, which no bound covers. So a float is unlawful only well outside its
 #: range: by this many times the range's width, and this share of its value.

@@ -19,8 +19,8 @@ from fuzzcore.interpreter.values import (
     signed,
     typical,
 )
-from harness import elements
-from harness.shader import Buffer, Element, Field
+from harness.model import elements
+from harness.model.shader import Buffer, Element, Field
 
 _CHANNELS = {"R": 0, "G": 1, "B": 2, "A": 3, "D": 0}
 _ROUNDING = Doubt(Cause.VARIES, "the rounding of a channel")

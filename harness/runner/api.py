@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import vulkan
 
-from harness.result import UnsupportedError
+from harness.model.result import UnsupportedError
 
 ffi: Any = vulkan.ffi
 lib: Any = vulkan.lib

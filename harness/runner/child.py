@@ -13,13 +13,13 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from harness.execution import execute
-from harness.result import Result, UnsupportedError
+from harness.model.execution import execute
+from harness.model.result import Result, UnsupportedError
+from harness.model.shader import Shader
 from harness.runner import protocol
 from harness.runner.api import VulkanError
 from harness.runner.device import Abilities, Device, physical_devices
 from harness.runner.engine import Engine
-from harness.shader import Shader
 
 
 def serve(channel: socket.socket, wanted: str) -> None:

@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from harness.execution import Memory
-from harness.result import UnsupportedError
+from harness.model.execution import Memory
+from harness.model.result import UnsupportedError
+from harness.model.shader import Binding, Descriptor, Run
 from harness.runner.api import NULL, Handle, Scope, call, enum, ffi, lib
 from harness.runner.device import Device
 from harness.runner.resources import GENERAL, IMAGE_USES, Resources
-from harness.shader import Binding, Descriptor, Run
 
 
 class Descriptors:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.result import UnsupportedError
+from harness.model.result import UnsupportedError
 from harness.runner.api import NULL, Handle, Scope, call, enum, ffi, fields_of, flags, lib, listed, text
 
 _V1_1, _V1_2, _V1_3 = ((1 << 22) | (minor << 12) for minor in (1, 2, 3))

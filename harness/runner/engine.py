@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from harness.execution import Memory
-from harness.result import Result, UnsupportedError
+from harness.model.execution import Memory
+from harness.model.result import Result, UnsupportedError
+from harness.model.shader import Run, Shader, Stage
 from harness.runner.api import NULL, Handle, Scope, call, enum, ffi, lib
 from harness.runner.descriptors import Descriptors
 from harness.runner.device import Device
 from harness.runner.graphics import Graphics
 from harness.runner.resources import Resources
-from harness.shader import Run, Shader, Stage
 
 
 class Engine:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from harness.result import UnsupportedError
+from harness.model.result import UnsupportedError
+from harness.model.shader import Draw, Shader, State
 from harness.runner.api import Scope, enum, ffi, fields_of, lib
 from harness.runner.device import Device
 from harness.runner.resources import GENERAL, Resources
-from harness.shader import Draw, Shader, State
 
 _UNUSED = 0xFFFFFFFF
 _DEFAULTS: State = {

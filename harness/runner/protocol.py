@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from harness import limits
+from harness.model import limits
 
 _HEADER = struct.Struct("<QQ")
 

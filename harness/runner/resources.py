@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from harness import elements
-from harness.execution import Memory
-from harness.result import UnsupportedError
+from harness.model import elements
+from harness.model.execution import Memory
+from harness.model.result import UnsupportedError
+from harness.model.shader import Buffer, Run, Shader
 from harness.runner.api import NULL, Handle, Scope, call, enum, ffi, flags, lib
 from harness.runner.device import Device
-from harness.shader import Buffer, Run, Shader
 
 #: Images stay in the one layout that suits every use.
 GENERAL = "IMAGE_LAYOUT_GENERAL"

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzcore.settings import ADDABLE_CAPABILITIES
-from harness.result import Result
-from harness.shader import Shader
+from harness.model.result import Result
+from harness.model.shader import Shader
 
 
 class TargetError(Exception):

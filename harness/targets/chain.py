@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from harness.result import Result
-from harness.shader import Shader
+from harness.model.result import Result
+from harness.model.shader import Shader
 from harness.targets.base import Build, Target, digest_of
 from harness.targets.programs import ProgramTarget
 

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import elements
+from harness.model import elements
+from harness.model.result import Result
+from harness.model.shader import Buffer, Draw, ExpectValues, Run, Shader, Stage
 from harness.readers import geometry
-from harness.result import Result
-from harness.shader import Buffer, Draw, ExpectValues, Run, Shader, Stage
 
 #: The same for every process of the machine, whatever its own temporary folder is.
 _LOCK_FOLDER = Path("/tmp")

@@ -12,14 +12,14 @@ from fuzzcore import InputError
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
-from harness import limits, process
-from harness.config import Tools
-from harness.readers.files import read_file
+from harness.model import limits
+from harness.model.result import Result
+from harness.model.shader import Shader
 from harness.readers.reflection import stage_of
-from harness.result import Result
-from harness.shader import Shader
-from harness.targets.base import Build, Target, TargetError, digest_of
-from harness.tools import (
+from harness.system import process
+from harness.system.config import Tools
+from harness.system.files import read_file
+from harness.system.tools import (
     ENVIRONMENTS,
     GLSL_SUFFIXES,
     ToolFailedError,
@@ -27,7 +27,8 @@ from harness.tools import (
     glslang_environment,
     scratch_folder,
 )
-from harness.validator import validate
+from harness.system.validator import validate
+from harness.targets.base import Build, Target, TargetError, digest_of
 
 INPUT, OUTPUT = "variant.spv", "output"
 #: What a program prints when it dies, whatever status it or a shell around it then exits with.

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.version import VERSION
+from harness.model.result import Result
+from harness.model.shader import Shader
 from harness.reference.drawing import Pixel
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
-from harness.result import Result
-from harness.shader import Shader
 from harness.targets.base import Build, Target, digest_of
 
 

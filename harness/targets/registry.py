@@ -7,7 +7,7 @@ from typing import Self
 
 from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES, check_name
-from harness.config import Config, TargetConfig
+from harness.system.config import Config, TargetConfig
 from harness.targets import drivers
 from harness.targets.base import Target
 from harness.targets.chain import ChainTarget

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
-from harness.shader import Shader
+from harness.model.shader import Shader
 
 _CORE = """
     Matrix Shader InputAttachment Sampled1D Image1D SampledBuffer ImageBuffer ImageQuery DerivativeControl

@@ -10,14 +10,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness import process
-from harness.result import Result
+from harness.model.result import Result
+from harness.model.shader import Shader
 from harness.runner import protocol
-from harness.shader import Shader
+from harness.system import process
+from harness.system.tools import scratch_folder
 from harness.targets.base import Build, Target, TargetError, digest_of
 from harness.targets.health import DeviceLock, is_healthy, known_good_shader
 from harness.targets.requirements import addable_capabilities, lacking
-from harness.tools import scratch_folder
 
 _START_SECONDS = 60
 #: A runner is replaced after this many shaders, since drivers leak.

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fuzzcore import Log, Variant, replay
+from harness.model.shader import Shader
 from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import Qualification
 from harness.reference.arbiter import Ruling
-from harness.shader import Shader
 from harness.targets.base import Target
-from harness.trials import Trial
+from harness.trials.loop import Trial
 
 #: "confirmed" is the target's bug. "unconfirmed" repeats, but may be the shader's fault or ours.
 Status = Literal["confirmed", "unconfirmed", "flaky"]

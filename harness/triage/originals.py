@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from fuzzcore import Log
 from fuzzcore.facts.uniforms import digest
+from harness.model.shader import Shader
 from harness.oracle.comparison import Reference, agree
 from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import Qualification, depends_on_device
-from harness.shader import Shader
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
 from harness.targets.registry import Targets
@@ -18,13 +18,13 @@ from harness.triage.case import Case
 from harness.triage.grouping import Group
 from harness.triage.proofs import with_proof
 from harness.triage.triage import Budget, Known, Triaged, as_it_is, triage
-from harness.trials import Member
+from harness.trials.loop import Original
 
 _SECONDS = 5
 
 
 def _unchanged(
-    member: Member, target: Target, shader: Shader, qualification: Qualification, failure: Failure
+    member: Original, target: Target, shader: Shader, qualification: Qualification, failure: Failure
 ) -> Case:
     code = shader.code
     log = Log(original_sha256=hashlib.sha256(code.spirv).hexdigest(), uniforms_sha256=digest(code.uniforms))
@@ -34,7 +34,7 @@ def _unchanged(
 
 
 def triage_original(
-    member: Member,
+    member: Original,
     name: str,
     qualification: Qualification,
     targets: Targets,
@@ -70,7 +70,7 @@ def triage_original(
 
 
 def _too_slow(
-    member: Member,
+    member: Original,
     target: Target,
     qualification: Qualification,
     others: Sequence[Target],
@@ -91,12 +91,12 @@ def _too_slow(
     return Triaged(group, dataclasses.replace(as_it_is(case, target), reason=reason, is_minimal=True))
 
 
-def _fails_script(member: Member, qualification: Qualification) -> bool:
+def _fails_script(member: Original, qualification: Qualification) -> bool:
     return qualification.fails_expectations and "expect_fail" not in member.name
 
 
 def _disagreement(
-    member: Member, target: Target, qualification: Qualification, others: Sequence[Target]
+    member: Original, target: Target, qualification: Qualification, others: Sequence[Target]
 ) -> Triaged | None:
     """Another driver gives another result for an exact original, or meets expectations that it fails."""
     reference = qualification.reference

@@ -14,17 +14,17 @@ from fuzzcore.reduction.cuts import ALL_CUTTERS
 from fuzzcore.reduction.probes import probed
 from fuzzcore.reduction.reducer import instruction_count, reduce_module
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, FINE_CUTTERS, TIDIERS
-from harness.config import Tools
+from harness.model.shader import Expectation, Run, Shader
 from harness.reference.arbiter import Ruling
 from harness.reference.interpretation import STEPS, interpret
 from harness.reference.lawful import Lawful, Spot
-from harness.shader import Expectation, Run, Shader
+from harness.system.config import Tools
+from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
 from harness.targets.registry import Targets
 from harness.triage.case import Case, Reproducer
 from harness.triage.shrinking import BudgetSpentError, stopping_after
-from harness.validator import validate
 
 #: The squares around the wrong pixel that are tried. A bug may need the pixels that share its lanes.
 _SIDES = (2, 4, 8, 16)

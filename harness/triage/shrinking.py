@@ -9,13 +9,13 @@ from collections.abc import Callable
 from fuzzcore import InputError, Log, Variant, shrink
 from fuzzcore.reduction.donations import simplify_donations
 from fuzzcore.reduction.reducer import reduce_module
-from harness.config import Tools
 from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import compile_only
+from harness.system.config import Tools
+from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.programs import OptimiserTarget
 from harness.triage.case import Case
-from harness.validator import validate
 
 #: A flaky target gets this many chances to fail on each module.
 _FLAKY_TRIES = 6

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuzzcore import InputError
-from harness.feedback import Lesson
 from harness.oracle.judge import PATIENCE
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
@@ -16,6 +15,7 @@ from harness.triage.case import Case, Reproducer, Status
 from harness.triage.grouping import Group
 from harness.triage.proofs import with_proof
 from harness.triage.shrinking import HANG_PATIENCE, Shrinking
+from harness.trials.feedback import Lesson
 
 #: The failures of one target and signature that may wait for triage. The rest are only counted.
 MOST_WAITING = 50

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fuzzcore.interpreter.values import Cause
+from harness.model.result import Result
 from harness.oracle.comparison import agree
 from harness.oracle.judge import PATIENCE
 from harness.oracle.nudging import nudged
 from harness.oracle.qualification import depends_on_device
 from harness.reference.arbiter import HEADLINES, Oracle, Ruling, arbitrate
 from harness.reference.lawful import Spot
-from harness.result import Result
 from harness.targets.base import Target
 from harness.targets.programs import ProgramTarget
 from harness.triage.case import Case, Status

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from api import pages
 from api.app import create_app
-from harness import limits
+from harness.model import limits
 from store import access
 from store.models import Token
 from store.settings import ServiceSettings

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bench.cluster import eventually
+from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'"

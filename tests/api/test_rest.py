@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.cluster import eventually
+from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader
 
 CALM = {"passes": ["split_blocks"], "max_transformations": 5}

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from bench.cluster import eventually
-from bench.corpora import CHECKOUT
 from cli.variants import output_names
 from fuzzcore import Log, replay
-from harness.config import Tools
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools
+from tests.support.cluster import eventually
+from tests.support.corpora import CHECKOUT
 from tests.support.planted import command_line, planted_config, shadefuzz, small_shader, write_files
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import httpx
 
-from bench.cluster import eventually
-from bench.corpora import CHECKOUT
+from tests.support.cluster import eventually
+from tests.support.corpora import CHECKOUT
 from tests.support.planted import command_line, shadefuzz, small_shader
 
 

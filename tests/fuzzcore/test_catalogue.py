@@ -1,6 +1,6 @@
-from bench.corpora import CHECKOUT
 from fuzzcore import catalogue
 from scripts import generate_catalogue, generate_enums
+from tests.support.corpora import CHECKOUT
 
 
 def test_each_kind_has_one_source_file_one_test_file_and_a_summary():

@@ -7,15 +7,15 @@ import sys
 
 import pytest
 
-from bench.corpora import CHECKOUT
 from fuzzcore import Log, Settings, catalogue, fuzz, replay
 from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from fuzzcore.transformation import Transformation
-from harness.config import Tools
 from harness.oracle.qualification import cropped
 from harness.readers.modules import from_glsl
 from harness.readers.pipeline import build_shader
+from harness.system.config import Tools
+from tests.support.corpora import CHECKOUT
 from tests.support.modules import donors, own_shaders
 from tests.support.stages import in_version_1_3
 from tests.support.tools import complaint

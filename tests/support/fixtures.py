@@ -5,13 +5,13 @@ import contextlib
 import pytest
 from sqlalchemy import text
 
-from bench import corpora
-from bench.cluster import cluster
 from cli.servers import data_folder
-from harness.config import Config
+from harness.system.config import Config
 from harness.targets.registry import Targets
 from store import database, schema
 from store.models import Base
+from tests.support import corpora
+from tests.support.cluster import cluster
 from tests.support.planted import planted_config
 
 

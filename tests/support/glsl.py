@@ -2,8 +2,8 @@
 
 import struct
 
-from harness.config import Tools
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools
 from tests.support.planted import write_files
 
 _EXTENSIONS = "".join(

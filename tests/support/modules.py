@@ -2,8 +2,8 @@
 
 import functools
 
-from bench import corpora
-from harness.config import Tools
+from harness.system.config import Tools
+from tests.support import corpora
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench.corpora import CHECKOUT
+from tests.support.corpora import CHECKOUT
 
 SOURCE = """#version 450
 layout(location = 0) out vec4 color;

@@ -2,15 +2,15 @@ import signal
 
 from sqlalchemy import select
 
-from bench import faults
-from bench.cluster import eventually
 from store.models import Work
+from tests.support import outages
+from tests.support.cluster import eventually
 from tests.support.fixtures import running_service
 from tests.support.planted import FILES
 
 
 def test_a_campaign_outlives_one_of_each_fault(tmp_path):
-    struck, is_same = faults.run(tmp_path, 8, 400)
+    struck, is_same = outages.run(tmp_path, 8, 400)
     assert (struck.total(), is_same) == (8, True)
 
 

@@ -6,14 +6,15 @@ from collections.abc import Callable
 
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
-from harness import limits, tools
+from harness.model import limits
+from harness.model.shader import Copy, Draw, ExpectColor, ExpectSame, ExpectValues, Shader, Tolerance
 from harness.readers.amber.buffers import Declarations
 from harness.readers.amber.pipelines import STAGES, PipelineReader
 from harness.readers.amber.script import TOPOLOGIES, Pipeline, Script
 from harness.readers.amber.sources import LANGUAGES, Sources
 from harness.readers.amber.tokens import Tokens
-from harness.readers.files import decode_text
-from harness.shader import Copy, Draw, ExpectColor, ExpectSame, ExpectValues, Shader, Tolerance
+from harness.system import tools
+from harness.system.files import decode_text
 
 _END = re.compile(r"\s*END\s*(#.*)?")
 _UNSUPPORTED = ("ACCELERATION_STRUCTURE", "DEBUG")

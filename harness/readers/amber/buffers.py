@@ -5,14 +5,14 @@ import math
 import re
 
 from fuzzcore import InputError
-from harness import elements, limits
-from harness.elements import Number
+from harness.model import elements, limits
+from harness.model.elements import Number
+from harness.model.shader import Buffer, Element, State
 from harness.readers.amber.data_types import DataType, Member, amber_type, format_data, struct_of
 from harness.readers.amber.script import Script
 from harness.readers.amber.sources import Sources
 from harness.readers.amber.tokens import Tokens
-from harness.readers.files import decode_text
-from harness.shader import Buffer, Element, State
+from harness.system.files import decode_text
 
 COMPARE_OPS = (
     "never",

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 
 from fuzzcore import InputError
-from harness import elements, limits
-from harness.shader import Element, Field
+from harness.model import elements, limits
+from harness.model.shader import Element, Field
 
 _SCALARS = {"float16": ("SFLOAT", 16), "float": ("SFLOAT", 32), "double": ("SFLOAT", 64)} | {
     f"{prefix}int{bits}": (kind, bits)

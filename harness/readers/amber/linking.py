@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from fuzzcore import InputError, UniformFact
 from fuzzcore.facts.uniforms import facts_from_data
 from fuzzcore.spirv.instruction import Instruction
-from harness import execution
+from harness.model import execution
+from harness.model.result import UnsupportedError
+from harness.model.shader import Buffer, Copy, Run, Shader, Stage, Write
 from harness.readers import reflection
 from harness.readers.modules import Checked
-from harness.result import UnsupportedError
-from harness.shader import Buffer, Copy, Run, Shader, Stage, Write
 
 _ALSO_SERVED_BY = {"SAMPLER": "COMBINED_IMAGE_SAMPLER", "SAMPLED_IMAGE": "COMBINED_IMAGE_SAMPLER"}
 _MOST_RUNS_READ = 64

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
-from harness import elements, limits
+from harness.model import elements, limits
+from harness.model.shader import Attribute, Binding, Descriptor, Stage, State
 from harness.readers.amber.buffers import COMPARE_OPS
 from harness.readers.amber.data_types import amber_type
 from harness.readers.amber.script import Pipeline, Script
 from harness.readers.amber.tokens import Tokens
-from harness.shader import Attribute, Binding, Descriptor, Stage, State
 
 STAGES = ("vertex", "tessellation_control", "tessellation_evaluation", "geometry", "fragment", "compute")
 _DESCRIPTOR_TYPES = {

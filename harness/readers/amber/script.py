@@ -6,12 +6,8 @@ from dataclasses import dataclass, field
 
 from fuzzcore import InputError
 from fuzzcore.spirv.enums import StorageClass
-from harness import elements, limits
-from harness.readers import geometry, reflection
-from harness.readers.amber.linking import check_bindings, entry_point, with_uniform_facts
-from harness.readers.blocks import number_kind
-from harness.readers.modules import Checked
-from harness.shader import (
+from harness.model import elements, limits
+from harness.model.shader import (
     Attribute,
     Binding,
     Buffer,
@@ -25,6 +21,10 @@ from harness.shader import (
     State,
     Write,
 )
+from harness.readers import geometry, reflection
+from harness.readers.amber.linking import check_bindings, entry_point, with_uniform_facts
+from harness.readers.blocks import number_kind
+from harness.readers.modules import Checked
 
 DEFAULT_COLOR_FORMAT = "B8G8R8A8_UNORM"
 _DEFAULT_DEPTH_FORMAT = "D32_SFLOAT_S8_UINT"

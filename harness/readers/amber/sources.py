@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from fuzzcore import InputError
-from harness import tools
-from harness.config import Tools
-from harness.readers.files import read_file
 from harness.readers.modules import Checked, check_module, in_version
+from harness.system import tools
+from harness.system.config import Tools
+from harness.system.files import read_file
 
 LANGUAGES = ("GLSL", "HLSL", "SPIRV-ASM", "SPIRV-HEX", "SPIRV-BIN")
 

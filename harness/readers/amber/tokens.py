@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
-from harness.elements import Number
-from harness.shader import Tolerance
+from harness.model.elements import Number
+from harness.model.shader import Tolerance
 
 _INTEGER = re.compile(r"[+-]?(0[xX][0-9a-fA-F]{1,16}|[0-9]{1,25})")
 _FLOAT = re.compile(r"([+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|nan|inf))f?", re.I)

@@ -6,13 +6,8 @@ from collections.abc import Callable
 
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
-from harness import elements, limits
-from harness.readers.amber.data_types import format_data, glsl_type
-from harness.readers.amber.script import DEFAULT_COLOR_FORMAT, TOPOLOGIES, Pipeline, Script
-from harness.readers.amber.sources import Sources
-from harness.readers.amber.tokens import Tokens
-from harness.readers.amber.vkscript_state import STATE_COMMANDS, read_state
-from harness.shader import (
+from harness.model import elements, limits
+from harness.model.shader import (
     FRAMEBUFFER,
     Attribute,
     Binding,
@@ -27,6 +22,11 @@ from harness.shader import (
     Tolerance,
     Write,
 )
+from harness.readers.amber.data_types import format_data, glsl_type
+from harness.readers.amber.script import DEFAULT_COLOR_FORMAT, TOPOLOGIES, Pipeline, Script
+from harness.readers.amber.sources import Sources
+from harness.readers.amber.tokens import Tokens
+from harness.readers.amber.vkscript_state import STATE_COMMANDS, read_state
 
 _STAGE = r"(vertex|tessellation control|tessellation evaluation|geometry|fragment|compute)"
 _SHADER_HEADER = re.compile(rf"{_STAGE} shader( passthrough| spirv hex| spirv)?")

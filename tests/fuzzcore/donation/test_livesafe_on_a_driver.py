@@ -8,8 +8,8 @@ from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op
 from fuzzcore.transformations.functions.add_function import AddFunction
 from fuzzcore.transformations.functions.function_call import FunctionCall
-from harness.config import Tools
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools
 from harness.targets.drivers import software_drivers
 from tests.support.donors import code_of
 from tests.support.listing import Listing

@@ -1,13 +1,13 @@
 import pytest
 
-from bench.corpora import CHECKOUT
-from harness.config import Tools
 from harness.oracle import qualification
 from harness.oracle.comparison import Reference
 from harness.oracle.memory import Qualifications
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
-from harness.trials import Member
+from harness.system.config import Tools
+from harness.trials.loop import Original
+from tests.support.corpora import CHECKOUT
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import write_files
 
@@ -77,7 +77,7 @@ def test_a_script_that_fails_its_own_expectation_is_not_compared(tmp_path, targe
 
 
 def test_the_answer_is_remembered_by_shader_and_build(tmp_path, targets, monkeypatch):
-    member = Member("a", own_shader("histogram.comp"))
+    member = Original("a", own_shader("histogram.comp"))
     first = Qualifications(tmp_path / "cache", tmp_path)(member, targets["swiftshader"])
     monkeypatch.setattr(
         "harness.oracle.memory.qualify", lambda *_: qualification.Qualification("unsupported")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.model.result import Result
 from harness.oracle import signatures
-from harness.result import Result
 
 
 def saved(name):

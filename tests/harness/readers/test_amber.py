@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzzcore import InputError, UniformFact
-from harness.config import Tools
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools
 from tests.support.planted import write_files
 
 COMPUTE = """#!amber

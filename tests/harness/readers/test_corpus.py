@@ -5,9 +5,9 @@ import zipfile
 import pytest
 
 from fuzzcore import InputError
-from harness import limits
-from harness.config import Tools
+from harness.model import limits
 from harness.readers.corpus import read_corpus
+from harness.system.config import Tools
 from tests.support.planted import FILES, write_files
 
 MIXED = {f"{folder}/{name}": data for folder in ("a", "b é") for name, data in FILES.items()}

@@ -4,9 +4,9 @@ import struct
 import pytest
 
 from fuzzcore import InputError, UniformFact
-from harness.config import Tools
 from harness.readers.inputs import read_shader
-from harness.tools import disassemble
+from harness.system.config import Tools
+from harness.system.tools import disassemble
 from tests.support.planted import FILES, JOB, SOURCE, small_shader, write_files
 from tests.support.tools import assemble
 

@@ -4,13 +4,13 @@ import struct
 
 import pytest
 
-from bench import corpora
-from bench.interpreter import lawful_spots
 from fuzzcore.rng import Rng
-from harness.config import Tools
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools
+from tests.support import corpora
 from tests.support.glsl import compute, script
 from tests.support.modules import own_shader
+from tests.support.spots import lawful_spots
 
 INTEGERS = """
 a + b; a - b; a * b; -a; ~a; a & b; a | b; a ^ b; a / (b | 1); abs(a) % (abs(b) | 1); a << (b & 31)

@@ -1,6 +1,6 @@
 from fuzzcore import Settings
 from fuzzcore.settings import ADDABLE_CAPABILITIES
-from harness.config import Tools
+from harness.system.config import Tools
 from harness.targets.chain import ChainTarget
 from harness.targets.programs import OptimiserTarget
 from harness.targets.requirements import addable_capabilities

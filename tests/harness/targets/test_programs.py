@@ -1,13 +1,13 @@
 import pytest
 
 from fuzzcore import InputError, Settings, fuzz
-from harness import process
-from harness.config import load_config
 from harness.oracle.judge import Judge
 from harness.oracle.qualification import Qualification
+from harness.system import process
+from harness.system.config import load_config
+from harness.system.tools import compile_glsl, disassemble
 from harness.targets.registry import Targets
-from harness.tools import compile_glsl, disassemble
-from harness.trials import Member, Specimen, try_variant
+from harness.trials.loop import Original, Specimen, try_variant
 from tests.support.modules import own_shader
 from tests.support.planted import write_files
 
@@ -62,7 +62,7 @@ def test_spirv_cross_is_not_blamed_when_glslang_dies_on_its_output(tmp_path):
     with configured(tmp_path, "[tools]\nglslang = './glslang'") as targets:
         shader = own_shader("histogram.comp")
         judge = Judge(targets["spirv-cross"], shader, Qualification("crashes", ""), ("glsl",))
-        trial = try_variant(judge, Specimen(0, 0, Member("own", shader), spirv=shader.code.spirv), ())
+        trial = try_variant(judge, Specimen(0, 0, Original("own", shader), spirv=shader.code.spirv), ())
     assert trial.outcome == "inconclusive"
     assert "SIGSEGV" in trial.message
 

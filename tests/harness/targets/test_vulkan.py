@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from bench import corpora
-from harness.config import Tools
+from harness.model.result import Result
 from harness.oracle.comparison import agree
 from harness.oracle.judge import Judge
 from harness.oracle.qualification import Qualification, compile_only
 from harness.readers.inputs import read_shader
-from harness.result import Result
+from harness.system.config import Tools
 from harness.targets import vulkan
 from harness.targets.base import TargetError
 from harness.targets.health import DeviceLock
+from tests.support import corpora
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import write_files
 

@@ -5,24 +5,24 @@ import pytest
 from fuzzcore import Settings
 from fuzzcore.reduction.reducer import instruction_count
 from fuzzcore.transformations.hints.adjust_branch_weights import AdjustBranchWeights
-from harness import stored
 from harness.bundles.bundle import bundle_files
-from harness.config import Tools, load_config
+from harness.model import stored
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage import verdicts
 from harness.triage.case import Reproducer, case_of
 from harness.triage.recheck import recheck
 from harness.triage.triage import Budget, triage
-from harness.trials import Member, TrialLoop
+from harness.trials.loop import Original, TrialLoop
 from tests.support.glsl import compute
 from tests.support.planted import WEIGHTS, planted_config, small_shader, write_files
 
 
 def first_case(shader, target):
     found = qualify(shader, target)
-    loop = TrialLoop([Member("small", shader)], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
+    loop = TrialLoop([Original("small", shader)], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
     return case_of(loop.run(0, [target])[0])
 
 

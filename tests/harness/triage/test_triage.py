@@ -8,17 +8,17 @@ from fuzzcore import Settings
 from harness.bundles import amber_script
 from harness.bundles.bundle import read_bundle
 from harness.bundles.report import code_block, code_span
-from harness.config import Tools, load_config
-from harness.hunt.crew import Plan
 from harness.hunt.hunt import Hunt
 from harness.hunt.ledger import Ledger
+from harness.hunt.pool import Plan
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage.case import case_of
 from harness.triage.grouping import Group, same_bug
 from harness.triage.triage import Budget, Known, triage
-from harness.trials import Member, TrialLoop
+from harness.trials.loop import Original, TrialLoop
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import WEIGHTS, planted_config, shadefuzz, small_shader, write_files
 
@@ -123,7 +123,7 @@ def test_repro_suits_git_bisect(hunted, tmp_path, kind):
 @pytest.fixture
 def failing(tmp_path):
     def make(bug):
-        member = Member("small", read_shader(small_shader(tmp_path), Tools()))
+        member = Original("small", read_shader(small_shader(tmp_path), Tools()))
         targets = Targets(load_config(planted_config(tmp_path, bug)))
         found = qualify(member.shader, targets["planted"])
         loop = TrialLoop([member], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
@@ -284,7 +284,7 @@ def test_a_target_goes_out_of_service_alone_when_its_checking_driver_does(tmp_pa
     config = "[targets.gone]\nkind = 'vulkan'\nicd = '/no/such.json'\n"
     config += "[targets.checked]\nkind = 'spirv-opt'\ndriver = 'gone'\n"
     loaded = load_config(write_files(tmp_path, {"c.toml": config}))
-    member = Member("small", read_shader(small_shader(tmp_path), Tools()))
+    member = Original("small", read_shader(small_shader(tmp_path), Tools()))
     plan = Plan([member], ["checked", "swiftshader"], 1, Settings(max_transformations=0), loaded, tmp_path)
     hunt = Hunt(plan, Ledger(tmp_path), 1, 3, None)
     hunt.run(lambda: None)

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import httpx
 
-from bench.corpora import CHECKOUT, ENVIRONMENT
 from cli.servers import DataFolder, Service, data_folder
 from store import access, database, schema
+from tests.support.corpora import CHECKOUT, ENVIRONMENT
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from harness import elements
-from harness.shader import Buffer
+from harness.model import elements
+from harness.model.shader import Buffer
 
 _Pixels = np.ndarray[tuple[int, ...], np.dtype[np.uint8]]
 

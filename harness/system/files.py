@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzcore import InputError
-from harness import limits
+from harness.model import limits
 
 
 def read_file(path: Path, limit: int = limits.FILE_BYTES) -> bytes:

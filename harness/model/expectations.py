@@ -6,8 +6,8 @@ import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from harness import elements
-from harness.shader import Buffer, Expectation, ExpectColor, ExpectSame, ExpectValues, Tolerance
+from harness.model import elements
+from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectSame, ExpectValues, Tolerance
 
 _ORDERS = {"LT": operator.lt, "LE": operator.le, "GT": operator.gt, "GE": operator.ge}
 #: Amber's own margins, where a script gives no tolerance.

@@ -2,10 +2,10 @@ from collections import Counter
 
 from fuzzcore import Settings, fuzz
 from fuzzcore.rng import Rng
-from harness.config import Tools
-from harness.feedback import Feedback, Lesson, links_in
 from harness.oracle.qualification import qualify
-from harness.trials import Member, TrialLoop
+from harness.system.config import Tools
+from harness.trials.feedback import Feedback, Lesson, links_in
+from harness.trials.loop import Original, TrialLoop
 from tests.support.modules import own_shader
 
 DRAWS = 300
@@ -56,7 +56,7 @@ def test_it_keeps_within_the_users_choice():
 
 def test_a_trials_log_has_the_settings_that_make_it_again(targets):
     names = ["carpet.frag", "swizzles.frag"]
-    members = [Member(name, own_shader(name)) for name in names]
+    members = [Original(name, own_shader(name)) for name in names]
     qualified = {member.name: qualify(member.shader, targets["swiftshader"]) for member in members}
     base, donors = Settings(max_transformations=40), [member.shader.code.spirv for member in members]
     loop = TrialLoop(members, 1, base, Tools(), lambda member, _: qualified[member.name], Feedback(names))

@@ -3,16 +3,16 @@ import dataclasses
 import pytest
 
 from fuzzcore import Settings, catalogue
-from harness.config import Tools, load_config
 from harness.oracle.qualification import Qualification, qualify
 from harness.readers.inputs import read_shader
+from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
-from harness.trials import Member, TrialLoop
+from harness.trials.loop import Original, TrialLoop
 from tests.support.planted import WEIGHTS, planted_config, small_shader
 
 
 def one_trial(folder, *bugs, tools=None):
-    member = Member("small", read_shader(small_shader(folder), Tools()))
+    member = Original("small", read_shader(small_shader(folder), Tools()))
     with Targets(load_config(planted_config(folder, *bugs))) as targets:
         found = qualify(member.shader, targets["planted"])
         loop = TrialLoop([member], 1, Settings.from_json(WEIGHTS), tools or Tools(), lambda *_: found)

@@ -1,15 +1,15 @@
-"""The sets of shaders that benchmarks name. The public ones are read in place, beside the checkout."""
+"""The sets of shaders that tests and benchmarks name. The public ones are read in place."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzzcore import InputError
-from harness.config import Tools
+from harness.model.shader import Shader
 from harness.readers.inputs import SUFFIXES, read_shader, suffix_of
-from harness.shader import Shader
+from harness.system.config import Tools
 
-CHECKOUT = Path(__file__).parent.parent
+CHECKOUT = Path(__file__).parents[2]
 #: For a child process that runs this checkout.
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(CHECKOUT)}
 PUBLIC = Path(os.environ.get("SHADEFUZZ_PUBLIC_CORPUS", CHECKOUT.parent / "shared" / "corpus"))

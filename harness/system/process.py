@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fuzzcore import InputError
-from harness.limits import MIB
+from harness.model.limits import MIB
 
 MEMORY_LIMIT = 4096 * MIB
 _KEPT_OUTPUT = 16_384

@@ -13,22 +13,22 @@ from typing import Any
 
 from fuzzcore import Settings
 from harness.bundles.bundle import bundle_files
-from harness.config import Config
-from harness.feedback import Feedback
 from harness.oracle.judge import Failure
 from harness.oracle.memory import Qualifications
+from harness.system.config import Config
 from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage.case import Case, case_of
 from harness.triage.grouping import Group
 from harness.triage.originals import triage_original
 from harness.triage.triage import Budget, Known, Triaged, triage
-from harness.trials import Member, Trial, TrialLoop
+from harness.trials.feedback import Feedback
+from harness.trials.loop import Original, Trial, TrialLoop
 
 
 @dataclass(frozen=True)
 class Plan:
-    members: Sequence[Member]
+    members: Sequence[Original]
     targets: Sequence[str]
     seed: int
     settings: Settings

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.orm import Session
 
-from harness.config import Config
+from harness.system.config import Config
 from harness.targets.base import Build, TargetError
 from harness.targets.registry import Targets
 from store import database, fleet, leases
@@ -29,7 +29,7 @@ _PASSING_TROUBLE = (OperationalError, InterfaceError, InternalError)
 _LONGEST_PAUSE = 3.0
 
 
-class Station:
+class WorkerState:
     def __init__(
         self, settings: ServiceSettings, config: Config, only: list[str], pulse: Path | None
     ) -> None:

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzcore import InputError
-from harness.shader import Element, Field
+from harness.model.shader import Element, Field
 
 Number = int | float
 

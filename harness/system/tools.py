@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fuzzcore import InputError
-from harness import process
-from harness.config import Tools
+from harness.system import process
+from harness.system.config import Tools
 
 TOOL_SECONDS = 60
 GLSL_STAGES = {

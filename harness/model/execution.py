@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from harness import expectations
-from harness.result import Result
-from harness.shader import Copy, Run, Shader, Write
+from harness.model import expectations
+from harness.model.result import Result
+from harness.model.shader import Copy, Run, Shader, Write
 
 Memory = dict[str, bytearray]
 

@@ -5,9 +5,9 @@ import struct
 from typing import NamedTuple
 
 from fuzzcore.spirv.enums import Op
-from harness import process
-from harness.config import Tools
-from harness.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder
+from harness.system import process
+from harness.system.config import Tools
+from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder
 
 #: What a validator says of a word that its grammar lacks. Our reader has checked the opcodes by then.
 _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended instruction number: \d+)")

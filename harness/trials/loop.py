@@ -10,14 +10,14 @@ from typing import Literal, NamedTuple
 
 from fuzzcore import FuzzerFaultError, Log, Settings, fuzz
 from fuzzcore.rng import Rng
-from harness.config import Tools
-from harness.feedback import Feedback
+from harness.model.shader import Shader
 from harness.oracle.judge import PATIENCE, Failure, Judge, Kind
 from harness.oracle.qualification import Qualification
-from harness.shader import Shader
+from harness.system.config import Tools
+from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.vulkan import RunnerFaultError
-from harness.validator import validate
+from harness.trials.feedback import Feedback
 
 #: "flaky" failed once and not again. "inconclusive" showed something that proves nothing. "skipped" did
 #: not run, because the shader does not qualify. "fuzzer_fault" is a bug of ours, and never the target's.
@@ -26,7 +26,7 @@ Outcome = Literal["ok", "flaky", "inconclusive", "skipped", "fuzzer_fault"] | Ki
 _CONFIRMATIONS = 2
 
 
-class Member(NamedTuple):
+class Original(NamedTuple):
     """A shader of a corpus, by its path there."""
 
     name: str
@@ -39,7 +39,7 @@ class Specimen:
 
     number: int
     seed: int
-    member: Member
+    member: Original
     log: Log | None = None
     spirv: bytes = b""
     fault: str = ""
@@ -68,18 +68,18 @@ class TrialLoop:
 
     def __init__(
         self,
-        members: Sequence[Member],
+        members: Sequence[Original],
         seed: int,
         settings: Settings,
         tools: Tools,
-        qualified: Callable[[Member, Target], Qualification],
+        qualified: Callable[[Original, Target], Qualification],
         feedback: Feedback | None = None,
     ) -> None:
         self._members, self._seed, self._settings, self._tools = members, seed, settings, tools
         self._qualified, self._feedback = qualified, feedback
         self._donors = sorted({m.shader.codes[name].spirv for m in members for name in m.shader.subjects})
 
-    def _choose(self, number: int, seed: int) -> tuple[Member, Settings]:
+    def _choose(self, number: int, seed: int) -> tuple[Original, Settings]:
         """Every shader has one turn before feedback picks any."""
         if self._feedback is None:
             return self._members[number % len(self._members)], self._settings
@@ -93,11 +93,11 @@ class TrialLoop:
         """A hang or a failure that names its cause is not confirmed again if it is `known` on that target."""
         seed = trial_seed(self._seed, number)
         (name, shader), settings = self._choose(number, seed)
-        member = Member(name, shader.for_seed(seed))
+        member = Original(name, shader.for_seed(seed))
         made = functools.cache(lambda: self.make(number, seed, member, settings))
         trials = []
         for target in targets:
-            qualification = self._qualified(Member(name, shader), target)
+            qualification = self._qualified(Original(name, shader), target)
             if not qualification.is_fuzzed:
                 trials.append(
                     Trial(Specimen(number, seed, member), target.name, "skipped", qualification.reason)
@@ -115,7 +115,7 @@ class TrialLoop:
             self._feedback.learn(name, settings, log, has_failed, sum(trial.seconds for trial in trials))
         return trials
 
-    def make(self, number: int, seed: int, member: Member, settings: Settings) -> Specimen:
+    def make(self, number: int, seed: int, member: Original, settings: Settings) -> Specimen:
         code = member.shader.code
         try:
             variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=self._donors)

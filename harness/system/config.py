@@ -9,7 +9,7 @@ from typing import Any
 
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
-from harness.readers.files import decode_text, read_file
+from harness.system.files import decode_text, read_file
 
 #: A target's name is also the name of a queue and part of a folder's.
 TARGET_NAME = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,79}"

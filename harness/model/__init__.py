@@ -1,0 +1,1 @@
+"""What a test is: a shader, its buffers and expectations, its result, and the form in which it is stored."""

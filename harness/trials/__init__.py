@@ -1,0 +1,1 @@
+"""Where originals come from, the loop that tries their variants, and feedback."""
