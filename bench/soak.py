@@ -136,7 +136,7 @@ class Soak:
         if (driver, name) not in self._references:
             self._references[driver, name] = self.drivers[driver].run(shader, _RUN_SECONDS / 2)
         found = self._references[driver, name]
-        return found if found.status == "ok" and not found.failed and not shader.made_up else None
+        return found if found.status == "ok" and not found.failed and shader.mode == "run" else None
 
     def _difference(self, driver: str, name: str, shader: Shader, spirv: bytes) -> str:
         reference = self._references[driver, name]

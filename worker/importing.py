@@ -55,7 +55,7 @@ def _add(worker: WorkerState, work: Work, entry: Entry) -> None:
     if entry.shader and not shader:
         status, reasons = "refused", ["it has no shader of its own to fuzz"]
     elif shader:
-        if shader.made_up or shader.cannot_run:
+        if shader.mode == "compile" or shader.cannot_run:
             found = Qualification("crashes", shader.cannot_run or f"we made up its inputs: {shader.made_up}")
             driver = ""
         else:

@@ -217,7 +217,11 @@ class Shader:
     needs: tuple[str, ...] = ()
     #: Why no driver can be given this shader, if none can.
     cannot_run: str = ""
-    #: The inputs that we invented. What such a shader computes means nothing, and may be undefined.
+    #: Where its inputs came from: its own files, our guesses, or the generator that made the shader too.
+    inputs: Literal["given", "made_up", "generated"] = "given"
+    #: "compile" is for a shader that may be undefined. It is given no work to do, and no result counts.
+    mode: Literal["run", "compile"] = "run"
+    #: Which inputs we made up, in words for a user.
     made_up: str = ""
     #: Whether the framebuffer's size is our own default, which nothing in the shader's files asked for.
     may_crop: bool = False

@@ -69,7 +69,7 @@ class Judge:
                 result.output,
                 result.phase,
             )
-        if self.shader.made_up:
+        if self.shader.mode == "compile":
             return None
         verdict, reference = self.qualification.verdict, self.qualification.reference
         if verdict == "results" and reference and result.buffers:

@@ -1,6 +1,7 @@
 """Finds out, before any fuzzing, what a shader's results are worth on one build of a target."""
 
 import dataclasses
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,7 +60,7 @@ class Qualification:
 
     def prepare(self, shader: Shader) -> Shader:
         """The shader as trials run it."""
-        if shader.made_up:
+        if shader.mode == "compile":
             return compile_only(shader)
         return cropped(shader, self.crop) if self.crop else shader
 
@@ -72,7 +73,7 @@ def qualify(shader: Shader, target: Target) -> Qualification:
     if result.status != "ok":
         return _of_failure(shader, target, found, result)
     found = dataclasses.replace(found, meets_expectations=bool(result.passed) and not result.failed)
-    if shader.made_up:
+    if shader.mode == "compile":
         return dataclasses.replace(found, reason=f"we made up its inputs: {shader.made_up}")
     if not result.buffers:
         return dataclasses.replace(found, reason="the target gives no result to compare")
@@ -85,7 +86,7 @@ def qualify(shader: Shader, target: Target) -> Qualification:
 
 def _sized(shader: Shader, target: Target) -> tuple[Qualification, Result]:
     """Runs the original, from a small crop up to the largest that is fast enough."""
-    draw = shader.runs[0].draw if shader.may_crop and not shader.made_up and target.runs_shaders else None
+    draw = shader.runs[0].draw if shader.may_crop and shader.mode == "run" and target.runs_shaders else None
     sides = [_SMALLEST_SIDE << n for n in range(0, 14, 2) if draw and _SMALLEST_SIDE << n < max(draw.size)]
     best: tuple[Qualification, Result] | None = None
     for crop in [*((side, side) for side in sides), None]:
@@ -117,7 +118,7 @@ def _of_failure(shader: Shader, target: Target, found: Qualification, result: Re
     if result.status == "error" and target.kind != "vulkan":
         return Qualification("unsupported", f"the target refuses the original: {cause}")
     if (
-        shader.made_up
+        shader.inputs == "made_up"
         and result.phase == "run"
         and any(run.draw and not run.draw.colors for run in shader.runs)
     ):
@@ -177,10 +178,13 @@ def _nudged_shaders(shader: Shader, relaxed: bool) -> list[Shader]:
 
 def depends_on_device(shader: Shader) -> bool:
     """Whether two correct drivers may give different results, because their subgroups differ in size."""
-    modules = [read_module(code.spirv) for code in shader.codes.values()]
-    declared = (i.operands[0] for module in modules for i in module.declared(Op.Capability))
     uses = {Capability.GroupNonUniform, Capability.SubgroupBallotKHR, Capability.SubgroupVoteKHR}
-    return bool(implied_capabilities(declared) & uses)
+    return not uses.isdisjoint(_capabilities(shader))
+
+
+def _capabilities(shader: Shader) -> Collection[int]:
+    modules = [read_module(code.spirv) for code in shader.codes.values()]
+    return implied_capabilities(i.operands[0] for module in modules for i in module.declared(Op.Capability))
 
 
 def cropped(shader: Shader, size: tuple[int, int]) -> Shader:
@@ -201,11 +205,15 @@ def compile_only(shader: Shader) -> Shader:
 
     The draw or dispatch is still made, because that is when some drivers compile.
     """
+    shader = dataclasses.replace(shader, mode="compile")
     if not shader.runs:
         return shader
     if shader.may_crop:
         shader = cropped(shader, (_SMALLEST_SIDE, _SMALLEST_SIDE))
-    runs = (_without_work(run, "physical addresses" in shader.made_up) for run in shader.runs)
+    runs = (
+        _without_work(run, Capability.PhysicalStorageBufferAddresses in _capabilities(shader))
+        for run in shader.runs
+    )
     return dataclasses.replace(shader, commands=tuple(runs))
 
 

@@ -50,6 +50,8 @@ def build_shader(
         subject,
         builder.buffers,
         (run,),
+        inputs="made_up" if made_up else "given",
+        mode="compile" if made_up else "run",
         made_up=", ".join(made_up[:6] + ["and more"] * (len(made_up) > 6)),
         may_crop=bool(run.draw and not (job and job.size)),
         notes=notes,

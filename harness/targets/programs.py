@@ -119,7 +119,7 @@ class ProgramTarget(Target):
 
     def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
         result, module = self.translate(shader.code.spirv, seconds, options or self.options_for(0))
-        if module is None or self.checker is None or shader.made_up:
+        if module is None or self.checker is None or shader.mode == "compile":
             return result
         checked = self.checker.run(shader.with_spirv(module), seconds)
         if checked.status == "unsupported":

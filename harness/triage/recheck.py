@@ -44,7 +44,7 @@ def recheck(found: Reproducer, target: Target) -> Recheck:
             0, (dataclasses.replace(judge, shader=found.test, qualification=checked), found.smallest)
         )
     elif found.reduced:
-        shader = dataclasses.replace(compile_only(case.shader), made_up="its code")
+        shader = compile_only(case.shader)
         tests.insert(0, (dataclasses.replace(judge, shader=shader), found.reduced))
     for tester, spirv in tests:
         target.close()

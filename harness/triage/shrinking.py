@@ -74,9 +74,7 @@ class Shrinking:
         if case.failure.kind not in ("crash", "invalid_output", "rejected") or case.is_flaky:
             return
         shader = compile_only(case.shader)
-        judge = dataclasses.replace(
-            case.judge(self._target), shader=dataclasses.replace(shader, made_up="its code")
-        )
+        judge = dataclasses.replace(case.judge(self._target), shader=shader)
         plain = judge.failure(case.variant, backtrace=False)
         if plain is None or judge.failure(case.variant) != case.failure:
             return
