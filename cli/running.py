@@ -3,7 +3,7 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -19,9 +19,6 @@ from harness.readers.inputs import read_shader
 from harness.readers.modules import check_module
 from harness.system.config import Tools, load_config
 from harness.system.files import read_file
-
-if TYPE_CHECKING:
-    from harness.targets.base import Target
 
 
 def run(
@@ -52,12 +49,12 @@ def run(
             read = read.about(shader)
         if spv:
             read = _with_variant(read, spv, targets.tools, is_named=bool(shader))
-        elif not read.subject and chosen.kind != "vulkan":
+        elif not read.subject and chosen.driver is not chosen:
             raise InputError("it has no shader of its own to give to this target", file=str(path))
         for note in (*read.notes, *[f"these inputs are made up: {read.made_up}"] * bool(read.made_up)):
             say(f"{path}: {note}")
         if pixel:
-            _choose_pixels(chosen, read, pixel)
+            chosen = chosen.only_pixels(_pixels(read, pixel))
         result, version = chosen.run(read, timeout), chosen.build.version
     buffers = result.buffers or {}
     if output:
@@ -84,18 +81,17 @@ def run(
     raise typer.Exit(result.status != "ok" or bool(result.failed))
 
 
-def _choose_pixels(target: "Target", shader: Shader, words: list[str]) -> None:
-    from harness.targets.reference import ReferenceTarget
-
+def _pixels(shader: Shader, words: list[str]) -> list[tuple[int, int]]:
     extent = shader.buffers[shader.picture].extent if shader.picture else None
-    if not (isinstance(target, ReferenceTarget) and extent):
+    if not extent:
         raise InputError("it is for --target reference, and a shader that draws", place="--pixel")
-    target.pixels = []
+    pixels = []
     for word in words:
         found = re.fullmatch(r"\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*", word)
         if not found or int(found[1]) >= extent[0] or int(found[2]) >= extent[1]:
             raise InputError(f"{word!r} is not X,Y in a picture of {extent[0]}x{extent[1]}", place="--pixel")
-        target.pixels.append((int(found[1]), int(found[2])))
+        pixels.append((int(found[1]), int(found[2])))
+    return pixels
 
 
 def _with_variant(shader: Shader, path: Path, tools: Tools, is_named: bool) -> Shader:

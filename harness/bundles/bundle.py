@@ -18,7 +18,7 @@ from harness.oracle.qualification import compile_only
 from harness.system.config import Tools
 from harness.system.files import read_file
 from harness.system.tools import disassemble
-from harness.targets.programs import INPUT
+from harness.targets.program import INPUT
 from harness.triage.case import Reproducer
 
 CASE_FILE = "case.json"

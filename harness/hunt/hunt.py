@@ -122,8 +122,7 @@ class Hunt:
         if isinstance(answer, Mishap):
             if answer.target:
                 self.ledger.out_of_service[answer.target] = answer.message
-                with Targets(self._plan.config) as targets:
-                    self._targets = [n for n in self._targets if answer.target not in targets[n].parts]
+                self._targets = [name for name in self._targets if name != answer.target]
             else:
                 self.ledger.add_fault(answer.message)
                 self._skips_in_a_row += 1

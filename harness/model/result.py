@@ -28,6 +28,8 @@ class Result:
     run_seconds: float = 0.0
     #: The driver that this result is from, if it only ran a tool's output to check it.
     checker: str = ""
+    #: Why this failure may not be the target's doing, however often it repeats. It is never confirmed.
+    doubt: str = ""
 
     @property
     def seconds(self) -> float:

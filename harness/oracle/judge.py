@@ -8,7 +8,7 @@ from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.oracle import signatures
 from harness.oracle.qualification import Qualification
-from harness.targets.base import Target, TargetError
+from harness.targets.base import Target
 
 Kind = Literal["crash", "hang", "wrong_result", "invalid_output", "rejected"]
 _KINDS: dict[str, Kind] = {
@@ -81,24 +81,10 @@ class Judge:
 
     def with_backtrace(self, failure: Failure, result: Result, spirv: bytes) -> Failure:
         """Runs a crash again under gdb, if that is installed and the crash did not say where it was."""
-        wrapper = signatures.debugger()
-        if (
-            failure.kind != "crash"
-            or signatures.says_where(result)
-            or not wrapper
-            or "DEVICE_LOST" in result.message
-        ):
+        if failure.kind != "crash" or signatures.says_where(result) or "DEVICE_LOST" in result.message:
             return failure
-        self.target.close()
-        self.target.wrapper = wrapper
-        try:
-            again = self.run(spirv, 1 + _DEBUGGER_SECONDS / self.qualification.time_limit)
-        except TargetError:
-            return failure  # gdb may not be allowed to trace here.
-        finally:
-            self.target.wrapper = ()
-            self.target.close()
-        backtrace = signatures.backtrace_in(again.output)
+        seconds = self.qualification.time_limit + _DEBUGGER_SECONDS
+        backtrace = self.target.backtrace(self.shader.with_spirv(spirv), seconds, self.options)
         if not (frames := signatures.top_frames(backtrace)):
             return failure
         return dataclasses.replace(

@@ -1,11 +1,10 @@
 """Names a failure by what stays the same from one variant, run and machine to the next."""
 
 import re
-import shutil
 from collections import Counter
-from pathlib import PurePath
 
 from harness.model.result import Result
+from harness.system.debugger import FRAME
 
 _LONGEST = 200
 _FRAMES = 3
@@ -27,8 +26,6 @@ _STATEMENTS = tuple(
 #: The C library's complaints about the heap come long after the fault, and vary with the heap.
 _HEAP_DAMAGE = re.compile(r"^(?:free|malloc|realloc|munmap_chunk)\(\): |^double free|^corrupted ", re.M)
 _SANITIZER = re.compile(r"ERROR: (\w+Sanitizer): ([\w-]+)")
-_FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
-_MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[rwxps-]{4}\s+)?(/(?!memfd:).+)$", re.M)
 _PLUMBING = re.compile(
     r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|"
     r"mem(?:cpy|move|set)|<signal)"
@@ -42,36 +39,12 @@ _VOLATILE = (
     (r"(?<![A-Za-z\d])-?\d+(?:\.\d+)*", "N"),
     (r"\s+", " "),
 )
-_BACKTRACE_MARK = "--- backtrace ---"
 #: A validator complains of whatever uses a value of the wrong type, so one fault has many such messages.
 MISMATCHED_TYPES = "mismatched types"
 _MISMATCH = re.compile(r"(?=.*\b[Tt]ypes?\b).*\b(?:match|same|equal to|to be of)\b")
 _COMPILER_SAYS = "does not compile: "
 #: Where glslang starts to spell out types, which vary with the shader.
 _GLSL_TYPES = re.compile(r"(?:(?<=wrong operand types)|(?<=cannot convert)| of type | ' \w| 'layout\().*")
-
-
-def debugger() -> tuple[str, ...]:
-    """The words that run a command under gdb and print where it died, or none if gdb is not installed."""
-    if not shutil.which("gdb"):
-        return ()
-    settings = (
-        "auto-load off",
-        "debuginfod enabled off",
-        "print frame-arguments none",
-        "print thread-events off",
-        "width 0",
-    )
-    commands = ("run", f"echo {_BACKTRACE_MARK}\\n", "backtrace 24", "info proc mappings")
-    words = [word for setting in settings for word in ("-iex", f"set {setting}")]
-    return (
-        "gdb",
-        "-batch",
-        "-nx",
-        *words,
-        *(word for command in commands for word in ("-ex", command)),
-        "--args",
-    )
 
 
 def normalised(text: str) -> str:
@@ -117,31 +90,10 @@ def _stated(output: str) -> str:
     return "heap damage" if _HEAP_DAMAGE.search(output) else ""
 
 
-def backtrace_in(output: str) -> str:
-    """The frames in gdb's output, with a file and an offset in place of each address that has no name."""
-    text = output.partition(_BACKTRACE_MARK)[2]
-    mappings = [
-        (int(m[1], 16), int(m[2], 16), int(m[3], 16), PurePath(m[4]).name) for m in _MAPPING.finditer(text)
-    ]
-    lines = []
-    for n, frame in enumerate(_FRAME.finditer(text)):
-        name = frame[2]
-        if name.startswith("??"):
-            address = int(frame[1] or "0", 16)
-            places = (
-                f"{file}+{address - start + offset:#x}"
-                for start, end, offset, file in mappings
-                if start <= address < end
-            )
-            name = next(places, "generated-code")
-        lines.append(f"#{n} {name}")
-    return "\n".join(lines)
-
-
 def top_frames(backtrace: str) -> str:
     """A stripped program has no names, so its offsets stand in for them. Those hold for one build only."""
     names = []
-    for frame in _FRAME.finditer(backtrace):
+    for frame in FRAME.finditer(backtrace):
         name = frame[2].replace("(anonymous namespace)::", "")
         while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
             name = shorter

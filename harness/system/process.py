@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import selectors
 import shutil
 import signal
@@ -20,6 +21,13 @@ _KEPT_OUTPUT = 16_384
 _POLL_SECONDS = 0.1
 #: All that a child sees of our environment, which may hold a database's password.
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL")
+_KILL_SECONDS = 5
+#: What a program prints when it dies, whatever status it or a shell around it then exits with.
+_DIED = re.compile(r"ERROR: \w+Sanitizer|: runtime error: |Assertion .* failed|panicked at|terminate called")
+#: No fault in a program raises these. They come from a person, or from a lack of memory or disk.
+_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
+#: A shell exits with 128 more than the signal that ended its command.
+_THROUGH_A_SHELL = {128 + number for number in (4, 5, 6, 7, 8, 9, 11, 15)}
 
 
 class LimitError(Exception):
@@ -118,11 +126,13 @@ class Child:
         if not self._stream.closed:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+            # One that is stuck in the kernel, as in a GPU's driver, cannot be killed.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_KILL_SECONDS)
             self._read_output()
             self._selector.close()
             self._stream.close()
-        return self._process.returncode
+        return -signal.SIGKILL if self._process.returncode is None else self._process.returncode
 
     def _read_output(self) -> None:
         if self._stream_is_open:
@@ -138,12 +148,19 @@ class Child:
         if now > deadline:
             raise LimitError("it did not finish in time")
         if now > self._next_look_at_memory:
-            # Resident memory, because drivers and sanitizers reserve far more address space than they use.
             self._next_look_at_memory = now + _POLL_SECONDS
-            with contextlib.suppress(OSError):
-                pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
-                if pages * os.sysconf("SC_PAGE_SIZE") > MEMORY_LIMIT:
-                    raise LimitError(f"it took more than {MEMORY_LIMIT // MIB} MiB of memory")
+            if _resident_bytes(self._process.pid) > MEMORY_LIMIT:
+                raise LimitError(f"it took more than {MEMORY_LIMIT // MIB} MiB of memory")
+
+
+def _resident_bytes(session: int) -> int:
+    """Of a child and all that it started. Drivers and sanitizers reserve far more than they use."""
+    pages = 0
+    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with contextlib.suppress(OSError):
+            if os.getsid(int(name)) == session:
+                pages += int(Path(f"/proc/{name}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE")
 
 
 class Finished(NamedTuple):
@@ -153,6 +170,11 @@ class Finished(NamedTuple):
     seconds: float
     #: Which limit it was killed for, if any.
     over_limit: str = ""
+
+    @property
+    def has_died(self) -> bool:
+        """As opposed to having said no."""
+        return bool(_signal_of(self.status) or (self.status and _DIED.search(self.output)))
 
 
 def run(command: Sequence[str], scratch: Path, seconds: float, env: Mapping[str, str] = {}) -> Finished:
@@ -168,9 +190,20 @@ def run(command: Sequence[str], scratch: Path, seconds: float, env: Mapping[str,
     return Finished(status, str(child.output), time.monotonic() - start, over_limit)
 
 
+def _signal_of(status: int) -> int:
+    return status - 128 if status in _THROUGH_A_SHELL else max(0, -status)
+
+
 def describe_exit(status: int) -> str:
-    if status >= 0:
+    if not (number := _signal_of(status)):
         return f"exit status {status}"
     with contextlib.suppress(ValueError):
-        return signal.Signals(-status).name
-    return f"signal {-status}"
+        return signal.Signals(number).name
+    return f"signal {number}"
+
+
+def outside_cause(status: int) -> str:
+    """Why an ending is not the program's own doing, or ""."""
+    if _signal_of(status) in _FROM_OUTSIDE:
+        return f"{describe_exit(status)} comes from outside, as when the machine is out of memory"
+    return ""

@@ -53,7 +53,7 @@ def convert(command: Sequence[str], name: str, data: bytes) -> tuple[bytes | Non
     with scratch_folder() as scratch:
         (scratch / name).write_bytes(data)
         done = process.run(command, scratch, TOOL_SECONDS)
-        if done.over_limit or done.status < 0:
+        if done.over_limit or done.has_died:
             raise ToolFailedError(
                 f"{command[0]} failed: {done.over_limit or process.describe_exit(done.status)}"
             )

@@ -14,6 +14,8 @@ _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended ins
 #: Rules of layout that depend on a device's features, which the device checks when it is given the module.
 _OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid")
 _LAST_COMMON_LANGUAGE = 5
+#: The statuses of a shell or a loader that cannot start a program.
+_CANNOT_START = (126, 127)
 
 
 class Validity(NamedTuple):
@@ -21,6 +23,12 @@ class Validity(NamedTuple):
     error: str = ""
     #: Why the validator could not tell.
     unchecked: str = ""
+    #: Whether that is because it died or did not start, and not because it is too old.
+    has_failed: bool = False
+
+    @property
+    def is_valid(self) -> bool:
+        return not (self.error or self.unchecked)
 
 
 def validate(tools: Tools, spirv: bytes) -> Validity:
@@ -30,10 +38,9 @@ def validate(tools: Tools, spirv: bytes) -> Validity:
     with scratch_folder() as scratch:
         (scratch / "in").write_bytes(without_source_language(spirv))
         done = process.run(command, scratch, TOOL_SECONDS)
-    if done.over_limit or done.status < 0:
-        return Validity(
-            unchecked=f"spirv-val failed: {done.over_limit or process.describe_exit(done.status)}"
-        )
+    if done.over_limit or done.has_died or done.status in _CANNOT_START:
+        cause = done.over_limit or process.describe_exit(done.status)
+        return Validity(unchecked=f"spirv-val failed: {cause}", has_failed=True)
     if not done.status:
         return Validity()
     message = " ".join(done.output.split()).removeprefix("error: ")[:1000]

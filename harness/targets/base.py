@@ -1,21 +1,29 @@
-"""What every target can do."""
+"""What every target can do. Code outside this package asks a target, and never looks at its class."""
 
 import abc
 import contextlib
 import functools
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
 from harness.model.shader import Shader
+from harness.targets.control import CONTROL_SECONDS, complaint_about, known_answer_shader
+
+#: One way to use a target, such as an optimiser's list of passes.
+Options = tuple[str, ...]
+#: Whether a module fails, in the way that is being looked into, on a target that is used in this way.
+FailsOn = Callable[["Target", bytes, Options], bool]
 
 
 class TargetError(Exception):
-    """The target cannot be used at all, whatever the shader."""
+    """The target cannot be used for now, whatever the shader."""
 
     def __init__(self, target: str, cause: str) -> None:
         super().__init__(f"target {target}: {cause}")
@@ -31,61 +39,114 @@ class Build:
     features: tuple[str, ...] = ()
 
 
+class Translated(NamedTuple):
+    result: Result
+    #: A valid module that should do what the input does, if the target makes one.
+    spirv: bytes | None = None
+
+
+class Blame(NamedTuple):
+    """The stage of a target at which a failure first shows, and the options that end with that stage."""
+
+    stage: str
+    options: Options
+
+
 class Target(abc.ABC):
     kind: str
-    #: Whether it gives buffers, which can be compared.
+    #: Whether it gives buffers, which can be compared. If not, it only compiles.
     runs_shaders = False
-    #: Words to put before the command of each process under test, such as a debugger's.
-    wrapper: tuple[str, ...] = ()
+    #: The driver that runs a tool's output. It is not under test, and its own failures count for nothing.
+    checker: "Target | None" = None
+    #: The variables that it needs in its environment, beyond the usual ones.
+    env: Mapping[str, str] = {}
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     @property
     @abc.abstractmethod
-    def build(self) -> Build: ...
+    def build(self) -> Build:
+        """What is installed at this moment. It is cheap enough to ask for each trial."""
 
     @abc.abstractmethod
-    def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
+    def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         """`options` is one of `options_for`'s answers."""
 
-    def options_for(self, seed: int) -> tuple[str, ...]:
+    def options_for(self, seed: int) -> Options:
         """How this seed's trial uses the target, for a target that can be used in several ways."""
         return ()
+
+    def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:
+        """The module that it makes of this one. A driver makes none."""
+        return Translated(Result())
+
+    def passes_in(self, options: Options) -> Options:
+        """The options as single passes, any of which may be left out. Empty if it has no passes."""
+        return ()
+
+    def blame(self, spirv: bytes, seconds: float, options: Options, fails: FailsOn) -> Blame | None:
+        """None if it has no stages that can be told apart."""
+        return None
+
+    def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
+        """The frames in which it dies under the debugger, or "" if they cannot be had."""
+        return ""
+
+    def commands(self, spirv: bytes, options: Options) -> tuple[tuple[str, ...], ...]:
+        """What a maintainer runs to see a failure with the bare tools. A driver has none."""
+        return ()
+
+    def only_pixels(self, pixels: Sequence[tuple[int, int]]) -> "Target":
+        raise InputError("it is for --target reference", place="--pixel")
+
+    @property
+    def driver(self) -> "Target | None":
+        """The driver that its buffers come from, which may be itself."""
+        return self.checker.driver if self.checker else None
 
     @property
     def is_gpu(self) -> bool:
         return False
 
     @property
-    def parts(self) -> set[str]:
-        """Its name, and those of the targets that it cannot work without."""
-        inner = (*getattr(self, "programs", ()), getattr(self, "last", None), getattr(self, "checker", None))
-        return {self.name}.union(*(target.parts for target in inner if target))
-
-    @property
     def capabilities(self) -> tuple[str, ...]:
-        """The SPIR-V capabilities that a variant for this target may gain. Its driver's, if it has one."""
-        driver: Target | None = getattr(self, "last", None) or getattr(self, "checker", None)
-        return driver.capabilities if driver else ADDABLE_CAPABILITIES
+        """The SPIR-V capabilities that a variant for this target may gain."""
+        return self.checker.capabilities if self.checker else ADDABLE_CAPABILITIES
 
     def alone(self) -> AbstractContextManager[None]:
         """While it lasts, no other process of ours uses the target's device."""
-        return contextlib.nullcontext()
+        return self.checker.alone() if self.checker else contextlib.nullcontext()
 
-    def check_health(self) -> None:  # noqa: B027
+    def check_health(self) -> None:
         """Raises `TargetError` if it fails on a shader that is known to be good."""
+        self.close()
+        if complaint := complaint_about(self.run(known_answer_shader(), CONTROL_SECONDS)):
+            raise TargetError(self.name, f"it is unwell: {complaint}")
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """End its processes. The next run starts fresh ones."""
+        if self.checker:
+            self.checker.close()
+
+
+def stamps_of(files: Iterable[str]) -> list[tuple[str, int, int]]:
+    """They change when a file is replaced, even by a copy that keeps its old time."""
+    found = []
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):
+            if Path(file).is_file():
+                status = Path(file).stat()
+                found.append((file, status.st_ino, status.st_ctime_ns))
+    return found
 
 
 def digest_of(files: Iterable[str], *settings: object) -> str:
-    parts = [_file_digest(file, Path(file).stat().st_mtime_ns) for file in files if Path(file).is_file()]
+    parts = [_file_digest(*stamp) for stamp in stamps_of(files)]
     return hashlib.sha256(repr((parts, settings)).encode()).hexdigest()[:16]
 
 
-@functools.cache
-def _file_digest(file: str, modified: int) -> str:
+@functools.lru_cache(256)
+def _file_digest(file: str, inode: int, changed: int) -> str:
     with Path(file).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """The interpreter as a target."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause
@@ -11,7 +11,7 @@ from harness.model.shader import Shader
 from harness.reference.drawing import Pixel
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
-from harness.targets.base import Build, Target, digest_of
+from harness.targets.base import Build, Options, Target, digest_of
 
 
 class ReferenceTarget(Target):
@@ -19,14 +19,19 @@ class ReferenceTarget(Target):
 
     kind = "reference"
     runs_shaders = True
-    #: The only pixels that it draws, if not all.
-    pixels: list[Pixel] | None = None
+
+    def __init__(self, name: str, pixels: Sequence[Pixel] | None = None) -> None:
+        super().__init__(name)
+        self.pixels = pixels
+
+    def only_pixels(self, pixels: Sequence[Pixel]) -> Target:
+        return ReferenceTarget(self.name, pixels)
 
     @property
     def build(self) -> Build:
         return Build(f"the interpreter of shadefuzz {VERSION}", digest_of([], VERSION))
 
-    def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
+    def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         start = time.monotonic()
         found = interpret(shader, self.pixels, is_thorough=bool(self.pixels), steps=1 << 62, seconds=seconds)
         result = Result(phase="run", run_seconds=time.monotonic() - start)

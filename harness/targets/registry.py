@@ -7,12 +7,16 @@ from typing import Self
 
 from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES, check_name
-from harness.system.config import Config, TargetConfig
+from harness.system.config import Config
+from harness.system.config_schema import OptimiserConfig, TargetConfig, TranslatorConfig
 from harness.targets import drivers
 from harness.targets.base import Target
 from harness.targets.chain import ChainTarget
-from harness.targets.programs import CommandTarget, OptimiserTarget, ProgramTarget, TranslatorTarget
+from harness.targets.command import CommandTarget
+from harness.targets.optimiser import OptimiserTarget
+from harness.targets.program import ProgramTarget
 from harness.targets.reference import ReferenceTarget
+from harness.targets.translator import TranslatorTarget
 from harness.targets.vulkan import VulkanTarget
 
 #: The interpreter. It has no bugs to hunt, so it is not among the names that a worker announces.
@@ -24,8 +28,9 @@ _PACKAGES |= {"spirv-opt": "spirv-tools", "spirv-cross": "spirv-cross"}
 class Targets:
     def __init__(self, config: Config) -> None:
         self.tools = config.tools
-        built_in = {name: TargetConfig(name) for name in ("spirv-opt", "spirv-cross") if shutil.which(name)}
-        self._configs = built_in | dict(config.targets)
+        built_in: tuple[TargetConfig, ...] = (OptimiserConfig(), TranslatorConfig())
+        self._configs: dict[str, TargetConfig] = {c.kind: c for c in built_in if shutil.which(c.kind)}
+        self._configs |= config.targets
         self._made: dict[str, Target] = {
             d.name: d for d in drivers.software_drivers() if d.name not in config.targets
         }
@@ -71,21 +76,20 @@ class Targets:
         """Those that a variant may gain and still suit all these targets."""
         return tuple(c for c in ADDABLE_CAPABILITIES if all(c in self[name].capabilities for name in names))
 
-    def second_opinions(self, target: Target) -> list[VulkanTarget]:
+    def second_opinions(self, target: Target) -> list[Target]:
         """The software drivers that have no part in this target's results."""
-        own = getattr(target, "last", None) or getattr(target, "checker", None) or target
+        own = target.driver.icd if isinstance(target.driver, VulkanTarget) else None
         found = [self._made.get(name) for name in ("swiftshader", "lavapipe")]
-        return [d for d in found if isinstance(d, VulkanTarget) and d.icd != getattr(own, "icd", None)]
+        return [d for d in found if isinstance(d, VulkanTarget) and d.icd != own]
 
     def _make(self, name: str, config: TargetConfig) -> Target:
         if config.kind == "vulkan":
             return VulkanTarget(name, config.icd, config.device, config.env)
         if config.kind == "chain":
             *first, last = (self[part] for part in config.targets)
-            programs = [target for target in first if isinstance(target, ProgramTarget)]
-            if not first or len(programs) != len(first):
+            if not first or not all(isinstance(target, ProgramTarget) for target in first):
                 raise InputError(f"the chain {name!r} needs one or more programs, and then any target")
-            return ChainTarget(name, programs, last)
+            return ChainTarget(name, [*first, last])
         default = next((driver for driver in ("swiftshader", "lavapipe") if driver in self._made), "")
         driver = default if config.driver is None else config.driver
         checker = self[driver] if driver else None

@@ -13,10 +13,11 @@ from typing import Any
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.runner import protocol
-from harness.system import process
+from harness.system import debugger, process
 from harness.system.tools import scratch_folder
-from harness.targets.base import Build, Target, TargetError, digest_of
-from harness.targets.health import DeviceLock, is_healthy, known_good_shader
+from harness.targets.base import Build, Options, Target, TargetError, digest_of, stamps_of
+from harness.targets.control import complaint_about, known_answer_shader
+from harness.targets.device_lock import DeviceLock
 from harness.targets.requirements import addable_capabilities, lacking
 
 _START_SECONDS = 60
@@ -88,13 +89,22 @@ class VulkanTarget(Target):
         self._greeting: dict[str, Any] = {}
         self._lock = DeviceLock()
         self._was_lost = False
+        #: Of the driver's files, when the latest runner started and when it last computed a known answer.
+        self._stamps: list[tuple[str, int, int]] = []
+        self._checked_stamps: list[tuple[str, int, int]] = []
+        self._files: list[str] = []
 
     @property
     def greeting(self) -> dict[str, Any]:
-        """What the latest runner said about its driver."""
-        if not self._greeting:
+        """What the runner said about its driver. A driver that has been replaced gets a new runner."""
+        if not self._greeting or stamps_of(self._files) != self._stamps:
+            self.close()
             self._start()
         return self._greeting
+
+    @property
+    def driver(self) -> Target:
+        return self
 
     @property
     def is_gpu(self) -> bool:
@@ -111,14 +121,16 @@ class VulkanTarget(Target):
     def build(self) -> Build:
         greeting = self.greeting
         version = f"{greeting['device']}, {greeting['driver']}"
-        digest = digest_of(self._driver_libraries(), version, sorted(self.env.items()))
+        digest = digest_of(self._files[1:], version, sorted(self.env.items()))
         return Build(version, digest, tuple(greeting["features"]))
 
-    def run(self, shader: Shader, seconds: float, options: tuple[str, ...] = ()) -> Result:
+    def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         if shader.cannot_run:
             return Result("unsupported", shader.cannot_run)
         if missing := lacking(shader, frozenset(self.greeting["features"])):
             return Result("unsupported", f"the device lacks {missing}")
+        if shader.mode == "run" and self._checked_stamps != self._stamps:
+            self.check_health()
         if not self.is_gpu:
             return self._run(shader, seconds)
         with self._lock.held(self.greeting["device"], exclusive=False):
@@ -129,14 +141,35 @@ class VulkanTarget(Target):
         return result
 
     def check_health(self) -> None:
-        """One hang can leave a GPU broken, and every later shader would then look like a bug."""
-        for pause in _RECOVERY_PAUSES:
+        """No result counts until the device has computed a known answer.
+
+        One hang can leave a GPU broken for a while, and every later shader would then look like a bug.
+        """
+        for pause in _RECOVERY_PAUSES if self._was_lost else (0,):
             time.sleep(pause)
-            with contextlib.suppress(TargetError):
-                if is_healthy(self._run(known_good_shader(), _START_SECONDS)):
-                    return
+            try:
+                result = self._run(known_answer_shader(), _START_SECONDS)
+            except TargetError as error:
+                result = Result("crash", str(error))
+            complaint = complaint_about(result) or (result.message if result.status != "ok" else "")
+            if not complaint:
+                self._checked_stamps, self._was_lost = self._stamps, False
+                return
             self.close()
-        raise TargetError(self.name, "the device no longer runs a known-good shader")
+        self._checked_stamps = []
+        raise TargetError(self.name, f"it is unwell: {complaint}")
+
+    def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
+        if not (words := debugger.command()):
+            return ""
+        self.close()
+        try:
+            self._start(words)
+            return debugger.backtrace_in(self._run(shader, seconds).output)
+        except TargetError:
+            return ""  # gdb may not be allowed to trace here.
+        finally:
+            self.close()
 
     def _run(self, shader: Shader, seconds: float) -> Result:
         if self._runner and (self._runner.runs >= _RUNS_PER_PROCESS or not self._runner.child.is_alive):
@@ -171,13 +204,17 @@ class VulkanTarget(Target):
         except process.LimitError as error:
             return Result("hang", str(error), phase=phase, run_seconds=time.monotonic() - start)
         except (EOFError, OSError, ValueError):
-            cause = process.describe_exit(runner.exit_status())
-            return Result("crash", cause, phase=phase, run_seconds=time.monotonic() - start)
+            status = runner.exit_status()
+            result = Result(
+                "crash", process.describe_exit(status), phase=phase, run_seconds=time.monotonic() - start
+            )
+            result.doubt = process.outside_cause(status)
+            return result
 
-    def _start(self) -> _Runner:
+    def _start(self, wrapper: tuple[str, ...] = ()) -> _Runner:
         if not Path(self.icd).is_file():
             raise TargetError(self.name, f"the driver's file {self.icd} does not exist")
-        runner = _Runner(self.icd, self.device, self.env, self.wrapper)
+        runner = _Runner(self.icd, self.device, self.env, wrapper)
         try:
             greeting = runner.receive(time.monotonic() + _START_SECONDS)
         except (process.LimitError, EOFError, OSError):
@@ -186,6 +223,8 @@ class VulkanTarget(Target):
             runner.close()
             raise TargetError(self.name, f"the driver {self.icd} cannot be used: {greeting['error']}")
         self._runner, self._greeting = runner, greeting
+        self._files = [self.icd, *self._driver_libraries()]
+        self._stamps = stamps_of(self._files)
         return runner
 
     def _driver_libraries(self) -> list[str]:
@@ -194,4 +233,4 @@ class VulkanTarget(Target):
             0
         ]
         names = (library, "libLLVM", "libnvidia-glvkspirv", "libnvidia-gpucomp")
-        return [file for file in self.greeting["libraries"] if Path(file).name.startswith(names)]
+        return [file for file in self._greeting["libraries"] if Path(file).name.startswith(names)]

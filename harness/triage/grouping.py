@@ -13,7 +13,7 @@ from fuzzcore import catalogue
 from fuzzcore.transformation import Step
 from harness.oracle.signatures import MISMATCHED_TYPES
 from harness.targets.base import Target
-from harness.targets.programs import OptimiserTarget
+from harness.targets.optimiser import OptimiserTarget
 from harness.triage.case import Case
 
 #: These make room, record facts or hide constants for other steps. Few bugs are theirs.
@@ -123,7 +123,7 @@ def with_guilty_pass(case: Case, target: Target) -> Case:
     )
     if not isinstance(target, OptimiserTarget) or not is_vague or case.guilty_pass or case.is_flaky:
         return case
-    passes = target.spelt_out(case.options)
+    passes = target.passes_in(case.options)
 
     def passes_with(count: int) -> bool:
         judge = dataclasses.replace(case.judge(target), options=passes[:count])

@@ -11,7 +11,7 @@ from harness.oracle.comparison import Reference, agree
 from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import Qualification, depends_on_device
 from harness.targets.base import Target
-from harness.targets.programs import ProgramTarget
+from harness.targets.program import ProgramTarget
 from harness.targets.registry import Targets
 from harness.triage import verdicts
 from harness.triage.case import Case

@@ -21,7 +21,7 @@ from harness.reference.lawful import Lawful, Spot
 from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.targets.base import Target
-from harness.targets.programs import ProgramTarget
+from harness.targets.program import ProgramTarget
 from harness.targets.registry import Targets
 from harness.triage.case import Case, Reproducer
 from harness.triage.shrinking import BudgetSpentError, stopping_after

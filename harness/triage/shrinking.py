@@ -14,7 +14,7 @@ from harness.oracle.qualification import compile_only
 from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.targets.base import Target
-from harness.targets.programs import OptimiserTarget
+from harness.targets.optimiser import OptimiserTarget
 from harness.triage.case import Case
 
 #: A flaky target gets this many chances to fail on each module.
@@ -127,7 +127,7 @@ class Shrinking:
         return judge.failure(spirv, HANG_PATIENCE if kind == "hang" else 1, backtrace=kind == "crash")
 
     def _shrink_options(self, optimiser: OptimiserTarget) -> None:
-        options = optimiser.spelt_out(self.case.options)
+        options = optimiser.passes_in(self.case.options)
         if not options or not self._fails(self.case.variant, options):
             return
         chunk, kept = len(options) // 2, bool(self.case.guilty_pass)

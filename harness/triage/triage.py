@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fuzzcore import InputError
 from harness.oracle.judge import PATIENCE
 from harness.targets.base import Target
-from harness.targets.programs import ProgramTarget
+from harness.targets.program import ProgramTarget
 from harness.targets.registry import Targets
 from harness.triage import grouping, verdicts
 from harness.triage.case import Case, Reproducer, Status
@@ -150,7 +150,7 @@ def as_it_is(case: Case, target: Target) -> Reproducer:
     """For a case that there was no time to shrink."""
     is_sure = case.failure.kind not in ("wrong_result", "hang")
     status: Status = "flaky" if case.is_flaky else "confirmed" if is_sure else "unconfirmed"
-    commands = target.bare_commands(case.variant, case.options) if isinstance(target, ProgramTarget) else ()
+    commands = target.commands(case.variant, case.options) if isinstance(target, ProgramTarget) else ()
     build = target.build
     return Reproducer(
         case,

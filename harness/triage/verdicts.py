@@ -13,7 +13,7 @@ from harness.oracle.qualification import depends_on_device
 from harness.reference.arbiter import HEADLINES, Oracle, Ruling, arbitrate
 from harness.reference.lawful import Spot
 from harness.targets.base import Target
-from harness.targets.programs import ProgramTarget
+from harness.targets.program import ProgramTarget
 from harness.triage.case import Case, Status
 
 AGREES = "gives the original's result"

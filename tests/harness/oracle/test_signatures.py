@@ -7,6 +7,7 @@ import pytest
 
 from harness.model.result import Result
 from harness.oracle import signatures
+from harness.system import debugger
 
 
 def saved(name):
@@ -40,7 +41,7 @@ def test_takes_the_cause_whatever_the_numbers(status, name, expected):
     ],
 )
 def test_takes_the_top_of_a_backtrace(name, expected):
-    assert signatures.top_frames(signatures.backtrace_in(saved(name))) == expected
+    assert signatures.top_frames(debugger.backtrace_in(saved(name))) == expected
 
 
 def test_takes_ids_out_of_a_validators_complaint():

@@ -2,7 +2,7 @@ from fuzzcore import Settings
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.system.config import Tools
 from harness.targets.chain import ChainTarget
-from harness.targets.programs import OptimiserTarget
+from harness.targets.optimiser import OptimiserTarget
 from harness.targets.requirements import addable_capabilities
 from harness.targets.vulkan import VulkanTarget
 
@@ -24,4 +24,4 @@ def test_a_tool_has_those_of_its_driver_or_else_all():
     driver._greeting = {"features": OPERATIONS[:1] + STAGES}
     alone, checked = (OptimiserTarget("tool", Tools(), "spirv-opt", {}, found) for found in (None, driver))
     assert alone.capabilities == ADDABLE_CAPABILITIES
-    assert checked.capabilities == ChainTarget("both", [alone], driver).capabilities == ("GroupNonUniform",)
+    assert checked.capabilities == ChainTarget("both", [alone, driver]).capabilities == ("GroupNonUniform",)

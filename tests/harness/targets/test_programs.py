@@ -33,7 +33,7 @@ def test_the_output_of_the_tools_is_run(tmp_path):
         assert [
             targets["spirv-cross"].run(shader, 60, (language,)).status for language in ("hlsl", "msl")
         ] == ["ok"] * 2
-        assert "--merge-return" in optimiser.spelt_out(("-O",))
+        assert "--merge-return" in optimiser.passes_in(("-O",))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from harness.readers.inputs import read_shader
 from harness.system.config import Tools
 from harness.targets import vulkan
 from harness.targets.base import TargetError
-from harness.targets.health import DeviceLock
+from harness.targets.device_lock import DeviceLock
 from tests.support import corpora
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import write_files

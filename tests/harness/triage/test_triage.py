@@ -8,9 +8,6 @@ from fuzzcore import Settings
 from harness.bundles import amber_script
 from harness.bundles.bundle import read_bundle
 from harness.bundles.report import code_block, code_span
-from harness.hunt.hunt import Hunt
-from harness.hunt.ledger import Ledger
-from harness.hunt.pool import Plan
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
@@ -278,14 +275,3 @@ def test_a_script_keeps_the_expectations_of_its_own(tmp_path, targets):
 def test_what_a_target_prints_stays_text_in_a_report():
     assert code_span("a `b`\n# c") == "`` a `b` # c ``"
     assert code_block("```\n# c") == "````\n```\n# c\n````"
-
-
-def test_a_target_goes_out_of_service_alone_when_its_checking_driver_does(tmp_path):
-    config = "[targets.gone]\nkind = 'vulkan'\nicd = '/no/such.json'\n"
-    config += "[targets.checked]\nkind = 'spirv-opt'\ndriver = 'gone'\n"
-    loaded = load_config(write_files(tmp_path, {"c.toml": config}))
-    member = Original("small", read_shader(small_shader(tmp_path), Tools()))
-    plan = Plan([member], ["checked", "swiftshader"], 1, Settings(max_transformations=0), loaded, tmp_path)
-    hunt = Hunt(plan, Ledger(tmp_path), 1, 3, None)
-    hunt.run(lambda: None)
-    assert (list(hunt.ledger.out_of_service), hunt.ledger.outcomes) == (["gone"], {"swiftshader": {"ok": 2}})

@@ -1,4 +1,4 @@
-"""Sharing a GPU between processes, and telling whether it still works."""
+"""Sharing a GPU between processes."""
 
 import contextlib
 import fcntl
@@ -6,11 +6,6 @@ import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-
-from harness.model import elements
-from harness.model.result import Result
-from harness.model.shader import Buffer, Draw, ExpectValues, Run, Shader, Stage
-from harness.readers import geometry
 
 #: The same for every process of the machine, whatever its own temporary folder is.
 _LOCK_FOLDER = Path("/tmp")
@@ -48,30 +43,3 @@ def _opened(name: str) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-def known_good_shader() -> Shader:
-    """Draws a rectangle at depth 0 over a depth of 1."""
-    element = elements.texel("D16_UNORM")
-    buffers = {
-        "corners": geometry.rectangle(-1, -1, 2, 2),
-        "depth": Buffer(b"\xff\xff" * 16, element, "D16_UNORM", (4, 4, 1)),
-    }
-    shape = geometry.draw_of("corners", (1, 1))
-    draw = Draw(
-        shape.count,
-        shape.topology,
-        attributes=shape.attributes,
-        depth_stencil="depth",
-        size=(4, 4),
-        state={"depthTestEnable": True, "depthWriteEnable": True, "depthCompareOp": "COMPARE_OP_ALWAYS"},
-    )
-    commands = (
-        Run((Stage("VERTEX", "vertex"),), draw=draw),
-        ExpectValues(0, "depth", 0, element, "EQ", (0,) * 16),
-    )
-    return Shader({"vertex": geometry.passthrough()}, "vertex", buffers, commands)
-
-
-def is_healthy(result: Result) -> bool:
-    return result.status in ("ok", "unsupported") and not result.failed
