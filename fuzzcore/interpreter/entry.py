@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fuzzcore.analysis.layout import byte_size
 from fuzzcore.analysis.locations import located
 from fuzzcore.interpreter.lanes import Group, Lane
-from fuzzcore.interpreter.lockstep import Lockstep
+from fuzzcore.interpreter.lockstep import Lockstep, Observer
 from fuzzcore.interpreter.pointers import SLOT, Address, Local, Region, part_at, slots_in, with_part
 from fuzzcore.interpreter.program import Program
 from fuzzcore.interpreter.semantics.subgroups import words_of
@@ -47,8 +47,8 @@ _Slot = tuple[tuple[int, ...], int | tuple[int, int]]
 
 
 class Entry:
-    def __init__(self, program: Program) -> None:
-        self.program, self._index, self._lockstep = program, program.index, Lockstep(program)
+    def __init__(self, program: Program, observer: Observer | None = None) -> None:
+        self.program, self._index, self._lockstep = program, program.index, Lockstep(program, observer)
         reached = program.index.calls.reachable_from(program.function)
         self.variables = [
             variable

@@ -21,6 +21,8 @@ Step = Callable[[Lane], object]
 JointStep = Callable[[list[Lane]], list[Lane] | None]
 #: What a terminator gives in place of a label.
 _RETURNED, _KILLED = 0, -1
+#: Makes a step that watches an instruction. It runs before a call or a terminator, and after any other.
+Observer = Callable[[Site], Step]
 _IGNORED = MERGES | {Op.Phi, Op.Nop, Op.LifetimeStart, Op.LifetimeStop}
 
 
@@ -32,8 +34,8 @@ class _Compiled(NamedTuple):
 
 
 class Lockstep:
-    def __init__(self, program: Program) -> None:
-        self._program, self._index = program, program.index
+    def __init__(self, program: Program, observer: Observer | None = None) -> None:
+        self._program, self._index, self._observer = program, program.index, observer
         self._ranks: dict[Id, int] = {}
         self._compiled: dict[Id, _Compiled] = {}
 
@@ -77,19 +79,27 @@ class Lockstep:
     def _compile(self, block: Block) -> _Compiled:
         parts: list[tuple[list[Step], JointStep | None]] = []
         steps = [self._phis(block.phis)] if block.phis else []
+        for phi in block.phis:
+            steps += self._observing(phi)
         for instruction in block.instructions[:-1]:
             if instruction.opcode in _IGNORED or self._index.is_debug(instruction):
                 continue
             site = Site(self._program, instruction)
-            if instruction.opcode == Op.FunctionCall or instruction.opcode in COLLECTIVE:
-                is_call = instruction.opcode == Op.FunctionCall
-                parts.append((steps, self._call(site) if is_call else COLLECTIVE[site.opcode](site)))
+            if instruction.opcode == Op.FunctionCall:
+                parts.append((steps + self._observing(instruction), self._call(site)))
                 steps = []
+            elif instruction.opcode in COLLECTIVE:
+                parts.append((steps, COLLECTIVE[site.opcode](site)))
+                steps = self._observing(instruction)
             else:
-                steps.append(self._step(site))
+                steps += (self._step(site), *self._observing(instruction))
+        steps += self._observing(block.terminator)
         leave = self._terminator(Site(self._program, block.terminator))
         self._compiled[block.id] = _Compiled([*parts, (steps, None)], leave, len(block.instructions))
         return self._compiled[block.id]
+
+    def _observing(self, instruction: Instruction) -> list[Step]:
+        return [self._observer(Site(self._program, instruction))] if self._observer else []
 
     def _phis(self, phis: Sequence[Instruction]) -> Step:
         sources = {label: [phi.incoming[label] for phi in phis] for label in phis[0].incoming}

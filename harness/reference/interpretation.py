@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fuzzcore.interpreter.choices import Budget
 from fuzzcore.interpreter.dispatch import SUBGROUP_SIZES, Dispatch, Memory
 from fuzzcore.interpreter.entry import Entry
+from fuzzcore.interpreter.lockstep import Observer
 from fuzzcore.interpreter.program import Program
 from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, gravest
@@ -52,6 +53,7 @@ def interpret(
     is_thorough: bool = True,
     steps: int = STEPS,
     seconds: float = 1e9,
+    observer: Observer | None = None,
 ) -> Interpretation:
     """A draw computes only `pixels`, if they are given, and then no expectation is checked.
 
@@ -70,7 +72,7 @@ def interpret(
             raise StoppedError(Doubt(Cause.UNMODELLED, shader.cannot_run))
         for command in shader.commands:
             if isinstance(command, Run):
-                _run(shader, command, memory, pixels, budget, is_thorough)
+                _run(shader, command, memory, pixels, budget, is_thorough, observer)
             elif isinstance(command, Write):
                 memory[command.buffer].overwrite(command.offset, command.data * command.times)
             elif isinstance(command, Copy):
@@ -95,6 +97,7 @@ def _run(
     pixels: Collection[Pixel] | None,
     budget: Budget,
     is_thorough: bool,
+    observer: Observer | None,
 ) -> None:
     entries = {}
     for stage in run.stages:
@@ -104,7 +107,7 @@ def _run(
             shader.codes[stage.code].spirv, _MODELS[stage.stage], stage.entry, stage.specialization
         )
         program.budget = budget
-        entries[stage.stage] = Entry(program)
+        entries[stage.stage] = Entry(program, observer)
     if run.draw:
         Drawing(shader, run.draw, entries, resources_of(shader, run, memory), is_thorough).run(memory, pixels)
         return
