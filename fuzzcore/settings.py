@@ -11,11 +11,12 @@ from fuzzcore.spirv.binary import MAX_BOUND
 from fuzzcore.spirv.enums import Capability
 from fuzzcore.strategies import STRATEGIES
 
-#: The capabilities that some pass adds where the settings allow it.
-ADDABLE_CAPABILITIES = tuple(
+SUBGROUP_CAPABILITIES = tuple(
     f"GroupNonUniform{name}"
     for name in ("", "Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative", "Clustered", "Quad")
 )
+#: The capabilities that some pass adds where the settings allow it.
+ADDABLE_CAPABILITIES = (*SUBGROUP_CAPABILITIES, "Int8", "Int16", "Int64", "Float16", "Float64")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

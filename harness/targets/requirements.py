@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Collection, Iterator
 
-from fuzzcore.settings import ADDABLE_CAPABILITIES
+from fuzzcore.settings import ADDABLE_CAPABILITIES, SUBGROUP_CAPABILITIES
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
 from harness.model.shader import Shader
@@ -107,10 +107,11 @@ def lacking(shader: Shader, offered: Collection[str]) -> str:
 
 
 def addable_capabilities(offered: Collection[str]) -> tuple[str, ...]:
-    """Those that the device has in both of the stages where passes add subgroup operations."""
-    if not all(f"SubgroupSupportedStages.{stage}" in offered for stage in ("fragment", "compute")):
-        return ()
-    return tuple(name for name in ADDABLE_CAPABILITIES if _CAPABILITIES[name] in offered)
+    """Those that the device has. Subgroups count only if it has them in both stages where passes use them."""
+    found = [name for name in ADDABLE_CAPABILITIES if _CAPABILITIES[name] in offered]
+    if all(f"SubgroupSupportedStages.{stage}" in offered for stage in ("fragment", "compute")):
+        return tuple(found)
+    return tuple(name for name in found if name not in SUBGROUP_CAPABILITIES)
 
 
 def needs_of(shader: Shader) -> list[str]:

@@ -9,7 +9,7 @@ import pytest
 
 from fuzzcore import Log, Settings, catalogue, fuzz, replay
 from fuzzcore.rng import Rng
-from fuzzcore.settings import ADDABLE_CAPABILITIES
+from fuzzcore.settings import SUBGROUP_CAPABILITIES
 from fuzzcore.transformation import Transformation
 from harness.oracle.qualification import cropped
 from harness.readers.modules import from_glsl
@@ -22,7 +22,7 @@ from tests.support.tools import complaint
 
 SEEDS = 4
 #: Those that both software drivers have.
-CAPABILITIES = tuple(name for name in ADDABLE_CAPABILITIES if name != "GroupNonUniformClustered")
+CAPABILITIES = tuple(name for name in SUBGROUP_CAPABILITIES if name != "GroupNonUniformClustered")
 #: It has no float, so that there is a float type to add.
 INTEGERS_ONLY = "#version 450\nlayout(local_size_x = 1) in;\nshared uint x;\nvoid main() { x = 1u; }\n"
 

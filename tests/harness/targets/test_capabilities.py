@@ -15,6 +15,10 @@ def test_a_device_needs_an_operation_in_both_stages():
     assert addable_capabilities(OPERATIONS + STAGES[:1]) == ()
 
 
+def test_widths_need_no_subgroups():
+    assert addable_capabilities(["shaderInt16", "shaderFloat64", *OPERATIONS]) == ("Int16", "Float64")
+
+
 def test_a_drivers_capabilities_are_valid_settings(targets):
     assert "GroupNonUniformBallot" in Settings(capabilities=targets["swiftshader"].capabilities).capabilities
 
