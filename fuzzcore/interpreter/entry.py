@@ -191,7 +191,7 @@ class Entry:
             site = Site(self.program, self._index.places[id_])
             value = lane.values[id_].cell[0]
             if self.program.is_relaxed(id_):
-                value = self.program.relax(site, value, site.type.pointee)
+                value = site.relax(value, site.type.pointee)
             found.update((key, part_at(value, path)) for path, key in slots)
             for scalar in scalars(value):
                 self.program.choices.note_output(scalar)

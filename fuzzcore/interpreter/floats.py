@@ -38,6 +38,7 @@ FORMATS = {
 }
 #: A double need be no more precise than a single.
 _PROMISED = FORMATS | {64: FORMATS[64]._replace(bits=24)}
+_RELAXED = FORMATS[16]._replace(largest=2.0**14)
 NOT_FINITE = "an infinity or a NaN, which a driver may assume away"
 
 
@@ -57,8 +58,12 @@ def _quotient(a: float, b: float) -> float:
 class Arithmetic:
     """For the floats of one width, at one instruction."""
 
-    def __init__(self, width: int, doubt: Callable[[Cause, str], Doubt]) -> None:
-        self.width, self.format, self._promised, self._doubt = width, FORMATS[width], _PROMISED[width], doubt
+    def __init__(self, width: int, doubt: Callable[[Cause, str], Doubt], is_relaxed: bool = False) -> None:
+        """If it `is_relaxed`, each step inside an instruction may have 16 bits, in range and in precision."""
+        self.format, self._doubt = FORMATS[width], doubt
+        #: The width whose precisions hold.
+        self.width = 16 if is_relaxed and width == 32 else width
+        self._promised = _PROMISED[width] if self.width == width else _RELAXED
         self._split = 2.0 ** (53 - self._promised.bits) + 1
 
     def varying(self, value: Value, text: str) -> Unknown:
@@ -70,7 +75,7 @@ class Arithmetic:
     def span(self, x: Value) -> tuple[float, float]:
         """Of an operand that is not `Unknown`."""
         low, high = (x.low, x.high) if x.__class__ is Approx else (x, x)
-        least = self.format.least_normal
+        least = self._promised.least_normal
         return 0.0 if 0 < low < least else low, 0.0 if 0 < -high < least else high
 
     def result(self, exact: float, low: float, high: float, ulps: float = 0, error: float = 0) -> Value:
@@ -99,7 +104,7 @@ class Arithmetic:
         """Whether it has few enough bits, and is normal."""
         big = number * self._split
         return big - (big - number) == number and (
-            not number or self.format.least_normal <= abs(number) <= self.format.largest
+            not number or self._promised.least_normal <= abs(number) <= self._promised.largest
         )
 
     def add(self, a: Value, b: Value) -> Value:
@@ -121,7 +126,7 @@ class Arithmetic:
 
     def multiply(self, a: Value, b: Value) -> Value:
         if a.__class__ is float is b.__class__ and self._is_exact(a * b):
-            if min(abs(a), abs(b)) >= self.format.least_normal or not a * b:
+            if min(abs(a), abs(b)) >= self._promised.least_normal or not a * b:
                 return a * b
         if a is b:
             a = b = self.absolute(a)
@@ -130,7 +135,7 @@ class Arithmetic:
     def divide(self, a: Value, b: Value) -> Value:
         if b.__class__ is not Unknown and a.__class__ is not Unknown:
             low, high = self.span(b)
-            if low <= 0 <= high or max(-low, high) > 1 / self.format.least_normal:
+            if low <= 0 <= high or max(-low, high) > 1 / self._promised.least_normal:
                 return self.varying(
                     _quotient(typical(a), typical(b)), "a divisor that may be zero, or is huge"
                 )

@@ -1,17 +1,22 @@
 """Invocations, and the workgroups that they belong to."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from fuzzcore.interpreter.site import Site
+from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Value
 
-if TYPE_CHECKING:
-    from fuzzcore.interpreter.races import Watch
+
+class Watcher(Protocol):
+    """Is told of each access to memory that other invocations can reach."""
+
+    def note(self, lane: "Lane", site: Site, storage: Storage, offset: int, size: int, way: str) -> bool: ...
 
 
 class Group:
     """A workgroup, a quad, or a lone vertex."""
 
-    def __init__(self, subgroup_size: int, watch: "Watch | None" = None) -> None:
+    def __init__(self, subgroup_size: int, watch: Watcher | None = None) -> None:
         self.subgroup_size = subgroup_size
         #: None where invocations cannot write to memory that others see.
         self.watch = watch

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.program import Program
-from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, GLSL, PURE, Meaning, Site
+from fuzzcore.interpreter.semantics import COLLECTIVE, EFFECTS, GLSL, PURE
+from fuzzcore.interpreter.site import Meaning, Site
 from fuzzcore.interpreter.values import Cause, Unknown, Value
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id, Instruction
@@ -108,31 +109,19 @@ class Lockstep:
         def step(lane: Lane) -> None:
             values = lane.values
             for site, value in zip(sites, [values[id_] for id_ in sources[lane.came_from]], strict=True):
-                values[site.instruction.result] = self._program.relax(site, value)
+                values[site.instruction.result] = site.relax(value)
 
         return step
 
     def _step(self, site: Site) -> Step:
         instruction, ids = site.instruction, site.arguments
         if instruction.opcode in EFFECTS:
-            return _with_lane(self._relaxing(site, EFFECTS[site.opcode](site), ()), instruction.result, ids)
+            return _with_lane(site.relaxing(EFFECTS[site.opcode](site), ()), instruction.result, ids)
         is_glsl = self._index.glsl_opcode(instruction)
         maker = GLSL.get(is_glsl) if instruction.opcode == Op.ExtInst else PURE.get(site.opcode)
         if maker is None:
             site.refuse(instruction.name)
-        return _of_values(self._relaxing(site, maker(site), ids), instruction.result, ids)
-
-    def _relaxing(self, site: Site, meaning: Meaning, ids: Sequence[Id]) -> Meaning:
-        """`RelaxedPrecision` may cut the operands as well as the result."""
-        relax, types = self._program.relax, [self._index.type_of(id_) for id_ in ids]
-        if not self._program.is_relaxed(site.instruction.result) or site.type.is_pointer:
-            return meaning
-        type_ = site.type
-        if not ids:
-            return lambda *values: relax(site, meaning(*values), type_)
-        return lambda *values: relax(
-            site, meaning(*[relax(site, value, t) for value, t in zip(values, types, strict=True)]), type_
-        )
+        return _of_values(site.relaxing(maker(site), ids), instruction.result, ids)
 
     def _call(self, site: Site) -> JointStep:
         call, callee = site.instruction, self._index.functions[site.instruction.callee]
@@ -148,7 +137,7 @@ class Lockstep:
                     lane.values[parameter] = lane.values[argument]
             lanes = self.call(callee, lanes)
             for lane in lanes:
-                lane.values[call.result] = self._program.relax(site, lane.returned)
+                lane.values[call.result] = site.relax(lane.returned)
             return lanes
 
         return step

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fuzzcore.analysis.layout import Matrix, component_at
 from fuzzcore.interpreter.lanes import Lane
+from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.storage import Codec, Storage
 from fuzzcore.interpreter.values import Unknown, Value, typical
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.types import Type
-
-if TYPE_CHECKING:
-    from fuzzcore.interpreter.site import Site
 
 #: The bytes that a scalar takes in workgroup memory with no explicit layout.
 SLOT = 8

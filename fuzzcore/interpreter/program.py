@@ -3,32 +3,28 @@
 from collections.abc import Mapping
 
 from fuzzcore.analysis.flow import Flow
-from fuzzcore.interpreter import semantics
-from fuzzcore.interpreter.choices import Budget, Choices
-from fuzzcore.interpreter.floats import relaxed
 from fuzzcore.interpreter.pointers import Stray
-from fuzzcore.interpreter.site import PURE, Site
+from fuzzcore.interpreter.semantics import PURE
+from fuzzcore.interpreter.site import Site
+from fuzzcore.interpreter.state import ProgramState
 from fuzzcore.interpreter.storage import Codec
-from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, signed, tainted, typical
+from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Value, typical
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Decoration, ExecutionMode, Op
 from fuzzcore.spirv.grammar import id_slots
-from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.opcodes import VARIABLES
-from fuzzcore.spirv.types import Type
-
-assert semantics  # Importing it fills the tables.
 
 _BOOLEANS = {Op.ConstantTrue: True, Op.SpecConstantTrue: True, Op.ConstantFalse: False}
 _BOOLEANS |= {Op.SpecConstantFalse: False}
-_LARGEST_VALUE = 1 << 20
 
 
-class Program:
+class Program(ProgramState):
     def __init__(
         self, spirv: bytes, model: int, entry: str, specialization: Mapping[int, bytes] = {}
     ) -> None:
-        self.index = index = Flow(read_module(spirv))
+        index = Flow(read_module(spirv))
+        super().__init__(index)
         found = [e for e in index.entry_points if (e.execution_model, e.entry_name) == (model, entry)]
         if not found:
             raise StoppedError(Doubt(Cause.UNMODELLED, f"the module has no entry point named {entry}"))
@@ -39,11 +35,7 @@ class Program:
         self.reconverges = not self.modes.keys().isdisjoint(
             (ExecutionMode.SubgroupUniformControlFlowKHR, ExecutionMode.MaximallyReconvergesKHR)
         )
-        #: Those of the run in progress.
-        self.choices, self.budget, self.invocations = Choices(), Budget(0), 1
         self.null = Stray("a null pointer", Site(self, self.entry))
-        #: By id. Every invocation starts with a copy.
-        self.constants: list[Value] = [None] * index.module.bound
         for instruction in index.module.globals:
             if instruction.opcode == Op.TypeArray:
                 length = typical(self.constants[instruction.operands[1]])
@@ -81,47 +73,3 @@ class Program:
         if opcode not in PURE:
             site.refuse(instruction.name)
         return PURE[opcode](site)(*(self.constants[id_] for id_ in site.arguments))
-
-    def filled(self, type_: Type, doubt: Doubt | None) -> Value:
-        """With zeros, each in that doubt."""
-        if type_.is_struct:
-            return tuple(self.filled(member, doubt) for member in type_.members)
-        if type_.is_composite:
-            if max(type_.count, type_.size) > _LARGEST_VALUE:
-                raise StoppedError(Doubt(Cause.UNMODELLED, f"a value of more than {_LARGEST_VALUE} scalars"))
-            return (self.filled(type_.element, doubt),) * type_.count
-        if not type_.is_scalar:
-            return self.null
-        return tainted(0.0 if type_.is_float else 0 if type_.is_int else False, doubt)
-
-    def is_relaxed(self, id_: Id) -> bool:
-        return self.index.decoration(id_, Decoration.RelaxedPrecision) is not None
-
-    def relax(self, site: Site, value: Value, type_: Type | None = None) -> Value:
-        """What `RelaxedPrecision` on the site's result may make of a value."""
-        if type_ is None:
-            return self.relax(site, value, site.type) if self.is_relaxed(site.instruction.result) else value
-        if type_.is_composite:
-            return tuple([self.relax(site, part, type_.component(n)) for n, part in enumerate(value)])
-        if type_.width != 32:
-            return value
-        if type_.is_int and (
-            value.__class__ is Unknown or signed(value, 32) >> 16 - type_.signed in (0, -type_.signed)
-        ):
-            return value
-        doubt = site.doubt(Cause.VARIES, "a number too large for RelaxedPrecision")
-        return relaxed(value, doubt) if type_.is_float else Unknown(value, doubt)
-
-    def describe(self, instruction: Instruction) -> str:
-        """As a disassembly with raw ids shows it, with its name and its line where the module has them."""
-        index, notes = self.index, []
-        named = instruction.result if instruction.opcode in VARIABLES else 0
-        if instruction.opcode in (Op.AccessChain, Op.InBoundsAccessChain, Op.Load, Op.Store):
-            named = instruction.pointer
-        notes += [user.string(1) for user in index.users(named) if user.opcode == Op.Name and user.string(1)]
-        if block := instruction.block:
-            before = block.instructions[: block.instructions.index(instruction)]
-            notes += [f"line {line.operands[1]}" for line in before if line.opcode == Op.Line][-1:]
-            names = (user.string(1) for user in index.users(block.function.id) if user.opcode == Op.Name)
-            notes += [f"in {name.partition('(')[0]}" for name in names]
-        return f"{instruction!r} ({', '.join(notes)})" if notes else repr(instruction)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from fuzzcore.interpreter.floats import Arithmetic
-from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, doubt_in, typical
+from fuzzcore.interpreter.floats import Arithmetic, relaxed
+from fuzzcore.interpreter.state import ProgramState
+from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, doubt_in, signed, typical
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.types import Type
-
-if TYPE_CHECKING:
-    from fuzzcore.interpreter.program import Program
 
 Meaning = Callable[..., Any]
 Maker = TypeVar("Maker", bound=Callable[["Site"], Meaning])
@@ -36,7 +34,7 @@ def means(table: dict[int, Callable[[Site], Meaning]], *opcodes: int) -> Callabl
 
 
 class Site:
-    def __init__(self, program: Program, instruction: Instruction) -> None:
+    def __init__(self, program: ProgramState, instruction: Instruction) -> None:
         self.program, self.index, self.instruction = program, program.index, instruction
         is_extended = instruction.opcode == Op.ExtInst
         #: The number in GLSL.std.450, for an extended instruction.
@@ -84,8 +82,36 @@ class Site:
         self.program.choices.note_steering(scalar.doubt)
         return scalar.typical
 
+    @property
+    def is_relaxed(self) -> bool:
+        return self.program.is_relaxed(self.instruction.result)
+
+    def relax(self, value: Value, type_: Type | None = None) -> Value:
+        """What `RelaxedPrecision` on the result may make of a value."""
+        if type_ is None:
+            return self.relax(value, self.type) if self.is_relaxed else value
+        if type_.is_composite:
+            return tuple([self.relax(part, type_.component(n)) for n, part in enumerate(value)])
+        if type_.width != 32:
+            return value
+        if type_.is_int and (
+            value.__class__ is Unknown or signed(value, 32) >> 16 - type_.signed in (0, -type_.signed)
+        ):
+            return value
+        doubt = self.doubt(Cause.VARIES, "a number too large for RelaxedPrecision")
+        return relaxed(value, doubt) if type_.is_float else Unknown(value, doubt)
+
+    def relaxing(self, meaning: Meaning, ids: Sequence[int]) -> Meaning:
+        """`RelaxedPrecision` may cut the operands as well as the result."""
+        if not self.is_relaxed or self.type.is_pointer:
+            return meaning
+        relax, type_, types = self.relax, self.type, [self.index.type_of(id_) for id_ in ids]
+        if not ids:
+            return lambda *values: relax(meaning(*values), type_)
+        return lambda *values: relax(meaning(*map(relax, values, types)), type_)
+
     def arithmetic(self, type_: Type | None = None) -> Arithmetic:
-        return Arithmetic((type_ or self.type).scalar.width, self.doubt)
+        return Arithmetic((type_ or self.type).scalar.width, self.doubt, self.is_relaxed)
 
     def each(self, function: Meaning) -> Meaning:
         """On each component, if the result is a vector."""

@@ -1,4 +1,4 @@
-"""What each instruction means. Importing a file here fills the tables of `site`."""
+"""What each instruction means. Each file here adds to the tables, so take them from this module."""
 
 from fuzzcore.interpreter.semantics import (
     atomics,
@@ -13,8 +13,13 @@ from fuzzcore.interpreter.semantics import (
     memory,
     subgroups,
 )
+from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, GLSL, PURE
 
 __all__ = [
+    "COLLECTIVE",
+    "EFFECTS",
+    "GLSL",
+    "PURE",
     "atomics",
     "composites",
     "conversions",

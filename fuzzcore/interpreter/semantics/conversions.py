@@ -39,9 +39,13 @@ def resize(site: Site) -> Meaning:
 def to_float(site: Site) -> Meaning:
     m, width, is_signed = site.arithmetic(), site.operand_type(0).scalar.width, site.opcode == Op.ConvertSToF
 
+    exact_below = 1 << min(24, FORMATS[m.width].bits)
+
     def compute(a: int) -> Value:
-        number = float(signed(a, width) if is_signed else a)
-        return number if abs(number) < 1 << min(24, m.format.bits) else m.result(number, number, number)
+        whole = signed(a, width) if is_signed else a
+        number = float(whole)
+        rounding = 0 if number == whole else 0.5
+        return number if abs(number) < exact_below else m.result(number, number, number, rounding)
 
     return site.each(on_known(compute))
 

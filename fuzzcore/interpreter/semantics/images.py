@@ -169,6 +169,6 @@ def sample(site: Site) -> Meaning:
             texture, at = lane.values[source], list(scalars(lane.values[coordinate]))
             lod = lod_of(lanes, lane, texture) if texture.needs_lod else 0.0
             found = texture.sample(lane, site, at, lod, _offset(site, lane, operands))
-            lane.values[site.instruction.result] = site.program.relax(site, found)
+            lane.values[site.instruction.result] = site.relax(found)
 
     return compute
