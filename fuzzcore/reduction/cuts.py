@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from fuzzcore.reduction.repair import Repair, end_with, make, substitute
-from fuzzcore.spirv.enums import Op, StorageClass
+from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
 from fuzzcore.spirv.opcodes import MERGES, TERMINATORS
@@ -17,6 +17,16 @@ _NAMES_AND_SOURCES = frozenset(
     {Op.Name, Op.MemberName, Op.Source, Op.SourceExtension, Op.SourceContinued, Op.ModuleProcessed}
 )
 _OPTIONAL = frozenset({Op.Capability, Op.Extension, Op.ExtInstImport, Op.String})
+#: Without one of these a module may be undefined, in a way that neither validator nor interpreter sees.
+_PROMISES = frozenset(
+    {
+        Decoration.Aliased,
+        Decoration.AliasedPointer,
+        Decoration.Coherent,
+        Decoration.Volatile,
+        Decoration.NonUniform,
+    }
+)
 
 
 def _removals(repair: Repair, instructions: list[Instruction]) -> list[Cut]:
@@ -163,6 +173,17 @@ def null_composites(repair: Repair) -> list[Cut]:
 def drop_trimmings(repair: Repair) -> list[Cut]:
     optional = [instruction for instruction in repair.module.preamble if instruction.opcode in _OPTIONAL]
     return _removals(repair, optional + repair.module.annotations)
+
+
+def drop_harmless_trimmings(repair: Repair) -> list[Cut]:
+    """For a module whose result has to stay defined."""
+
+    def is_harmless(annotation: Instruction) -> bool:
+        at = 2 if annotation.opcode == Op.MemberDecorate else 1
+        return _PROMISES.isdisjoint(annotation.operands[at : at + 1])
+
+    optional = [instruction for instruction in repair.module.preamble if instruction.opcode in _OPTIONAL]
+    return _removals(repair, optional + list(filter(is_harmless, repair.module.annotations)))
 
 
 #: These leave every variable's initialiser, so that they keep livesafe code well defined.

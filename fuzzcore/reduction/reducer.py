@@ -8,6 +8,7 @@ from fuzzcore.errors import InputError
 from fuzzcore.reduction.cuts import ALL_CUTTERS, Cutter
 from fuzzcore.reduction.repair import Repair
 from fuzzcore.spirv.binary import read_module, write_module
+from fuzzcore.spirv.enums import ExecutionMode, Op
 
 #: Its definition, its end, its type, and a call.
 _FUNCTION_COST = 4
@@ -17,10 +18,13 @@ def instruction_count(spirv: bytes) -> int:
     return sum(1 for _ in read_module(spirv))
 
 
-def _size(spirv: bytes) -> tuple[int, int]:
+def size_of(spirv: bytes) -> tuple[int, int, int]:
     """What "smaller" means. A cut may trade an instruction for a constant, so code counts first."""
-    functions = read_module(spirv).functions
-    return sum(_FUNCTION_COST + len(f.head) + len(f.body()) + len(f.blocks) for f in functions), len(spirv)
+    module = read_module(spirv)
+    code = sum(_FUNCTION_COST + len(f.head) + len(f.body()) + len(f.blocks) for f in module.functions)
+    modes = module.declared(Op.ExecutionMode)
+    sides = sum(sum(mode.operands[2:]) for mode in modes if mode.operands[1] == ExecutionMode.LocalSize)
+    return code, len(spirv), sides
 
 
 def reduce_module(
@@ -50,7 +54,7 @@ def _exhaust(
     seen: set[bytes],
 ) -> bytes:
     chunk = count = len(cutter(Repair(read_module(spirv))))
-    size = _size(spirv)
+    size = size_of(spirv)
     while chunk:
         # From the end, where a cut does not move the cuts that are still to be tried.
         stop = count
@@ -59,10 +63,10 @@ def _exhaust(
             with contextlib.suppress(InputError):
                 candidate = _with_cuts(spirv, cutter, slice(start, stop), tidiers)
                 key = hashlib.sha256(candidate).digest()
-                if key not in seen and _size(candidate) < size:
+                if key not in seen and size_of(candidate) < size:
                     seen.add(key)
                     if is_interesting(candidate):
-                        spirv, size = candidate, _size(candidate)
+                        spirv, size = candidate, size_of(candidate)
                         count = len(cutter(Repair(read_module(spirv))))
             stop = min(start, count)
         chunk = min(chunk // 2, count)
@@ -73,6 +77,11 @@ def _with_cuts(spirv: bytes, cutter: Cutter, chosen: slice, tidiers: Sequence[Cu
     repair = Repair(read_module(spirv))
     for cut in cutter(repair)[chosen]:
         cut()
+    return tidied(repair, tidiers)
+
+
+def tidied(repair: Repair, tidiers: Sequence[Cutter]) -> bytes:
+    """The module, mended after the cuts that have been made, and with all the cuts of the `tidiers`."""
     repair.finish()
     for tidier in tidiers:
         repair = Repair(repair.module)

@@ -51,10 +51,14 @@ class Repair:
             if declared.opcode not in _HAS_ZERO
             else (Op.Constant, (0,) * -(-declared.operands[0] // 32))
         )
+        return self.declare(form[0], type_id, form[1])
+
+    def declare(self, opcode: int, type_id: Id, operands: tuple[int, ...]) -> Id:
+        """A constant, which is added if the module has none like it."""
         for instruction in self.module.globals:
-            if instruction.type_id == type_id and (instruction.opcode, instruction.operands) == form:
+            if (instruction.type_id, instruction.opcode, instruction.operands) == (type_id, opcode, operands):
                 return instruction.result
-        self.module.globals.append(Instruction(form[0], type_id, self.module.bound, form[1], ()))
+        self.module.globals.append(make(opcode, type_id, self.module.bound, *operands))
         self.module.bound += 1
         return self.module.bound - 1
 
@@ -150,3 +154,13 @@ class Repair:
         before = sum(1 for _ in self.module)
         self.remove(doomed)
         return sum(1 for _ in self.module) < before
+
+
+def body_of(repair: Repair) -> list[Instruction]:
+    return [instruction for function in repair.module.functions for instruction in function.body()]
+
+
+def replace_value(repair: Repair, old: Instruction, new: Id) -> None:
+    for user in (*body_of(repair), *repair.module.globals):
+        substitute(user, {old.result: new})
+    repair.remove([old])

@@ -8,7 +8,7 @@ from typing import Any
 from fuzzcore.context import Context
 from fuzzcore.reduction import cuts
 from fuzzcore.reduction.cuts import Cut, Cutter
-from fuzzcore.reduction.repair import Repair, end_with, make, substitute
+from fuzzcore.reduction.repair import Repair, body_of, end_with, make, replace_value, substitute
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
@@ -24,25 +24,15 @@ _STAND_INS = 3
 _SHORT = 16
 
 
-def _body(repair: Repair) -> list[Instruction]:
-    return [instruction for function in repair.module.functions for instruction in function.body()]
-
-
-def _replace(repair: Repair, old: Instruction, new: Id) -> None:
-    for user in (*_body(repair), *repair.module.globals):
-        substitute(user, {old.result: new})
-    repair.remove([old])
-
-
 def forward_stores(repair: Repair) -> list[Cut]:
     """A load takes the value of the store that comes last before it."""
 
     def cut(load: Instruction, store: Instruction) -> None:
-        _replace(repair, load, store.stored)
+        replace_value(repair, load, store.stored)
 
     found: list[Cut] = []
     stores: dict[Id, Instruction] = {}
-    for instruction in _body(repair):
+    for instruction in body_of(repair):
         if instruction.opcode == Op.Store:
             stores[instruction.pointer] = instruction
         elif instruction.opcode == Op.Load and instruction.pointer in stores:
@@ -52,7 +42,7 @@ def forward_stores(repair: Repair) -> list[Cut]:
 
 def drop_unread(repair: Repair) -> list[Cut]:
     """All at once, whatever no effect depends on, and the variables that are only written."""
-    body = _body(repair)
+    body = body_of(repair)
     own = (StorageClass.Function, StorageClass.Private)
     variables = [
         v for v in (*repair.module.globals, *body) if v.opcode == Op.Variable and v.storage_class in own
@@ -90,12 +80,14 @@ def drop_uncalled(repair: Repair) -> list[Cut]:
 
 
 def drop_calls(repair: Repair) -> list[Cut]:
-    return [functools.partial(repair.remove, [i]) for i in _body(repair) if i.opcode == Op.FunctionCall]
+    return [functools.partial(repair.remove, [i]) for i in body_of(repair) if i.opcode == Op.FunctionCall]
 
 
 def drop_stores(repair: Repair) -> list[Cut]:
     return [
-        functools.partial(repair.remove, [i]) for i in _body(repair) if i.opcode in (Op.Store, Op.CopyMemory)
+        functools.partial(repair.remove, [i])
+        for i in body_of(repair)
+        if i.opcode in (Op.Store, Op.CopyMemory)
     ]
 
 
@@ -126,9 +118,9 @@ def use_constants(repair: Repair) -> list[Cut]:
     for instruction in repair.module.globals:
         if instruction.opcode in CONSTANTS:
             constants.setdefault(instruction.type_id, []).append(instruction.result)
-    computed = [i for i in repair.module.globals if i.opcode in SPEC_CONSTANTS] + _body(repair)
+    computed = [i for i in repair.module.globals if i.opcode in SPEC_CONSTANTS] + body_of(repair)
     return [
-        functools.partial(_replace, repair, instruction, constant)
+        functools.partial(replace_value, repair, instruction, constant)
         for n in range(_STAND_INS)
         for instruction in computed
         for constant in constants.get(instruction.type_id, ())[-1 - n :][:1]
@@ -140,11 +132,11 @@ def use_earlier_values(repair: Repair) -> list[Cut]:
     """A value, a variable or a constant becomes an earlier one of its type."""
     found: list[Cut] = []
     earlier: dict[Id, list[Id]] = {}
-    for instruction in (*repair.module.globals, *_body(repair)):
+    for instruction in (*repair.module.globals, *body_of(repair)):
         if instruction.type_id:
             others = earlier.setdefault(instruction.type_id, [])
             found += [
-                functools.partial(_replace, repair, instruction, other) for other in others[-_STAND_INS:]
+                functools.partial(replace_value, repair, instruction, other) for other in others[-_STAND_INS:]
             ]
             others.append(instruction.result)
     return found
@@ -162,11 +154,11 @@ def drop_parameters(repair: Repair) -> list[Cut]:
             module.globals.append(new)
             module.bound += 1
         substitute(function.definition, {old.result: new.result})
-        for call in _body(repair):
+        for call in body_of(repair):
             if call.opcode == Op.FunctionCall and call.callee == function.id:
                 call.operands, call.id_slots = call.operands[:-1], call.id_slots[:-1]
 
-    used = {id_ for instruction in _body(repair) for id_ in instruction.ids}
+    used = {id_ for instruction in body_of(repair) for id_ in instruction.ids}
     return [
         functools.partial(cut, f) for f in repair.module.functions if f.head and f.head[-1].result not in used
     ]
@@ -188,7 +180,7 @@ def drop_selection_merges(repair: Repair) -> list[Cut]:
     def cut(block: Block) -> None:
         end_with(block, block.terminator)
 
-    merges = [instruction for instruction in _body(repair) if instruction.opcode == Op.SelectionMerge]
+    merges = [instruction for instruction in body_of(repair) if instruction.opcode == Op.SelectionMerge]
     return [functools.partial(cut, merge.owner) for merge in merges]
 
 
@@ -210,7 +202,7 @@ def leave_loops_after_one_trip(repair: Repair) -> list[Cut]:
                 end_with(block, make(Op.Branch, 0, 0, *others))
         run_once()
 
-    headers = [i for i in _body(repair) if i.opcode == Op.LoopMerge]
+    headers = [i for i in body_of(repair) if i.opcode == Op.LoopMerge]
     pairs = zip(headers, cuts.run_loops_once(repair), strict=True)
     return [functools.partial(cut, loop.owner, loop.merge_block, run_once) for loop, run_once in pairs]
 
@@ -243,8 +235,8 @@ def load_whole(repair: Repair) -> list[Cut]:
         load.opcode, load.operands, load.id_slots = Op.CompositeExtract, (chain.result, index), (0,)
 
     found: list[Cut] = []
-    definitions, uses = repair.definitions, Counter(id_ for i in _body(repair) for id_ in i.ids)
-    for load in _body(repair):
+    definitions, uses = repair.definitions, Counter(id_ for i in body_of(repair) for id_ in i.ids)
+    for load in body_of(repair):
         chain = definitions.get(load.pointer) if load.opcode == Op.Load else None
         if chain and chain.opcode in ACCESS_CHAINS and len(chain.indices) == 1 and uses[chain.result] == 1:
             pointee, index = (
@@ -282,7 +274,7 @@ FINE_CUTTERS: tuple[Cutter, ...] = (
     drop_selection_merges,
     drop_parameters,
     shorten_arrays,
-    cuts.drop_trimmings,
+    cuts.drop_harmless_trimmings,
     use_constants,
     use_earlier_values,
     load_whole,

@@ -43,9 +43,9 @@ def small_shader(folder):
     return write_files(folder, FILES)
 
 
-def planted_config(folder, *bugs):
+def planted_config(folder, *bugs, script="planted_compiler.py"):
     (folder / "bugs").write_text(" ".join(bugs))
-    compiler = Path(__file__).with_name("planted_compiler.py")
+    compiler = Path(__file__).with_name(script)
     command = [sys.executable, "-IS", str(compiler), str(folder / "bugs"), "{input}", "{output}"]
     text = f'[targets.planted]\nkind = "command"\ncommand = {json.dumps(command)}\noutput = "spirv"\n'
     return write_files(folder, {"config.toml": text})

@@ -1,0 +1,122 @@
+"""Attributes wrong spots to their culprits, in a few runs whatever their number.
+
+Every instruction that led to a wrong spot is tried alone, and at the end of its chain, with the operands that
+it had. Whichever the target gets wrong there is a bug in its own right.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from fuzzcore.expressions.tree import Operation, operations
+from harness.culprits import naming, surroundings
+from harness.culprits.culprit import Culprit
+from harness.culprits.examiner import Examiner, TimeSpentError
+from harness.culprits.probing import Fault, faults_among, simplest
+from harness.culprits.tracing import Node, Trace, ancestors
+from harness.culprits.windows import windows, within_window
+from harness.model.shader import Shader
+from harness.reference.lawful import Spot
+from harness.system.config import Tools
+from harness.targets.base import Options, Target
+
+T = TypeVar("T")
+
+#: Of the spots that one instruction stores, as for each invocation or each trip of a loop.
+_SPOTS_FOR_EACH_STORE = 2
+_MOST_PIXELS, _MOST_SPOTS = 8, 256
+#: For each spot: the instructions that are tried, and the runs of each.
+_MOST_NODES, _RUNS_OF_EACH = 150, 3
+
+
+class Attribution(NamedTuple):
+    spot: Spot
+    #: The instructions that stored it.
+    stores: list[Node]
+    #: Empty if nothing that led to it is wrong alone.
+    faults: list[Fault]
+
+
+def find_culprits(
+    shader: Shader, spots: Sequence[Spot], target: Target, options: Options, tools: Tools, seconds: float
+) -> list[Culprit]:
+    """One for each key among the spots at which the target is wrong. Those that stand alone come first."""
+    found: dict[str, Culprit] = {}
+    attributions = attribute(shader, spots, Examiner(target, options, tools, seconds))
+    for spot, _, faults in attributions:
+        for culprit in (culprit_of(fault, spot) for fault in faults):
+            found.setdefault(culprit.key, culprit)
+    others = [_unattributed(spot, stores) for spot, stores, faults in attributions if not faults]
+    for culprit in sorted(others, key=lambda culprit: len(culprit.key)):
+        if not any(surroundings.may_explain(earlier, culprit) for earlier in found.values()):
+            found[culprit.key] = culprit
+    return list(found.values())
+
+
+def culprit_of(fault: Fault, spot: Spot) -> Culprit:
+    return Culprit(naming.key_of(fault.expression), naming.title_of(fault), True, spot.name, spot.number)
+
+
+def _unattributed(spot: Spot, stores: list[Node]) -> Culprit:
+    nodes = ancestors(stores, with_branches=True)
+    constructs = surroundings.constructs_of({(node.index, node.instruction): None for node in nodes})
+    title = surroundings.title_within(surroundings.telling(constructs), "gives a wrong value")
+    return Culprit(surroundings.key_within(constructs), title, False, spot.name, spot.number)
+
+
+def attribute(shader: Shader, spots: Sequence[Spot], examiner: Examiner) -> list[Attribution]:
+    """For enough of the spots to stand for all. Those that time does not reach have no faults."""
+    is_drawn = any(run.draw for run in shader.runs)
+    spots = _spread(spots, _MOST_PIXELS if is_drawn else _MOST_SPOTS)
+    trace = Trace(shader, spots, examiner.steps)
+    by_store: dict[object, list[Attribution]] = {}
+    for spot in spots:
+        stores = trace.stores_to(spot)
+        key = (spot.name, stores[0].instruction if stores else None)
+        by_store.setdefault(key, []).append(Attribution(spot, stores, []))
+    found = [each for alike in by_store.values() for each in _spread(alike, _SPOTS_FOR_EACH_STORE)]
+    with contextlib.suppress(TimeSpentError):
+        _try(examiner, [(each, ancestors(each.stores)) for each in found])
+        # A wrong condition or a stray store spoils values that it is no operand of.
+        rest = [each for each in found if not each.faults]
+        _try(examiner, [(each, trace.steering(each.stores)) for each in rest])
+    return found
+
+
+def _spread(items: Sequence[T], count: int) -> list[T]:
+    """Evenly, with the first and the last."""
+    if len(items) <= count:
+        return list(items)
+    return [items[n * (len(items) - 1) // (count - 1)] for n in range(count)]
+
+
+def _chosen(nodes: Iterable[Node]) -> list[Node]:
+    by_instruction: dict[object, list[Node]] = {}
+    for node in nodes:
+        if node.is_computed:
+            by_instruction.setdefault(node.instruction, []).append(node)
+    runs = [_spread(alike, _RUNS_OF_EACH) for alike in by_instruction.values()]
+    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*runs))
+    return list(filter(None, in_turn))[:_MOST_NODES]
+
+
+def _try(examiner: Examiner, suspects: list[tuple[Attribution, Iterable[Node]]]) -> None:
+    cut: dict[Node, list[Operation]] = {}
+    tried = [(each, _chosen(nodes)) for each, nodes in suspects]
+    for _, nodes in tried:
+        cut.update((node, windows(node)) for node in nodes if node not in cut)
+    wrong = faults_among(examiner, (window for listed in cut.values() for window in listed))
+    first: dict[Node, Fault] = {}
+    for node, listed in cut.items():
+        if faults := [wrong[window] for window in listed if window in wrong]:
+            first[node] = min(faults, key=lambda fault: len(operations(fault.expression)))
+    # A chain that holds a wrong instruction is only its victim.
+    own = {
+        node: fault
+        for node, fault in first.items()
+        if len(operations(fault.expression)) == 1 or not any(map(first.get, within_window(node)))
+    }
+    simple = dict(zip(own, simplest(examiner, list(own.values())), strict=True))
+    for each, nodes in tried:
+        each.faults.extend(simple[node] for node in nodes if node in simple)

@@ -1,0 +1,94 @@
+"""Smaller settings for a shader: less work to do, and none of the buffers that it does not use."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator
+
+from fuzzcore.analysis.index import Index
+from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.enums import Decoration, Op, StorageClass
+from harness.model.shader import Copy, Expectation, Run, Shader, Write
+from harness.reference.lawful import Spot
+
+#: The squares around a wrong pixel that are tried. A bug may need the pixels that share its lanes.
+_SIDES = (2, 4, 8, 16)
+
+
+def without_expectations(shader: Shader) -> Shader:
+    return dataclasses.replace(
+        shader, commands=tuple(c for c in shader.commands if not isinstance(c, Expectation))
+    )
+
+
+def _with_runs(shader: Shader, change: Callable[[Run], Run]) -> Shader:
+    return dataclasses.replace(
+        shader, commands=tuple(change(c) if isinstance(c, Run) else c for c in shader.commands)
+    )
+
+
+def scenes(shader: Shader, spot: Spot) -> Iterator[tuple[Shader, list[Spot]]]:
+    """The smallest first, each with the spots that it computes in the same buffer."""
+    name, buffer = spot.name, spot.buffer
+    everywhere = [Spot(name, buffer, n) for n in range(-(-len(buffer.data) // buffer.element.stride))]
+    if not any(run.draw for run in shader.runs):
+        if any(max(run.groups) > 1 for run in shader.runs):
+            yield _with_runs(shader, lambda run: dataclasses.replace(run, groups=(1, 1, 1))), everywhere
+        yield shader, everywhere
+        return
+    for side in _SIDES if spot.pixel and buffer.extent else ():
+        assert spot.pixel and buffer.extent
+        (left, right), (top, bottom) = (
+            (n // side * side, min(limit, n // side * side + side))
+            for n, limit in zip(spot.pixel, buffer.extent, strict=False)
+        )
+        places = itertools.product(range(top, bottom), range(left, right))
+        viewport = (float(left), float(top), float(right - left), float(bottom - top), 0.0, 1.0)
+        yield _narrowed(shader, viewport), [everywhere[y * buffer.extent[0] + x] for y, x in places]
+    if len(everywhere) <= _SIDES[-1] ** 2:
+        yield shader, everywhere
+
+
+def _narrowed(shader: Shader, viewport: tuple[float, float, float, float, float, float]) -> Shader:
+    def narrow(run: Run) -> Run:
+        return dataclasses.replace(run, draw=run.draw and dataclasses.replace(run.draw, viewport=viewport))
+
+    return _with_runs(shader, narrow)
+
+
+def without_unused(shader: Shader, kept: str) -> Shader:
+    """Without the bindings, specialisations and buffers that no module declares. `kept` is a buffer."""
+    indexes = {name: Index(read_module(code.spirv)) for name, code in shader.codes.items()}
+
+    def decorations(index: Index, *kinds: int) -> set[tuple[int, ...]]:
+        ids = (instruction.result for instruction in index.module.globals)
+        return {sum((index.decoration(id_, kind) or () for kind in kinds), ()) for id_ in ids}
+
+    def trim(run: Run) -> Run:
+        own = [indexes[stage.code] for stage in run.stages]
+        bound = set().union(*(decorations(i, Decoration.DescriptorSet, Decoration.Binding) for i in own))
+        classes = {v.storage_class for index in own for v in index.module.globals if v.opcode == Op.Variable}
+        stages = []
+        for stage, index in zip(run.stages, own, strict=True):
+            ids = decorations(index, Decoration.SpecId)
+            given = {id_: data for id_, data in stage.specialization.items() if (id_,) in ids}
+            stages.append(dataclasses.replace(stage, specialization=given))
+        return dataclasses.replace(
+            run,
+            stages=tuple(stages),
+            bindings=tuple(binding for binding in run.bindings if (binding.set, binding.binding) in bound),
+            push_constants=run.push_constants if StorageClass.PushConstant in classes else "",
+        )
+
+    shader = _with_runs(shader, trim)
+    used = {kept}
+    for command in shader.commands:
+        if isinstance(command, Run):
+            used |= {command.push_constants, *command.written}
+            used |= {d.buffer for binding in command.bindings for d in binding.descriptors}
+            if command.draw:
+                used |= {command.draw.indices, *(attribute.buffer for attribute in command.draw.attributes)}
+        elif isinstance(command, Copy):
+            used |= {command.source, command.buffer}
+    commands = tuple(c for c in shader.commands if not isinstance(c, Write) or c.buffer in used)
+    buffers = {name: buffer for name, buffer in shader.buffers.items() if name in used}
+    return dataclasses.replace(shader, buffers=buffers, commands=commands)
