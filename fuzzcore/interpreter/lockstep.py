@@ -116,12 +116,12 @@ class Lockstep:
     def _step(self, site: Site) -> Step:
         instruction, ids = site.instruction, site.arguments
         if instruction.opcode in EFFECTS:
-            return _with_lane(site.relaxing(EFFECTS[site.opcode](site), ()), instruction.result, ids)
+            return _with_lane(site.relaxing(EFFECTS[site.opcode](site), False), instruction.result, ids)
         is_glsl = self._index.glsl_opcode(instruction)
         maker = GLSL.get(is_glsl) if instruction.opcode == Op.ExtInst else PURE.get(site.opcode)
         if maker is None:
             site.refuse(instruction.name)
-        return _of_values(site.relaxing(maker(site), ids), instruction.result, ids)
+        return _of_values(site.relaxing(maker(site)), instruction.result, ids)
 
     def _call(self, site: Site) -> JointStep:
         call, callee = site.instruction, self._index.functions[site.instruction.callee]

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 from fuzzcore.interpreter.floats import Arithmetic, relaxed
 from fuzzcore.interpreter.state import ProgramState
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, doubt_in, signed, typical
-from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.types import Type
 
@@ -82,9 +82,12 @@ class Site:
         self.program.choices.note_steering(scalar.doubt)
         return scalar.typical
 
+    def is_decorated(self, decoration: int) -> bool:
+        return self.index.is_decorated(self.instruction.result, decoration)
+
     @property
     def is_relaxed(self) -> bool:
-        return self.program.is_relaxed(self.instruction.result)
+        return self.is_decorated(Decoration.RelaxedPrecision)
 
     def relax(self, value: Value, type_: Type | None = None) -> Value:
         """What `RelaxedPrecision` on the result may make of a value."""
@@ -101,13 +104,14 @@ class Site:
         doubt = self.doubt(Cause.VARIES, "a number too large for RelaxedPrecision")
         return relaxed(value, doubt) if type_.is_float else Unknown(value, doubt)
 
-    def relaxing(self, meaning: Meaning, ids: Sequence[int]) -> Meaning:
+    def relaxing(self, meaning: Meaning, cuts_operands: bool = True) -> Meaning:
         """`RelaxedPrecision` may cut the operands as well as the result."""
         if not self.is_relaxed or self.type.is_pointer:
             return meaning
-        relax, type_, types = self.relax, self.type, [self.index.type_of(id_) for id_ in ids]
-        if not ids:
+        relax, type_ = self.relax, self.type
+        if not cuts_operands:
             return lambda *values: relax(meaning(*values), type_)
+        types = [self.operand_type(n) for n in range(len(self.arguments))]
         return lambda *values: relax(meaning(*map(relax, values, types)), type_)
 
     def arithmetic(self, type_: Type | None = None) -> Arithmetic:

@@ -4,7 +4,7 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from harness.model import elements
 from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectSame, ExpectValues, Tolerance
@@ -41,12 +41,31 @@ def _tolerance(tolerances: Sequence[Tolerance], n: int, default: Tolerance) -> T
 
 
 def _values(expected: ExpectValues, data: bytearray) -> str:
+    for n, actual in _wrong_values(expected, data):
+        if actual is None:
+            return f"value {n} lies past the end of the buffer"
+        wanted = f"{expected.comparator} {expected.values[n]}"
+        return f"value {n} from byte {expected.offset} is {actual}, expected {wanted}"
+    return ""
+
+
+def wrong_offsets(expected: ExpectValues, data: bytes | bytearray) -> Iterator[int]:
+    """In bytes, of each value that breaks the expectation."""
+    element = expected.element
+    for n, _ in _wrong_values(expected, data):
+        number, field = divmod(n, len(element.fields))
+        yield expected.offset + number * element.stride + element.fields[field].offset // 8
+
+
+def _wrong_values(expected: ExpectValues, data: bytes | bytearray) -> Iterator[tuple[int, float | None]]:
+    """The number of each, and what is there, if anything."""
     numbers = elements.unpack(expected.element, data, expected.offset)
     fields = itertools.cycle(expected.element.fields)
     for n, (given, field) in enumerate(zip(expected.values, fields, strict=False)):
         actual = next(numbers, None)
         if actual is None:
-            return f"value {n} lies past the end of the buffer"
+            yield n, None
+            continue
         wanted = elements.from_bits(field, elements.to_bits(field, given))
         if expected.comparator in _ORDERS:
             holds = _ORDERS[expected.comparator](actual, wanted)
@@ -55,10 +74,7 @@ def _values(expected: ExpectValues, data: bytearray) -> str:
             is_near = _is_near(actual, wanted, _tolerance(expected.tolerances, n, margin))
             holds = is_near == (expected.comparator == "EQ")
         if not holds:
-            return (
-                f"value {n} from byte {expected.offset} is {actual}, expected {expected.comparator} {given}"
-            )
-    return ""
+            yield n, actual
 
 
 def _color(expected: ExpectColor, image: Buffer, data: bytearray) -> str:

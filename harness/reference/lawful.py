@@ -39,7 +39,7 @@ class Spot(NamedTuple):
         return f"[{values_at(self.buffer, bytes(data), self.number)}]"
 
 
-def _limits(mark: Mark) -> tuple[float, float]:
+def limits_of(mark: Mark) -> tuple[float, float]:
     """Of a mark that has them."""
     low, high = bounds(mark.value)
     margin = _WIDTHS * (high - low) + _SHARE * abs(typical(mark.value)) + 1e-30 if mark.codec.is_float else 0
@@ -64,7 +64,7 @@ class Lawful:
         for mark in self.marks:
             plain -= set(range(mark.start, mark.start + mark.codec.size))
             if not _is_free(mark):
-                low, high = _limits(mark)
+                low, high = limits_of(mark)
                 if not low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high:
                     return False
         return all(data[n] == self._data[n] for n in plain)
@@ -80,7 +80,7 @@ class Lawful:
         """One that every lawful result meets, and this one does not."""
         spot, element, start = self._spot, self._spot.buffer.element, self._spot.span.start
         margins = {
-            mark.start: max(abs(end - typical(mark.value)) for end in _limits(mark)) for mark in self.marks
+            mark.start: max(abs(end - typical(mark.value)) for end in limits_of(mark)) for mark in self.marks
         }
 
         def margin(field: Field) -> float:

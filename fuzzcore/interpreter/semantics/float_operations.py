@@ -96,7 +96,7 @@ def stepped(site: Site, m: Arithmetic, whole: Callable[[float], int], a: Value) 
     x = typical(a)
     if not math.isfinite(x):
         return a if a.__class__ is Unknown else m.varying(x, NOT_FINITE)
-    value = float(whole(x))
+    value = math.copysign(whole(x), x)
     if a.__class__ is Unknown:
         return Unknown(value, a.doubt)
     low, high = map(whole, m.span(a))

@@ -3,7 +3,7 @@
 import operator
 
 from fuzzcore.interpreter.site import GLSL, PURE, Meaning, Site, means, on_known
-from fuzzcore.interpreter.values import Unknown, Value, signed
+from fuzzcore.interpreter.values import Unknown, Value, scalars, signed
 from fuzzcore.spirv.enums import Decoration, Glsl, Op
 
 _WRAPPING: dict[int, Meaning] = {
@@ -44,6 +44,13 @@ _SIGNED_GLSL: dict[int, Meaning] = {
     Glsl.SSign: lambda a: (a > 0) - (a < 0),
     Glsl.FindSMsb: lambda a: max(a, ~a).bit_length() - 1,
 }
+#: Whether each vector's components are signed.
+_DOT_PRODUCTS = {
+    **dict.fromkeys((Op.SDot, Op.SDotAccSat), (True, True)),
+    **dict.fromkeys((Op.UDot, Op.UDotAccSat), (False, False)),
+    **dict.fromkeys((Op.SUDot, Op.SUDotAccSat), (True, False)),
+}
+_PROMISES = (Decoration.NoSignedWrap, Decoration.NoUnsignedWrap)
 
 
 def _width_and_mask(site: Site) -> tuple[int, int]:
@@ -54,10 +61,7 @@ def _width_and_mask(site: Site) -> tuple[int, int]:
 def _keeping_promises(site: Site, wrapped: Meaning, exact: Meaning) -> Meaning:
     """`exact` takes and gives numbers of any size."""
     width, mask = _width_and_mask(site)
-    no_signed, no_unsigned = (
-        site.index.is_decorated(site.instruction.result, promise)
-        for promise in (Decoration.NoSignedWrap, Decoration.NoUnsignedWrap)
-    )
+    no_signed, no_unsigned = map(site.is_decorated, _PROMISES)
 
     def checked(*operands: int) -> Value:
         result = wrapped(*operands)
@@ -75,7 +79,7 @@ def _keeping_promises(site: Site, wrapped: Meaning, exact: Meaning) -> Meaning:
 def wrapping(site: Site) -> Meaning:
     exact, (_, mask) = _WRAPPING[site.opcode], _width_and_mask(site)
     general = on_known(_keeping_promises(site, lambda *operands: exact(*operands) & mask, exact))
-    if len(site.arguments) == 1 or site.index.annotations(site.instruction.result):
+    if len(site.arguments) == 1 or any(map(site.is_decorated, _PROMISES)):
         return site.each(general)
     absorbing = {Op.IMul: 0, Op.BitwiseAnd: 0, Op.BitwiseOr: mask}.get(site.opcode, -1)
 
@@ -200,6 +204,34 @@ def extended(site: Site) -> Meaning:
     if site.operand_type(0).is_vector:
         return lambda a, b: tuple(tuple(map(half, a, b)) for half in halves)
     return lambda a, b: tuple(half(a, b) for half in halves)
+
+
+@means(PURE, *_DOT_PRODUCTS)
+def dot_product(site: Site) -> Meaning:
+    """A scalar operand holds four components of 8 bits."""
+    signs, operand, width = _DOT_PRODUCTS[site.opcode], site.operand_type(0), site.type.width
+    count, bits = (operand.count, operand.scalar.width) if operand.is_vector else (4, 8)
+    least = -(1 << width - 1) if signs[0] else 0
+    most, mask = least + (1 << width) - 1, (1 << width) - 1
+
+    @on_known
+    def compute(*numbers: int) -> Value:
+        if not operand.is_vector:
+            numbers = (*(word >> 8 * n & 0xFF for word in numbers[:2] for n in range(4)), *numbers[2:])
+        a, b = (
+            [signed(x, bits) if is_signed else x for x in numbers[start : start + count]]
+            for start, is_signed in zip((0, count), signs, strict=True)
+        )
+        products = list(map(operator.mul, a, b))
+        if len(numbers) == 2 * count:
+            return sum(products) & mask
+        accumulator = signed(numbers[-1], width) if signs[0] else numbers[-1]
+        total = min(max(sum(products) + accumulator, least), most) & mask
+        if sum(p for p in products if p > 0) > most or sum(p for p in products if p < 0) < least:
+            return site.undefined(total, "a dot product that overflows before it is accumulated")
+        return total
+
+    return lambda *operands: compute(*scalars(operands))
 
 
 @means(GLSL, *_UNSIGNED_GLSL, *_SIGNED_GLSL)

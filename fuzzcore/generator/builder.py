@@ -1,0 +1,225 @@
+"""Writes a new module's words from front to back. The editor would keep analyses that nobody asks for."""
+
+import struct
+from collections.abc import Sequence
+
+from fuzzcore.analysis.index import GLSL
+from fuzzcore.generator.layouts import LaidOut
+from fuzzcore.generator.types import UINT, children
+from fuzzcore.interpreter.values import Value
+from fuzzcore.spirv.binary import MAGIC
+from fuzzcore.spirv.enums import Capability, Decoration, MemoryModel, Op, StorageClass
+from fuzzcore.spirv.instruction import Id, string_words
+from fuzzcore.spirv.types import Type
+
+_WIDTH_CAPABILITIES = {
+    (Op.TypeInt, 8): Capability.Int8,
+    (Op.TypeInt, 16): Capability.Int16,
+    (Op.TypeInt, 64): Capability.Int64,
+    (Op.TypeFloat, 16): Capability.Float16,
+    (Op.TypeFloat, 64): Capability.Float64,
+}
+_LOGICAL, _PHYSICAL = 0, 5348
+
+
+def _words(opcode: int, *operands: int) -> tuple[int, ...]:
+    return ((len(operands) + 1) << 16 | opcode, *operands)
+
+
+class _Function:
+    def __init__(self, head: list[int], label: Id) -> None:
+        self.head, self.label = head, label
+        self.variables: list[int] = []
+        self.prologue: list[int] = []
+        self.body: list[int] = []
+
+
+class Builder:
+    """Instructions go to the end of the function that was begun last and is not yet ended."""
+
+    def __init__(self, version: int) -> None:
+        #: The minor version of SPIR-V.
+        self.version = version
+        self._bound = 1
+        self._capabilities: dict[int, None] = {Capability.Shader: None}
+        self._extensions: dict[str, None] = {}
+        self._glsl = 0
+        self._annotations: list[int] = []
+        self._globals: list[int] = []
+        self._finished: list[int] = []
+        self._open: list[_Function] = []
+        self._interface: list[Id] = []
+        self._types: dict[Type, Id] = {}
+        self._shared: dict[tuple[int, ...], Id] = {}
+        self._numbers: dict[int, Id] = {}
+
+    def fresh(self) -> Id:
+        self._bound += 1
+        return self._bound - 1
+
+    def require(self, capability: int | None, extension: str = "", core_from: int = 99) -> None:
+        if capability is not None:
+            self._capabilities[capability] = None
+        if extension and self.version < core_from:
+            self._extensions[extension] = None
+
+    def decorate(self, id_: Id, *decoration: int) -> None:
+        self._annotations += _words(Op.Decorate, id_, *decoration)
+
+    def decorate_member(self, id_: Id, member: int, *decoration: int) -> None:
+        self._annotations += _words(Op.MemberDecorate, id_, member, *decoration)
+
+    # Types, constants and global variables
+
+    def shared_type(self, opcode: int, *operands: int) -> Id:
+        found = self._shared.get((opcode, *operands))
+        if found is None:
+            found = self._shared[opcode, *operands] = self.fresh()
+            self._globals += _words(opcode, found, *operands)
+        return found
+
+    def type(self, type_: Type) -> Id:
+        return self._types.get(type_) or self._declare_type(type_)
+
+    def pointer(self, storage: int, pointee: Type) -> Id:
+        return self.shared_type(Op.TypePointer, storage, self.type(pointee))
+
+    def _declare_type(self, type_: Type) -> Id:
+        opcode, operands = type_.opcode, [self.type(child) for child in children(type_)]
+        if type_.is_pointer:
+            self._types[type_] = self.pointer(type_.storage_class, type_.pointee)
+            return self._types[type_]
+        if type_.width:
+            operands = [type_.width, int(type_.signed)] if type_.is_int else [type_.width]
+            self.require(_WIDTH_CAPABILITIES.get((opcode, type_.width)))
+        elif type_.is_array and not type_.count:
+            opcode = Op.TypeRuntimeArray
+        elif type_.is_array:
+            operands.append(self.number(type_.count))
+        elif type_.is_vector or type_.is_matrix:
+            operands.append(type_.count)
+        id_ = self._types[type_] = self.fresh()
+        self._globals += _words(opcode, id_, *operands)
+        if isinstance(type_, LaidOut):
+            self._decorate_layout(id_, type_)
+        return id_
+
+    def _decorate_layout(self, id_: Id, type_: LaidOut) -> None:
+        if type_.stride:
+            self.decorate(id_, Decoration.ArrayStride, type_.stride)
+        for n, (offset, matrix) in enumerate(zip(type_.offsets, type_.matrices, strict=True)):
+            self.decorate_member(id_, n, Decoration.Offset, offset)
+            if matrix:
+                self.decorate_member(id_, n, Decoration.MatrixStride, matrix[0])
+                self.decorate_member(id_, n, Decoration.RowMajor if matrix[1] else Decoration.ColMajor)
+
+    def declare(self, opcode: int, type_: Type, *operands: int) -> Id:
+        """A new constant, though there may be one like it."""
+        type_id, id_ = self.type(type_), self.fresh()
+        self._globals += _words(opcode, type_id, id_, *operands)
+        return id_
+
+    def shared_constant(self, opcode: int, type_: Type, *operands: int) -> Id:
+        key = (opcode, self.type(type_), *operands)
+        found = self._shared.get(key)
+        if found is None:
+            found = self._shared[key] = self.declare(opcode, type_, *operands)
+        return found
+
+    def constant(self, type_: Type, value: Value) -> Id:
+        if type_.is_bool:
+            return self.shared_constant(Op.ConstantTrue if value else Op.ConstantFalse, type_)
+        if type_.is_scalar:
+            return self.shared_constant(Op.Constant, type_, *type_.encode(value))
+        parts = [self.constant(type_.component(n), part) for n, part in enumerate(value)]
+        return self.shared_constant(Op.ConstantComposite, type_, *parts)
+
+    def number(self, value: int) -> Id:
+        """An unsigned constant of 32 bits."""
+        found = self._numbers.get(value)
+        if found is None:
+            found = self._numbers[value] = self.constant(UINT, value)
+        return found
+
+    def global_variable(self, storage: int, pointee: Id, *initializer: Id, id_: Id = 0) -> Id:
+        """Code may use an id from `fresh` before its variable, or the variable's type, is declared."""
+        pointer, id_ = self.shared_type(Op.TypePointer, storage, pointee), id_ or self.fresh()
+        self._globals += _words(Op.Variable, pointer, id_, storage, *initializer)
+        if self.version >= 4 or storage in (StorageClass.Input, StorageClass.Output):
+            self._interface.append(id_)
+        return id_
+
+    # Functions
+
+    def begin_function(self, result: Type, parameters: Sequence[Id], control: int = 0) -> tuple[Id, list[Id]]:
+        """Takes the parameters' types. Gives the ids of the function and of its parameters."""
+        id_, ids, returned = self.fresh(), [self.fresh() for _ in parameters], self.type(result)
+        signature = self.shared_type(Op.TypeFunction, returned, *parameters)
+        head, label = [*_words(Op.Function, returned, id_, control, signature)], self.fresh()
+        for type_id, parameter in zip(parameters, ids, strict=True):
+            head += _words(Op.FunctionParameter, type_id, parameter)
+        self._open.append(_Function([*head, *_words(Op.Label, label)], label))
+        return id_, ids
+
+    def end_function(self) -> None:
+        done = self._open.pop()
+        self._finished += (*done.head, *done.variables, *done.prologue, *done.body, *_words(Op.FunctionEnd))
+
+    def local_variable(self, type_: Type, *initializer: Id) -> Id:
+        pointer, id_ = self.pointer(StorageClass.Function, type_), self.fresh()
+        self._open[-1].variables += _words(Op.Variable, pointer, id_, StorageClass.Function, *initializer)
+        return id_
+
+    def do_first(self, opcode: int, *operands: int) -> None:
+        """At the start of the entry point, which is the function that was begun first."""
+        self._open[0].prologue += _words(opcode, *operands)
+
+    @property
+    def label(self) -> Id:
+        """Of the block that is being written."""
+        return self._open[-1].label
+
+    def begin_block(self, label: Id) -> None:
+        self._open[-1].label = label
+        self.do(Op.Label, label)
+
+    def do(self, opcode: int, *operands: int) -> None:
+        """An instruction with no result."""
+        self._open[-1].body += ((len(operands) + 1) << 16 | opcode, *operands)
+
+    def emit_typed(self, opcode: int, type_id: Id, *operands: int) -> Id:
+        id_ = self._bound
+        self._bound += 1
+        self._open[-1].body += ((len(operands) + 3) << 16 | opcode, type_id, id_, *operands)
+        return id_
+
+    def emit(self, opcode: int, type_: Type, *operands: int) -> Id:
+        return self.emit_typed(opcode, self._types.get(type_) or self._declare_type(type_), *operands)
+
+    def emit_glsl(self, opcode: int, type_: Type, *operands: int) -> Id:
+        self._glsl = self._glsl or self.fresh()
+        return self.emit(Op.ExtInst, type_, self._glsl, opcode, *operands)
+
+    def open_phi(self, type_: Type, value: Id, label: Id) -> tuple[Id, int]:
+        """For a loop's header. Gives its id, and the place of its back edge for `close_phi`."""
+        return self.emit(Op.Phi, type_, value, label, 0, 0), len(self._open[-1].body) - 2
+
+    def close_phi(self, place: int, value: Id) -> None:
+        """The current block is the one that branches back."""
+        self._open[-1].body[place : place + 2] = (value, self.label)
+
+    def finish(self, model: int, entry: Id, modes: Sequence[Sequence[int]] = ()) -> bytes:
+        words = [MAGIC, 0x10000 | self.version << 8, 0, self._bound, 0]
+        for capability in self._capabilities:
+            words += _words(Op.Capability, capability)
+        for extension in self._extensions:
+            words += _words(Op.Extension, *string_words(extension))
+        if self._glsl:
+            words += _words(Op.ExtInstImport, self._glsl, *string_words(GLSL))
+        is_physical = Capability.PhysicalStorageBufferAddresses in self._capabilities
+        words += _words(Op.MemoryModel, _PHYSICAL if is_physical else _LOGICAL, MemoryModel.GLSL450)
+        words += _words(Op.EntryPoint, model, entry, *string_words("main"), *self._interface)
+        for mode in modes:
+            words += _words(Op.ExecutionMode, entry, *mode)
+        words += (*self._annotations, *self._globals, *self._finished)
+        return struct.pack(f"<{len(words)}I", *words)

@@ -1,0 +1,149 @@
+"""Selections, switches, and the ways to leave early."""
+
+from collections.abc import Callable
+
+from fuzzcore.generator import domains
+from fuzzcore.generator.generation import Generation
+from fuzzcore.generator.scope import Scope, Target
+from fuzzcore.generator.statements.registry import statement
+from fuzzcore.generator.statements.variables import assign, check_local
+from fuzzcore.spirv.enums import Capability, Op, SelectionControl
+
+
+def write_body(g: Generation, most: int = 3) -> None:
+    """Control flow shows only in what it does to locals."""
+    if g.rng.percent(75):
+        assign(g)
+    if g.rng.percent(75):
+        g.write_statements(most)
+
+
+def _ways_out(g: Generation) -> list[Callable[[], None]]:
+    scope, builder, policy = g.scope, g.builder, g.policy
+
+    def leave_function() -> None:
+        if scope.returns is None or scope.returns.is_void:
+            builder.do(Op.Return)
+        else:
+            builder.do(Op.ReturnValue, g.emit(g.expression(scope.returns)))
+
+    def terminate() -> None:
+        builder.require(None, "SPV_KHR_terminate_invocation", core_from=6)
+        builder.do(Op.TerminateInvocation)
+
+    ways: list[Callable[[], None]] = [lambda target=target: g.branch_to(target) for target in scope.exits]  # type: ignore[misc]
+    # Leaving the entry point leaves the later slots unwritten, so it comes late.
+    is_late = g.checks > min(policy.size, 8 if policy.stage != "COMPUTE" else 999) * 2 // 3
+    if scope.returns is not None or (is_late and not g.needs_all):
+        ways.append(leave_function)
+    if policy.stage == "FRAGMENT" and g.rng.percent(30):
+        ways.append(
+            terminate
+            if "shaderTerminateInvocation" in policy.features and g.rng.coin()
+            else lambda: builder.do(Op.Kill)
+        )
+    return ways
+
+
+def _header(g: Generation, merge: Target) -> None:
+    g.builder.do(
+        Op.SelectionMerge, merge.label, g.hint(SelectionControl.Flatten, SelectionControl.DontFlatten)
+    )
+
+
+@statement(share=35)
+def branch(g: Generation) -> None:
+    """At most one arm leaves early, so the merge block is always reached."""
+    outer, rng = g.scope, g.rng
+    if outer.room <= 0:
+        return
+    condition, merge = g.condition(), g.target()
+    id_, arms = g.emit(condition), [g.target(), g.target() if rng.coin() else merge]
+    is_never = condition.is_known and not any(condition.samples)
+    first, second = arms[::-1] if is_never or rng.percent(20) else arms
+    _header(g, merge)
+    g.builder.do(Op.BranchConditional, id_, g.edge_to(first), g.edge_to(second))
+    for arm in arms[: 1 if arms[1] is merge else 2]:
+        inner = outer.inner()
+        inner.is_uniform = outer.is_uniform and condition.is_uniform
+        if g.needs_all and outer.is_uniform and not inner.is_uniform:
+            inner.exits = inner.loop_exits = []
+        _begin(g, arm, inner)
+        write_body(g)
+        ways = _ways_out(g) if arm is arms[0] and rng.percent(45) else []
+        if ways:
+            rng.choice(ways)()
+        else:
+            g.branch_to(merge)
+    g.enter(merge, outer)
+    check_local(g)
+
+
+def _begin(g: Generation, target: Target, scope: Scope) -> None:
+    g.builder.begin_block(target.label)
+    g.scope = scope
+
+
+@statement(share=20)
+def conditional_exit(g: Generation) -> None:
+    """A break or a continue with no selection of its own, as an optimiser leaves it."""
+    scope = g.scope
+    if not scope.loop_exits or scope.room < 0:
+        return
+    condition = g.condition()
+    if g.needs_all and scope.is_uniform and not condition.is_uniform:
+        return
+    id_, onward = g.emit(condition), g.builder.fresh()
+    labels = [g.edge_to(g.rng.choice(scope.loop_exits)), onward]
+    g.builder.do(Op.BranchConditional, id_, *g.rng.shuffled(labels))
+    g.builder.begin_block(onward)
+
+
+@statement(share=15)
+def switch(g: Generation) -> None:
+    outer, rng, type_ = g.scope, g.rng, g.policy.types.integer()
+    if outer.room <= 0:
+        return
+    selector = (
+        g.expression(type_, must_know=True) if rng.coin() else g.trees.within(type_, domains.index_below(4))
+    )
+    hits = selector.samples[:3] if selector.is_known else range(4)
+    values = list(
+        rng.shuffled(dict.fromkeys([*hits, *(g.numbers.any(type_) for _ in range(rng.between(0, 2)))]))
+    )
+    id_, merge, cases, words = g.emit(selector), g.target(), list[Target](), list[int]()
+    for value in values[: rng.between(1, 5)]:
+        if not cases or rng.percent(75):
+            cases.append(g.target())
+            g.edge_to(cases[-1])
+        words += (*type_.encode(value), cases[-1].label)
+    default = g.target() if rng.percent(70) else merge
+    if default is not merge:
+        cases.insert(rng.between(0, len(cases)), default)
+    _header(g, merge)
+    g.builder.do(Op.Switch, id_, g.edge_to(default), *words)
+    for n, case in enumerate(cases):
+        inner = outer.inner()
+        inner.is_uniform = False
+        inner.loop_exits = [] if g.needs_all and outer.is_uniform else outer.loop_exits
+        inner.exits = [merge, *inner.loop_exits]
+        g.enter(case, inner)
+        write_body(g, 2)
+        g.branch_to(cases[n + 1] if n + 1 < len(cases) and rng.percent(35) else merge)
+    g.enter(merge, outer)
+    check_local(g)
+
+
+@statement(share=40, suits=lambda p: p.stage == "FRAGMENT" and "shaderDemoteToHelperInvocation" in p.features)
+def demote(g: Generation) -> None:
+    if g.scope.room <= 0 or g.rng.percent(60):
+        return
+    builder, condition = g.builder, g.condition(must_know=True)
+    id_, inside, merge = g.emit(condition), builder.fresh(), builder.fresh()
+    builder.require(Capability.DemoteToHelperInvocation, "SPV_EXT_demote_to_helper_invocation", core_from=6)
+    builder.do(Op.SelectionMerge, merge, 0)
+    builder.do(Op.BranchConditional, id_, *((merge, inside) if all(condition.samples) else (inside, merge)))
+    builder.begin_block(inside)
+    builder.do(Op.DemoteToHelperInvocation)
+    builder.do(Op.Branch, merge)
+    builder.begin_block(merge)

@@ -1,0 +1,142 @@
+"""Counted loops, in the shapes that front ends and optimisers give them."""
+
+from fuzzcore.generator.expressions import Expression
+from fuzzcore.generator.generation import Generation
+from fuzzcore.generator.scope import Scope, Target
+from fuzzcore.generator.statements.branches import conditional_exit, write_body
+from fuzzcore.generator.statements.checks import check
+from fuzzcore.generator.statements.counters import counter_for
+from fuzzcore.generator.statements.registry import statement
+from fuzzcore.generator.statements.variables import assign, check_local, declare_local
+from fuzzcore.generator.types import BOOL
+from fuzzcore.spirv.enums import LoopControl, Op
+from fuzzcore.spirv.instruction import Id
+
+#: It bounds the interpreter's work for one statement.
+MOST_CONTEXTS = 48
+
+
+@statement(share=35)
+def loop(g: Generation) -> None:
+    most = min(g.rng.choice((3, 4, 4, 6, 9)), MOST_CONTEXTS // g.scope.contexts)
+    if g.scope.room <= 0 or most < 2:
+        return
+    if len(g.scope.registers) + len(g.scope.places) < 3:
+        declare_local(g)
+    _Loop(g, most).write()
+    check_local(g)
+
+
+class _Loop:
+    def __init__(self, g: Generation, most: int) -> None:
+        self._g, self._builder, self._outer = g, g.builder, g.scope
+        self._counter, trips = counter_for(g, most)
+        self._type, contexts = self._counter.start.type, g.scope.contexts
+        self._length = max(1, *map(len, trips))
+        trips = [seen or [self._counter.start.samples[0]] for seen in trips] * (contexts // len(trips))
+        #: A context that makes fewer trips repeats a value, which asks nothing new of an expression.
+        self._samples = [seen[min(n, len(seen) - 1)] for n in range(self._length) for seen in trips]
+        self._variable = 0 if g.rng.percent(g.policy.phis) else g.builder.local_variable(self._type)
+        self._phi = 0
+        self._merge, self._onward = g.target(), g.target()
+
+    def write(self) -> None:
+        g, builder, counter, outer = self._g, self._builder, self._counter, self._outer
+        start, _, _ = map(g.emit, (counter.start, counter.step, counter.bound))
+        if self._variable:
+            builder.do(Op.Store, self._variable, start)
+        before, header = builder.label, builder.fresh()
+        builder.do(Op.Branch, header)
+        builder.begin_block(header)
+        phis = [builder.open_phi(register.type, register.id, before) for register in outer.registers]
+        outer.registers = [
+            Expression(r.type, None, id_=id_) for r, (id_, _) in zip(outer.registers, phis, strict=True)
+        ]
+        if not self._variable:
+            self._phi, counter_edge = builder.open_phi(self._type, start, before)
+        is_one_block = counter.tests_last and g.rng.percent(30)
+        if is_one_block:
+            self._begin_body(outer.inner(), is_one_block)
+            assign(g)
+            assign(g)
+        else:
+            self._write_blocks()
+        current = self._value()
+        following = self._advanced(current)
+        if self._variable:
+            builder.do(Op.Store, self._variable, following)
+        else:
+            builder.close_phi(counter_edge, following)
+        for (_, place), register in zip(phis, g.scope.registers, strict=False):
+            builder.close_phi(place, register.id)
+        if counter.tests_last:
+            answer = self._test(following if counter.tests_next else current)
+            if is_one_block:
+                self._declare(header)
+            self._branch(answer, header, g.edge_to(self._merge))
+        else:
+            builder.do(Op.Branch, header)
+        g.enter(self._merge, outer)
+        if g.rng.percent(60):
+            last = following if counter.tests_last and len(self._merge.edges) == 1 else self._value()
+            outer.values.append(Expression(self._type, None, id_=last))
+            check(g, outer.values[-1])
+
+    def _write_blocks(self) -> None:
+        """From the rest of the header to the start of the continue target."""
+        g, builder, counter, body = self._g, self._builder, self._counter, self._builder.fresh()
+        shape = "last" if counter.tests_last else g.rng.choice(("header", "block", "block", "selection"))
+        if shape != "header":
+            self._declare(self._onward.label)
+            second = body if shape == "last" else builder.fresh()
+            builder.do(Op.Branch, second)
+            builder.begin_block(second)
+        if shape != "last":
+            answer = self._test(self._advanced(self._value()) if counter.tests_next else self._value())
+            if shape == "header":
+                self._declare(self._onward.label)
+            if shape == "selection":
+                leaving = builder.fresh()
+                builder.do(Op.SelectionMerge, body, 0)
+                self._branch(answer, body, leaving)
+                builder.begin_block(leaving)
+                g.branch_to(self._merge)
+            else:
+                self._branch(answer, body, g.edge_to(self._merge))
+            builder.begin_block(body)
+        self._begin_body(self._outer.inner(), False)
+        write_body(g)
+        if g.rng.percent(15):
+            conditional_exit(g)
+        assign(g)
+        g.branch_to(self._onward)
+        g.enter(self._onward, self._outer.inner())
+
+    def _begin_body(self, scope: Scope, is_one_block: bool) -> None:
+        g = self._g
+        g.scope = scope
+        scope.contexts *= self._length
+        scope.is_uniform = scope.is_uniform and self._counter.is_uniform
+        exits: list[Target] = [] if is_one_block else [self._merge, self._onward]
+        scope.exits = scope.loop_exits = exits
+        scope.values.append(Expression(self._type, self._samples, id_=self._value()))
+
+    def _declare(self, continue_target: Id) -> None:
+        control = self._g.hint(LoopControl.Unroll, LoopControl.Unroll, LoopControl.DontUnroll)
+        self._builder.do(Op.LoopMerge, self._merge.label, continue_target, control)
+
+    def _value(self) -> Id:
+        return self._phi or self._builder.emit(Op.Load, self._type, self._variable)
+
+    def _advanced(self, value: Id) -> Id:
+        return self._builder.emit(self._counter.advance.opcode, self._type, value, self._counter.step.id)
+
+    def _test(self, value: Id) -> Id:
+        counter = self._counter
+        operands = (counter.bound.id, value) if counter.is_swapped else (value, counter.bound.id)
+        return self._builder.emit(counter.test.opcode, BOOL, *operands)
+
+    def _branch(self, answer: Id, onward: Id, out: Id) -> None:
+        self._builder.do(
+            Op.BranchConditional, answer, *((onward, out) if self._counter.goes_on else (out, onward))
+        )

@@ -1,0 +1,159 @@
+"""Locals, and memory that only one invocation uses."""
+
+from fuzzcore.generator import types
+from fuzzcore.generator.expressions import Expression, apply
+from fuzzcore.generator.generation import Generation
+from fuzzcore.generator.layouts import logical
+from fuzzcore.generator.operations import NAMED
+from fuzzcore.generator.places import Place, variable_place
+from fuzzcore.generator.signatures import Signature
+from fuzzcore.generator.statements.checks import check, check_expression
+from fuzzcore.generator.statements.registry import Write, prepared_statement, statement
+from fuzzcore.spirv.enums import Op, StorageClass
+from fuzzcore.spirv.types import Type
+
+_MOST_LOCALS = 6
+_UPDATES = {
+    "int": ("IAdd", "IAdd", "ISub", "IMul", "BitwiseXor", "BitwiseOr", "BitwiseAnd", "SMax", "UMin"),
+    "float": ("FAdd", "FSub", "FMul", "FMax"),
+    "bool": ("LogicalAnd", "LogicalOr", "LogicalNotEqual"),
+}
+
+
+def declare_local(g: Generation, type_: Type | None = None) -> None:
+    """As a register or as a variable."""
+    scope, rng, type_ = g.scope, g.rng, type_ or g.policy.any_type()
+    if rng.percent(g.policy.phis):
+        value = g.trees.constant(type_) if rng.coin() else g.expression(type_)
+        g.emit(value)
+        scope.registers.append(value)
+    elif rng.percent(25):
+        scope.places.append(g.local_place(type_, g.emit(g.trees.constant(type_))))
+    else:
+        place = g.local_place(type_)
+        g.memory.store(place, g.emit(g.expression(type_)))
+        scope.places.append(place)
+
+
+def _updated(g: Generation, old: Expression) -> Expression:
+    """Often of the old value, so that each trip of a loop and each arm of a branch leaves a trace."""
+    type_, other = old.type, g.expression(old.type)
+    if not type_.is_scalar_or_vector:
+        signature = NAMED["CompositeInsert"].shape(g.policy.types, type_)
+        assert signature
+        return apply(NAMED["CompositeInsert"], signature, (g.expression(signature.operands[0]), old)) or other
+    names = _UPDATES["int" if type_.scalar.is_int else "float" if type_.has_floats else "bool"]
+    operands = (old, other) if g.rng.percent(70) else (other, old)
+    return apply(NAMED[g.rng.choice(names)], Signature(type_, (type_, type_)), operands) or other
+
+
+def store_into(g: Generation, place: Place) -> None:
+    part = g.memory.any_part(place)
+    value = _updated(g, g.memory.loaded(part)) if g.rng.coin() else g.expression(logical(part.type))
+    g.memory.store(part, g.emit(value))
+
+
+def assign(g: Generation) -> None:
+    scope, rng = g.scope, g.rng
+    count = len(scope.places) + len(scope.registers)
+    if not count or (count < _MOST_LOCALS and rng.percent(15)):
+        declare_local(g)
+    elif (n := rng.below(count)) < len(scope.registers):
+        old = scope.registers[n]
+        kin = [register for register in scope.registers if register.type is old.type]
+        value = (
+            rng.choice(kin)
+            if rng.percent(15)
+            else _updated(g, old)
+            if rng.percent(60)
+            else g.expression(old.type)
+        )
+        g.emit(value)
+        scope.registers[n] = value
+    else:
+        store_into(g, scope.places[n - len(scope.registers)])
+
+
+def check_local(g: Generation) -> None:
+    scope = g.scope
+    count = len(scope.places) + len(scope.registers)
+    if not count:
+        check_expression(g)
+    elif (n := g.rng.below(count)) < len(scope.registers):
+        check(g, scope.registers[n])
+    else:
+        check(g, g.memory.loaded(g.memory.any_part(scope.places[n - len(scope.registers)])))
+
+
+@statement(share=25)
+def use_local(g: Generation) -> None:
+    g.rng.choice((assign, assign, check_local))(g)
+
+
+@statement(share=15)
+def copy_memory(g: Generation) -> None:
+    """From one place to another of its type, which may be a new variable."""
+    scope, memory, rng = g.scope, g.memory, g.rng
+    if not scope.places + g.tables:
+        declare_local(g)
+        return
+    origin = rng.choice(scope.places + g.tables)
+    source = memory.any_part(origin)
+    type_ = logical(source.type)
+    others = [place for place in scope.places if memory.holds(place.type, type_)]
+    whole = rng.choice(others) if others and rng.coin() else g.local_place(type_)
+    target = memory.part(whole, type_)
+    is_physical = StorageClass.PhysicalStorageBuffer in (source.storage, target.storage)
+    if source.type is target.type and source.storage != target.storage and not is_physical:
+        g.builder.do(Op.CopyMemory, memory.pointer(target), memory.pointer(source))
+    else:
+        memory.store(target, memory.load(source))
+    if whole not in others and len(scope.places) < _MOST_LOCALS:
+        scope.places.append(whole)
+    if rng.coin() and origin.samples is None:
+        store_into(g, origin)
+    check(g, memory.loaded(memory.any_part(whole)))
+
+
+@prepared_statement(share=15)
+def use_private(g: Generation) -> Write:
+    places = []
+    for _ in range(g.rng.between(1, 3)):
+        type_, is_initialised = g.policy.any_type(), g.rng.coin()
+        initializer = [g.emit(g.trees.constant(type_))] if is_initialised else []
+        id_ = g.builder.global_variable(StorageClass.Private, g.builder.type(type_), *initializer)
+        places.append(variable_place(type_, StorageClass.Private, id_))
+        if not is_initialised:
+            g.memory.store(places[-1], g.emit(g.expression(type_)))
+    return sharing(g, places)
+
+
+def sharing(g: Generation, places: list[Place]) -> Write:
+    """Lets every function use these places. Gives a statement that stores to one, or checks one."""
+    g.global_places += places
+    g.scope.places += places
+
+    def write(g: Generation) -> None:
+        if not places:
+            return
+        if g.rng.percent(60):
+            store_into(g, g.rng.choice(places))
+        else:
+            check(g, g.memory.loaded(g.memory.any_part(g.rng.choice(places))))
+
+    return write
+
+
+@prepared_statement(share=20)
+def use_table(g: Generation) -> Write:
+    """Loads parts of nested inputs, and of arrays of constants."""
+    for _ in range(g.rng.between(1, 3)):
+        type_ = g.policy.any_type()
+        type_ = types.array(type_, g.rng.between(2, 4)) if type_.size <= 4 else type_
+        table = g.inputs.table(type_, g.numbers.any) if g.rng.percent(75) else None
+        if table is None:
+            value = g.trees.constant(type_)
+            id_ = g.builder.global_variable(StorageClass.Private, g.builder.type(type_), g.emit(value))
+            table = variable_place(type_, StorageClass.Private, id_)._replace(samples=value.samples)
+        g.tables.append(table)
+    return lambda g: check(g, g.memory.loaded(g.memory.any_part(g.rng.choice(g.tables))))
