@@ -12,7 +12,7 @@ from fuzzcore.generator.types import VOID
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Op
 
-#: The percentage of programs that are expressions alone. Most rules are about those.
+#: The percentage of programs that are expressions alone, which most of a compiler's rules are about.
 _STRAIGHT = 35
 
 
@@ -37,7 +37,7 @@ def write_program(policy: Policy, statements: Sequence[str]) -> Generated:
     g.scope.number = g.stage.number()
     g.stage.begin(g.scope.number)
     g.scope.values.append(g.own_number())
-    g.statements = [check_expression] * rng.choice((1, 2, 4)) * max(1, len(kinds) // 2)
+    g.statements += [check_expression] * rng.choice((1, 2, 4)) * max(1, len(kinds) // 2)
     g.statements += [kind.prepare(g) for kind in kinds]
     check_expression(g)
     while not g.is_done:

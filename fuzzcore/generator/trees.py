@@ -134,8 +134,9 @@ class Trees:
         if self._used and self.rng.percent(self._habits.repeats):
             if alike := [e for e in self._used if e.type is type_ and (e.is_known or not must_know)]:
                 return self.rng.choice(alike)
-        self._used.append(self._leaves(type_, None, must_know))
-        return self._used[-1]
+        leaf = self._leaves(type_, None, must_know)
+        self._used.append(leaf)
+        return leaf
 
     def applied(self, operation: Operation, type_: Type, depth: int, must_know: bool) -> Expression | None:
         """None if no operands were found for which it is well defined."""
