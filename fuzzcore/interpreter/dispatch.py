@@ -10,7 +10,7 @@ from fuzzcore.interpreter.lanes import Group
 from fuzzcore.interpreter.races import Watch
 from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, joined, tainted, typical
-from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, MemorySemantics, Op
+from fuzzcore.spirv.enums import BuiltIn, MemorySemantics, Op
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.opcodes import ATOMICS
 
@@ -29,18 +29,9 @@ def uses_subgroups(entry: Entry) -> bool:
 class Dispatch:
     def __init__(self, entry: Entry, groups: Sequence[int]) -> None:
         self._entry, self._groups, self._program = entry, tuple(groups), entry.program
-        self._size = self._workgroup_size()
+        self._size = self._program.workgroup_size
         self._program.invocations = math.prod(self._size) * math.prod(groups)
         self._program.budget.spend(self._program.invocations)
-
-    def _workgroup_size(self) -> tuple[int, ...]:
-        program = self._program
-        for constant in program.index.module.globals:
-            if program.index.decoration(constant.result, Decoration.BuiltIn) == (BuiltIn.WorkgroupSize,):
-                return tuple(map(typical, program.constants[constant.result]))
-        if mode := program.modes.get(ExecutionMode.LocalSizeId):
-            return tuple(typical(program.constants[id_]) for id_ in mode.operands[2:])
-        return program.modes[ExecutionMode.LocalSize].operands[2:]
 
     def run(
         self,

@@ -10,7 +10,7 @@ from fuzzcore.interpreter.state import ProgramState
 from fuzzcore.interpreter.storage import Codec
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Value, typical
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Decoration, ExecutionMode, Op
+from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, Op
 from fuzzcore.spirv.grammar import id_slots
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.opcodes import VARIABLES
@@ -73,3 +73,12 @@ class Program(ProgramState):
         if opcode not in PURE:
             site.refuse(instruction.name)
         return PURE[opcode](site)(*(self.constants[id_] for id_ in site.arguments))
+
+    @property
+    def workgroup_size(self) -> tuple[int, ...]:
+        for constant in self.index.module.globals:
+            if self.index.decoration(constant.result, Decoration.BuiltIn) == (BuiltIn.WorkgroupSize,):
+                return tuple(map(typical, self.constants[constant.result]))
+        if mode := self.modes.get(ExecutionMode.LocalSizeId):
+            return tuple(typical(self.constants[id_]) for id_ in mode.operands[2:])
+        return self.modes[ExecutionMode.LocalSize].operands[2:]

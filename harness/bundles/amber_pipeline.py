@@ -3,48 +3,21 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from harness.model.shader import Binding, Draw, Run, Shader, Stage, State
-from harness.targets.requirements import needs_of
+from harness.model.shader import Binding, Draw, Run, Stage, State
 
-#: Amber's prefix for each feature that is not one of Vulkan 1.0's, and the extension that it asks for too.
-_FEATURE_GROUPS = {
-    "variablePointers": ("VariablePointerFeatures", "VK_KHR_variable_pointers"),
-    "shaderFloat16|shaderInt8": ("Float16Int8Features", "VK_KHR_shader_float16_int8"),
-    "vulkanMemoryModel": ("VulkanMemoryModelFeatures", "VK_KHR_vulkan_memory_model"),
-    ".*8BitAccess|storagePushConstant8": ("Storage8BitFeatures", "VK_KHR_8bit_storage"),
-    "storage.*16|uniformAndStorageBuffer16": ("Storage16BitFeatures", "VK_KHR_16bit_storage"),
-    "subgroupSizeControl|computeFullSubgroups": ("SubgroupSizeControl", "VK_EXT_subgroup_size_control"),
-    "bufferDeviceAddress": ("BufferDeviceAddressFeatures", "VK_KHR_buffer_device_address"),
-    "shaderZeroInitialize": (
-        "ZeroInitializeWorkgroupMemoryFeatures",
-        "VK_KHR_zero_initialize_workgroup_memory",
-    ),
-}
-_EXTENSIONS_OF = {
-    "shaderTerminateInvocation": "VK_KHR_shader_terminate_invocation",
-    "shaderDemoteToHelperInvocation": "VK_EXT_shader_demote_to_helper_invocation",
-    "shaderDrawParameters": "VK_KHR_shader_draw_parameters",
-}
 _USES = {"UNIFORM_BUFFER": "uniform", "STORAGE_BUFFER": "storage"}
 _USES |= {f"{kind}_DYNAMIC": f"{use}_dynamic" for kind, use in _USES.items()}
+#: Amber's parser knows these only as it spells them.
+_MISSPELT = {
+    "constant_alpha": "costant_alpha",
+    "subtract": "substract",
+    "reverse_subtract": "reverse_substract",
+}
 _INEXPRESSIBLE_STATE = ("cullMode", "logicOpEnable", "rasterizerDiscardEnable", "primitiveRestartEnable")
 
 
 class InexpressibleError(Exception):
     """AmberScript has no way to say this."""
-
-
-def feature_lines(shader: Shader) -> Iterator[str]:
-    for name in (need.partition("|")[0] for need in needs_of(shader) if "|Vulkan 1.3" not in need):
-        group = next((found for pattern, found in _FEATURE_GROUPS.items() if re.match(pattern, name)), None)
-        if group:
-            yield from (f"DEVICE_FEATURE {group[0]}.{name}", f"DEVICE_EXTENSION {group[1]}")
-        elif name.startswith("VK_") or name in _EXTENSIONS_OF:
-            kind = "INSTANCE" if "physical_device" in name else "DEVICE"
-            yield f"{kind}_EXTENSION {_EXTENSIONS_OF.get(name, name)}"
-        elif not name.startswith("Vulkan"):
-            yield f"DEVICE_FEATURE {name}"
-    yield ""
 
 
 def _word(value: object, prefix: str) -> str:
@@ -113,7 +86,7 @@ def _sampler(state: State) -> Iterator[str]:
             yield f"COMPARE {_switch(value)}"
         else:
             word = re.sub("^(FILTER|SAMPLER_ADDRESS_MODE|BORDER_COLOR|COMPARE_OP)_", "", str(value))
-            yield f"{_shout(field)} {word.lower().replace('mirror_', 'mirrored_')}"
+            yield f"{_shout(field)} {word.lower()}"
 
 
 def _binding(binding: Binding, buffers: Mapping[str, str], samplers: list[str]) -> str:
@@ -174,5 +147,5 @@ def _state(state: State) -> Iterator[str]:
         for field, value in state.items():
             if "Blend" in field:
                 word = _word(_word(value, "BLEND_FACTOR"), "blend_op")
-                yield f"{_shout(field.replace('Blend', ''))} {word}"
+                yield f"{_shout(field.replace('Blend', ''))} {_MISSPELT.get(word, word)}"
         yield "END"

@@ -4,7 +4,8 @@ import math
 import textwrap
 from collections.abc import Iterator
 
-from harness.bundles.amber_pipeline import InexpressibleError, feature_lines, pipeline_lines, run_line
+from harness.bundles.amber_features import feature_lines
+from harness.bundles.amber_pipeline import InexpressibleError, pipeline_lines, run_line
 from harness.model import elements, execution
 from harness.model.shader import (
     Buffer,
@@ -39,11 +40,11 @@ def comparing_script(tools: Tools, original: Shader, variant: bytes, compared: l
         for name in compared
         if name in first.names
     ]
-    return _script(original, lines)
+    return _script(tools, original, lines)
 
 
 def running_script(tools: Tools, shader: Shader, with_expectations: bool = False) -> str:
-    return _script(shader, list(_Writer(tools, shader, "variant", with_expectations).lines()))
+    return _script(tools, shader, list(_Writer(tools, shader, "variant", with_expectations).lines()))
 
 
 def expecting_script(tools: Tools, shader: Shader, reference: Reference, actual: dict[str, bytes]) -> str:
@@ -64,11 +65,11 @@ def expecting_script(tools: Tools, shader: Shader, reference: Reference, actual:
         element = _plain_element(buffer, buffer.data)
         values = tuple(elements.unpack(element, data[start : start + max(stride, element.stride)]))
         expected = ExpectValues(0, difference.buffer, start, element, "EQ", values)
-    return _script(shader, [*lines, *writer.expectation(expected)])
+    return _script(tools, shader, [*lines, *writer.expectation(expected)])
 
 
-def _script(shader: Shader, lines: list[str]) -> str:
-    return "\n".join(["#!amber", "", *feature_lines(shader), *lines]) + "\n"
+def _script(tools: Tools, shader: Shader, lines: list[str]) -> str:
+    return "\n".join(["#!amber", "", *feature_lines(shader, tools), *lines]) + "\n"
 
 
 def _plain_element(buffer: Buffer, data: bytes) -> Element:

@@ -11,6 +11,10 @@ class UnsupportedError(Exception):
     """The shader needs something that the target lacks. That is nobody's bug."""
 
 
+class RunnerFaultError(Exception):
+    """A bug in our runner, not in the driver."""
+
+
 @dataclass
 class Result:
     status: Status = "ok"
@@ -30,6 +34,8 @@ class Result:
     checker: str = ""
     #: Why this failure may not be the target's doing, however often it repeats. It is never confirmed.
     doubt: str = ""
+    #: The words of the output that the target's own settings pick to tell this failure from others.
+    signature: str = ""
 
     @property
     def seconds(self) -> float:

@@ -57,6 +57,8 @@ def normalised(text: str) -> str:
 def signature(result: Result) -> str:
     if result.status == "hang":
         return "out of memory" if "memory" in result.message else "no end"
+    if result.signature:
+        return normalised(result.signature)
     if result.status == "invalid_output":
         return _complaint(result.message)
     stated = _stated(result.output)
@@ -78,7 +80,9 @@ def _complaint(message: str) -> str:
 
 def says_where(result: Result) -> bool:
     """Whether a crash names its own cause. Otherwise it needs a backtrace."""
-    return bool(_stated(result.output)) and "terminate called" not in result.output
+    return bool(result.signature) or (
+        bool(_stated(result.output)) and "terminate called" not in result.output
+    )
 
 
 def _stated(output: str) -> str:

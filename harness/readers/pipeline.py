@@ -139,7 +139,12 @@ class _Builder:
             self.codes["passthrough"] = geometry.passthrough(inputs)
             stages.insert(0, Stage("VERTEX", "passthrough"))
         if fragment is None:
+            assert vertex
             self.made_up.append("the vertices")
+            self.codes["sink"] = geometry.sink(
+                reflection.varyings(vertex.index, _entry(vertex), StorageClass.Output)
+            )
+            stages.append(Stage("FRAGMENT", "sink"))
             return draw
         outputs = reflection.varyings(fragment.index, _entry(fragment), StorageClass.Output)
         colors = {output.location: self._attachment(output, size) for output in outputs}

@@ -10,6 +10,7 @@ from fuzzcore.spirv.grammar import enumerant_name
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
 from harness.model.result import UnsupportedError
+from harness.model.shader import Stage
 
 PUSH_CONSTANT = "PUSH_CONSTANT"
 _STAGES = {"GLCompute": "COMPUTE", "TessellationControl": "TESSELLATION_CONTROL"}
@@ -56,6 +57,13 @@ class Varying(NamedTuple):
 def stage_of(entry: Instruction) -> str:
     name = enumerant_name("ExecutionModel", entry.execution_model)
     return _STAGES.get(name, name.upper())
+
+
+def entry_of(index: Index, stage: Stage) -> Instruction:
+    for entry in index.entry_points:
+        if entry.entry_name == stage.entry and stage_of(entry) == stage.stage:
+            return entry
+    raise UnsupportedError(f"{stage.code} has no {stage.stage.lower()} entry point named {stage.entry!r}")
 
 
 def name_of(index: Index, id_: Id, member: int | None = None) -> str:

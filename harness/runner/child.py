@@ -1,59 +1,72 @@
-"""The runner's process: `python -m harness.runner.child DESCRIPTOR DEVICE`.
-
-It answers once with what the driver offers, and then once for each shader, until its socket closes.
-"""
+"""The Vulkan runner's process: `python -m harness.runner.child DESCRIPTOR DEVICE MODE`."""
 
 import contextlib
-import os
-import pickle
-import resource
-import socket
-import sys
-import traceback
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness.model.execution import execute
+from harness.model.execution import execute, initial_memory
 from harness.model.result import Result, UnsupportedError
 from harness.model.shader import Shader
-from harness.runner import protocol
+from harness.runner.abilities import Abilities, chosen_from, physical_devices
 from harness.runner.api import VulkanError
-from harness.runner.device import Abilities, Device, physical_devices
+from harness.runner.device import Device
 from harness.runner.engine import Engine
+from harness.runner.queue import Queue, WorkLostError
+from harness.runner.serving import Handler, serve
+
+#: A little under the shortest watchdog, which is Panfrost's.
+_WATCHDOG_SECONDS = 0.4
 
 
-def serve(channel: socket.socket, wanted: str) -> None:
+def start(wanted: str, mode: str) -> tuple[dict[str, Any], Handler | None]:
+    """The greeting has "devices" if the driver starts at all, and "error" if this device cannot be used."""
+    greeting: dict[str, Any] = {}
     try:
         found = [Abilities(physical) for physical in physical_devices()]
-        chosen = next((abilities for abilities in found if wanted.lower() in abilities.name.lower()), None)
-        if chosen is None:
-            names = ", ".join(abilities.name for abilities in found) or "none"
-            raise UnsupportedError(f"the driver has no device named {wanted!r}; it has {names}")
-        device = Device(chosen)
+        greeting["devices"] = [[abilities.name, abilities.uuid] for abilities in found]
+        if not found:
+            raise UnsupportedError("it finds no device")
+        device = Device(chosen_from(found, wanted))
+        if mode == "run" and not device.has_memory:
+            raise UnsupportedError(f'{device.abilities.name} has no memory to run in: set mode = "compile"')
+        queue = Queue(device) if mode == "run" else None
     except (VulkanError, UnsupportedError) as error:
-        channel.sendall(protocol.answer({"error": str(error)}))
-        return
-    greeting = {"devices": [abilities.name for abilities in found], "libraries": _loaded_libraries()}
-    channel.sendall(protocol.answer(chosen.describe() | greeting))
-    stream = channel.makefile("rb")
-    while payload := protocol.read_request(stream.read):
-        fields = _run(device, pickle.loads(payload), channel)
-        sys.stdout.flush()
-        channel.sendall(protocol.answer(fields, fields.get("buffers")))
+        return greeting | {"error": str(error)}, None
+    greeting |= device.abilities.describe() | {"libraries": _loaded_libraries()}
+    return greeting, functools.partial(_run, device, queue)
 
 
-def _run(device: Device, shader: Shader, channel: socket.socket) -> dict[str, Any]:
+def _run(device: Device, queue: Queue | None, shader: Shader, announce: Callable[[str], None]) -> Result:
     result = Result()
-    engine = Engine(device, shader, result, lambda phase: channel.sendall(protocol.answer({"phase": phase})))
+    engine = Engine(device, queue, shader, result, announce)
     try:
-        execute(shader, engine, result)
+        if queue:
+            execute(shader, engine, result)
+        else:
+            memory = initial_memory(shader)
+            for run in shader.runs:
+                engine(run, memory)
     except UnsupportedError as error:
         result.status, result.message = "unsupported", str(error)
     except VulkanError as error:
-        result.status, result.message = "crash" if "DEVICE_LOST" in error.name else "error", str(error)
-    except Exception:
-        return {"fault": traceback.format_exc()}
-    return vars(result)
+        _explain(result, error, device)
+    return result
+
+
+def _explain(result: Result, error: VulkanError, device: Device) -> None:
+    result.status, result.message = "crash" if "DEVICE_LOST" in error.name else "error", str(error)
+    if isinstance(error, WorkLostError):
+        result.run_seconds += error.seconds
+        if error.seconds >= _WATCHDOG_SECONDS and not device.abilities.is_cpu:
+            result.status = "hang"
+            result.doubt = "the device was lost late enough for a watchdog to have reset it"
+    elif "OUT_OF" in error.name or "TOO_MANY" in error.name:
+        if result.phase:
+            result.doubt = "the driver ran out of memory, which it may"
+        else:
+            result.status = "unsupported"
 
 
 def _loaded_libraries() -> list[str]:
@@ -64,7 +77,4 @@ def _loaded_libraries() -> list[str]:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2])
-    # A driver's exit handlers are not under test, and some hang.
-    os._exit(0)
+    serve(start)

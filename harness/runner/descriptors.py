@@ -11,57 +11,55 @@ from harness.runner.device import Device
 from harness.runner.resources import GENERAL, IMAGE_USES, Resources
 
 
-class Descriptors:
-    def __init__(self, device: Device, scope: Scope, resources: Resources, run: Run, memory: Memory) -> None:
-        self._device, self._scope, self._resources, self._memory = device, scope, resources, memory
-        self._stages = enum("SHADER_STAGE_ALL_GRAPHICS" if run.draw else "SHADER_STAGE_COMPUTE_BIT")
-        self._bind_point = enum("PIPELINE_BIND_POINT", "GRAPHICS" if run.draw else "COMPUTE")
-        self._bindings = sorted(run.bindings, key=lambda binding: (binding.set, binding.binding))
+class Layout:
+    """It needs no memory, so a device that only compiles can make one."""
+
+    def __init__(self, scope: Scope, run: Run, memory: Memory) -> None:
+        self.stages = enum("SHADER_STAGE_ALL_GRAPHICS" if run.draw else "SHADER_STAGE_COMPUTE_BIT")
+        self.bindings = sorted(run.bindings, key=lambda binding: (binding.set, binding.binding))
         pushed = bytes(memory.get(run.push_constants, b""))
-        self._pushed = pushed + bytes(-len(pushed) % 4)
+        self.pushed = pushed + bytes(-len(pushed) % 4)
         count = 1 + max((binding.set for binding in run.bindings), default=-1)
-        limits = device.abilities.limits
-        if count > limits.maxBoundDescriptorSets:
-            raise UnsupportedError(f"the device has only {limits.maxBoundDescriptorSets} descriptor sets")
-        if len(self._pushed) > limits.maxPushConstantsSize:
-            raise UnsupportedError(
-                f"the device has only {limits.maxPushConstantsSize} bytes of push constants"
-            )
-        layouts = [self._set_layout(number) for number in range(count)]
-        ranges = [{"stageFlags": self._stages, "size": len(self._pushed)}] * bool(self._pushed)
-        self.layout = scope.create(
+        self.sets = [self._set_layout(scope, number) for number in range(count)]
+        ranges = [{"stageFlags": self.stages, "size": len(self.pushed)}] if pushed else []
+        self.handle = scope.create(
             "PipelineLayout",
-            {"setLayoutCount": count, "pSetLayouts": layouts}
+            {"setLayoutCount": count, "pSetLayouts": self.sets}
             | {"pushConstantRangeCount": len(ranges), "pPushConstantRanges": ranges},
         )
-        self._sets = ffi.new("VkDescriptorSet[]", count)
-        if count:
-            self._allocate(layouts)
+
+    def _set_layout(self, scope: Scope, number: int) -> Handle:
+        bindings = [
+            {"binding": binding.binding, "stageFlags": self.stages} | _type_and_count(binding)
+            for binding in self.bindings
+            if binding.set == number
+        ]
+        return scope.create("DescriptorSetLayout", {"bindingCount": len(bindings), "pBindings": bindings})
+
+
+class Descriptors:
+    def __init__(
+        self, device: Device, scope: Scope, resources: Resources, layout: Layout, memory: Memory
+    ) -> None:
+        self._device, self._scope, self._resources, self._memory = device, scope, resources, memory
+        self._layout, self._bindings = layout, layout.bindings
+        self._sets = ffi.new("VkDescriptorSet[]", len(layout.sets))
+        if layout.sets:
+            self._allocate(layout.sets)
             writes = scope.array("VkWriteDescriptorSet", [self._write(binding) for binding in self._bindings])
             lib.vkUpdateDescriptorSets(device.handle, len(writes), writes, 0, NULL)
 
-    def record(self, pipeline: Handle) -> None:
-        commands, sets = self._device.commands, self._sets
-        lib.vkCmdBindPipeline(commands, self._bind_point, pipeline)
+    def record(self, commands: Handle, bind_point: int) -> None:
+        layout, sets = self._layout, self._sets
         offsets = [
             d.dynamic_offset for b in self._bindings if b.kind.endswith("DYNAMIC") for d in b.descriptors
         ]
         if len(sets):
-            arguments = (self._bind_point, self.layout, 0, len(sets), sets, len(offsets), offsets)
+            arguments = (bind_point, layout.handle, 0, len(sets), sets, len(offsets), offsets)
             lib.vkCmdBindDescriptorSets(commands, *arguments)
-        if self._pushed:
-            data = ffi.from_buffer(self._pushed)
-            lib.vkCmdPushConstants(commands, self.layout, self._stages, 0, len(self._pushed), data)
-
-    def _set_layout(self, number: int) -> Handle:
-        bindings = [
-            {"binding": binding.binding, "stageFlags": self._stages} | _type_and_count(binding)
-            for binding in self._bindings
-            if binding.set == number
-        ]
-        return self._scope.create(
-            "DescriptorSetLayout", {"bindingCount": len(bindings), "pBindings": bindings}
-        )
+        if layout.pushed:
+            data = ffi.from_buffer(layout.pushed)
+            lib.vkCmdPushConstants(commands, layout.handle, layout.stages, 0, len(layout.pushed), data)
 
     def _allocate(self, layouts: list[Handle]) -> None:
         counts = Counter(binding.kind for binding in self._bindings for _ in binding.descriptors)

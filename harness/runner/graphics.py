@@ -4,7 +4,7 @@ from typing import Any
 
 from harness.model.result import UnsupportedError
 from harness.model.shader import Draw, Shader, State
-from harness.runner.api import Scope, enum, ffi, fields_of, lib
+from harness.runner.api import Handle, Scope, enum, ffi, fields_of, lib
 from harness.runner.device import Device
 from harness.runner.resources import GENERAL, Resources
 
@@ -15,22 +15,17 @@ _DEFAULTS: State = {
     "patchControlPoints": 3,
     "rasterizationSamples": 1,
 }
-_STATE_NEEDS = {
-    "depthClampEnable": "depthClamp",
-    "depthBoundsTestEnable": "depthBounds",
-    "depthBiasClamp": "depthBiasClamp",
-    "logicOpEnable": "logicOp",
-}
+_MOVING_SCISSOR = {"dynamicStateCount": 1, "pDynamicStates": ["DYNAMIC_STATE_SCISSOR"]}
 
 
 class Graphics:
-    def __init__(
-        self, device: Device, scope: Scope, resources: Resources, shader: Shader, draw: Draw
-    ) -> None:
-        self._device, self._scope, self._resources, self._draw = device, scope, resources, draw
+    """Until `attach` it needs no memory, so a device that only compiles can make one."""
+
+    def __init__(self, device: Device, scope: Scope, shader: Shader, draw: Draw, is_sliced: bool) -> None:
+        self._scope, self._draw, self._is_sliced = scope, draw, is_sliced
         self._state = _DEFAULTS | draw.state
-        self._check_support()
-        names = [*draw.colors.values(), *[draw.depth_stencil] * bool(draw.depth_stencil)]
+        self._check_formats(device, shader)
+        self._attached = names = [name for name in (*draw.colors.values(), draw.depth_stencil) if name]
         attachments = [
             {"format": f"FORMAT_{shader.buffers[name].format}", "samples": 1}
             | {"initialLayout": GENERAL, "finalLayout": GENERAL}
@@ -51,13 +46,16 @@ class Graphics:
                 "pSubpasses": subpass,
             },
         )
-        views = [resources.view(name, draw.levels.get(name, 0), is_attachment=True) for name in names]
-        self._framebuffer = scope.create(
+        self._area = {"extent": draw.size}
+
+    def attach(self, resources: Resources) -> None:
+        draw, self._resources = self._draw, resources
+        views = [resources.view(n, draw.levels.get(n, 0), is_attachment=True) for n in self._attached]
+        self._framebuffer = self._scope.create(
             "Framebuffer",
             {"renderPass": self._pass, "attachmentCount": len(views), "pAttachments": views}
             | {"width": draw.size[0], "height": draw.size[1], "layers": 1},
         )
-        self._area = {"extent": draw.size}
 
     def pipeline_state(self) -> dict[str, Any]:
         draw = self._draw
@@ -79,6 +77,7 @@ class Graphics:
         }
         return {
             "renderPass": self._pass,
+            "pDynamicState": _MOVING_SCISSOR if self._is_sliced else None,
             "pVertexInputState": {"vertexBindingDescriptionCount": len(bindings)}
             | {"pVertexBindingDescriptions": bindings, "vertexAttributeDescriptionCount": len(attributes)}
             | {"pVertexAttributeDescriptions": attributes},
@@ -94,8 +93,11 @@ class Graphics:
             | {"attachmentCount": len(blend), "pAttachments": blend},
         }
 
-    def record(self) -> None:
-        commands, draw = self._device.commands, self._draw
+    def record(self, commands: Handle, rows: range) -> None:
+        draw = self._draw
+        if self._is_sliced:
+            band = {"offset": (0, rows.start), "extent": (draw.size[0], len(rows))}
+            lib.vkCmdSetScissor(commands, 0, 1, self._scope.new("VkRect2D", band))
         begin = {"renderPass": self._pass, "framebuffer": self._framebuffer, "renderArea": self._area}
         lib.vkCmdBeginRenderPass(commands, self._scope.new("VkRenderPassBeginInfo", begin), 0)
         for n, attribute in enumerate(draw.attributes):
@@ -113,21 +115,14 @@ class Graphics:
         names = fields_of(ffi.typeof(f"VkPipeline{struct}"))
         return {name: value for name, value in self._state.items() if name in names}
 
-    def _check_support(self) -> None:
-        device, draw = self._device, self._draw
+    def _check_formats(self, device: Device, shader: Shader) -> None:
+        draw = self._draw
         if not device.can_draw:
             raise UnsupportedError("the device cannot draw")
-        needs = [feature for name, feature in _STATE_NEEDS.items() if self._state.get(name)]
-        needs += ["fillModeNonSolid"] * (not str(self._state.get("polygonMode", "FILL")).endswith("FILL"))
-        for feature in needs:
-            if feature not in device.abilities.offered:
-                raise UnsupportedError(f"the device lacks {feature}")
-        limits = device.abilities.limits
-        if max(draw.colors, default=0) >= limits.maxColorAttachments:
-            raise UnsupportedError(f"the device has only {limits.maxColorAttachments} colour attachments")
+        for name in draw.colors.values():
+            use = "COLOR_ATTACHMENT_BLEND" if self._state.get("blendEnable") else "COLOR_ATTACHMENT"
+            device.require_format(shader.buffers[name].format, use)
+        if draw.depth_stencil:
+            device.require_format(shader.buffers[draw.depth_stencil].format, "DEPTH_STENCIL_ATTACHMENT")
         for attribute in draw.attributes:
-            features = device.format_features(attribute.format).bufferFeatures
-            if not features & enum("FORMAT_FEATURE_VERTEX_BUFFER_BIT"):
-                raise UnsupportedError(f"the device has no vertex input of format {attribute.format}")
-            if attribute.location >= limits.maxVertexInputAttributes:
-                raise UnsupportedError(f"the device has only {limits.maxVertexInputAttributes} vertex inputs")
+            device.require_format(attribute.format, "VERTEX_BUFFER", "buffer")

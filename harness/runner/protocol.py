@@ -11,6 +11,8 @@ from typing import Any
 
 from harness.model import limits
 
+#: The message of a result whose submission ended early, with no error from the driver.
+NOT_DONE = "the work was accepted and not done, as after VK_ERROR_DEVICE_LOST"
 _HEADER = struct.Struct("<QQ")
 
 

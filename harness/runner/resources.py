@@ -8,8 +8,9 @@ from harness.model import elements
 from harness.model.execution import Memory
 from harness.model.result import UnsupportedError
 from harness.model.shader import Buffer, Run, Shader
-from harness.runner.api import NULL, Handle, Scope, call, enum, ffi, flags, lib
+from harness.runner.api import Handle, Scope, enum, ffi, flags, lib
 from harness.runner.device import Device
+from harness.runner.queue import Queue
 
 #: Images stay in the one layout that suits every use.
 GENERAL = "IMAGE_LAYOUT_GENERAL"
@@ -19,7 +20,6 @@ _BUFFER_USAGE = (
     *("UNIFORM_TEXEL_BUFFER", "STORAGE_TEXEL_BUFFER", "VERTEX_BUFFER", "INDEX_BUFFER"),
 )
 _IGNORED_FAMILY = 0xFFFFFFFF
-_WHOLE_SIZE = (1 << 64) - 1
 
 
 @dataclass
@@ -38,7 +38,10 @@ class _Plane:
 
 
 class Resources:
-    def __init__(self, device: Device, scope: Scope, shader: Shader, run: Run, memory: Memory) -> None:
+    def __init__(
+        self, device: Device, queue: Queue, scope: Scope, shader: Shader, run: Run, memory: Memory
+    ) -> None:
+        self._queue = queue
         self._device, self._scope, self._shader, self._memory = device, scope, shader, memory
         self._written = run.written
         self._buffers: dict[str, _Mapped] = {}
@@ -61,8 +64,7 @@ class Resources:
 
     def texel_view(self, name: str, kind: str) -> Handle:
         format_ = self._shader.buffers[name].format
-        if not self._device.format_features(format_).bufferFeatures & flags("FORMAT_FEATURE", kind):
-            raise UnsupportedError(f"the device has no {kind.lower()} of format {format_}")
+        self._device.require_format(format_, kind, "buffer")
         info = {"buffer": self.buffer(name), "format": f"FORMAT_{format_}", "range": len(self._memory[name])}
         return self._scope.create("BufferView", info)
 
@@ -89,23 +91,22 @@ class Resources:
             }
             for name, handle in self._images.items()
         ]
-        self._device.barrier(self._scope, transitions)
+        self._queue.barrier(self._scope, transitions)
         for name, image, plane in self._copied():
             data = _extract(self._memory[name], image.element.stride, plane)
             staging = self._staging[name, plane.aspect] = self._mapped(data)
             regions = self._regions(image, plane)
             arguments = (staging.handle, self._images[name], enum(GENERAL), len(regions), regions)
-            lib.vkCmdCopyBufferToImage(self._device.commands, *arguments)
-        self._device.barrier(self._scope)
+            lib.vkCmdCopyBufferToImage(self._queue.commands, *arguments)
+        self._queue.barrier(self._scope)
 
     def record_download(self) -> None:
-        self._device.barrier(self._scope)
+        self._queue.barrier(self._scope)
         for name, image, plane in self._copied():
             if name in self._written:
                 regions, staging = self._regions(image, plane), self._staging[name, plane.aspect]
                 arguments = (self._images[name], enum(GENERAL), staging.handle, len(regions), regions)
-                lib.vkCmdCopyImageToBuffer(self._device.commands, *arguments)
-        self._device.barrier(self._scope)
+                lib.vkCmdCopyImageToBuffer(self._queue.commands, *arguments)
 
     def read_back(self) -> None:
         for name, mapped in self._buffers.items():
@@ -138,11 +139,9 @@ class Resources:
         return self._scope.array("VkBufferImageCopy", regions)
 
     def _mapped(self, data: bytes | bytearray) -> _Mapped:
-        usage = flags("BUFFER_USAGE", *_BUFFER_USAGE)
-        handle = self._scope.create("Buffer", {"size": max(4, len(data)), "usage": usage})
-        address = ffi.new("void **")
-        call("vkMapMemory", self._device.handle, self._allocate("Buffer", handle), 0, _WHOLE_SIZE, 0, address)
-        mapped = ffi.buffer(address[0], len(data))
+        handle, mapped = self._device.mapped_buffer(
+            self._scope, len(data), flags("BUFFER_USAGE", *_BUFFER_USAGE)
+        )
         mapped[:] = data
         return _Mapped(handle, mapped)
 
@@ -172,20 +171,8 @@ class Resources:
         handle = self._scope.create(
             "Image", kind | shape | {"mipLevels": image.levels, "samples": image.samples}
         )
-        self._allocate("Image", handle)
+        self._device.allocate(self._scope, "Image", handle)
         return handle
-
-    def _allocate(self, kind: str, handle: Handle) -> Handle:
-        device = self._device.handle
-        needs, memory = ffi.new("VkMemoryRequirements *"), ffi.new("VkDeviceMemory *")
-        getattr(lib, f"vkGet{kind}MemoryRequirements")(device, handle, needs)
-        index = self._device.memory_type(needs.memoryTypeBits, mappable=kind == "Buffer")
-        info = self._scope.new(
-            "VkMemoryAllocateInfo", {"allocationSize": needs.size, "memoryTypeIndex": index}
-        )
-        call("vkAllocateMemory", device, info, NULL, memory)
-        call(f"vkBind{kind}Memory", device, handle, self._scope.owned("vkFreeMemory", memory[0]), 0)
-        return memory[0]
 
 
 def _layers(image: Buffer) -> int:

@@ -46,10 +46,28 @@ def _target_name(name: str) -> str:
     return name
 
 
+def _pattern(text: str) -> str:
+    try:
+        matches_nothing = re.search(text, "")
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if text and matches_nothing:
+        raise ValueError("it matches any output at all")
+    return text
+
+
+def _variable(name: str) -> str:
+    if not name or "=" in name:
+        raise ValueError(f"{name!r} is not the name of a variable")
+    return name
+
+
 Text = Annotated[str, AfterValidator(_without_nul)]
 Words = tuple[Text, ...]
 Program = Annotated[Text, AfterValidator(_program)]
 Command = Annotated[Words, AfterValidator(_command)]
+Pattern = Annotated[Text, AfterValidator(_pattern)]
+Environment = dict[Annotated[Text, AfterValidator(_variable)], Text]
 
 
 class _Table(BaseModel):
@@ -63,15 +81,24 @@ class ToolsConfig(_Table):
     glslang: Program = ""
 
 
-class VulkanConfig(_Table):
+class _TargetConfig(_Table):
+    """`OutputRules` says what these mean. Each replaces the kind's own, and "" turns that off."""
+
+    fail_on: Pattern = ""
+    unsupported: Pattern = ""
+    signature: Pattern = ""
+
+
+class VulkanConfig(_TargetConfig):
     kind: Literal["vulkan"] = "vulkan"
     icd: Annotated[Text, AfterValidator(_path), Field(min_length=1)]
     device: Text = ""
-    env: dict[Text, Text] = {}
+    mode: Literal["run", "compile"] = "run"
+    env: Environment = {}
 
 
-class _ProgramConfig(_Table):
-    env: dict[Text, Text] = {}
+class _ProgramConfig(_TargetConfig):
+    env: Environment = {}
     #: The target that runs its output. None picks one, and "" is none.
     driver: Text | None = None
 
@@ -103,7 +130,7 @@ class TranslatorConfig(_ProgramConfig):
     languages: Words = ()
 
 
-class ChainConfig(_Table):
+class ChainConfig(_TargetConfig):
     kind: Literal["chain"] = "chain"
     targets: Annotated[Words, Field(min_length=1)]
 

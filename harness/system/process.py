@@ -98,6 +98,9 @@ class Child:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def descendants(self) -> list[int]:
+        return [pid for pid in _members(self._process.pid) if pid != self._process.pid]
+
     def wait(self, deadline: float, readable: int | None = None) -> bool:
         """Until the descriptor can be read (True) or the child has ended (False)."""
         if readable is not None:
@@ -105,12 +108,13 @@ class Child:
         try:
             while True:
                 self._check_limits(deadline)
+                pause = min(_POLL_SECONDS, max(0.0, deadline - time.monotonic()))
                 if readable is None and not self._stream_is_open:
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         self._process.wait(_POLL_SECONDS)
                     ready = []
                 else:
-                    ready = [key.fd for key, _ in self._selector.select(_POLL_SECONDS)]
+                    ready = [key.fd for key, _ in self._selector.select(pause)]
                 self._read_output()
                 if readable in ready:
                     return True
@@ -153,13 +157,22 @@ class Child:
                 raise LimitError(f"it took more than {MEMORY_LIMIT // MIB} MiB of memory")
 
 
-def _resident_bytes(session: int) -> int:
-    """Of a child and all that it started. Drivers and sanitizers reserve far more than they use."""
-    pages = 0
+def _members(session: int) -> list[int]:
+    """A child and all that it started."""
+    found = []
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
         with contextlib.suppress(OSError):
             if os.getsid(int(name)) == session:
-                pages += int(Path(f"/proc/{name}/statm").read_text().split()[1])
+                found.append(int(name))
+    return found
+
+
+def _resident_bytes(session: int) -> int:
+    """Drivers and sanitizers reserve far more than they use."""
+    pages = 0
+    for pid in _members(session):
+        with contextlib.suppress(OSError):
+            pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE")
 
 

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fuzzcore.spirv.enums import Op
@@ -12,7 +13,7 @@ from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder
 #: What a validator says of a word that its grammar lacks. Our reader has checked the opcodes by then.
 _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended instruction number: \d+)")
 #: Rules of layout that depend on a device's features, which the device checks when it is given the module.
-_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid")
+LAYOUT_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
 _LAST_COMMON_LANGUAGE = 5
 #: The statuses of a shell or a loader that cannot start a program.
 _CANNOT_START = (126, 127)
@@ -31,10 +32,10 @@ class Validity(NamedTuple):
         return not (self.error or self.unchecked)
 
 
-def validate(tools: Tools, spirv: bytes) -> Validity:
+def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS) -> Validity:
     """The module is little-endian."""
     version = min(spirv[5] if len(spirv) > 5 else 0, len(ENVIRONMENTS) - 1)
-    command = [tools.validator, "--target-env", ENVIRONMENTS[version], *_OPTIONS, "in"]
+    command = [tools.validator, "--target-env", ENVIRONMENTS[version], *layouts, "--allow-localsizeid", "in"]
     with scratch_folder() as scratch:
         (scratch / "in").write_bytes(without_source_language(spirv))
         done = process.run(command, scratch, TOOL_SECONDS)

@@ -15,6 +15,7 @@ from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.targets.control import CONTROL_SECONDS, complaint_about, known_answer_shader
+from harness.targets.output_rules import OutputRules
 
 #: One way to use a target, such as an optimiser's list of passes.
 Options = tuple[str, ...]
@@ -60,6 +61,7 @@ class Target(abc.ABC):
     checker: "Target | None" = None
     #: The variables that it needs in its environment, beyond the usual ones.
     env: Mapping[str, str] = {}
+    rules = OutputRules()
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -92,6 +94,14 @@ class Target(abc.ABC):
     def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
         """The frames in which it dies under the debugger, or "" if they cannot be had."""
         return ""
+
+    def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
+        """The frames that it does not leave once it has had `seconds`, or "" if they cannot be had."""
+        return ""
+
+    def describe(self) -> dict[str, str]:
+        """What a user should know of it beyond its build, by heading."""
+        return {}
 
     def commands(self, spirv: bytes, options: Options) -> tuple[tuple[str, ...], ...]:
         """What a maintainer runs to see a failure with the bare tools. A driver has none."""

@@ -55,7 +55,7 @@ class ChainTarget(Target):
         part, spirv, result = self._reached(shader.code.spirv, seconds, options)
         if part is not self._last:
             return Result("unsupported", f"{part.name} makes no module") if result.status == "ok" else result
-        last = part.run(shader.with_spirv(spirv), seconds)
+        last = self.rules.applied(part.run(shader.with_spirv(spirv), seconds))
         return dataclasses.replace(last, compile_seconds=last.compile_seconds + result.seconds)
 
     def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:
@@ -70,6 +70,13 @@ class ChainTarget(Target):
     def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
         part, spirv, _ = self._reached(shader.code.spirv, seconds, options)
         return part.backtrace(shader.with_spirv(spirv), seconds, self._options_of(part, options))
+
+    def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
+        part, spirv, _ = self._reached(shader.code.spirv, seconds, options)
+        return part.hang_backtrace(shader.with_spirv(spirv), seconds, self._options_of(part, options))
+
+    def describe(self) -> dict[str, str]:
+        return {"parts": ", then ".join(part.name for part in self._parts)} | self._last.describe()
 
     def blame(self, spirv: bytes, seconds: float, options: Options, fails: FailsOn) -> Blame | None:
         """That of the first part that fails by itself on what it is given."""
@@ -104,7 +111,8 @@ class ChainTarget(Target):
         spent = 0.0
         for part in self._parts[:-1]:
             result, made = part.translate(spirv, seconds, self._options_of(part, options))
-            if made is None:
+            result = self.rules.applied(result)
+            if made is None or result.status != "ok":
                 return part, spirv, result
             spirv, spent = made, spent + result.seconds
         return self._last, spirv, Result(compile_seconds=spent)

@@ -2,13 +2,24 @@
 
 import contextlib
 import fcntl
-import hashlib
 import os
+import stat
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-#: The same for every process of the machine, whatever its own temporary folder is.
-_LOCK_FOLDER = Path("/tmp")
+_SYSTEM_FOLDER = Path("/run/lock")
+
+
+def lock_folder() -> Path:
+    """The same for every user of the machine, whatever their own temporary folders are.
+
+    A container shares it by mounting the host's.
+    """
+    if named := os.environ.get("SHADEFUZZ_LOCK_FOLDER"):
+        return Path(named)
+    is_for_all = _SYSTEM_FOLDER.is_dir() and _SYSTEM_FOLDER.stat().st_mode & stat.S_IWOTH
+    return _SYSTEM_FOLDER if is_for_all else Path("/tmp")
 
 
 class DeviceLock:
@@ -18,11 +29,11 @@ class DeviceLock:
         self._is_held = False
 
     @contextlib.contextmanager
-    def held(self, device: str, exclusive: bool) -> Iterator[None]:
+    def held(self, uuid: str, exclusive: bool) -> Iterator[None]:
         if self._is_held:
             yield
             return
-        stem = f"shadefuzz-{os.getuid()}-{hashlib.sha256(device.encode()).hexdigest()[:16]}"
+        stem = f"shadefuzz-{uuid}"
         with contextlib.ExitStack() as stack:
             gate, lock = (stack.enter_context(_opened(f"{stem}.{part}")) for part in ("gate", "lock"))
             # Whoever waits for the device holds the gate, or a stream of trials would never let it in.
@@ -38,7 +49,16 @@ class DeviceLock:
 
 @contextlib.contextmanager
 def _opened(name: str) -> Iterator[int]:
-    descriptor = os.open(_LOCK_FOLDER / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600)
+    """Anyone may read the file, which is all that a lock takes. It appears with those rights, or not at all.
+
+    Linux refuses O_CREAT on another user's file in a shared folder.
+    """
+    path = lock_folder() / name
+    if not path.exists():
+        with tempfile.NamedTemporaryFile(dir=path.parent) as new, contextlib.suppress(FileExistsError):
+            os.fchmod(new.fileno(), 0o444)
+            path.hardlink_to(new.name)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
     try:
         yield descriptor
     finally:

@@ -1,15 +1,26 @@
 """Finds the Vulkan drivers that are installed."""
 
+import contextlib
 import os
 import platform
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.system.config import Tools
 from harness.targets.base import TargetError
-from harness.targets.vulkan import VulkanTarget
+from harness.targets.output_rules import OutputRules
+from harness.targets.vulkan import RENDER_NODES, VulkanTarget, closed_render_nodes
 
-_LOADER_FOLDERS = ("/etc/vulkan/icd.d", "/usr/local/share/vulkan/icd.d", "/usr/share/vulkan/icd.d")
+#: Where the loader looks for `vulkan/icd.d`, in its order: each variable, and what stands in for it.
+_XDG_FOLDERS = {
+    "XDG_CONFIG_HOME": "~/.config",
+    "XDG_CONFIG_DIRS": "/etc/xdg",
+    "": "/usr/local/etc:/etc",
+    "XDG_DATA_HOME": "~/.local/share",
+    "XDG_DATA_DIRS": "/usr/local/share:/usr/share",
+}
 #: Browsers ship SwiftShader, outside the loader's folders.
 _BROWSER_FOLDERS = (
     "/usr/lib/chromium",
@@ -19,36 +30,75 @@ _BROWSER_FOLDERS = (
 )
 _SOFTWARE = {"swiftshader": "vk_swiftshader_icd", "lavapipe": "lvp_icd"}
 _OTHER_MACHINES = {"i686", "i386", "x86_64", "aarch64"} - {platform.machine()}
+#: Distributions install all of Mesa's drivers. Without a render node, these are not worth starting.
+_NEED_RENDER_NODES = ("radeon_icd", "intel_icd", "intel_hasvk_icd", "nouveau_icd", "virtio_icd", "asahi_icd")
+#: The generations that a worker offers: GCN 4, GCN 5 and RDNA 2. Any other is made when it is named.
+RADV_FAMILIES = ("polaris10", "vega10", "navi21")
 
 
-def _manifests() -> list[Path]:
-    named = os.environ.get("VK_DRIVER_FILES") or os.environ.get("VK_ICD_FILENAMES") or ""
-    found = [Path(name).absolute() for name in named.split(os.pathsep) if Path(name).is_file()]
-    found += [file for folder in _LOADER_FOLDERS for file in sorted(Path(folder).glob("*.json"))]
-    found += [file for folder in _BROWSER_FOLDERS for file in Path(folder).glob("vk_swiftshader_icd.json")]
+def _listed(variable: str, default: str = "") -> list[Path]:
+    words = (os.environ.get(variable) or default).split(os.pathsep)
+    return [Path(os.path.expanduser(word)).absolute() for word in words if word]  # noqa: PTH111
+
+
+def manifests() -> list[Path]:
+    """Those that the environment names come first. They add to the installed ones, and hide none."""
+    places = [*(_listed("VK_DRIVER_FILES") or _listed("VK_ICD_FILENAMES")), *_listed("VK_ADD_DRIVER_FILES")]
+    for variable, default in _XDG_FOLDERS.items():
+        places += [folder / "vulkan" / "icd.d" for folder in _listed(variable, default)]
+    places += [Path("/usr/share/vulkan/icd.d")]
+    places += [Path(folder, "vk_swiftshader_icd.json") for folder in _BROWSER_FOLDERS]
+    found = []
+    for place in places:
+        if os.path.isdir(place):  # noqa: PTH112
+            found += sorted(place.glob("*.json"))
+        elif os.path.isfile(place):  # noqa: PTH113
+            found.append(place)
     return [file for file in dict.fromkeys(found) if not _OTHER_MACHINES & set(file.name.split("."))]
 
 
-def software_drivers() -> Iterator[VulkanTarget]:
+def _manifest(prefix: str) -> str:
+    return next((str(file) for file in manifests() if file.name.startswith(prefix)), "")
+
+
+def software_drivers(tools: Tools = Tools()) -> Iterator[VulkanTarget]:  # noqa: B008
     """These are known by their files' names, so finding them starts no process."""
-    manifests = _manifests()
     for name, prefix in _SOFTWARE.items():
-        if file := next((file for file in manifests if file.name.startswith(prefix)), None):
-            yield VulkanTarget(name, str(file))
+        if file := _manifest(prefix):
+            yield VulkanTarget(name, file, tools=tools)
 
 
-def hardware_drivers() -> Iterator[VulkanTarget]:
-    """One target for each device, named after it. Most installed drivers have no device."""
-    for file in _manifests():
+def radv(family: str, tools: Tools) -> VulkanTarget | None:
+    """AMD's compiler for one family of GPU, on RADV's null device. None where RADV is not installed."""
+    if not (file := _manifest("radeon_icd")):
+        return None
+    env = {"RADV_FORCE_FAMILY": family, "ACO_DEBUG": "validateir,validatera"}
+    target = VulkanTarget(f"radv-{family}", file, family, env, "compile", tools)
+    target.rules = OutputRules(fail_on="^ACO ERROR")
+    return target
+
+
+def hardware_drivers(tools: Tools) -> Iterator[VulkanTarget]:
+    """One target for each device, named after it, and one for each driver that cannot start."""
+    seen = Counter[str]()
+    for file in manifests():
         if file.name.startswith(tuple(_SOFTWARE.values())):
             continue
-        probe = VulkanTarget(file.name, str(file))
-        try:
-            devices = probe.greeting["devices"]
-        except TargetError:
+        if file.name.startswith(_NEED_RENDER_NODES) and not RENDER_NODES.exists():
             continue
-        finally:
-            probe.close()
-        for device in dict.fromkeys(devices):
-            name = "-".join(re.findall("[a-z0-9]+", re.sub(r"\((r|tm)\)", "", device.lower())))
-            yield VulkanTarget(name[:80] or "gpu", str(file), device)
+        for name, uuid in _devices(file):
+            name = "-".join(re.findall("[a-z0-9]+", re.sub(r"\((r|tm)\)", "", name.lower())))[:76] or "gpu"
+            seen[name] += 1
+            yield VulkanTarget(
+                name if seen[name] == 1 else f"{name}-{seen[name]}", str(file), uuid, tools=tools
+            )
+
+
+def _devices(file: Path) -> list[list[str]]:
+    """Names and UUIDs. A driver that cannot start stands under its file's name, to have its error shown."""
+    probe = VulkanTarget(file.name, str(file))
+    with contextlib.suppress(TargetError), contextlib.closing(probe):
+        probe.greeting  # noqa: B018
+    if probe.devices is None or (not probe.devices and closed_render_nodes()):
+        return [[file.name.partition(".")[0], ""]]
+    return sorted(probe.devices)

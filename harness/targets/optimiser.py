@@ -4,8 +4,10 @@ import bisect
 import re
 
 from fuzzcore.rng import Rng
+from harness.model.declarations import has_local_size_id
 from harness.system import process
 from harness.system.tools import ENVIRONMENTS, scratch_folder
+from harness.system.validator import LAYOUT_OPTIONS
 from harness.targets.base import Blame, FailsOn, Options
 from harness.targets.program import INPUT, OUTPUT, ProgramTarget
 
@@ -55,7 +57,12 @@ class OptimiserTarget(ProgramTarget):
         return Blame(passes[count - 1], passes[:count])
 
     def command(self, spirv: bytes, options: Options) -> list[str]:
-        return [self.program, f"--target-env={ENVIRONMENTS[spirv[5]]}", *options, INPUT, "-o", OUTPUT]
+        return [self.program, *self._module_options(spirv), *options, INPUT, "-o", OUTPUT]
+
+    def _module_options(self, spirv: bytes) -> list[str]:
+        """It validates its input, by rules that a device's features would lift."""
+        environment = ENVIRONMENTS[-1] if has_local_size_id(spirv) else ENVIRONMENTS[spirv[5]]
+        return [f"--target-env={environment}", *LAYOUT_OPTIONS]
 
     def module_from(self, output: bytes, spirv: bytes, options: Options) -> bytes | None:
         return output

@@ -14,8 +14,9 @@ from harness.system import debugger, process
 from harness.system.config import Tools
 from harness.system.files import read_file
 from harness.system.tools import ENVIRONMENTS, ToolFailedError, scratch_folder
-from harness.system.validator import validate
+from harness.system.validator import LAYOUT_OPTIONS, validate
 from harness.targets.base import Build, Options, Target, TargetError, Translated, digest_of, stamps_of
+from harness.targets.control import known_answer_shader
 
 INPUT, OUTPUT = "variant.spv", "output"
 #: A script may stay the same while what it calls is replaced, so the version is asked for again. That takes
@@ -31,7 +32,7 @@ class ProgramTarget(Target):
     ) -> None:
         super().__init__(name)
         self.tools, self.program, self.env, self.checker = tools, program, env, checker
-        self.runs_shaders = checker is not None
+        self.runs_shaders = checker is not None and checker.runs_shaders
         self._stamps: list[tuple[str, int, int]] = []
         self._version, self._version_expires = "", 0.0
 
@@ -43,10 +44,6 @@ class ProgramTarget(Target):
     def module_from(self, output: bytes, spirv: bytes, options: Options) -> bytes | None:
         """Raises `InputError` if the output is not what it should be."""
 
-    def admitted_limit(self, output: str) -> str:
-        """Its words, if it refuses a module for a feature that it does not claim to have."""
-        return ""
-
     def version_command(self) -> Sequence[str]:
         return (self.program, "--version")
 
@@ -55,11 +52,20 @@ class ProgramTarget(Target):
         return ((*environment, *self.command(spirv, options)), *self.check_commands(spirv, options))
 
     def check_commands(self, spirv: bytes, options: Options) -> list[tuple[str, ...]]:
-        return [("spirv-val", "--target-env", ENVIRONMENTS[spirv[5]], "--scalar-block-layout", OUTPUT)]
+        return [
+            (
+                "spirv-val",
+                "--target-env",
+                ENVIRONMENTS[spirv[5]],
+                *LAYOUT_OPTIONS,
+                "--allow-localsizeid",
+                OUTPUT,
+            )
+        ]
 
     @property
     def build(self) -> Build:
-        words = self.command(bytes(8), self.options_for(0))[1:]
+        words = self.command(known_answer_shader().code.spirv, self.options_for(0))[1:]
         try:
             files = [process.find_program(self.program), *words]
             stamps = stamps_of(files)
@@ -86,8 +92,7 @@ class ProgramTarget(Target):
 
     def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:
         result, output = self._execute((), spirv, seconds, options)
-        if result.status == "error" and (limit := self.admitted_limit(result.output)):
-            result.status, result.message = "unsupported", limit
+        result = self.rules.applied(result)
         if result.status != "ok":
             return Translated(result)
         try:
@@ -132,6 +137,18 @@ class ProgramTarget(Target):
             return ""
         result, _ = self._execute(words, shader.code.spirv, seconds, options or self.options_for(0))
         return debugger.backtrace_in(result.output)
+
+    def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
+        if not (words := debugger.sampling_command()):
+            return ""
+        with scratch_folder() as scratch:
+            (scratch / INPUT).write_bytes(shader.code.spirv)
+            command = self.command(shader.code.spirv, options or self.options_for(0))
+            child = process.Child([*words, *command], scratch, self.env)
+            try:
+                return debugger.sample(child, scratch, seconds)
+            finally:
+                child.stop()
 
     def _execute(
         self, before: Sequence[str], spirv: bytes, seconds: float, options: Options

@@ -1,5 +1,7 @@
 """Every target of this machine: the built-in ones that are installed, and those of the config file."""
 
+import dataclasses
+import re
 import shutil
 from collections.abc import Sequence
 from types import TracebackType
@@ -9,7 +11,7 @@ from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES, check_name
 from harness.system.config import Config
 from harness.system.config_schema import OptimiserConfig, TargetConfig, TranslatorConfig
-from harness.targets import drivers
+from harness.targets import drivers, naga
 from harness.targets.base import Target
 from harness.targets.chain import ChainTarget
 from harness.targets.command import CommandTarget
@@ -32,8 +34,13 @@ class Targets:
         self._configs: dict[str, TargetConfig] = {c.kind: c for c in built_in if shutil.which(c.kind)}
         self._configs |= config.targets
         self._made: dict[str, Target] = {
-            d.name: d for d in drivers.software_drivers() if d.name not in config.targets
+            d.name: d for d in drivers.software_drivers(self.tools) if d.name not in config.targets
         }
+        software = [
+            d for name in ("lavapipe", "swiftshader") if isinstance(d := self._made.get(name), VulkanTarget)
+        ]
+        if software and naga.library() and "naga" not in config.targets:
+            self._made["naga"] = naga.NagaTarget("naga", software[0].icd)
         self._making: list[str] = []
         self._has_looked_for_gpus = False
 
@@ -50,15 +57,24 @@ class Targets:
     def names(self) -> list[str]:
         if not self._has_looked_for_gpus:
             self._has_looked_for_gpus = True
-            self._made = {
-                d.name: d for d in drivers.hardware_drivers() if d.name not in self._configs
-            } | self._made
+            families = (drivers.radv(family, self.tools) for family in drivers.RADV_FAMILIES)
+            found = [*drivers.hardware_drivers(self.tools), *filter(None, families)]
+            self._made = {d.name: d for d in found if d.name not in self._configs} | self._made
         return sorted({*self._made, *self._configs})
 
     def __getitem__(self, name: str) -> Target:
         if name == REFERENCE and name not in self._configs:
             return ReferenceTarget(name)
         if name not in self._made and name not in self._configs:
+            if family := re.fullmatch("radv-([a-z0-9_]+)", name):
+                if not (target := drivers.radv(family[1], self.tools)):
+                    raise InputError(f"the target {name!r} needs RADV; Debian has it in mesa-vulkan-drivers")
+                return self._made.setdefault(name, target)
+            if name == "naga":
+                raise InputError(
+                    "the target 'naga' needs a software driver, and the wgpu extra: "
+                    "pip install '.[wgpu]' in a checkout"
+                )
             if name in _PACKAGES:
                 raise InputError(f"the target {name!r} is not installed; Debian has it in {_PACKAGES[name]}")
             check_name("target", name, [*self.names(), REFERENCE])
@@ -67,7 +83,10 @@ class Targets:
                 raise InputError(f"the target {name!r} is part of itself")
             self._making.append(name)
             try:
-                self._made[name] = self._make(name, self._configs[name])
+                config = self._configs[name]
+                made = self._made[name] = self._make(name, config)
+                given = config.model_dump(include={"fail_on", "unsupported", "signature"}, exclude_unset=True)
+                made.rules = dataclasses.replace(made.rules, **given)
             finally:
                 self._making.pop()
         return self._made[name]
@@ -84,7 +103,7 @@ class Targets:
 
     def _make(self, name: str, config: TargetConfig) -> Target:
         if config.kind == "vulkan":
-            return VulkanTarget(name, config.icd, config.device, config.env)
+            return VulkanTarget(name, config.icd, config.device, config.env, config.mode, self.tools)
         if config.kind == "chain":
             *first, last = (self[part] for part in config.targets)
             if not first or not all(isinstance(target, ProgramTarget) for target in first):

@@ -1,4 +1,4 @@
-"""What a device must offer for a module's version, capabilities and extensions."""
+"""What a device must offer for a shader. The tables here are by version, capability and extension."""
 
 import struct
 from collections.abc import Collection, Iterator
@@ -7,6 +7,8 @@ from fuzzcore.settings import ADDABLE_CAPABILITIES, SUBGROUP_CAPABILITIES
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
 from harness.model.shader import Shader
+from harness.system.config import Tools
+from harness.targets import feature_rules
 
 _CORE = """
     Matrix Shader InputAttachment Sampled1D Image1D SampledBuffer ImageBuffer ImageQuery DerivativeControl
@@ -97,12 +99,12 @@ _EXTENSIONS = {
     "SPV_AMD_gcn_shader": "VK_AMD_gcn_shader enabled",
 }
 _VERSIONS = ("Vulkan 1.0", *["Vulkan 1.1"] * 3, "Vulkan 1.2", "Vulkan 1.2", "Vulkan 1.3")
-_STAGES = {"GEOMETRY": "geometryShader", "TESSELLATION_CONTROL": "tessellationShader"}
 
 
-def lacking(shader: Shader, offered: Collection[str]) -> str:
+def lacking(shader: Shader, offered: Collection[str], tools: Tools) -> str:
     """The first thing that the shader needs and the device does not offer, or ""."""
-    found = (need for need in needs_of(shader) if not any(name in offered for name in need.split("|")))
+    needs = needs_of(shader, tools, offered)
+    found = (need for need in needs if not any(name in offered for name in need.split("|")))
     return next(found, "").replace("|", " or ")
 
 
@@ -114,12 +116,15 @@ def addable_capabilities(offered: Collection[str]) -> tuple[str, ...]:
     return tuple(name for name in found if name not in SUBGROUP_CAPABILITIES)
 
 
-def needs_of(shader: Shader) -> list[str]:
-    """Each has its alternatives between bars."""
-    needs = [*shader.needs, *(_STAGES.get(s.stage, "Vulkan 1.0") for run in shader.runs for s in run.stages)]
+def needs_of(shader: Shader, tools: Tools, offered: Collection[str] = ()) -> Iterator[str]:
+    """Each has its alternatives between bars, and may come again. What is `offered` may be left out."""
+    yield from shader.needs
     for code in shader.codes.values():
-        needs += _module_needs(code.spirv)
-    return list(dict.fromkeys(needs))
+        yield from _module_needs(code.spirv)
+    for run in shader.runs:
+        yield from feature_rules.pipeline_needs(shader, run, offered)
+    for name in shader.subjects:
+        yield from feature_rules.layout_needs(shader.codes[name].spirv, offered, tools)
 
 
 def _module_needs(spirv: bytes) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """`spirv-cross` as a target."""
 
-import re
 import shutil
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from fuzzcore.spirv.enums import Op
 from harness.readers.reflection import stage_of
 from harness.system.tools import GLSL_SUFFIXES, compile_glsl, glslang_environment
 from harness.targets.base import Options
+from harness.targets.output_rules import OutputRules
 from harness.targets.program import INPUT, OUTPUT, ProgramTarget
 
 _LANGUAGES = {
@@ -18,7 +18,7 @@ _LANGUAGES = {
     "msl": ("--msl", "--msl-version", "20300"),
 }
 #: How spirv-cross says that a language, or its back end, lacks a feature.
-_LACKS = re.compile(
+_LACKS = (
     r"(?:not|n't) (?:yet |currently )?support|only supported|[Uu]nsupported|Unimplemented|"
     r"Cannot trivially implement|Invalid group operation"
 )
@@ -29,9 +29,7 @@ class TranslatorTarget(ProgramTarget):
 
     kind = "spirv-cross"
     languages: tuple[str, ...] = tuple(_LANGUAGES)
-
-    def admitted_limit(self, output: str) -> str:
-        return next(filter(_LACKS.search, output.splitlines()), "")
+    rules = OutputRules(unsupported=_LACKS)
 
     def version_command(self) -> Sequence[str]:
         """Debian's build does not say its version."""

@@ -1,98 +1,61 @@
-"""A Vulkan driver, in a long-lived runner process that this one supervises."""
+"""A Vulkan driver, which runs shaders or only compiles them."""
 
 import contextlib
 import json
-import pickle
-import socket
-import sys
+import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.model.result import Result
 from harness.model.shader import Shader
-from harness.runner import protocol
-from harness.system import debugger, process
-from harness.system.tools import scratch_folder
+from harness.runner.protocol import NOT_DONE
+from harness.system.config import Tools
+from harness.targets import device_limits, subgroup_sizes
 from harness.targets.base import Build, Options, Target, TargetError, digest_of, stamps_of
+from harness.targets.consuming import with_outputs_consumed
 from harness.targets.control import complaint_about, known_answer_shader
-from harness.targets.device_lock import DeviceLock
+from harness.targets.device_lock import DeviceLock, lock_folder
 from harness.targets.requirements import addable_capabilities, lacking
+from harness.targets.served import START_SECONDS, ServedTarget
 
-_START_SECONDS = 60
-#: A runner is replaced after this many shaders, since drivers leak.
-_RUNS_PER_PROCESS = 500
 _RECOVERY_PAUSES: tuple[float, ...] = (0, 2, 10)
-_SOFTWARE = ("llvmpipe", "swiftshader")
-_ENVIRONMENT = {
-    # A cached shader would skip the compiler.
-    "MESA_SHADER_CACHE_DISABLE": "true",
-    "__GL_SHADER_DISK_CACHE": "0",
-    "NODEVICE_SELECT": "1",
-    "PYTHONPATH": str(Path(__file__).parents[2]),
-}
+_RUNS_NOTHING = 'it accepts work and runs none, as under a drm-shim: set mode = "compile"'
+_Stamps = list[tuple[str, int, int]]
+#: What each compile-only driver said, and its files then. It has no device to lose, so only they can change.
+_known_compilers: dict[str, tuple[dict[str, Any], list[str], _Stamps]] = {}
+RENDER_NODES = Path("/dev/dri")
 
 
-class RunnerFaultError(Exception):
-    """A bug in our runner, not in the driver."""
+def closed_render_nodes() -> list[str]:
+    """A driver that may not open its GPU just finds none."""
+    return [str(node) for node in RENDER_NODES.glob("renderD*") if not os.access(node, os.R_OK | os.W_OK)]
 
 
-class _Runner:
-    def __init__(self, icd: str, device: str, env: Mapping[str, str], wrapper: tuple[str, ...]) -> None:
-        self._stack = contextlib.ExitStack()
-        scratch = self._stack.enter_context(scratch_folder())
-        self._channel, theirs = socket.socketpair()
-        self._stack.enter_context(self._channel)
-        environment = _ENVIRONMENT | dict.fromkeys(("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), icd) | dict(env)
-        with theirs:
-            command = [*wrapper, sys.executable, "-m", "harness.runner.child", str(theirs.fileno()), device]
-            self.child = process.Child(command, scratch, environment, [theirs.fileno()])
-        self._stack.callback(self.child.stop)
-        self.runs = 0
-
-    def send(self, shader: Shader) -> None:
-        self._channel.settimeout(_START_SECONDS)
-        self._channel.sendall(protocol.request(pickle.dumps(shader)))
-
-    def receive(self, deadline: float) -> dict[str, Any]:
-        def read(size: int) -> bytes:
-            data = bytearray()
-            while len(data) < size:
-                more = self.child.wait(deadline, self._channel.fileno()) and self._channel.recv(
-                    size - len(data)
-                )
-                if not more:
-                    raise EOFError
-                data += more
-            return bytes(data)
-
-        return protocol.read_answer(read)
-
-    def exit_status(self) -> int:
-        with contextlib.suppress(process.LimitError):
-            self.child.wait(time.monotonic() + 5)
-        return self.child.stop()
-
-    def close(self) -> None:
-        self._stack.close()
-
-
-class VulkanTarget(Target):
+class VulkanTarget(ServedTarget):
     kind = "vulkan"
-    runs_shaders = True
 
-    def __init__(self, name: str, icd: str, device: str = "", env: Mapping[str, str] = {}) -> None:
-        super().__init__(name)
-        self.icd, self.device, self.env = icd, device, env
-        self._runner: _Runner | None = None
-        self._greeting: dict[str, Any] = {}
+    def __init__(
+        self,
+        name: str,
+        icd: str,
+        device: str = "",
+        env: Mapping[str, str] = {},
+        mode: Literal["run", "compile"] = "run",
+        tools: Tools = Tools(),  # noqa: B008
+    ) -> None:
+        super().__init__(name, icd, env)
+        self.device, self.mode, self.runs_shaders, self._tools = device, mode, mode == "run", tools
+        self._key = repr((icd, device, mode, sorted(env.items())))
+        #: With the driver's files, and their stamps when the latest runner started.
+        self._greeting, self._files, self._stamps = _known_compilers.get(self._key, ({}, [], []))
+        #: Those when it last computed a known answer.
+        self._checked_stamps: _Stamps = []
         self._lock = DeviceLock()
         self._was_lost = False
-        #: Of the driver's files, when the latest runner started and when it last computed a known answer.
-        self._stamps: list[tuple[str, int, int]] = []
-        self._checked_stamps: list[tuple[str, int, int]] = []
-        self._files: list[str] = []
+        #: The name and the UUID of each of the driver's devices. None until the driver has started.
+        self.devices: list[list[str]] | None = None
 
     @property
     def greeting(self) -> dict[str, Any]:
@@ -108,36 +71,47 @@ class VulkanTarget(Target):
 
     @property
     def is_gpu(self) -> bool:
-        return not str(self.greeting["device"]).lower().startswith(_SOFTWARE)
+        return not self.greeting["is_cpu"] and self.runs_shaders
 
     @property
     def capabilities(self) -> tuple[str, ...]:
         return addable_capabilities(self.greeting["features"])
 
     def alone(self) -> contextlib.AbstractContextManager[None]:
-        return self._lock.held(self.greeting["device"], exclusive=True) if self.is_gpu else super().alone()
+        return self._lock.held(self.greeting["uuid"], exclusive=True) if self.is_gpu else super().alone()
 
     @property
     def build(self) -> Build:
         greeting = self.greeting
         version = f"{greeting['device']}, {greeting['driver']}"
-        digest = digest_of(self._files[1:], version, sorted(self.env.items()))
-        return Build(version, digest, tuple(greeting["features"]))
+        settings = sorted(self.env.items())
+        if not self.runs_shaders:
+            settings.append(("mode", self.mode))
+        return Build(version, digest_of(self._files[1:], version, settings), tuple(greeting["features"]))
+
+    def describe(self) -> dict[str, str]:
+        greeting = self.greeting
+        found = {"driver": self.icd, "libraries": " ".join(self._files[1:]), "UUID": greeting["uuid"]}
+        if self.is_gpu:
+            found["locked in"] = str(lock_folder())
+        limits = greeting["limits"]
+        return found | {"limits": " ".join(f"{name}={_word(limits[name])}" for name in device_limits.SHOWN)}
 
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         if shader.cannot_run:
             return Result("unsupported", shader.cannot_run)
-        if missing := lacking(shader, frozenset(self.greeting["features"])):
+        greeting = self.greeting
+        if missing := lacking(shader, frozenset(greeting["features"]), self._tools):
             return Result("unsupported", f"the device lacks {missing}")
-        if shader.mode == "run" and self._checked_stamps != self._stamps:
+        if excess := device_limits.exceeded(shader, greeting["limits"]):
+            return Result("unsupported", excess)
+        if self._checked_stamps != self._stamps and (shader.mode == "run" or not self.runs_shaders):
             self.check_health()
-        if not self.is_gpu:
-            return self._run(shader, seconds)
-        with self._lock.held(self.greeting["device"], exclusive=False):
+        with self._shared():
             if self._was_lost:
                 self.check_health()
             result = self._run(shader, seconds)
-        self._was_lost = result.status in ("crash", "hang")
+        self._was_lost = self.is_gpu and result.status in ("crash", "hang")
         return result
 
     def check_health(self) -> None:
@@ -145,87 +119,48 @@ class VulkanTarget(Target):
 
         One hang can leave a GPU broken for a while, and every later shader would then look like a bug.
         """
-        for pause in _RECOVERY_PAUSES if self._was_lost else (0,):
+        for pause in _RECOVERY_PAUSES if self.is_gpu and self._was_lost else (0,):
             time.sleep(pause)
             try:
-                result = self._run(known_answer_shader(), _START_SECONDS)
+                with self._shared():
+                    result = self._run(known_answer_shader(), START_SECONDS)
             except TargetError as error:
                 result = Result("crash", str(error))
             complaint = complaint_about(result) or (result.message if result.status != "ok" else "")
             if not complaint:
                 self._checked_stamps, self._was_lost = self._stamps, False
                 return
+            if result.message == NOT_DONE and not self._was_lost:
+                complaint = _RUNS_NOTHING
             self.close()
         self._checked_stamps = []
         raise TargetError(self.name, f"it is unwell: {complaint}")
 
-    def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        if not (words := debugger.command()):
-            return ""
-        self.close()
-        try:
-            self._start(words)
-            return debugger.backtrace_in(self._run(shader, seconds).output)
-        except TargetError:
-            return ""  # gdb may not be allowed to trace here.
-        finally:
-            self.close()
+    def _shared(self) -> contextlib.AbstractContextManager[None]:
+        return (
+            self._lock.held(self.greeting["uuid"], exclusive=False)
+            if self.is_gpu
+            else contextlib.nullcontext()
+        )
 
-    def _run(self, shader: Shader, seconds: float) -> Result:
-        if self._runner and (self._runner.runs >= _RUNS_PER_PROCESS or not self._runner.child.is_alive):
-            self.close()
-        runner = self._runner or self._start()
-        runner.runs += 1
-        runner.child.output = process.Output()
-        try:
-            result = self._exchange(runner, shader, seconds)
-        except BaseException:
-            self.close()
-            raise
-        if result.status not in ("ok", "unsupported"):
-            self.close()
-        result.output = str(runner.child.output)
-        return result
+    def _arguments(self) -> tuple[str, ...]:
+        return ("harness.runner.child", self.device, self.mode)
 
-    def close(self) -> None:
-        if self._runner:
-            self._runner.close()
-            self._runner = None
+    def _prepared(self, shader: Shader) -> Shader:
+        shader = subgroup_sizes.settled(shader, self._greeting["limits"], self._greeting["features"])
+        return shader if self.runs_shaders else with_outputs_consumed(shader)
 
-    def _exchange(self, runner: _Runner, shader: Shader, seconds: float) -> Result:
-        start, phase = time.monotonic(), ""
-        try:
-            runner.send(shader)
-            while "status" not in (fields := runner.receive(start + seconds)):
-                if "fault" in fields:
-                    raise RunnerFaultError(fields["fault"])
-                phase = fields["phase"]
-            return Result(**fields)
-        except process.LimitError as error:
-            return Result("hang", str(error), phase=phase, run_seconds=time.monotonic() - start)
-        except (EOFError, OSError, ValueError):
-            status = runner.exit_status()
-            result = Result(
-                "crash", process.describe_exit(status), phase=phase, run_seconds=time.monotonic() - start
-            )
-            result.doubt = process.outside_cause(status)
-            return result
-
-    def _start(self, wrapper: tuple[str, ...] = ()) -> _Runner:
-        if not Path(self.icd).is_file():
-            raise TargetError(self.name, f"the driver's file {self.icd} does not exist")
-        runner = _Runner(self.icd, self.device, self.env, wrapper)
-        try:
-            greeting = runner.receive(time.monotonic() + _START_SECONDS)
-        except (process.LimitError, EOFError, OSError):
-            greeting = {"error": f"the runner ended: {str(runner.child.output).strip()[-400:]}"}
+    def _greeted(self, greeting: dict[str, Any]) -> None:
+        self.devices = greeting.get("devices")
+        if self.devices == [] and (closed := closed_render_nodes()):
+            greeting["error"] += f"; this user is not in the group that may open {', '.join(closed)}"
         if "error" in greeting:
-            runner.close()
-            raise TargetError(self.name, f"the driver {self.icd} cannot be used: {greeting['error']}")
-        self._runner, self._greeting = runner, greeting
+            return
+        self._greeting = greeting
         self._files = [self.icd, *self._driver_libraries()]
         self._stamps = stamps_of(self._files)
-        return runner
+        if not self.runs_shaders:
+            _known_compilers[self._key] = (greeting, self._files, self._stamps)
 
     def _driver_libraries(self) -> list[str]:
         """The driver's own library, and the compiler that it has loaded."""
@@ -234,3 +169,7 @@ class VulkanTarget(Target):
         ]
         names = (library, "libLLVM", "libnvidia-glvkspirv", "libnvidia-gpucomp")
         return [file for file in self._greeting["libraries"] if Path(file).name.startswith(names)]
+
+
+def _word(limit: int | list[int]) -> str:
+    return "x".join(map(str, limit)) if isinstance(limit, list) else str(limit)

@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 
 from fuzzcore import FuzzerFaultError, Log, Settings, fuzz
 from fuzzcore.rng import Rng
+from harness.model.result import RunnerFaultError
 from harness.model.shader import Shader
 from harness.oracle.judge import PATIENCE, Failure, Judge, Kind
 from harness.oracle.qualification import Qualification
 from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.targets.base import Target
-from harness.targets.vulkan import RunnerFaultError
 from harness.trials.feedback import Feedback
 
 #: "flaky" failed once and not again. "inconclusive" showed something that proves nothing. "skipped" did

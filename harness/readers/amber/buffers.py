@@ -24,7 +24,14 @@ COMPARE_OPS = (
     "greater_or_equal",
     "always",
 )
-_ADDRESS_MODES = ("repeat", "mirrored_repeat", "clamp_to_edge", "clamp_to_border", "mirrored_clamp_to_edge")
+_ADDRESS_MODES = (
+    "repeat",
+    "mirrored_repeat",
+    "clamp_to_edge",
+    "clamp_to_border",
+    "mirror_clamp_to_edge",
+    "mirrored_clamp_to_edge",
+)
 _BORDER_COLORS = tuple(
     f"{kind}_{color}"
     for kind in ("float", "int")

@@ -26,7 +26,7 @@ _STENCIL_OPS = (
     *(f"{way}_and_{end}" for way in ("increment", "decrement") for end in ("clamp", "wrap")),
 )
 _BLEND_FACTORS = (
-    *("zero", "one", "src_alpha_saturate"),
+    *("zero", "one", "src_alpha_saturate", "costant_alpha"),
     *(
         f"{a}{b}_{c}"
         for a in ("", "one_minus_")
@@ -220,7 +220,9 @@ class PipelineReader:
 
     def _set(self, field: str, prefix: str, known: tuple[str, ...]) -> None:
         word = self._tokens.one_of(prefix.lower().replace("_", " "), known)
-        self._pipeline.state[field] = f"{prefix}_{word.upper().replace('SUBSTRACT', 'SUBTRACT')}"
+        # Amber misspells these.
+        word = word.replace("substract", "subtract").replace("costant", "constant")
+        self._pipeline.state[field] = f"{prefix}_{word.upper()}"
 
     def _depth(self) -> None:
         tokens, state = self._tokens, self._pipeline.state

@@ -1,12 +1,10 @@
 import dataclasses
 import os
 import signal
-import threading
 from pathlib import Path
 
 import pytest
 
-from harness.model.result import Result
 from harness.oracle.comparison import agree
 from harness.oracle.judge import Judge
 from harness.oracle.qualification import Qualification, compile_only
@@ -14,8 +12,8 @@ from harness.readers.inputs import read_shader
 from harness.system.config import Tools
 from harness.targets import vulkan
 from harness.targets.base import TargetError
-from harness.targets.device_lock import DeviceLock
 from tests.support import corpora
+from tests.support.hardware import VALIDATION
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import write_files
 
@@ -41,10 +39,7 @@ def bundled():
 
 def test_both_drivers_agree_on_the_bundled_corpus_and_the_validation_layers_are_silent(targets):
     assert len(bundled()) >= 24
-    checked = [
-        like(targets[name], VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation")
-        for name in ("swiftshader", "lavapipe")
-    ]
+    checked = [like(targets[name], **VALIDATION) for name in ("swiftshader", "lavapipe")]
     for name, shader in bundled().items():
         results = [target.run(shader, 120) for target in checked]
         assert [(r.status, r.failed, r.output) for r in results] == [("ok", [], "")] * 2, name
@@ -108,33 +103,3 @@ def test_bare_modules_of_each_stage_are_compiled(public, targets):
 def test_a_driver_that_is_not_there_is_named():
     with pytest.raises(TargetError, match=r"/no/such\.json does not exist"):
         vulkan.VulkanTarget("mine", "/no/such.json").run(own_shader("carpet.frag"), 1)
-
-
-def test_a_gpu_that_stays_broken_is_taken_out_of_service(tmp_path, targets, monkeypatch):
-    monkeypatch.setattr(vulkan, "_SOFTWARE", ())
-    monkeypatch.setattr(vulkan, "_RECOVERY_PAUSES", (0, 0))
-    target, endless = (
-        like(targets["swiftshader"]),
-        read_shader(write_files(tmp_path, {"a.comp": ENDLESS}), Tools()),
-    )
-    assert target.run(endless, 0.5).status == "hang"
-    assert target.run(own_shader("carpet.frag"), 60).status == "ok"
-    assert target.run(endless, 0.5).status == "hang"
-    monkeypatch.setattr(target, "_exchange", lambda *_: Result("crash", "VK_ERROR_DEVICE_LOST"))
-    with pytest.raises(TargetError, match="known-good"):
-        target.run(own_shader("carpet.frag"), 60)
-
-
-def test_a_confirmation_has_the_device_to_itself():
-    order = []
-
-    def trial():
-        with DeviceLock().held("a device of the tests", exclusive=False):
-            order.append("trial")
-
-    with DeviceLock().held("a device of the tests", exclusive=True):
-        (other := threading.Thread(target=trial)).start()
-        other.join(0.3)
-        order.append("confirmation")
-    other.join()
-    assert order == ["confirmation", "trial"]

@@ -1,0 +1,90 @@
+"""Says what a shader needs of a device, in the only names that Amber's parser takes."""
+
+from collections.abc import Iterator
+
+from harness.model.shader import Shader
+from harness.system.config import Tools
+from harness.targets.requirements import needs_of
+
+#: The features of Vulkan 1.0 that a shader can need. They are written as they are.
+_PLAIN = """
+    fullDrawIndexUint32 imageCubeArray independentBlend geometryShader tessellationShader sampleRateShading
+    dualSrcBlend logicOp depthClamp depthBiasClamp fillModeNonSolid depthBounds wideLines largePoints
+    multiViewport samplerAnisotropy vertexPipelineStoresAndAtomics fragmentStoresAndAtomics
+    shaderTessellationAndGeometryPointSize shaderImageGatherExtended shaderStorageImageExtendedFormats
+    shaderStorageImageMultisample shaderStorageImageReadWithoutFormat shaderStorageImageWriteWithoutFormat
+    shaderUniformBufferArrayDynamicIndexing shaderSampledImageArrayDynamicIndexing
+    shaderStorageBufferArrayDynamicIndexing shaderStorageImageArrayDynamicIndexing shaderClipDistance
+    shaderCullDistance shaderFloat64 shaderInt64 shaderInt16 shaderResourceResidency shaderResourceMinLod
+""".split()  # noqa: SIM905
+#: The later ones that it knows: its prefix, the extension that it asks for too, and the features.
+_GROUPS = (
+    ("VariablePointerFeatures", "KHR_variable_pointers", "variablePointers variablePointersStorageBuffer"),
+    ("Float16Int8Features", "KHR_shader_float16_int8", "shaderFloat16 shaderInt8"),
+    (
+        "VulkanMemoryModelFeatures",
+        "KHR_vulkan_memory_model",
+        "vulkanMemoryModel vulkanMemoryModelDeviceScope",
+    ),
+    (
+        "Storage8BitFeatures",
+        "KHR_8bit_storage",
+        "storageBuffer8BitAccess uniformAndStorageBuffer8BitAccess storagePushConstant8",
+    ),
+    (
+        "Storage16BitFeatures",
+        "KHR_16bit_storage",
+        "storageBuffer16BitAccess uniformAndStorageBuffer16BitAccess storagePushConstant16 "
+        "storageInputOutput16",
+    ),
+    ("SubgroupSizeControl", "EXT_subgroup_size_control", "subgroupSizeControl computeFullSubgroups"),
+    ("BufferDeviceAddressFeatures", "KHR_buffer_device_address", "bufferDeviceAddress"),
+    (
+        "ShaderSubgroupExtendedTypesFeatures",
+        "KHR_shader_subgroup_extended_types",
+        "shaderSubgroupExtendedTypes",
+    ),
+    (
+        "ZeroInitializeWorkgroupMemoryFeatures",
+        "KHR_zero_initialize_workgroup_memory",
+        "shaderZeroInitializeWorkgroupMemory",
+    ),
+)
+_GROUPED = {name: (prefix, extension) for prefix, extension, names in _GROUPS for name in names.split()}
+#: Amber has no name for these features, and can only ask for their extensions.
+_EXTENSIONS_OF = {
+    "shaderTerminateInvocation": "VK_KHR_shader_terminate_invocation",
+    "shaderDemoteToHelperInvocation": "VK_EXT_shader_demote_to_helper_invocation",
+    "shaderDrawParameters": "VK_KHR_shader_draw_parameters",
+    "shaderIntegerDotProduct": "VK_KHR_shader_integer_dot_product",
+    "samplerMirrorClampToEdge": "VK_KHR_sampler_mirror_clamp_to_edge",
+    "scalarBlockLayout": "VK_EXT_scalar_block_layout",
+    "maintenance4": "VK_KHR_maintenance4",
+}
+_FLOAT_CONTROLS = ("shaderDenorm", "shaderRoundingMode", "shaderSignedZero")
+
+
+def feature_lines(shader: Shader, tools: Tools) -> list[str]:
+    lines = dict.fromkeys(line for need in needs_of(shader, tools) for line in _lines(need))
+    return [*lines, ""]
+
+
+def _lines(need: str) -> Iterator[str]:
+    name = need.partition("|")[0]
+    if name.startswith("Vulkan") or "|Vulkan 1.3" in need:
+        return
+    if name in _GROUPED:
+        prefix, extension = _GROUPED[name]
+        yield from (f"DEVICE_FEATURE {prefix}.{name}", f"DEVICE_EXTENSION VK_{extension}")
+    elif name in _PLAIN or name.startswith("SubgroupSupported"):
+        yield f"DEVICE_FEATURE {name}"
+    elif name.startswith(_FLOAT_CONTROLS):
+        # A capability allows any width. The execution mode's own need names one.
+        if name == need:
+            yield f"DEVICE_PROPERTY FloatControlsProperties.{name}"
+            yield "DEVICE_EXTENSION VK_KHR_shader_float_controls"
+    elif name.startswith("VK_") or name in _EXTENSIONS_OF:
+        kind = "INSTANCE" if "physical_device" in name else "DEVICE"
+        yield f"{kind}_EXTENSION {_EXTENSIONS_OF.get(name, name).split()[0]}"
+    else:
+        yield f"# It also needs {need.replace('|', ' or ')}, which Amber cannot ask for."
