@@ -11,7 +11,8 @@ from fuzzcore.spirv.module import Block, Function, Module
 from fuzzcore.spirv.opcodes import SPEC_CONSTANTS
 from fuzzcore.spirv.types import Type
 
-_WIDTH_CAPABILITIES = {
+#: By whether it is a float's, and the width.
+WIDTH_CAPABILITIES = {
     (False, 8): Capability.Int8,
     (False, 16): Capability.Int16,
     (False, 64): Capability.Int64,
@@ -19,12 +20,6 @@ _WIDTH_CAPABILITIES = {
     (True, 64): Capability.Float64,
 }
 _LOGICAL, _GLSL450 = 0, 1
-
-
-def width_capabilities(expression: Expression) -> list[int]:
-    scalars = (scalar for node in subtrees(expression) for scalar in node.type.scalars)
-    found = (_WIDTH_CAPABILITIES.get((scalar.kind == "float", scalar.width)) for scalar in scalars)
-    return sorted(set(filter(None, found)))
 
 
 def empty_compute_shader(version: tuple[int, int], invocations: int = 1) -> tuple[Context, Instruction]:
@@ -54,7 +49,7 @@ def declare_type(ctx: Context, type_: DataType) -> Type:
     if type_.kind == "bool":
         return declare.bool_type()
     if not type_.parts:
-        if capability := _WIDTH_CAPABILITIES.get((type_.kind == "float", type_.width)):
+        if capability := WIDTH_CAPABILITIES.get((type_.kind == "float", type_.width)):
             ctx.edit.add_capability(capability)
         if type_.kind == "float":
             return declare.float_type(type_.width)

@@ -44,6 +44,14 @@ class DataType(NamedTuple):
     def is_int(self) -> bool:
         return self.kind in ("uint", "sint")
 
+    @property
+    def is_scalar_or_vector(self) -> bool:
+        return self.kind == "vector" or not self.parts
+
+    @property
+    def has_floats(self) -> bool:
+        return self.kind == "float" or any(part.has_floats for part in self.parts)
+
     def times(self, count: int) -> DataType:
         """A vector of this scalar, or the scalar itself for a count below 2."""
         return DataType("vector", 0, (self,) * count) if count > 1 else self

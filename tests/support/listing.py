@@ -48,8 +48,8 @@ _SECTIONS = [
     r"OpEntryPoint",
     r"OpExecutionMode",
     r"OpString|OpSource",
-    r"Op(Original)?Name",
-    r"Op(Group)?(Original)?Decorat",
+    r"Op(Member)?Name",
+    r"Op(Group)?(Member)?Decorat",
     r"OpType|OpConstant|OpSpecConstant|OpUndef|OpVariable %\w+ (?!Function)",
 ]
 _ENDS_BLOCK = {FORMS[opcode].name for opcode in TERMINATORS}

@@ -2,7 +2,7 @@ from fuzzcore.analysis.operands import takes_any_value
 from fuzzcore.context import Context
 from fuzzcore.facts.uniforms import KnownUniform
 from fuzzcore.spirv.enums import Op
-from fuzzcore.spirv.instruction import Id, Place
+from fuzzcore.spirv.instruction import Id, Instruction, Place
 from fuzzcore.spirv.types import Type
 from fuzzcore.transformation import Transformation
 
@@ -36,10 +36,7 @@ class ReplaceConstantWithUniform(Transformation, kind="replace_constant_with_uni
         user, known = ctx.places[self.user], self._known(ctx)
         assert known is not None
         before, wanted = ctx.point_of_use(user, self.slot), ctx.type_of(user.operands[self.slot])
-        pointer = ctx.declare.pointer_type(ctx.places[self.variable].storage_class, known.type)
-        indices = [ctx.declare.uint(index) for index in self.indices]
-        element = ctx.edit.emit(before, Op.AccessChain, pointer.id, self.variable, *indices)
-        value = ctx.edit.emit(before, Op.Load, known.type.id, element)
+        value = load_uniform(ctx, before, known)
         if wanted is not known.type:
             value = ctx.edit.emit(before, _conversion(known.type, wanted), wanted.id, value)
         ctx.edit.set_operand(user, self.slot, value)
@@ -47,6 +44,13 @@ class ReplaceConstantWithUniform(Transformation, kind="replace_constant_with_uni
     def _known(self, ctx: Context) -> KnownUniform | None:
         wanted = (self.variable, self.indices)
         return next((known for known in ctx.facts.uniforms if known[:2] == wanted), None)
+
+
+def load_uniform(ctx: Context, before: Instruction, known: KnownUniform) -> Id:
+    pointer = ctx.declare.pointer_type(ctx.places[known.variable].storage_class, known.type)
+    indices = [ctx.declare.uint(index) for index in known.indices]
+    element = ctx.edit.emit(before, Op.AccessChain, pointer.id, known.variable, *indices)
+    return ctx.edit.emit(before, Op.Load, known.type.id, element)
 
 
 def holds(ctx: Context, known: KnownUniform, constant: Id) -> bool:
