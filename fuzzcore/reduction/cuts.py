@@ -17,7 +17,7 @@ _NAMES_AND_SOURCES = frozenset(
     {Op.Name, Op.MemberName, Op.Source, Op.SourceExtension, Op.SourceContinued, Op.ModuleProcessed}
 )
 _OPTIONAL = frozenset({Op.Capability, Op.Extension, Op.ExtInstImport, Op.String})
-#: Without one of these a module may be undefined, in a way that neither validator nor interpreter sees.
+#: Without one of these a result may be undefined or free to vary, unseen by validator and interpreter.
 _PROMISES = frozenset(
     {
         Decoration.Aliased,
@@ -25,6 +25,7 @@ _PROMISES = frozenset(
         Decoration.Coherent,
         Decoration.Volatile,
         Decoration.NonUniform,
+        Decoration.NoContraction,
     }
 )
 

@@ -10,11 +10,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from fuzzcore.expressions.tree import Operation, operations
+from fuzzcore.garbage import collected_afterwards
 from harness.culprits import naming, surroundings
 from harness.culprits.culprit import Culprit
 from harness.culprits.examiner import Examiner, TimeSpentError
+from harness.culprits.graph import Node, ancestors
 from harness.culprits.probing import Fault, faults_among, simplest
-from harness.culprits.tracing import Node, Trace, ancestors
+from harness.culprits.tracing import Trace
 from harness.culprits.windows import windows, within_window
 from harness.model.shader import Shader
 from harness.reference.lawful import Spot
@@ -65,6 +67,7 @@ def _unattributed(spot: Spot, stores: list[Node]) -> Culprit:
     return Culprit(surroundings.key_within(constructs), title, False, spot.name, spot.number)
 
 
+@collected_afterwards
 def attribute(shader: Shader, spots: Sequence[Spot], examiner: Examiner) -> list[Attribution]:
     """For enough of the spots to stand for all. Those that time does not reach have no faults."""
     is_drawn = any(run.draw for run in shader.runs)

@@ -10,6 +10,7 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fuzzcore.expressions.freedoms import is_dependable
 from fuzzcore.expressions.tree import Bits, DataType
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.reduction import cuts
@@ -24,8 +25,10 @@ from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id
 from harness.culprits.attribution import attribute
 from harness.culprits.examiner import Examiner, Outcome, TimeSpentError
+from harness.culprits.graph import Node, ancestors, is_data
 from harness.culprits.scenes import without_unused
-from harness.culprits.tracing import Node, Trace, ancestors, is_data
+from harness.culprits.tracing import Trace
+from harness.culprits.windows import windows
 from harness.model.elements import NORMALISED
 from harness.model.shader import Shader
 from harness.reference.lawful import Spot
@@ -76,6 +79,10 @@ def witness(examiner: Examiner, shader: Shader, spots: Sequence[Spot], least_gap
     return Witness(shader, spot, outcome)
 
 
+def _reads_floats(node: Node) -> bool:
+    return node.is_computed and any(node.index.types[s.instruction.type_id].has_floats for s in node.sources)
+
+
 class Cutting:
     """`best` is the smallest so far, at any time."""
 
@@ -87,6 +94,7 @@ class Cutting:
         #: Other spots may be wrong for other reasons, so they count only once their stores are gone.
         self._spots = spots if first.spot.pixel else [first.spot]
         self._gap = 1
+        self._was_dependable = self._is_dependable(first)
         self._accept(first)
 
     def run(self) -> Witness:
@@ -158,9 +166,19 @@ class Cutting:
 
     def _has_slipped(self, found: Witness) -> bool:
         """A cut that keeps both the right value and the wrong one has kept the bug."""
-        if self._may_slip or found.values == self._last.values:
+        if found.values == self._last.values:
             return False
-        return any(each.faults for each in attribute(found.shader, [found.spot], self._examiner))
+        if self._was_dependable and not self._is_dependable(found):
+            return True
+        return not self._may_slip and any(
+            each.faults for each in attribute(found.shader, [found.spot], self._examiner)
+        )
+
+    def _is_dependable(self, found: Witness) -> bool:
+        """Whether no lawful reordering of floats could explain the wrong value."""
+        stores = Trace(found.shader, [found.spot], self._examiner.steps).stores_to(found.spot)
+        last_runs = {node.instruction: node for node in ancestors(stores)[::-1] if _reads_floats(node)}
+        return all(is_dependable(window) for node in last_runs.values() for window in windows(node))
 
     def _accept(self, found: Witness) -> None:
         examiner, outcome, self._last = self._examiner, found.outcome, found

@@ -54,7 +54,7 @@ class Isolated(NamedTuple):
 
 def _pieces(type_: DataType) -> Iterator[DataType]:
     """The scalars and vectors that a value is stored as."""
-    if type_.kind in ("matrix", "array", "struct"):
+    if not type_.is_scalar_or_vector:
         for part in type_.parts:
             yield from _pieces(part)
     else:
@@ -177,7 +177,7 @@ class _Builder:
         return id_
 
     def _load(self, type_: DataType, bits: Bits, row: Id) -> Id:
-        if type_.parts and type_.kind != "vector":
+        if not type_.is_scalar_or_vector:
             parts = [self._load(*part, row) for part in zip(type_.parts, bits, strict=True)]
             return self._emit(Op.CompositeConstruct, type_, *parts)
         pointer, piece, span = self.given.take(self._end, row)
@@ -186,7 +186,7 @@ class _Builder:
         return value if piece == type_ else self._emit(Op.INotEqual, type_, value, self._splat(piece, 0))
 
     def _store(self, value: Id, type_: DataType) -> Iterator[range]:
-        if type_.parts and type_.kind != "vector":
+        if not type_.is_scalar_or_vector:
             for n, part in enumerate(type_.parts):
                 yield from self._store(self._emit(Op.CompositeExtract, part, value, n), part)
             return

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fuzzcore.expressions.evaluation import evaluate
+from fuzzcore.expressions.freedoms import is_dependable
 from fuzzcore.expressions.tree import Expression, Leaf, Operation, leaves
 from harness.culprits.examiner import Examiner
 from harness.culprits.isolation import MADE, isolate
@@ -31,7 +31,7 @@ _KNOWN: weakref.WeakKeyDictionary[Target, dict[object, Fault]] = weakref.WeakKey
 
 
 def faults_among(examiner: Examiner, expressions: Iterable[Operation]) -> dict[Operation, Fault]:
-    listed = [expression for expression in dict.fromkeys(expressions) if evaluate(expression) is not None]
+    listed = [expression for expression in dict.fromkeys(expressions) if is_dependable(expression)]
     found: dict[Operation, Fault] = {}
     for start in range(0, len(listed), _BATCH):
         found |= _probe(examiner, listed[start : start + _BATCH], _HALVINGS)

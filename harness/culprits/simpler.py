@@ -98,6 +98,7 @@ def simpler(expression: Operation, widths: tuple[int, ...]) -> list[Operation]:
     number = 1 + max(leaf.number for leaf in leaves(expression))
     for node in subtrees(expression):
         found += (replaced(expression, node, other) for other in _stand_ins(node, number))
+    found += _with_other_signs(expression)
     found += (_component(expression, n) for n in range(len(expression.type.parts)))
     for old in dict.fromkeys(s._replace(kind="uint") if s.is_int else s for s in _scalars(expression)):
         for width in widths:
@@ -141,10 +142,6 @@ def _stand_ins(node: Expression, number: int) -> Iterator[Expression]:
         yield node._replace(name=name)
         if len({operand.type for operand in node.operands}) == 1 and len(node.operands) == 2:
             yield node._replace(name=name, operands=node.operands[::-1])
-        if name[0] != node.name[0] and {name[0], node.name[0]} == {"S", "U"} and "Shift" not in name:
-            # A fold that goes by its operands' types fails for the one sign as it does for the other.
-            if all(isinstance(operand, Leaf) for operand in node.operands):
-                yield _with_other_signs(node._replace(name=name))
     for name, bound in zip(_CLAMPS.get(node.name, ()), node.operands[1:], strict=False):
         yield node._replace(name=name, operands=(node.operands[0], bound))
     if node.name in _CLAMPS:
@@ -157,13 +154,19 @@ def retyped(type_: DataType, change: Callable[[DataType], DataType]) -> DataType
     return change(type_)
 
 
-def _with_other_signs(node: Operation) -> Operation:
+def _with_other_signs(expression: Operation) -> Iterator[Expression]:
+    """A fold that goes by types, and not by its opcode, fails alike for the sibling of the other sign."""
     others: dict[Kind, Kind] = {"uint": "sint", "sint": "uint"}
 
     def flip(scalar: DataType) -> DataType:
         return scalar._replace(kind=others.get(scalar.kind, scalar.kind))
 
-    return node._replace(operands=tuple(o._replace(type=retyped(o.type, flip)) for o in node.operands))
+    if len(operations(expression)) == 1:
+        flipped = rebuilt(expression, lambda _, node: node._replace(type=retyped(node.type, flip)))
+        assert isinstance(flipped, Operation)
+        yield from (
+            flipped._replace(name=name) for name in _EARLIER.get(expression.name, ()) if name[0] == "S"
+        )
 
 
 def _component(expression: Expression, n: int) -> Expression | None:

@@ -6,7 +6,7 @@ from fuzzcore.expressions.tree import DataType, Expression, Leaf, Operation, Sou
 from fuzzcore.interpreter.pointers import Address, Local
 from fuzzcore.spirv.enums import Decoration, Glsl, Op
 from fuzzcore.spirv.grammar import FORMS
-from harness.culprits.tracing import Node
+from harness.culprits.graph import Node
 
 _GLSL_NAMES = {number: name for name, number in vars(Glsl).items() if not name.startswith("_")}
 _DECORATIONS = (
