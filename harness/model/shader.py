@@ -244,6 +244,14 @@ class Shader:
         return [command for command in self.commands if isinstance(command, Run)]
 
     @property
+    def distinct_runs(self) -> list[Run]:
+        """A script may repeat one many thousand times."""
+        runs = self.runs
+        if len(runs) < 2:
+            return runs
+        return list({repr(run): run for run in {id(run): run for run in runs}.values()}.values())
+
+    @property
     def subjects(self) -> list[str]:
         """The modules that can be fuzzed."""
         return [name for name, code in self.codes.items() if code.is_users]

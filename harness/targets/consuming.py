@@ -16,11 +16,7 @@ _BEFORE_RASTERISER = ("VERTEX", "TESSELLATION_EVALUATION", "GEOMETRY")
 def with_outputs_consumed(shader: Shader) -> Shader:
     """For a target that only compiles: it changes what a draw would write. Each pipeline is kept once."""
     shader = dataclasses.replace(shader, codes=dict(shader.codes), buffers=dict(shader.buffers))
-    runs: list[Run] = []
-    for run in shader.runs:
-        if run not in runs:
-            runs.append(run)
-    return dataclasses.replace(shader, commands=tuple(_consuming(shader, run) for run in runs))
+    return dataclasses.replace(shader, commands=tuple(_consuming(shader, run) for run in shader.distinct_runs))
 
 
 def _consuming(shader: Shader, run: Run) -> Run:

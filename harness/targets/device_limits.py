@@ -49,7 +49,7 @@ _Demands = Iterator[tuple[str, float | tuple[int, ...]]]
 
 def exceeded(shader: Shader, limits: Mapping[str, Any]) -> str:
     """The first limit that the shader goes past, in words, or ""."""
-    for run in shader.runs:
+    for run in shader.distinct_runs:
         for name, amount in _demands(shader, run):
             pairs = (
                 zip(amount, limits[name], strict=True)

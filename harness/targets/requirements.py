@@ -121,7 +121,7 @@ def needs_of(shader: Shader, tools: Tools, offered: Collection[str] = ()) -> Ite
     yield from shader.needs
     for code in shader.codes.values():
         yield from _module_needs(code.spirv)
-    for run in shader.runs:
+    for run in shader.distinct_runs:
         yield from feature_rules.pipeline_needs(shader, run, offered)
     for name in shader.subjects:
         yield from feature_rules.layout_needs(shader.codes[name].spirv, offered, tools)

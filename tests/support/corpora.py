@@ -21,6 +21,7 @@ SETS = {
     "apps": (PUBLIC / "app-spirv", "*"),
     "amber-cts": (PUBLIC / "amber-cts", "*"),
     "amber-cases": (PUBLIC / "amber-cases", "*"),
+    "vkrunner": (PUBLIC / "vkrunner", "*"),
     "edge": (CHECKOUT / "tests" / "edge", "*"),
     "bundled": (CHECKOUT / "corpus", "*"),
 }
