@@ -2,9 +2,12 @@ FROM debian:bookworm-slim
 
 WORKDIR /src
 COPY scripts/setup.sh scripts/
-RUN scripts/setup.sh run system && rm -rf /var/lib/apt/lists/*
+# NVIDIA's driver, which the container runtime brings in, does not load without libEGL.
+RUN scripts/setup.sh run system \
+    && apt-get install -y -qq --no-install-recommends libegl1 >/dev/null \
+    && rm -rf /var/lib/apt/lists/*
 COPY . .
-RUN VENV=/opt/shadefuzz EDITABLE= PIP_NO_CACHE_DIR=1 scripts/setup.sh run python \
+RUN VENV=/opt/shadefuzz EDITABLE= EXTRAS=wgpu PIP_NO_CACHE_DIR=1 scripts/setup.sh run python \
     && useradd --create-home --uid 10001 shadefuzz
 
 ENV PATH=/opt/shadefuzz/bin:$PATH

@@ -23,6 +23,14 @@ x-pulse: &pulse
   interval: 15s
   start_period: 60s
 
+x-gpu-worker: &gpu-worker
+  <<: *part
+  command: [worker, --pulse, /tmp/pulse]
+  stop_grace_period: 2m
+  healthcheck: *pulse
+  # The locks that keep workers on one GPU apart are the host's.
+  volumes: ["/run/lock:/run/lock"]
+
 services:
   postgres:
     image: postgres:15
@@ -81,19 +89,22 @@ services:
     stop_grace_period: 2m
     healthcheck: *pulse
 
+  # For NVIDIA's GPUs, with its container toolkit on the host.
   worker-gpu:
-    <<: *part
+    <<: *gpu-worker
     profiles: [gpu]
-    command: [worker, --pulse, /tmp/pulse]
-    stop_grace_period: 2m
-    healthcheck: *pulse
+    runtime: nvidia
     environment:
       <<: *environment
+      NVIDIA_VISIBLE_DEVICES: all
       NVIDIA_DRIVER_CAPABILITIES: graphics,compute,utility
-    deploy:
-      resources:
-        reservations:
-          devices: [{driver: nvidia, count: all, capabilities: [gpu]}]
+
+  # For AMD's and Intel's. RENDER_GROUP is the number of the group that owns /dev/dri/renderD128.
+  worker-dri:
+    <<: *gpu-worker
+    profiles: [dri]
+    devices: ["/dev/dri:/dev/dri"]
+    group_add: ["${RENDER_GROUP:-video}"]
 
 volumes:
   postgres:

@@ -25,6 +25,7 @@ _COMMANDS = {
     **{name: ("variants", name) for name in ("fuzz", "replay", "shrink")},
     "run": ("running", "run"),
     "list": ("listing", "list_things"),
+    "check": ("checking", "check"),
     "up": ("serving", "up"),
     **{name: ("remote", name) for name in ("submit", "campaigns", "findings", "download")},
     **{name: ("serving", name) for name in ("api", "worker", "scheduler", "migrate", "backup", "restore")},
