@@ -1,6 +1,6 @@
 """Runs generated programs and the public scripts under the validation layers, synchronisation included.
 
-Any message of theirs is a fault of our runner, or a shader that it should have refused. Exits 1 if there is one.
+Any message of theirs is a fault of our runner, or a shader that it should have refused, and exits 1.
 """
 
 import argparse
@@ -55,6 +55,8 @@ def main() -> None:
         result = target.run(shader, 60)
         messages = dict(_MESSAGE.findall(result.output))
         tally[target.name, kind, "validation error" if messages else result.status] += 1
+        if result.status not in ("ok", "unsupported"):
+            print(f"{target.name}: {name}: {result.status}: {result.message} {result.output[-200:]}", flush=True)
         for rule, text in messages.items():
             print(f"{target.name}: {name}: {rule}: {text[:300]}", flush=True)
         return len(messages)

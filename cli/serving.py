@@ -52,7 +52,7 @@ def up(
     workers: Annotated[int, Option(min=0, max=128, help="How many worker processes.")] = 1,
     host: Host = "127.0.0.1",
     demo: Annotated[
-        bool, Option("--demo", help="Start a campaign of the bundled shaders on SwiftShader.")
+        bool, Option("--demo", help="Start a campaign of the bundled shaders on a software driver.")
     ] = False,
     config: options.ConfigFile = None,
 ) -> None:

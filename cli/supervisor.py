@@ -15,10 +15,12 @@ from cli.console import say
 from cli.servers import DataFolder, Service, data_folder
 from fuzzcore import InputError
 from harness.system.config import load_config
+from harness.targets.drivers import software_drivers
 from harness.targets.registry import Targets
 from store import access, campaigns, corpora, database, schema
 
 _DEMO_SECONDS = 600
+_DEMO_DRIVERS = {"swiftshader": "SwiftShader", "lavapipe": "lavapipe"}
 _DRAIN_SECONDS = 8
 _RESTART_SECONDS = 2
 _LARGEST_LOG = 64 << 20
@@ -26,8 +28,10 @@ _LARGEST_LOG = 64 << 20
 
 def supervise(data: Path, host: str, port: int, workers: int, config: Path | None, demo: bool) -> None:
     with Targets(load_config(config)) as targets:
-        for name in [*load_config(config).targets, *["swiftshader"] * demo]:
+        for name in load_config(config).targets:
             targets[name]
+        if demo:
+            targets[_demo_driver()]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), data_folder(data) as folder:
@@ -111,16 +115,19 @@ def _answers(url: str) -> bool:
     return False
 
 
+def _demo_driver() -> str:
+    return next((driver.name for driver in software_drivers()), "swiftshader")
+
+
 def _demo_campaign(folder: DataFolder) -> int:
     """One that was running at the last stop goes on."""
-    sessions, name = database.connect(folder.database_url), "bundled shaders on SwiftShader"
+    driver = _demo_driver()
+    sessions, name = database.connect(folder.database_url), f"bundled shaders on {_DEMO_DRIVERS[driver]}"
     with sessions.begin() as session:
         earlier = [c for c in campaigns.page(session, 100, None).items if c.name == name and not c.is_over]
         if earlier and (earlier[0].ends_at is None or earlier[0].ends_at > database.now(session)):
             return earlier[0].id
-        request = campaigns.Request(
-            name, corpora.load_bundled(session).id, ["swiftshader"], seconds=_DEMO_SECONDS
-        )
+        request = campaigns.Request(name, corpora.load_bundled(session).id, [driver], seconds=_DEMO_SECONDS)
         return campaigns.create(session, request).id
 
 

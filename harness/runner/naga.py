@@ -18,6 +18,7 @@ from harness.runner.serving import Handler, serve
 def start() -> tuple[dict[str, Any], Handler | None]:
     from wgpu.backends.wgpu_native.extras import set_instance_extras
 
+    wgpu.logger.setLevel("ERROR")
     set_instance_extras(backends=["Vulkan"])
     adapter = wgpu.gpu.request_adapter_sync()
     device = adapter.request_device_sync(required_features=list(adapter.features))

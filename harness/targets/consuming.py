@@ -16,7 +16,9 @@ _BEFORE_RASTERISER = ("VERTEX", "TESSELLATION_EVALUATION", "GEOMETRY")
 def with_outputs_consumed(shader: Shader) -> Shader:
     """For a target that only compiles: it changes what a draw would write. Each pipeline is kept once."""
     shader = dataclasses.replace(shader, codes=dict(shader.codes), buffers=dict(shader.buffers))
-    return dataclasses.replace(shader, commands=tuple(_consuming(shader, run) for run in shader.distinct_runs))
+    return dataclasses.replace(
+        shader, commands=tuple(_consuming(shader, run) for run in shader.distinct_runs)
+    )
 
 
 def _consuming(shader: Shader, run: Run) -> Run:

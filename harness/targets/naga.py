@@ -8,8 +8,28 @@ from pathlib import Path
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.targets.base import Build, Options, TargetError, digest_of, stamps_of
+from harness.targets.output_rules import OutputRules
 from harness.targets.program import INPUT
 from harness.targets.served import ServedTarget
+
+#: How it says that it lacks something. WebGPU has no infinite literals and no `Component` decoration.
+_LACKS = (
+    r"^\s+(?:unsupported |unknown (?:capability|relational))|Capability \S+ is (?:required|not supported)|"
+    r"(?:is|are) not supported|requires? (?:the )?\S*[Cc]apabilit|Float literal is (?:infinite|NaN)|"
+    r"Multiple bindings at location"
+)
+#: One fault each, whatever the operation and the types that the message goes on to name.
+_ALIKE = {
+    r"Operation \w+ can't work with .* and .*": "a binary operation can't work with its operands' types",
+    r"Incompatible operands: Logical.*": "Incompatible operands of a logical operation",
+}
+_CAPABILITIES = (
+    *(
+        f"GroupNonUniform{name}"
+        for name in ("", "Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative")
+    ),
+    *("Int64", "Float64"),
+)
 
 
 def library() -> Path | None:
@@ -24,6 +44,7 @@ class NagaTarget(ServedTarget):
     """wgpu needs a device before it reads a module, so `icd` is a software driver."""
 
     kind = "naga"
+    rules = OutputRules(unsupported=_LACKS)
 
     def __init__(self, name: str, icd: str) -> None:
         super().__init__(name, icd, {})
@@ -34,11 +55,20 @@ class NagaTarget(ServedTarget):
             raise TargetError(self.name, "the package wgpu is no longer installed")
         return Build(_version(*stamps[0]), digest_of([stamps[0][0]]))
 
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        return _CAPABILITIES
+
     def describe(self) -> dict[str, str]:
         return {"library": str(library()), "stages": "the SPIR-V reader and the validator, and no back end"}
 
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
-        return self._run(shader, seconds)
+        result = self._run(shader, seconds)
+        if result.status == "error":
+            result.signature = next(
+                (name for text, name in _ALIKE.items() if re.search(text, result.output)), ""
+            )
+        return result
 
     def commands(self, spirv: bytes, options: Options) -> tuple[tuple[str, ...], ...]:
         return (("naga", INPUT),)

@@ -91,7 +91,9 @@ def _notes(target: Target, second_opinions: list[Target]) -> list[str]:
     if not target.runs_shaders:
         notes.append("it runs no shader, so no wrong result can be seen")
     elif not second_opinions:
-        notes.append("no other software driver is installed, so only the interpreter can confirm a wrong result")
+        notes.append(
+            "no other software driver is installed, so only the interpreter can confirm a wrong result"
+        )
     if lacking := [name for name in ADDABLE_CAPABILITIES if name not in target.capabilities]:
         notes.append(f"variants will not gain {', '.join(lacking)}")
     if not debugger.command():

@@ -6,8 +6,9 @@ import os
 from pathlib import Path
 
 from harness.readers.inputs import read_shader
-from harness.system.config import Tools
+from harness.system.config import Tools, load_config
 from harness.targets.drivers import software_drivers
+from harness.targets.registry import Targets
 from harness.targets.vulkan import VulkanTarget
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import write_files
@@ -39,6 +40,10 @@ def stand_in_config(folder, driver="swiftshader", env=None, **behaviour):
     lines = ["[targets.gpu]", "kind = 'vulkan'", f"icd = '{icd_of(driver)}'"]
     lines += [f"env.{name} = {json.dumps(value)}" for name, value in variables.items()]
     return write_files(folder, {"gpu.toml": "\n".join(lines)})
+
+
+def configured(folder, text):
+    return Targets(load_config(write_files(folder, {"config.toml": text})))
 
 
 def shader_from(folder, name, text):

@@ -4,16 +4,11 @@ from fuzzcore import InputError, Settings, fuzz
 from harness.oracle.judge import Judge
 from harness.oracle.qualification import Qualification
 from harness.system import process
-from harness.system.config import load_config
 from harness.system.tools import compile_glsl, disassemble
-from harness.targets.registry import Targets
 from harness.trials.loop import Original, Specimen, try_variant
+from tests.support.hardware import compute_script, configured, shader_from
 from tests.support.modules import own_shader
 from tests.support.planted import write_files
-
-
-def configured(folder, text):
-    return Targets(load_config(write_files(folder, {"config.toml": text})))
 
 
 def test_the_output_of_the_tools_is_run(tmp_path):
@@ -55,6 +50,24 @@ def test_a_feature_that_spirv_cross_says_it_lacks_is_no_bug(tmp_path, language, 
         result = targets["spirv-cross"].run(shader, 60, (language,))
     assert result.status == "unsupported"
     assert words in result.message
+
+
+SCALAR = """#extension GL_EXT_scalar_block_layout : require
+layout(scalar, binding = 0) buffer Tight { uvec3 tight[2]; };"""
+
+
+@pytest.mark.parametrize("needs", ["scalar layout", "LocalSizeId"])
+def test_spirv_opt_is_given_the_options_that_a_module_needs(tmp_path, targets, needs):
+    if needs == "scalar layout":
+        script = compute_script("tight[1].x = 7;", SCALAR).replace("{ uint v[]; }", "{ uint unused; }")
+        shader = shader_from(tmp_path, "a.amber", script)
+    else:
+        shader = shader_from(tmp_path, "a.amber", compute_script("v[3] = 7;", target="spv1.6"))
+        assert "LocalSizeId" in disassemble(targets.tools, shader.code.spirv)
+        shader = shader.with_spirv(shader.code.spirv[:5] + b"\5" + shader.code.spirv[6:])
+    result = targets["spirv-opt"].run(shader, 60)
+    assert (result.status, result.output) == ("ok", "")
+    assert result.buffers["data"][12] == 7
 
 
 def test_spirv_cross_is_not_blamed_when_glslang_dies_on_its_output(tmp_path):
@@ -129,6 +142,9 @@ def test_a_changed_tool_is_another_build(tmp_path):
         ("[targets.t]\nkind = 'command'\ncommand = ['cc']", "{input}"),
         ("[targets.'a b']\nkind = 'spirv-opt'", "a target's name"),
         ("[targets.t]\nkind = 'chain'\ntargets = ['spirv-opt', 't']", "part of itself"),
+        ("[targets.t]\nkind = 'spirv-opt'\nfail_on = '(oops'", "targets.t.fail_on: not a regular expression"),
+        ("[targets.t]\nkind = 'spirv-opt'\nunsupported = 'no|'", "matches any output"),
+        ("[targets.t]\nkind = 'vulkan'\nicd = 'x'\nmode = 'compiled'", "did you mean 'compile'"),
         ("[targets.t\n", "not TOML: .*line 1"),
         ("", "unknown target 't'"),
     ],
