@@ -56,7 +56,9 @@ def main() -> None:
         messages = dict(_MESSAGE.findall(result.output))
         tally[target.name, kind, "validation error" if messages else result.status] += 1
         if result.status not in ("ok", "unsupported"):
-            print(f"{target.name}: {name}: {result.status}: {result.message} {result.output[-200:]}", flush=True)
+            print(
+                f"{target.name}: {name}: {result.status}: {result.message} {result.output[-200:]}", flush=True
+            )
         for rule, text in messages.items():
             print(f"{target.name}: {name}: {rule}: {text[:300]}", flush=True)
         return len(messages)

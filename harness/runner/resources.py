@@ -17,7 +17,7 @@ GENERAL = "IMAGE_LAYOUT_GENERAL"
 IMAGE_USES = {"COMBINED_IMAGE_SAMPLER": "SAMPLED", "SAMPLED_IMAGE": "SAMPLED", "STORAGE_IMAGE": "STORAGE"}
 _BUFFER_USAGE = (
     *("TRANSFER_SRC", "TRANSFER_DST", "UNIFORM_BUFFER", "STORAGE_BUFFER"),
-    *("UNIFORM_TEXEL_BUFFER", "STORAGE_TEXEL_BUFFER", "VERTEX_BUFFER", "INDEX_BUFFER"),
+    *("VERTEX_BUFFER", "INDEX_BUFFER"),
 )
 _IGNORED_FAMILY = 0xFFFFFFFF
 
@@ -43,7 +43,7 @@ class Resources:
     ) -> None:
         self._queue = queue
         self._device, self._scope, self._shader, self._memory = device, scope, shader, memory
-        self._written = run.written
+        self._written, self._bindings = run.written, run.bindings
         self._buffers: dict[str, _Mapped] = {}
         self._staging: dict[tuple[str, str], _Mapped] = {}
         uses: dict[str, set[str]] = {}
@@ -59,7 +59,9 @@ class Resources:
 
     def buffer(self, name: str) -> Handle:
         if name not in self._buffers:
-            self._buffers[name] = self._mapped(self._memory[name])
+            # A view's format has to suit every texel use that its buffer is made for.
+            uses = [b.kind for b in self._bindings if any(d.buffer == name for d in b.descriptors)]
+            self._buffers[name] = self._mapped(self._memory[name], *(use for use in uses if "TEXEL" in use))
         return self._buffers[name].handle
 
     def texel_view(self, name: str, kind: str) -> Handle:
@@ -138,9 +140,9 @@ class Resources:
             offset += math.prod(extent) * (plane.stop - plane.start)
         return self._scope.array("VkBufferImageCopy", regions)
 
-    def _mapped(self, data: bytes | bytearray) -> _Mapped:
+    def _mapped(self, data: bytes | bytearray, *uses: str) -> _Mapped:
         handle, mapped = self._device.mapped_buffer(
-            self._scope, len(data), flags("BUFFER_USAGE", *_BUFFER_USAGE)
+            self._scope, len(data), flags("BUFFER_USAGE", *_BUFFER_USAGE, *uses)
         )
         mapped[:] = data
         return _Mapped(handle, mapped)

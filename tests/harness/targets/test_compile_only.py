@@ -96,7 +96,9 @@ def test_a_null_device_that_is_configured_to_run_is_recognised(targets):
     ],
     ids=["lone vertex", "unread output", "made-up input", "masked channel", "no attachment", "depth"],
 )
-def test_the_code_behind_every_output_reaches_the_machine_code(tmp_path, monkeypatch, dumping, name, text, subject):
+def test_the_code_behind_every_output_reaches_the_machine_code(
+    tmp_path, monkeypatch, dumping, name, text, subject
+):
     monkeypatch.setattr(process, "_KEPT_OUTPUT", 1 << 20)
     shader = shader_from(tmp_path, name, text).about(subject)
     assert "v_sin_f32" in dumping.run(shader, 60).output

@@ -41,7 +41,7 @@ def test_output_decides_as_the_rules_say(given, expected):
         "kind = 'spirv-opt'\npasses = ['--print-all', '--ccp']",
         "kind = 'chain'\ntargets = ['spirv-opt', 'talkative']",
         "kind = 'vulkan'\nicd = 'ICD'\nmode = 'compile'\n"
-"env = { RADV_FORCE_FAMILY = 'navi21', RADV_DEBUG = 'shaders' }",
+        "env = { RADV_FORCE_FAMILY = 'navi21', RADV_DEBUG = 'shaders' }",
     ],
 )
 def test_every_kind_of_target_takes_them(tmp_path, targets, target):
