@@ -3,6 +3,7 @@
 A difference that one of these may explain is no bug, whatever the interpreter says.
 """
 
+import math
 from collections.abc import Iterator
 
 from fuzzcore.expressions.evaluation import evaluate
@@ -32,7 +33,7 @@ def needing_their_order(expression: Expression) -> Iterator[Operation]:
             rounding = _rounding(node)
             spans[node] = reordering.combined(rounding, [spans[operand] for operand in floats], spans[node])
             width = 16 if Decoration.RelaxedPrecision in node.decorations else floats[0].type.scalar.width
-            if not reordering.may_be_reordered(rounding, spans[node], width):
+            if rounding is not Rounding.NONE and not reordering.may_be_reordered(rounding, spans[node], width):
                 yield node
 
 
@@ -49,6 +50,9 @@ def shows_sign_of_zero(expression: Expression) -> bool:
 def is_dependable(expression: Expression) -> bool:
     """Whether it is defined, and every correct driver gives what the interpreter allows."""
     if evaluate(expression) is None or shows_sign_of_zero(expression):
+        return False
+    values = (scalar for node in subtrees(expression) for scalar in scalars(evaluate(node)))
+    if not all(math.isfinite(typical(scalar)) for scalar in values):
         return False
     for node in needing_their_order(expression):
         steps = [step for step in operations(node) if _rounding(step) is not Rounding.NONE]
