@@ -20,7 +20,7 @@ test:
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 # PEER is the path of a spirv-fuzz binary, to measure both. Each search for bugs takes BUG_SECONDS of one core.
-BUG_SECONDS ?= 2400
+BUG_SECONDS ?= 200
 bench: install
 	$(BIN)/python -m bench.speed $(if $(PEER),--peer "$(PEER)")
 	$(BIN)/python -m bench.throughput

@@ -10,11 +10,17 @@ from store import blobs, trials
 from store.database import require
 from store.models import Finding, Trial
 
-_TYPES = {"jsonl": "application/jsonl", "spv": "application/octet-stream", "zip": "application/zip"}
+_TYPES = {
+    "jsonl": "application/jsonl",
+    "spv": "application/octet-stream",
+    "zip": "application/zip",
+    "shadefuzz": "application/json",
+}
 TRIAL_FILES = {
     "log": (trials.log, "jsonl"),
     "variant": (trials.variant, "spv"),
     "original": (trials.original, "spv"),
+    "input": (trials.stored_input, "shadefuzz"),
 }
 
 

@@ -99,8 +99,8 @@ class CorpusDetail(CorpusOut):
 
 class CampaignIn(In):
     name: Name | Literal[""] = ""
-    corpus: Annotated[int, Field(strict=True)] | Name = Field(
-        description="A name, for its latest revision, or an id."
+    corpus: Annotated[int, Field(strict=True)] | Name | None = Field(
+        None, description="A name, for its latest revision, or an id. By default the bundled shaders."
     )
     targets: list[Name] = Field(min_length=1, max_length=64)
     seed: Seed | None = Field(None, description="By default, a random one.")
@@ -111,6 +111,11 @@ class CampaignIn(In):
     fuzzer: dict[Text, Any] = Field({}, description="The fields of fuzzcore.Settings.")
     feedback: Annotated[bool, Field(strict=True)] = Field(
         False, description="Shift passes and shaders toward what is new, and off known bugs."
+    )
+    generated: Annotated[int, Field(ge=0, le=100), BeforeValidator(_no_boolean)] | None = Field(
+        None,
+        description="The percentage of trials that start from a generated program. "
+        "By default 0 with a corpus, and 50 without.",
     )
 
     def request(self) -> campaigns.Request:
@@ -134,6 +139,7 @@ class CampaignOut(Out):
     seconds: float | None
     fuzzer: dict[str, Any]
     feedback: bool
+    generated: int
     trials_done: int
     schedule_id: int | None
     created_at: datetime
@@ -147,13 +153,16 @@ class CampaignDetail(CampaignOut):
     fuzzer_faults: int = 0
     findings: int = 0
     warnings: list[str] = []
+    problems: list[str] = Field(
+        [], description="Once it has ended: the ways in which it did not do its whole job."
+    )
 
 
 class TrialOut(Out):
     id: int
     campaign_id: int
     number: int
-    shader: str = Field(validation_alias=AliasPath("file", "name"))
+    shader: str = Field(validation_alias="shader_name")
     module: str
     target: str
     build: str = Field(validation_alias=AliasPath("build", "digest"))

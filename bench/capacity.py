@@ -27,14 +27,12 @@ class CannedLoop(TrialLoop):
 
     made: dict[int, Trial] = {}  # noqa: RUF012
 
-    def run(self, number: int, *others: Any, **named: Any) -> list[Trial]:
+    def run(self, number: int, target: Any) -> Trial:
         if number % _REAL_TRIALS not in self.made:
-            (self.made[number % _REAL_TRIALS],) = super().run(number % _REAL_TRIALS, *others, **named)
+            self.made[number % _REAL_TRIALS] = super().run(number % _REAL_TRIALS, target)
         trial = self.made[number % _REAL_TRIALS]
-        log = trial.specimen.log and dataclasses.replace(trial.specimen.log, seed=number)
-        return [
-            dataclasses.replace(trial, specimen=dataclasses.replace(trial.specimen, number=number, log=log))
-        ]
+        log = trial.input.log and dataclasses.replace(trial.input.log, seed=number)
+        return dataclasses.replace(trial, input=dataclasses.replace(trial.input, number=number, log=log))
 
 
 def family_seconds(service: Service) -> float:

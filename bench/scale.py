@@ -41,13 +41,9 @@ UPDATE campaigns SET started_at = now() - (:done + :tenths) * interval '50 minut
   WHERE id = 1;
 INSERT INTO time_counts SELECT 1, now() - n * interval '5 seconds', 80
 FROM generate_series(:done * 600, (:done + :tenths) * 600) n ON CONFLICT DO NOTHING;
-INSERT INTO findings (identity, target, kind, cause, kinds, original, signature, status, reason, symptom,
-  shader,
-  transformations,
+INSERT INTO findings (target, kind, signature, status, reason, shader, transformations,
   bundle, hits, state, tracker_url, is_regression, failing_build_id)
-SELECT sha256(n::text::bytea), target, kind, 'bug ' || n, kinds, '', 'bug ' || md5(n::text), status, reason,
-  symptom,
-  shader,
+SELECT target, kind, 'bug ' || md5(n::text), status, reason, shader,
   transformations, bundle, n, 'new', '', false, failing_build_id
 FROM findings, generate_series(:done * 500, (:done + :tenths) * 500 - 1) n WHERE id = 1;
 INSERT INTO events (finding_id, kind, text, author) SELECT id, 'found', '', '' FROM findings

@@ -20,7 +20,7 @@ from harness.system.config import Config, Tools
 from harness.system.tools import scratch_folder
 from harness.system.validator import validate
 from harness.targets.registry import Targets
-from harness.trials.loop import Original
+from harness.trials.sources import Original
 from tests.support import corpora
 
 #: Gives a variant's module and the kind of each step, or None if it fails.
@@ -94,11 +94,11 @@ def scaling(codes: Sequence[Code], donors: Sequence[bytes], count: int) -> None:
         print(f"a step costs {rate(base) / rate(variants):.2f} times as much with {what} ({steps:.0f} steps)")
 
 
-def whole_trials(members: Sequence[Original], makers: dict[str, Maker], count: int) -> None:
-    """Make, validate, run, compare. The peer's variants each get a new runner, as they would from gfauto."""
+def whole_trials(originals: Sequence[Original], makers: dict[str, Maker], count: int) -> None:
+    """Make, validate, run, compare. Each side has a warm runner."""
     with Targets(Config()) as targets:
         target = targets["swiftshader"]
-        qualified = [(member.shader, qualify(member.shader, target)) for member in members]
+        qualified = [(original.shader, qualify(original.shader, target)) for original in originals]
         judges = [Judge(target, found.prepare(shader), found) for shader, found in qualified]
         target.close()
         for name, make in makers.items():
@@ -106,9 +106,7 @@ def whole_trials(members: Sequence[Original], makers: dict[str, Maker], count: i
             for number, judge in zip(range(count), itertools.cycle(judges), strict=False):
                 made = make(judge.shader.code, 1 + number)
                 if made and not validate(targets.tools, made[0]).error:
-                    judge.failure(made[0], backtrace=False)
-                if name != "shadefuzz":
-                    target.close()
+                    judge.failure(made[0])
             target.close()
             print(f"{name}: {count / (cpu_seconds() - start):.2f} whole trials per CPU-second", flush=True)
 
@@ -136,9 +134,9 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="a spirv-fuzz binary")
     parser.add_argument("--variants", type=int, default=2000, help="the other parts use fewer, in proportion")
     options = parser.parse_args()
-    members = [Original(*item) for item in corpora.read_all(["stable"], Tools()).items()]
+    originals = [Original(*item) for item in corpora.read_all(["stable"], Tools()).items()]
     donors = [shader.code.spirv for shader in corpora.read_all(["jobs"], Tools()).values()]
-    codes, wanted = [member.shader.code for member in members], options.only or parts
+    codes, wanted = [original.shader.code for original in originals], options.only or parts
     with scratch_folder() as scratch:
         makers = {"shadefuzz": ours(donors)}
         makers |= {"spirv-fuzz": theirs(Peer(options.peer, donors, scratch))} if options.peer else {}
@@ -150,7 +148,7 @@ def main() -> None:
         if "scaling" in wanted:
             scaling(codes, donors, options.variants // 20)
         if "trials" in wanted:
-            whole_trials(members, makers, options.variants // 10)
+            whole_trials(originals, makers, options.variants // 10)
         if "start" in wanted:
             start_up(codes[0], scratch)
 

@@ -1,36 +1,41 @@
-"""`hunt` and `repro`."""
+"""`hunt`."""
 
 import dataclasses
+import hashlib
 import os
-import shutil
 import signal
+import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from cli import options
 from cli.console import complain, plain, print_json, print_table, say
+from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
 from harness.system.config import Tools, load_config
-from harness.targets.base import TargetError
 
 if TYPE_CHECKING:
-    from harness.hunt.ledger import Ledger
-    from harness.trials.loop import Original
+    from harness.hunt.folder import Folder
+    from harness.hunt.plan import Plan, Request
+    from harness.hunt.state import State
+    from harness.trials.sources import Original
 
-#: What `git bisect run` takes for good, bad, and cannot be tested.
-_BISECT = {"passes": 0, "fails": 1, "cannot tell": 125}
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def hunt(
-    corpus: Annotated[
-        list[Path], Argument(metavar="CORPUS", help="A folder, an archive, or shaders' files.")
-    ],
-    target: options.TargetNames,
     output: Annotated[Path, Option("-o", "--output", metavar="DIR")],
+    corpus: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[CORPUS]", help="A folder, an archive, or shaders' files. By default the bundled one."
+        ),
+    ] = None,
+    target: Annotated[list[str] | None, Option(metavar="T", help="Give it again for more targets.")] = None,
+    generated: options.Generated = None,
     seed: options.Seed = 1,
     seconds: options.Time = None,
     trials: options.Trials = None,
@@ -45,48 +50,100 @@ def hunt(
     exact_floats: options.ExactFloats = False,
     capabilities: options.Capabilities = None,
     feedback: options.Feedback = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the hunt in DIR. It needs no other option.")
+    ] = False,
+    requalify: Annotated[
+        bool, Option("--requalify", help="Forget what earlier hunts learnt about these shaders and targets.")
+    ] = False,
     config: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run a whole campaign with no servers. Exits 1 if it finds something."""
+    """Run a whole campaign with no servers. Exits 1 for a finding, or else 3 if it could not do its job."""
     from cli.progress import hunt_progress
+    from harness.hunt.folder import taken
     from harness.hunt.hunt import Hunt
     from harness.hunt.ledger import Ledger
-    from harness.hunt.pool import Plan
-    from harness.oracle.memory import default_folder
-    from harness.targets.registry import Targets
+    from harness.hunt.plan import Request
+    from harness.trials.sources import USUAL_GENERATED
 
-    options.check_budget(trials, seconds)
     settings = options.settings_of(
         passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
     )
-    loaded, names = load_config(config), options.names_in(*target)
-    with Targets(loaded) as targets:
-        for name in names:
-            say(f"{name}: {targets[name].build.version}")
-        if capabilities is None:
-            settings = dataclasses.replace(settings, capabilities=targets.common_capabilities(names))
-    members = _members(corpus, loaded.tools)
-    _make_room(output)
-    running = Hunt(
-        Plan(members, names, seed, settings, loaded, default_folder(), feedback),
-        Ledger(output),
-        jobs,
+    request = Request(
+        tuple(str(path.absolute()) for path in corpus or ()),
+        tuple(options.names_in(*target or ())),
+        seed,
+        (0 if corpus else USUAL_GENERATED) if generated is None else generated,
+        options.fuzzer_fields(settings, capabilities),
+        feedback,
+        str(config.absolute()) if config else "",
         trials,
         seconds,
     )
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: setattr(running, "is_stopped", True))
-    with hunt_progress(running, trials and trials * len(names), seconds) as on_tick:
-        running.run(on_tick)
-    raise typer.Exit(_conclude(running.ledger, as_json))
+    if not resume:
+        _check(request)
+    with taken(output) as folder:
+        earlier = folder.read_state()
+        request = _resumed(request, earlier, output) if resume else request
+        plan = _plan(request, time.time() if requalify else 0)
+        state = _state(plan, folder, earlier, resume)
+        running = Hunt(plan, Ledger(folder, state, plan.config.tools), jobs)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(running, "is_stopped", True))
+        with hunt_progress(state) as on_tick:
+            running.run(on_tick)
+    raise typer.Exit(_conclude(state.report(), output, as_json))
 
 
-def _members(paths: list[Path], tools: Tools) -> "list[Original]":
+def _check(request: "Request") -> None:
+    if not request.targets:
+        raise InputError("give a --target; `shadefuzz list targets` shows them")
+    options.check_budget(request.trials, request.seconds)
+
+
+def _resumed(given: "Request", earlier: "State | None", output: Path) -> "Request":
+    """The same command again, or just `--resume`. A budget that is given is the whole hunt's."""
+    if earlier is None:
+        if not given.targets:
+            raise InputError("there is no hunt to resume in this folder", file=str(output))
+        _check(given)
+        return given
+    request = earlier.request
+    if (given.targets or given.corpus) and (different := given.differences(request)):
+        raise InputError(
+            f"the hunt in this folder has other settings ({', '.join(different)}); give just --resume and -o",
+            file=str(output),
+        )
+    if given.trials or given.seconds:
+        options.check_budget(given.trials, given.seconds)
+        request = dataclasses.replace(request, trials=given.trials, seconds=given.seconds)
+    return dataclasses.replace(request, config=given.config or request.config)
+
+
+def _plan(request: "Request", requalify_before: float) -> "Plan":
+    import corpus as bundled
+    from harness.hunt.plan import Plan
+    from harness.oracle.memory import default_folder
+    from harness.targets.registry import Targets
+    from harness.trials.sources import Originals
+
+    config = load_config(Path(request.config) if request.config else None)
+    with Targets(config) as targets:
+        for name in request.targets:
+            say(f"{name}: {targets[name].build.version}")
+        allowed = {"capabilities": list(targets.common_capabilities(request.targets))}
+    paths = [Path(path) for path in request.corpus] or [Path(bundled.__file__).parent]
+    originals = Originals(_read_originals(paths, config.tools), request.seed, request.generated)
+    settings = Settings.from_json(allowed | request.fuzzer)
+    return Plan(request, originals, settings, config, default_folder(), requalify_before)
+
+
+def _read_originals(paths: list[Path], tools: Tools) -> "list[Original]":
     from harness.readers.corpus import read_corpus
-    from harness.trials.loop import Original
+    from harness.trials.sources import Original
 
-    members: dict[str, Original] = {}
+    originals: dict[str, Original] = {}
     for path in paths:
         try:
             entries = read_corpus(path, tools)
@@ -96,81 +153,68 @@ def _members(paths: list[Path], tools: Tools) -> "list[Original]":
             complain(error)
             continue
         for entry in entries:
-            name = entry.name if entry.name not in members else f"{path}/{entry.name}"
+            name = entry.name if entry.name not in originals else f"{path}/{entry.name}"
             if entry.shader and entry.shader.subjects:
-                members[name] = Original(name, entry.shader)
+                originals[name] = Original(name, entry.shader)
             elif entry.refusal:
                 say(f"refused: {name}: {entry.refusal}")
-    if not members:
+    if not originals:
         raise InputError("there is no shader in it that can be fuzzed", file=str(paths[0]))
-    say(f"{len(members)} shader{'s' * (len(members) != 1)}")
-    return list(members.values())
+    say(f"{len(originals)} shader{'s' * (len(originals) != 1)}")
+    return list(originals.values())
 
 
-def _make_room(output: Path) -> None:
-    """An earlier hunt's results are moved aside, and never mixed in or lost."""
-    output.mkdir(parents=True, exist_ok=True)
-    earlier = [path for name in ("report.json", "findings", "faults") if (path := output / name).exists()]
-    if earlier:
-        aside = next(path for n in range(1, 1 << 30) if not (path := output / f"earlier-{n}").exists())
-        aside.mkdir()
-        for path in earlier:
-            shutil.move(path, aside)
+def _state(plan: "Plan", folder: "Folder", earlier: "State | None", resume: bool) -> "State":
+    from harness.hunt.state import Lane, State
+
+    codes = (code.spirv for _, shader in plan.originals.corpus for code in shader.codes.values())
+    corpus = hashlib.sha256(b"".join(codes)).hexdigest()
+    if earlier and resume:
+        if earlier.corpus != corpus:
+            raise InputError("its corpus has changed, so the hunt cannot be resumed", file=str(folder.path))
+        earlier.resume(plan.request)
+        return earlier
+    if earlier and earlier.waiting and not earlier.has_ended:
+        raise InputError(
+            "a hunt was killed here while failures waited for triage; give --resume, or another folder",
+            file=str(folder.path),
+        )
+    if aside := folder.move_aside():
         say(f"moved the earlier results to {aside}")
+    return State(plan.request, corpus, {name: Lane() for name in plan.request.targets})
 
 
-def _conclude(ledger: "Ledger", as_json: bool) -> int:
-    report = ledger.report()
+def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
     findings = report["findings"]
-    for name, skipped in ledger.skipped.items():
+    for name, skipped in report["skipped"].items():
         shader, reason = next(iter(skipped.items()))
         say(f"{name}: {len(skipped)} not fuzzed (report.json lists them), such as {shader}: {reason}")
-    for cause in ledger.out_of_service.values():
-        complain(f"out of service: {cause}")
+    for name, uncompared in report["not_compared"].items():
+        shader, reason = next(iter(uncompared.items()))
+        say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")
     if as_json:
         print_json(report)
     else:
         if findings:
             rows = (
-                [n, f["target"], f["kind"], f["status"], f["hits"], len(f["transformations"]), f["signature"]]
+                [
+                    f"{f['id']:02}",
+                    f["target"],
+                    f["kind"],
+                    f["status"],
+                    f["hits"],
+                    len(f["transformations"]),
+                    f["signature"],
+                ]
                 for f in findings
-                for n in [Path(f["bundle"]).name.partition("-")[0]]
             )
             print_table(("#", "target", "kind", "status", "hits", "steps", "signature"), rows)
-        totals = f"{ledger.trials} trials, {len(findings)} findings, {ledger.faults} fuzzer faults"
-        print(plain(f"{totals}. The report and the bundles are in {ledger.folder}"))
-    has_run = any(outcome != "skipped" for counts in ledger.outcomes.values() for outcome in counts)
-    if ledger.trials and not has_run and not findings:
-        complain("no shader could be fuzzed on these targets")
-    return int(
-        any(f["status"] != "flaky" for f in findings)
-        or bool(ledger.out_of_service)
-        or (bool(ledger.trials) and not has_run)
-    )
-
-
-def repro(
-    bundle: Annotated[Path, Argument(metavar="BUNDLE", help="A folder or a zip.")],
-    target: Annotated[str, Option(metavar="T", help="By default, the target that it was found on.")] = "",
-    config: options.ConfigFile = None,
-    as_json: options.Json = False,
-) -> None:
-    """Say whether a bundle still fails. Exits 0 if not, 1 if so, and 125 if it cannot tell."""
-    from harness.bundles.bundle import read_bundle
-    from harness.targets.registry import Targets
-    from harness.triage.recheck import Recheck, recheck
-
-    found = read_bundle(bundle)
-    with Targets(load_config(config)) as targets:
-        chosen = targets[target or found.case.target]
-        try:
-            answer = recheck(found, chosen)
-        except TargetError as error:
-            answer = Recheck("cannot tell", str(error))
-    if as_json:
-        print_json({"target": chosen.name, "result": answer.answer, "reason": answer.reason})
-    else:
-        print(
-            plain(f"{chosen.name}: {'still ' * (answer.answer == 'fails')}{answer.answer}: {answer.reason}")
+        totals = (
+            f"{report['trials']} trials, {len(findings)} findings, {report['fuzzer_faults']} fuzzer faults"
         )
-    raise typer.Exit(_BISECT[answer.answer])
+        print(plain(f"{totals}. The report and the bundles are in {output}"))
+    for problem in report["problems"]:
+        complain(problem)
+    if any((output / "waiting").glob("*.json")):
+        say(f"To finish their triage: shadefuzz hunt --resume -o {output}")
+    return exit_status(any(finding["status"] != "flaky" for finding in findings), report["problems"])

@@ -1,4 +1,4 @@
-"""A campaign as a JUnit file: a test for each target, and one for each finding."""
+"""A campaign as a JUnit file: a test for each target, each finding and each problem."""
 
 from typing import Any
 from xml.etree import ElementTree
@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 from cli.console import plain
 
 
-def junit_xml(campaign: dict[str, Any], findings: list[dict[str, Any]], failing: set[int], url: str) -> bytes:
+def junit_xml(
+    campaign: dict[str, Any], findings: list[dict[str, Any]], failing: set[int], problems: list[str], url: str
+) -> bytes:
     suite = ElementTree.Element("testsuite", name=plain(campaign["name"]))
     for target in campaign["targets"]:
         case = ElementTree.SubElement(suite, "testcase", classname=target, name="the campaign finishes")
@@ -16,6 +18,9 @@ def junit_xml(campaign: dict[str, Any], findings: list[dict[str, Any]], failing:
         ElementTree.SubElement(case, "system-out").text = ", ".join(
             f"{n} {outcome}" for outcome, n in counts.items()
         )
+    for problem in problems:
+        case = ElementTree.SubElement(suite, "testcase", classname="shadefuzz", name=plain(problem))
+        ElementTree.SubElement(case, "error", message=plain(problem))
     for finding in findings:
         name = plain(f"{finding['kind']}: {finding['signature']}")
         case = ElementTree.SubElement(suite, "testcase", classname=finding["target"], name=name)

@@ -1,13 +1,16 @@
 """Lists the commands, and turns errors into messages and exit statuses."""
 
+import errno
 import importlib
 import sys
 
 import typer
 
 from cli.console import complain
+from cli.statuses import BAD_INPUT, INCOMPLETE
 from fuzzcore import InputError
 from fuzzcore.version import VERSION
+from harness.system.files import describe_os_error
 from harness.targets.base import TargetError
 
 app = typer.Typer(
@@ -21,13 +24,13 @@ app = typer.Typer(
 #: The module and the function of each.
 _COMMANDS = {
     "hunt": ("hunting", "hunt"),
-    "repro": ("hunting", "repro"),
+    "repro": ("repro", "repro"),
     **{name: ("variants", name) for name in ("fuzz", "replay", "shrink")},
     "run": ("running", "run"),
     "list": ("listing", "list_things"),
     "check": ("checking", "check"),
     "up": ("serving", "up"),
-    **{name: ("remote", name) for name in ("submit", "campaigns", "findings", "download")},
+    **{name: ("remote", name) for name in ("submit", "campaigns", "findings", "download", "retry")},
     **{name: ("serving", name) for name in ("api", "worker", "scheduler", "migrate", "backup", "restore")},
 }
 
@@ -56,7 +59,7 @@ def main() -> None:
         app(prog_name="shadefuzz")
     except (InputError, TargetError) as error:
         complain(error)
-        sys.exit(2)
+        sys.exit(BAD_INPUT)
     except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
-        sys.exit(2)
+        complain(describe_os_error(error))
+        sys.exit(INCOMPLETE if error.errno in (errno.ENOSPC, errno.EDQUOT) else BAD_INPUT)

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -28,6 +28,15 @@ Capabilities = Annotated[
     str | None,
     Option(
         metavar="A,B", help="Those that a variant may gain. By default the target's, or none with no target."
+    ),
+]
+Generated = Annotated[
+    int | None,
+    Option(
+        min=0,
+        max=100,
+        metavar="PERCENT",
+        help="Of the trials, start from a generated program. By default 0 with a corpus, and 50 without.",
     ),
 ]
 Feedback = Annotated[
@@ -61,6 +70,13 @@ def settings_of(
         exact_floats=exact_floats,
         capabilities=tuple(names_in(capabilities or "")),
     )
+
+
+def fuzzer_fields(settings: Settings, capabilities: str | None) -> dict[str, Any]:
+    """Without the capabilities, if they were not given: the targets then decide."""
+    return {
+        key: v for key, v in settings.to_json().items() if key != "capabilities" or capabilities is not None
+    }
 
 
 def check_budget(trials: int | None, seconds: float | None) -> None:

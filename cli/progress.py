@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from cli.console import say
 
 if TYPE_CHECKING:
-    from harness.hunt.hunt import Hunt
+    from harness.hunt.state import State
 
 _LINE_SECONDS = 30
 
@@ -35,20 +35,23 @@ def progress() -> Iterator[Callable[[float, str], None]]:
 
 
 @contextlib.contextmanager
-def hunt_progress(hunt: "Hunt", trials: int | None, seconds: float | None) -> Iterator[Callable[[], None]]:
-    start, ledger, announced = time.monotonic(), hunt.ledger, 0
+def hunt_progress(state: "State") -> Iterator[Callable[[], None]]:
+    request, announced, outages = state.request, set(state.findings), dict.fromkeys(state.lanes, False)
     with progress() as update:
 
         def on_tick() -> None:
-            nonlocal announced
-            elapsed = time.monotonic() - start
-            for group in list(ledger.findings)[announced:]:
-                say(f"new: {group.target}: {group.kind}: {group.title}")
-            announced = len(ledger.findings)
-            words = f"{ledger.trials} trials ({ledger.trials / elapsed:.1f}/s), {announced} findings"
-            update(
-                ledger.trials / trials if trials else elapsed / (seconds or 1),
-                f"{words}, {hunt.waiting} to triage",
-            )
+            for id_ in sorted(state.findings.keys() - announced):
+                announced.add(id_)
+                say("new: {target}: {kind}: {signature}".format_map(state.findings[id_].summary))
+            for name, lane in state.lanes.items():
+                if lane.outage and not outages[name]:
+                    say(f"{name} is out of service, and will be tried again: {lane.outage}")
+                outages[name] = bool(lane.outage)
+            if request.trials:
+                done = state.trials / (request.trials * len(state.lanes))
+            else:
+                done = state.seconds / (request.seconds or 1)
+            words = f"{state.trials} trials ({state.trials / max(1, state.seconds):.1f}/s)"
+            update(done, f"{words}, {len(state.findings)} findings, {len(state.waiting)} to triage")
 
         yield on_tick

@@ -1,4 +1,4 @@
-"""`submit`, `campaigns`, `findings` and `download`. They read SHADEFUZZ_URL and SHADEFUZZ_TOKEN."""
+"""`submit`, `campaigns`, `findings`, `retry` and `download`, which talk to a service."""
 
 import io
 import itertools
@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 from cli import options
 from cli.console import complain, plain, print_json, print_table, say
+from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
 from harness.model import limits
 from harness.system.files import read_file
@@ -31,18 +32,20 @@ def _client() -> "Client":
 
 
 def submit(
-    corpus: Annotated[
-        Path,
-        Argument(
-            metavar="CORPUS", help="A folder, an archive or a shader; or the name of an uploaded corpus."
-        ),
-    ],
     target: options.TargetNames,
+    corpus: Annotated[
+        Path | None,
+        Argument(
+            metavar="[CORPUS]",
+            help="A folder, an archive, a shader, or an uploaded corpus's name. By default the bundled one.",
+        ),
+    ] = None,
+    generated: options.Generated = None,
     name: Annotated[str, Option(help="Of the corpus. By default the folder's.")] = "",
     seed: Annotated[int | None, Option(min=0, max=options.MAX_SEED, help="By default a random one.")] = None,
     seconds: options.Time = None,
     trials: options.Trials = None,
-    wait: Annotated[bool, Option("--wait", help="Until it ends. Exits 1 if it finds something.")] = False,
+    wait: Annotated[bool, Option("--wait", help="Until it ends, and exit as hunt does.")] = False,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Wait, and write a JUnit file.")] = None,
     ignore_known: Annotated[
         bool, Option("--ignore-known", help="Wait, and exit 1 only for what is new or back.")
@@ -64,15 +67,18 @@ def submit(
         passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
     )
     client = _client()
-    fuzzer = {
-        key: v for key, v in settings.to_json().items() if key != "capabilities" or capabilities is not None
-    }
     body: dict[str, Any] = {
-        "corpus": _uploaded(client, corpus, name),
+        "corpus": _uploaded(client, corpus, name) if corpus else None,
+        "generated": generated,
         "targets": options.names_in(*target),
         "seed": seed,
     }
-    body |= {"trials": trials, "seconds": seconds, "fuzzer": fuzzer, "feedback": feedback}
+    body |= {
+        "trials": trials,
+        "seconds": seconds,
+        "fuzzer": options.fuzzer_fields(settings, capabilities),
+        "feedback": feedback,
+    }
     campaign = client.request("POST", "/campaigns", json=body).json()
     link = f"{client.url}/campaigns/{campaign['id']}"
     if not (wait or junit or ignore_known):
@@ -82,20 +88,22 @@ def submit(
     campaign = _ended(client, campaign)
     found = list(client.items("/findings", campaign=campaign["id"]))
     failing = {finding["id"] for finding in found if _counts(client, finding, campaign, ignore_known)}
+    problems = campaign["problems"]
+    if campaign["state"] != "finished":
+        problems = [f"the campaign is {campaign['state']}. {campaign['error']}".strip(), *problems]
     if junit:
         from cli.junit import junit_xml
 
         junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_bytes(junit_xml(campaign, found, failing, client.url))
+        junit.write_bytes(junit_xml(campaign, found, failing, problems, client.url))
     if as_json:
         print_json(campaign | {"url": link, "findings": found})
     else:
         _print_findings(found)
         print(plain(f"{campaign['state']}: {campaign['trials_done']} trials, {len(found)} findings"))
-    has_run = any(outcome != "skipped" for counts in campaign["outcomes"].values() for outcome in counts)
-    if campaign["error"] or not has_run:
-        complain(campaign["error"] or "no shader could be fuzzed on these targets")
-    raise typer.Exit(bool(failing) or campaign["state"] != "finished" or not has_run)
+    for problem in problems:
+        complain(problem)
+    raise typer.Exit(exit_status(bool(failing), problems))
 
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
@@ -161,7 +169,7 @@ def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any],
         return False
     if not ignore_known or finding["first_campaign_id"] == campaign["id"]:
         return True
-    events = client.get(f"/findings/{finding['id']}")["events"] if finding["is_regression"] else []
+    events = client.get(f"/findings/{finding['id']}")["events"]
     start = datetime.fromisoformat(campaign["created_at"])
     return any(
         event["kind"] == "returned" and datetime.fromisoformat(event["at"]) >= start for event in events
@@ -201,6 +209,13 @@ def findings(
         _print_findings(found)
     else:
         say("no finding matches")
+
+
+def retry(campaign: Annotated[int, Argument(metavar="CAMPAIGN", min=1)]) -> None:
+    """Have a campaign's set-aside work tried again."""
+    client = _client()
+    client.request("POST", f"/campaigns/{campaign}/retry")
+    print(f"{client.url}/campaigns/{campaign}")
 
 
 def download(

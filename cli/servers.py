@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
@@ -20,6 +21,8 @@ from harness.system.tools import scratch_folder
 #: A Unix socket's path holds about 100 bytes, and the socket's own name takes some.
 _LONGEST_FOLDER = 70
 _START_SECONDS = 120
+_GOING_AWAY_SECONDS = 90
+_HELD = re.compile(r"lock file .* already exists|pre-existing shared memory block")
 _ROLE = "shadefuzz"
 
 
@@ -32,6 +35,10 @@ def postgres_program(name: str, major: str = "") -> str:
     if found is None:
         raise InputError(f"Postgres's {name} is not installed; Debian has it in the package postgresql")
     return found
+
+
+def _is_held(log: Path) -> bool:
+    return any(map(_HELD.search, log.read_text(errors="replace").splitlines()[-4:]))
 
 
 class Service:
@@ -53,6 +60,10 @@ class Service:
     @property
     def is_running(self) -> bool:
         return self.process is not None and self.process.poll() is None
+
+    @property
+    def pid(self) -> str:
+        return str(self.process and self.process.pid)
 
     def start(self) -> None:
         with self.log.open("ab") as log:
@@ -119,6 +130,12 @@ class DataFolder:
         stamp = self.path / "postgres" / "data" / "PG_VERSION"
         return stamp.read_text().strip() if stamp.exists() else ""
 
+    @property
+    def _postgres_pid(self) -> str:
+        with contextlib.suppress(OSError):
+            return (self.path / "postgres" / "data" / "postmaster.pid").read_text().partition("\n")[0]
+        return ""
+
     def start_postgres(self, *settings: str) -> Service:
         import psycopg
 
@@ -140,7 +157,21 @@ class DataFolder:
 
         service.start()
         self._stack.callback(service.stop)
-        service.wait_until(answers)
+        give_up = time.monotonic() + _GOING_AWAY_SECONDS
+
+        def is_ours_and_answers() -> bool:
+            return self._postgres_pid == service.pid and answers()
+
+        while True:
+            try:
+                service.wait_until(is_ours_and_answers)
+                break
+            except InputError:
+                # A Postgres that was killed holds its lock and its memory until its last process has gone.
+                if time.monotonic() > give_up or not _is_held(service.log):
+                    raise
+            time.sleep(0.5)
+            service.start()
         return service
 
     def _postgres_home(self) -> tuple[str, dict[str, Any]]:

@@ -59,6 +59,8 @@ look() {
     if [ "$purpose" = test ]; then
         need "lavapipe and RADV" mesa-vulkan-drivers has_lavapipe
         need SwiftShader chromium-common has_swiftshader
+        need "a C compiler" gcc command -v cc
+        need "the C library's headers" libc6-dev any_file /usr/include/stdio.h
         need Chromium chromium command -v chromium
         need "the Vulkan validation layers" vulkan-validationlayers any_file "$usr"/share/vulkan/explicit_layer.d/*khronos_validation.json
     else

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError, Settings
 from fuzzcore.settings import check_name
-from store import corpora, fleet, paging, webhooks
+from harness.triage.shortfalls import shortfalls
+from harness.trials.sources import USUAL_GENERATED
+from store import corpora, counts, fleet, lanes, paging, webhooks
 from store.database import now, require
 from store.errors import ConflictError, NotFoundError
 from store.models import Campaign, Corpus, Lane, Work
@@ -23,13 +25,22 @@ _BUILT_IN = ("swiftshader", "lavapipe", "spirv-opt", "spirv-cross")
 @dataclass(frozen=True)
 class Request:
     name: str
-    corpus: str | int
+    #: None is the bundled one.
+    corpus: str | int | None
     targets: list[str]
     seed: int | None = None
     trials: int | None = None
     seconds: float | None = None
     fuzzer: dict[str, Any] = field(default_factory=dict)
     feedback: bool = False
+    #: The percentage of generated trials. By default none with a corpus, and about half without.
+    generated: int | None = None
+
+    @property
+    def generated_share(self) -> int:
+        if self.generated is None:
+            return USUAL_GENERATED if self.corpus is None else 0
+        return self.generated
 
 
 def check(session: Session, request: Request) -> Corpus:
@@ -43,7 +54,7 @@ def check(session: Session, request: Request) -> Corpus:
     except InputError as error:
         raise InputError(error.cause, place="fuzzer") from None
     try:
-        corpus = corpora.find(session, request.corpus)
+        corpus = corpora.find(session, corpora.BUNDLED if request.corpus is None else request.corpus)
     except NotFoundError as error:
         raise InputError(str(error), place="corpus") from None
     if corpus.state == "failed":
@@ -63,6 +74,7 @@ def create(
         seconds=request.seconds,
         fuzzer={name: v for name, v in settings.items() if name != "capabilities" or name in request.fuzzer},
         feedback=request.feedback,
+        generated=request.generated_share,
         lanes=[Lane(target=target) for target in sorted(set(request.targets))],
         schedule_id=schedule_id,
         due_at=due_at,
@@ -78,7 +90,15 @@ def clone(session: Session, campaign_id: int, seed: int | None = None) -> Campai
     return create(
         session,
         Request(
-            old.name, old.corpus_id, old.targets, seed, old.trials, old.seconds, old.fuzzer, old.feedback
+            old.name,
+            old.corpus_id,
+            old.targets,
+            seed,
+            old.trials,
+            old.seconds,
+            old.fuzzer,
+            old.feedback,
+            old.generated,
         ),
     )
 
@@ -105,6 +125,8 @@ def pause(session: Session, campaign_id: int) -> Campaign:
     """Batches that have started are still recorded."""
     campaign = _in_state(session, campaign_id, "paused", "queued", "running")
     campaign.state, campaign.paused_at = "paused", now(session)
+    for lane in campaign.lanes:
+        lanes.end_outage(lane, campaign.paused_at)
     return campaign
 
 
@@ -127,6 +149,28 @@ def cancel(session: Session, campaign_id: int) -> Campaign:
     return campaign
 
 
+def retry(session: Session, campaign_id: int) -> Campaign:
+    """Takes up again the work that was set aside, and the targets that were given up."""
+    campaign, moment = require(session, Campaign, campaign_id, lock=True), now(session)
+    if not can_retry(session, campaign):
+        raise ConflictError("none of this campaign's work is set aside")
+    for work in session.scalars(select(Work).filter_by(campaign_id=campaign_id, is_set_aside=True)):
+        work.is_set_aside = work.is_reviewed = False
+        work.attempts, work.not_before, work.sent_at = 0, None, None
+    for lane in campaign.lanes:
+        lanes.end_outage(lane, campaign.finished_at or moment)
+    if campaign.state in ("finished", "failed"):
+        campaign.state = "running" if campaign.started_at else "queued"
+        campaign.error, campaign.finished_at = "", None
+    return campaign
+
+
+def can_retry(session: Session, campaign: Campaign) -> bool:
+    has_trials_left = campaign.trials and campaign.state != "cancelled"
+    is_given_up = any(lane.is_given_up for lane in campaign.lanes)
+    return bool(set_aside(session, campaign.id) or (has_trials_left and is_given_up))
+
+
 def end(session: Session, campaign: Campaign, state: str, error: str = "") -> None:
     campaign.state, campaign.error, campaign.finished_at = state, error, now(session)
     webhooks.enqueue(session, campaign.id)
@@ -138,14 +182,41 @@ def set_aside(session: Session, campaign_id: int) -> list[Work]:
 
 
 def warnings(session: Session, campaign: Campaign) -> list[str]:
+    """What a user should know while it runs, and which work is set aside."""
     found = []
     if not campaign.is_over:
         statuses = fleet.targets(session)
         idle = [name for name in campaign.targets if name not in statuses or not statuses[name].workers]
-        found += [f"no live worker has the target {name}" for name in idle]
+        for name in idle:
+            errors = statuses[name].errors if name in statuses else []
+            found.append(
+                f"{name} is out of service: {errors[0]}"
+                if errors
+                else f"no live worker has the target {name}"
+            )
         found += ["its corpus is still being imported"] * (campaign.corpus.state == "importing")
     for work in set_aside(session, campaign.id):
         last = f" to {work.first + work.count - 1}" * (work.count > 1)
         what = f"trial {work.first}{last}" if work.kind == "batch" else f"a task of {work.kind}"
         found.append(f"{what} on {work.target} is set aside after {work.attempts} attempts: {work.cause}")
+    return found
+
+
+def problems(session: Session, campaign: Campaign) -> list[str]:
+    """The ways in which a campaign that has ended did not do its whole job."""
+    if not campaign.is_over:
+        return []
+    counted = counts.by_target(session, campaign.id)
+    left = select(Work.kind, func.count(), func.sum(Work.count)).filter_by(campaign_id=campaign.id)
+    left = left.where(Work.is_set_aside | (Work.kind == "triage")).group_by(Work.kind)
+    by_kind = {kind: (pieces, trials) for kind, pieces, trials in session.execute(left)}
+    found = shortfalls(
+        {target: counted.get(target, {}) for target in campaign.targets},
+        {lane.target: lane.outage for lane in campaign.lanes if lane.outage},
+        {lane.target: lane.lost_seconds / campaign.seconds for lane in campaign.lanes if campaign.seconds},
+        by_kind.get("triage", (0, 0))[0] + sum(lane.overflow for lane in campaign.lanes),
+        sum(outcomes["fuzzer_fault"] for outcomes in counted.values()),
+    )
+    if "batch" in by_kind:
+        found.append(f"{by_kind['batch'][1]} of its trials were set aside")
     return found

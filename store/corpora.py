@@ -82,6 +82,15 @@ def files(session: Session, corpus_id: int) -> list[File]:
     return list(session.scalars(select(File).where(File.corpus_id == corpus_id).order_by(File.id)))
 
 
+def generated_file(session: Session) -> File:
+    """The one that stands for all generated programs. If two workers each make one, the first is used."""
+    file = session.scalar(select(File).where(File.corpus_id.is_(None)).order_by(File.id).limit(1))
+    if file is None:
+        session.add(file := File(name="generated programs", status="results"))
+        session.flush()
+    return file
+
+
 def shader_of(session: Session, file: File) -> Shader:
     assert file.shader
     return stored.load(Shader, blobs.get(session, file.shader))

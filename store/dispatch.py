@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from store import campaigns, corpora, fleet
+from harness.triage import filing as policy
+from store import campaigns, corpora, filing, fleet, lanes
 from store.database import now
 from store.models import Campaign, Lane, Work
 
 BATCH = 16
-#: Work that has failed this often is set aside. A batch is first split, so that one trial takes no others.
-MOST_ATTEMPTS = 4
+#: A batch that has failed this often is split, so that one trial takes no others with it.
 _ATTEMPTS_BEFORE_SPLIT = 2
 #: A message that has brought no worker in this long may have been lost.
 _RESEND = timedelta(seconds=5)
@@ -34,14 +34,17 @@ def wait_for_turn(session: Session) -> None:
     session.execute(select(func.pg_advisory_xact_lock(_LOCK)))
 
 
-def tick(session: Session) -> list[tuple[int, str]]:
+def tick(session: Session, lease_seconds: float = 30) -> list[tuple[int, str]]:
     """Gives the id and the queue of each message to send, once the transaction is committed."""
     moment = now(session)
-    slots = {name: status.workers for name, status in fleet.targets(session).items()}
+    statuses = fleet.targets(session)
+    slots = {name: status.workers for name, status in statuses.items()}
     _reclaim(session, moment)
     active = select(Campaign).where(Campaign.state.in_(("queued", "running"))).order_by(Campaign.id)
     running = list(session.scalars(active.with_for_update(key_share=True, skip_locked=True)))
     for campaign in running:
+        if campaign.corpus.state == "ready":
+            _watch(session, campaign, statuses, moment, timedelta(seconds=lease_seconds))
         _advance(session, campaign, slots, moment)
     session.flush()
     return _due(session, slots, {campaign.id for campaign in running}, moment)
@@ -61,7 +64,7 @@ def _reclaim(session: Session, moment: datetime) -> None:
             numbers = range(work.first, work.first + work.count)
             session.add_all(_batch(work.campaign_id, work.target, number, 1) for number in numbers)
             session.delete(work)
-        elif work.attempts >= MOST_ATTEMPTS:
+        elif work.attempts >= policy.MOST_ATTEMPTS:
             work.is_set_aside = True
             if work.kind == "import" and work.subject_id:
                 corpora.finish_import(session, work.subject_id, f"the import failed: {work.cause}")
@@ -74,14 +77,50 @@ def _batch(campaign_id: int | None, target: str, first: int, count: int) -> Work
     return Work(kind="batch", campaign_id=campaign_id, target=target, first=first, count=count)
 
 
+def report_set_aside(session: Session) -> bool:
+    """Reports one failure whose triage was set aside, unshrunk. Says whether there was one."""
+    waiting = select(Work).filter_by(kind="triage", is_set_aside=True, is_reviewed=False).order_by(Work.id)
+    work = session.scalar(waiting.limit(1).with_for_update(skip_locked=True))
+    if work:
+        work.is_reviewed = True
+        if not work.reported_in:
+            filing.report_unshrunk(session, work)
+    return work is not None
+
+
+def _watch(
+    session: Session,
+    campaign: Campaign,
+    statuses: dict[str, fleet.TargetStatus],
+    moment: datetime,
+    lease: timedelta,
+) -> None:
+    """A campaign does not wait for ever for a target that has gone."""
+    unfinished = select(Work).filter_by(campaign_id=campaign.id, is_set_aside=False)
+    busy = {work.target for work in session.scalars(unfinished)}
+    is_late = campaign.ends_at is not None and moment >= campaign.ends_at
+    for lane in campaign.lanes:
+        has_trials_left = not is_late and lane.next_number != campaign.trials
+        if not lane.is_given_up and (lane.target in busy or has_trials_left):
+            lanes.watch(campaign, lane, statuses.get(lane.target), moment, lease)
+        if lane.is_given_up:
+            idle = unfinished.filter_by(target=lane.target, lease=None)
+            for work in session.scalars(idle.with_for_update(skip_locked=True)):
+                work.is_set_aside, work.error = True, lane.outage
+
+
 def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment: datetime) -> None:
     if campaign.corpus.state != "ready":
         if campaign.corpus.state == "failed":
             campaigns.end(session, campaign, "failed", f"its corpus failed: {campaign.corpus.error}")
         return
     if campaign.state == "queued":
-        if not any(slots.get(target) for target in campaign.targets):
+        if all(lane.is_given_up for lane in campaign.lanes):
+            campaigns.end(session, campaign, "failed", "no worker could use its targets")
+        if campaign.is_over or not any(slots.get(target) for target in campaign.targets):
             return
+        for lane in (lane for lane in campaign.lanes if slots.get(lane.target)):
+            lane.outage, lane.outage_since = "", None  # Its clock has not been running.
         campaign.state, campaign.started_at = "running", moment
         campaign.ends_at = moment + timedelta(seconds=campaign.seconds) if campaign.seconds else None
     is_late = campaign.ends_at is not None and moment >= campaign.ends_at
@@ -91,7 +130,12 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
             unfinished.filter_by(kind="batch", lease=None).with_for_update(skip_locked=True)
         ):
             session.delete(work)
-    rows = list(session.scalars(unfinished))
+    is_unreported = (Work.kind == "triage") & ~Work.is_reviewed
+    rows = list(
+        session.scalars(
+            select(Work).filter_by(campaign_id=campaign.id).where(~Work.is_set_aside | is_unreported)
+        )
+    )
     batches = Counter(work.target for work in rows if work.kind == "batch")
     # Every campaign keeps as many batches open on a target as any other, so they share its workers evenly.
     made = [
@@ -101,17 +145,14 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
         if (batch := _next_batch(campaign, lane))
     ]
     session.add_all(made)
-    if (
-        not rows
-        and not made
-        and (is_late or all(lane.next_number == campaign.trials for lane in campaign.lanes))
-    ):
+    is_done = all(lane.is_given_up or lane.next_number == campaign.trials for lane in campaign.lanes)
+    if not rows and not made and (is_late or is_done):
         _conclude(session, campaign)
 
 
 def _next_batch(campaign: Campaign, lane: Lane) -> Work | None:
     count = BATCH if campaign.trials is None else min(BATCH, campaign.trials - lane.next_number)
-    if count <= 0:
+    if count <= 0 or lane.is_given_up:
         return None
     lane.next_number += count
     return _batch(campaign.id, lane.target, lane.next_number - count, count)
@@ -128,20 +169,23 @@ def _conclude(session: Session, campaign: Campaign) -> None:
 def _due(
     session: Session, slots: dict[str, int], running: set[int], moment: datetime
 ) -> list[tuple[int, str]]:
-    rows = list(session.scalars(select(Work).filter_by(is_set_aside=False).order_by(Work.id)))
-    # The key with the fewest waiting goes first, so that a common bug does not hide a rare one.
-    waiting = Counter((work.target, work.key) for work in rows)
-    triage = [work for work in rows if work.kind not in ("batch", "import")]
-    triage.sort(key=lambda w: (not w.lease, not w.sent_at, w.kind == "recheck", waiting[w.target, w.key]))
+    is_ready = Work.not_before.is_(None) | (Work.not_before <= moment)
+    rows = list(session.scalars(select(Work).filter_by(is_set_aside=False).where(is_ready).order_by(Work.id)))
     chosen = [w for w in rows if w.kind == "import" and any(slots.values())]
     chosen += [w for w in rows if w.kind == "batch" and w.campaign_id in running and slots.get(w.target)]
-    keys: dict[str, set[str]] = {}
-    for work in triage:
-        taken = keys.setdefault(work.target, set())
-        # Nor may it starve fuzzing: half of a target's workers stay with that.
-        if work.lease or (work.key not in taken and len(taken) < (slots.get(work.target, 0) + 1) // 2):
-            taken.add(work.key)
-            chosen.append(work)
+    is_fuzzing = any(work.kind == "batch" for work in chosen)
+    for target, workers in slots.items():
+        own = [work for work in rows if work.target == target and work.kind != "batch"]
+        # Work that has been announced keeps its place.
+        taken = [work for work in own if work.lease or work.sent_at]
+        for kind in ("triage", "recheck"):
+            waiting = [work for work in own if work.kind == kind and work not in taken]
+            room = policy.triage_share(workers, is_fuzzing) - len(taken)
+            taken += [
+                waiting[n]
+                for n in policy.next_to_triage([w.key for w in waiting], [w.key for w in taken], room)
+            ]
+        chosen += taken if workers else []
     ids = [w.id for w in chosen if not w.lease and (w.sent_at is None or w.sent_at < moment - _RESEND)]
     free = select(Work).where(Work.id.in_(ids), Work.lease.is_(None)).order_by(Work.id)
     due = list(session.scalars(free.with_for_update(skip_locked=True)))

@@ -1,5 +1,6 @@
 """Workers, the targets that they announce, and those targets' builds."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -35,6 +36,27 @@ def build_id(session: Session, target: str, kind: str, build: base.Build) -> int
         )
     found: int = session.execute(known).scalar_one()
     return found
+
+
+def find_build(session: Session, target: str, digest: str) -> int:
+    found: int = session.execute(select(Build.id).filter_by(target=target, digest=digest)).scalar_one()
+    return found
+
+
+def is_later(build: Build, other: Build) -> bool:
+    """By their version numbers where those differ, and otherwise by which was first seen later."""
+    ours, theirs = (
+        [tuple(map(int, number.split("."))) for number in re.findall(r"\d+(?:\.\d+)+", found.version)]
+        for found in (build, other)
+    )
+    if len(ours) == len(theirs) and ours != theirs:
+        return ours > theirs
+    return build.id > other.id
+
+
+def live_builds(session: Session, target: str) -> list[Build]:
+    status = targets(session).get(target)
+    return status.builds if status else []
 
 
 def announce(

@@ -8,7 +8,8 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from store.database import storable
+from harness.triage.filing import pause_after
+from store.database import now, storable
 from store.models import Campaign, Work
 
 
@@ -22,7 +23,7 @@ def acquire(
     """`builds` has the target and the id of each build that the worker can use."""
     free = select(Work).filter_by(id=work_id, lease=None, is_set_aside=False)
     work = session.scalar(free.with_for_update(skip_locked=True))
-    if work is None:
+    if work is None or (work.not_before and work.not_before > now(session)):
         return None
     fits = not work.target or any(
         name == work.target and work.build_id in (None, id_) for name, id_ in builds
@@ -59,12 +60,15 @@ def finish(session: Session, work: Work) -> None:
 
 
 def release(session: Session, work: Work, error: str = "", done: int = 0) -> None:
-    """Give back what is left after `done` trials. Without an error the attempt does not count."""
+    """Give back what is left after `done` trials. With an error the attempt counts, and the next waits."""
     held = hold(session, work)
     held.lease = held.lease_until = held.sent_at = None
     held.first, held.count = held.first + done, held.count - done
     held.error = storable(error[-2000:]) or held.error
-    held.attempts -= not error
+    if error:
+        held.not_before = func.clock_timestamp() + timedelta(seconds=pause_after(held.attempts))
+    else:
+        held.attempts -= 1
 
 
 def save_checkpoint(session: Session, work: Work, data: bytes) -> None:

@@ -1,13 +1,14 @@
-"""A finding's life: what people say of it, and what later builds do with its reproducer.
+"""A finding's life: what people say of it, and what builds do with its reproducer.
 
-It is fixed only by a build later than every build that it failed on, and comes back only in a build no
-earlier than the one that fixed it. So workers with different builds cannot flip it back and forth.
+A bug that a live build shows is open. It is fixed once no live build shows it, and one that is later than
+every build that did passes. So a rollback reopens a bug, and never fixes one.
 """
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal, get_args
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -16,13 +17,11 @@ from harness.triage.recheck import Recheck
 from store import fleet
 from store.database import require, storable
 from store.errors import NotFoundError
-from store.models import Build, Check, Event, Finding, Work
+from store.models import Build, Check, Event, Finding
 
 FindingState = Literal["new", "confirmed", "reported", "duplicate", "ignored", "fixed"]
 STATES: tuple[str, ...] = get_args(FindingState)
 OPEN = ("new", "confirmed", "reported")
-_RECHECK = timedelta(hours=24)
-_MOST_QUEUED = 20
 
 
 def _add_event(session: Session, finding: Finding, kind: str, text: str, author: str = "") -> Event:
@@ -61,6 +60,7 @@ def change(
     if finding.state != before[0]:
         finding.fixed_build_id = None
         finding.is_regression &= finding.state in OPEN
+        forget_checks(session, finding)
     if before != (finding.state, finding.tracker_url, finding.duplicate_of):
         detail = (
             f" of finding {finding.duplicate_of}"
@@ -115,43 +115,46 @@ def news(session: Session, kind: str, since: datetime, limit: int) -> tuple[list
     ), total
 
 
+def note_found(session: Session, finding: Finding, campaign_id: int, split_from: int | None) -> None:
+    text = f"in campaign {campaign_id}"
+    if split_from:
+        text += f"; it looks like finding {split_from}, whose reproducer does not fail on this build"
+    _add_event(session, finding, "found", text)
+
+
+def withdraw(session: Session, finding: Finding, other: Finding | None, dismissal: str) -> None:
+    """For one that was reported unshrunk, and that triage has since found to be another bug, or none."""
+    if finding.state == "new":
+        finding.state, finding.duplicate_of = ("duplicate", other.id) if other else ("ignored", None)
+        why = f"of finding {other.id}" if other else f"because {dismissal}"
+        _add_event(session, finding, "state", f"marked {finding.state} {why}")
+
+
+def forget_checks(session: Session, finding: Finding) -> None:
+    """Its reproducer is run again before any earlier answer is relied on."""
+    session.execute(update(Check).filter_by(finding_id=finding.id).values(is_due=True))
+
+
 def note_hit(session: Session, finding: Finding, build_id: int) -> None:
-    """Grouping by kinds can be wrong, so a hit on a fixed finding only has its reproducer run again."""
-    if finding.state != "fixed":
-        _record(session, finding, build_id, Recheck("fails", "a trial hit it"), is_check=False)
-        finding.failing_build_id = max(finding.failing_build_id, build_id)
-    elif _would_be_regression(finding, build_id):
-        if finding.kinds:
-            session.execute(
-                update(Check).filter_by(finding_id=finding.id, build_id=build_id).values(answer="due")
-            )
-        else:
-            record_check(session, finding, build_id, Recheck("fails", "a trial hit it"))
-
-
-def _would_be_regression(finding: Finding, build_id: int) -> bool:
-    return build_id >= (finding.fixed_build_id or finding.failing_build_id + 1)
+    """The filing policy has seen to it that the hit is this finding's."""
+    _record(session, finding, build_id, Recheck("fails", "a trial hit it"), is_check=False)
+    _note_failure(session, finding, require(session, Build, build_id))
 
 
 def record_check(session: Session, finding: Finding, build_id: int, result: Recheck) -> None:
     """The caller has locked the finding."""
     _record(session, finding, build_id, result, is_check=True)
-    build = require(session, Build, build_id)
-    name = f"{build.version} (build {build.digest})"
     if result.answer == "fails":
-        if finding.state == "fixed" and _would_be_regression(finding, build_id):
-            finding.state, finding.is_regression, finding.fixed_build_id = "new", True, None
-            _add_event(session, finding, "returned", f"it fails again in {name}")
-        finding.failing_build_id = max(finding.failing_build_id, build_id)
-    elif result.answer == "passes" and finding.state in OPEN and build_id > finding.failing_build_id:
-        finding.state, finding.is_regression, finding.fixed_build_id = "fixed", False, build_id
-        _add_event(session, finding, "fixed", f"{result.reason} in {name}")
+        _note_failure(session, finding, require(session, Build, build_id))
+        _gain_fingerprints(session, finding, build_id, result)
+    elif finding.state in OPEN:
+        close_if_fixed(session, finding, fleet.live_builds(session, finding.target))
 
 
 def _record(session: Session, finding: Finding, build_id: int, result: Recheck, is_check: bool) -> None:
-    values = {"answer": result.answer, "reason": storable(result.reason), "at": func.now()}
+    values = {"answer": result.answer, "reason": storable(result.reason), "at": func.now(), "is_due": False}
     row = insert(Check).values(finding_id=finding.id, build_id=build_id, **values)
-    is_news = None if is_check else Check.answer != "fails"
+    is_news = None if is_check else (Check.answer != "fails") | Check.is_due
     session.execute(
         row.on_conflict_do_update(
             index_elements=[Check.finding_id, Check.build_id], set_=values, where=is_news
@@ -159,31 +162,53 @@ def _record(session: Session, finding: Finding, build_id: int, result: Recheck, 
     )
 
 
-def queue_rechecks(session: Session) -> None:
-    """An open finding runs on each live build once a day. A fixed one runs once on each later build."""
-    live = [build for status in fleet.targets(session).values() for build in status.builds]
-    orphans = select(Work.id).where(Work.lease.is_(None), Work.build_id.not_in([build.id for build in live]))
-    orphans = orphans.with_for_update(skip_locked=True)
-    session.execute(delete(Work).where(Work.id.in_(orphans.filter_by(kind="recheck"))))
-    # Triage prefers the build that failed, but a campaign must not wait for one that is gone.
-    session.execute(update(Work).where(Work.id.in_(orphans.filter_by(kind="triage"))).values(build_id=None))
-    for build in live:
-        queued = select(Work.subject_id).filter_by(kind="recheck", build_id=build.id)
-        room = _MOST_QUEUED - len(session.scalars(queued.filter_by(is_set_aside=False)).all())
-        checked = select(Check.finding_id).where(Check.build_id == build.id, Check.answer != "due")
-        is_open = Finding.state.in_(OPEN) & Finding.id.not_in(checked.where(Check.at > func.now() - _RECHECK))
-        is_later = func.coalesce(Finding.fixed_build_id, Finding.failing_build_id + 1) <= build.id
-        is_fixed = (Finding.state == "fixed") & is_later & Finding.id.not_in(checked)
-        due = select(Finding.id).where(
-            Finding.target == build.target, is_open | is_fixed, Finding.id.not_in(queued)
+def _named(build: Build) -> str:
+    return f"{build.version} (build {build.digest})"
+
+
+def _note_failure(session: Session, finding: Finding, build: Build) -> None:
+    """Only a finding that people chose to ignore stays closed."""
+    last_failing = require(session, Build, finding.failing_build_id)
+    is_later = fleet.is_later(build, last_failing)
+    if is_later:
+        finding.failing_build_id = build.id
+    original = require(session, Finding, finding.duplicate_of) if finding.duplicate_of else finding
+    if original.state != "fixed" or build not in fleet.live_builds(session, finding.target):
+        return
+    text = f"it fails in {_named(build)}"
+    if original is not finding:
+        text += f", though finding {original.id} is fixed"
+    finding.state, finding.duplicate_of, finding.fixed_build_id = "new", None, None
+    finding.is_regression = is_later and original is finding
+    _add_event(session, finding, "returned", text)
+
+
+def close_if_fixed(session: Session, finding: Finding, live: Sequence[Build]) -> None:
+    builds = [build for build in live if build.target == finding.target]
+    current = select(Check).filter_by(finding_id=finding.id, is_due=False)
+    answers = {c.build_id: c for c in session.scalars(current.execution_options(populate_existing=True))}
+    if any(build.id not in answers or answers[build.id].answer == "fails" for build in builds):
+        return
+    last_failing = require(session, Build, finding.failing_build_id)
+    for build in builds:
+        if answers[build.id].answer == "passes" and fleet.is_later(build, last_failing):
+            finding.state, finding.is_regression, finding.fixed_build_id = "fixed", False, build.id
+            _add_event(session, finding, "fixed", f"{answers[build.id].reason} in {_named(build)}")
+            return
+
+
+def _gain_fingerprints(session: Session, finding: Finding, build_id: int, result: Recheck) -> None:
+    """Two findings that turn out to fail in one place on one build are merged into the earlier."""
+    gained = [[basis, storable(value)] for basis, value in result.fingerprints]
+    finding.fingerprints = [*finding.fingerprints, *(f for f in gained if f not in finding.fingerprints)]
+    failing = select(Check.finding_id).filter_by(build_id=build_id, answer="fails", is_due=False)
+    for place in (found for found in gained if found[0] == "place"):
+        alike = select(Finding).where(
+            Finding.id.in_(failing), Finding.state.in_(OPEN), Finding.fingerprints.contains([place])
         )
-        for id_ in session.scalars(due.order_by(Finding.id.desc()).limit(max(0, room))).all():
-            session.add(
-                Work(
-                    kind="recheck",
-                    target=build.target,
-                    subject_id=id_,
-                    build_id=build.id,
-                    key=f"recheck {id_}",
-                )
+        rows = session.scalars(alike.order_by(Finding.id).with_for_update(key_share=True)).all()
+        for later in (row for row in rows[1:] if row.state == "new"):
+            later.state, later.duplicate_of = "duplicate", rows[0].id
+            _add_event(
+                session, later, "state", f"marked duplicate of finding {rows[0].id}: it fails in one place"
             )

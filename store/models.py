@@ -14,14 +14,19 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
     func,
+    text,
+    true,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from harness.trials.sources import generated_name
 
 Key = Annotated[int, mapped_column(primary_key=True)]
 Created = Annotated[datetime, mapped_column(server_default=func.now())]
 Words = Annotated[str, mapped_column(default="")]
 Count = Annotated[int, mapped_column(default=0)]
+Flag = Annotated[bool, mapped_column(server_default=false())]
 BlobKey = Annotated[bytes, mapped_column(ForeignKey("blobs.sha256"), index=True)]
 CampaignKey = Annotated[int, mapped_column(ForeignKey("campaigns.id"), primary_key=True)]
 FindingKey = Annotated[int, mapped_column(ForeignKey("findings.id"), primary_key=True)]
@@ -42,6 +47,7 @@ class Base(DeclarativeBase):
         bytes: LargeBinary,
         datetime: DateTime(timezone=True),
         list[str]: JSONB,
+        list[list[str]]: JSONB,
         dict[str, Any]: JSONB,
         list[dict[str, Any]]: JSONB,
     }
@@ -80,9 +86,11 @@ class Upload(Base):
 
 
 class File(Base):
+    """Of a corpus. One that has none stands for all generated programs, so that their trials are counted."""
+
     __tablename__ = "files"
     id: Mapped[Key]
-    corpus_id: Mapped[int] = mapped_column(ForeignKey("corpora.id"), index=True)
+    corpus_id: Mapped[int | None] = mapped_column(ForeignKey("corpora.id"), index=True)
     name: Mapped[str]
     status: Mapped[str]
     reason: Mapped[Words]
@@ -92,8 +100,6 @@ class File(Base):
 
 
 class Build(Base):
-    """A later build is one that was first seen later, which is one with a higher id."""
-
     __tablename__ = "builds"
     __table_args__ = (UniqueConstraint("target", "digest"),)
     id: Mapped[Key]
@@ -111,10 +117,9 @@ class Qualified(Base):
     build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"), primary_key=True)
     #: Of shadefuzz.
     version: Mapped[str] = mapped_column(primary_key=True)
-    verdict: Mapped[str]
+    grade: Mapped[str]
     reason: Mapped[str]
     blob: Mapped[BlobKey]
-    expires_at: Mapped[datetime | None]
 
 
 class Worker(Base):
@@ -154,7 +159,9 @@ class Campaign(Base):
     seconds: Mapped[float | None]
     #: With no "capabilities", each target's own are allowed.
     fuzzer: Mapped[dict[str, Any]]
-    feedback: Mapped[bool] = mapped_column(server_default=false())
+    feedback: Mapped[Flag]
+    #: The percentage of its trials that start from a generated program.
+    generated: Mapped[int] = mapped_column(server_default=text("0"))
     state: Mapped[str] = mapped_column(default="queued", index=True)
     error: Mapped[Words]
     schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id", ondelete="SET NULL"))
@@ -192,6 +199,13 @@ class Lane(Base):
     target: Mapped[str] = mapped_column(primary_key=True)
     next_number: Mapped[Count]
     trials_done: Mapped[Count]
+    #: Failures that were not kept, because too many like them were waiting.
+    overflow: Mapped[int] = mapped_column(server_default=text("0"))
+    #: Why no work gets done on the target, since when, and for how long none did before.
+    outage: Mapped[str] = mapped_column(server_default="")
+    outage_since: Mapped[datetime | None]
+    lost_seconds: Mapped[float] = mapped_column(server_default=text("0"))
+    is_given_up: Mapped[Flag]
 
 
 class Work(Base):
@@ -199,7 +213,7 @@ class Work(Base):
 
     __tablename__ = "work"
     id: Mapped[Key]
-    #: "import", "batch", "triage", "originals" or "recheck".
+    #: "import", "batch", "triage" or "recheck".
     kind: Mapped[str]
     target: Mapped[Words]
     campaign_id: Mapped[int | None] = mapped_column(ForeignKey("campaigns.id"), index=True)
@@ -216,6 +230,13 @@ class Work(Base):
     attempts: Mapped[Count]
     error: Mapped[Words]
     is_set_aside: Mapped[bool] = mapped_column(default=False)
+    #: After a failed attempt it waits until then.
+    not_before: Mapped[datetime | None]
+    #: For triage: whether its result is the trial's outcome. Once set aside: whether it has been looked at
+    #: for reporting unshrunk, and the finding of which it then became a hit.
+    decides_trial: Mapped[bool] = mapped_column(server_default=true())
+    is_reviewed: Mapped[Flag]
+    reported_in: Mapped[int | None] = mapped_column(ForeignKey("findings.id"))
     sent_at: Mapped[datetime | None]
     #: Only the holder of this token may record a result.
     lease: Mapped[str | None]
@@ -231,13 +252,11 @@ class Work(Base):
 class Finding(Base):
     __tablename__ = "findings"
     id: Mapped[Key]
-    #: A hash of the next five, which are its group.
-    identity: Mapped[bytes] = mapped_column(unique=True)
     target: Mapped[str] = mapped_column(index=True)
     kind: Mapped[str]
-    cause: Mapped[str]
-    kinds: Mapped[list[str]]
-    original: Mapped[Words]
+    #: Each is a basis and a value. Several findings may have one, if a build tells their reproducers apart.
+    fingerprints: Mapped[list[list[str]]] = mapped_column(server_default="[]")
+    #: Its title.
     signature: Mapped[str]
     #: What triage proved, and why.
     status: Mapped[str]
@@ -245,7 +264,7 @@ class Finding(Base):
     #: The interpreter's `fault` and `text`, for a wrong result.
     verdict: Mapped[dict[str, Any] | None] = mapped_column(JSONB(none_as_null=True))
     #: Of its reproducer.
-    symptom: Mapped[Words]
+    is_triaged: Mapped[bool] = mapped_column(server_default=true())
     shader: Mapped[str]
     transformations: Mapped[list[str]]
     bundle: Mapped[BlobKey]
@@ -273,6 +292,8 @@ class Trial(Base):
     number: Mapped[int]
     target: Mapped[str]
     file_id: Mapped[int] = mapped_column(ForeignKey("files.id"))
+    #: A generated program is kept, because another version generates another from the seed.
+    shader: Mapped[BlobKey | None]
     #: Which of the shader's modules was fuzzed.
     module: Mapped[str]
     seed: Mapped[int]
@@ -289,6 +310,10 @@ class Trial(Base):
 
     file: Mapped[File] = relationship(lazy="selectin")
     build: Mapped[Build] = relationship(lazy="selectin")
+
+    @property
+    def shader_name(self) -> str:
+        return generated_name(self.seed) if self.file.corpus_id is None else self.file.name
 
 
 class OutcomeCount(Base):
@@ -334,6 +359,8 @@ class Check(Base):
     build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"), primary_key=True)
     answer: Mapped[str]
     reason: Mapped[str]
+    #: Whether it has to be asked again before it is believed.
+    is_due: Mapped[Flag]
     at: Mapped[Created]
 
     build: Mapped[Build] = relationship(lazy="selectin")

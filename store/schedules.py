@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError
-from harness.trials.loop import trial_seed
+from harness.trials.sources import trial_seed
 from store import campaigns, paging
 from store.database import now, require
 from store.models import Campaign, Corpus, Schedule
@@ -48,7 +48,9 @@ def create(session: Session, name: str, cron: str, timezone: str, request: campa
 def _set_campaign(session: Session, schedule: Schedule, request: campaigns.Request) -> None:
     """The corpus is kept by its name, so that each run takes the latest revision."""
     corpus: Corpus = campaigns.check(session, request)
-    schedule.campaign = dataclasses.asdict(dataclasses.replace(request, corpus=corpus.name))
+    schedule.campaign = dataclasses.asdict(
+        dataclasses.replace(request, corpus=corpus.name, generated=request.generated_share)
+    )
 
 
 def change(

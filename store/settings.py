@@ -4,6 +4,7 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fuzzcore import InputError
+from harness.system.deadline import TASK_SECONDS
 
 PREFIX = "SHADEFUZZ_"
 
@@ -20,6 +21,8 @@ class ServiceSettings(BaseSettings):
     retention_days: float = Field(14, gt=0, le=36500)
     #: A worker that is silent for this long has lost its work.
     lease_seconds: float = Field(30, ge=1, le=3600)
+    #: A task that takes longer is ended, and tried again.
+    task_seconds: float = Field(TASK_SECONDS, ge=1, le=86400)
     requests_per_minute: int = Field(3000, ge=1)
 
 

@@ -1,94 +1,79 @@
 import hashlib
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import func, select, tuple_, update
+from sqlalchemy import select, tuple_, update
 from sqlalchemy.orm import Session
 
 from fuzzcore import Log, replay
 from harness.model import stored
-from harness.triage.case import Case
-from harness.triage.grouping import group_of
-from harness.triage.triage import MOST_WAITING, is_worth_shrinking
-from harness.trials import loop as trials
-from store import blobs, corpora, counts, findings, paging
+from harness.model.shader import Shader
+from harness.trials import loop
+from store import blobs, corpora, counts, filing, paging
 from store.database import now, require, storable
 from store.errors import NotFoundError
 from store.models import Campaign, KindCount, Lane, TimeCount, Trial, Work
 
 
 class Done(NamedTuple):
-    trial: trials.Trial
-    file_id: int
-    case: Case | None
+    trial: loop.Trial
+    #: None for a generated program.
+    file_id: int | None
+    build_id: int
 
 
-def record(session: Session, work: Work, build_id: int, batch: Sequence[Done]) -> None:
+def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
     """The caller holds the lease, and ends it in the same transaction."""
     if not batch:
         return
     campaign = require(session, Campaign, work.campaign_id or 0)
-    logs = {n: done.trial.specimen.log.to_bytes() for n, done in enumerate(batch) if done.trial.specimen.log}
-    keys = dict(zip(logs, blobs.put_all(session, logs.values()), strict=True))
-    rows = [_row(campaign.id, build_id, done, keys.get(n)) for n, done in enumerate(batch)]
+    if not all(done.file_id for done in batch):
+        generated = corpora.generated_file(session).id
+        batch = [done._replace(file_id=done.file_id or generated) for done in batch]
+    rows, contents = [_row(campaign.id, done) for done in batch], {}
+    for n, (trial, _, _) in enumerate(batch):
+        if trial.input.log:
+            contents[n, "log"] = trial.input.log.to_bytes()
+            if trial.is_generated:
+                contents[n, "shader"] = stored.dump(trial.input.original.shader)
+    for (n, column), key in zip(contents, blobs.put_all(session, contents.values()), strict=True):
+        setattr(rows[n], column, key)
     session.add_all(rows)
     session.flush()
-    failures = [(row, done.case) for row, done in zip(rows, batch, strict=True) if done.case]
-    if failures:
-        _queue_triage(session, work.target, failures)
-    if (first := rows[0].number) < campaign.corpus.shaders:
-        count = min(len(rows), campaign.corpus.shaders - first)
-        session.add(
-            Work(kind="originals", campaign_id=campaign.id, target=work.target, first=first, count=count)
-        )
+    for row, (trial, _, _) in zip(rows, batch, strict=True):
+        for case in trial.cases:
+            filing.admit(session, row, case, decides_trial=len(trial.cases) == 1)
+        if trial.original_case:
+            filing.admit(session, row, trial.original_case, decides_trial=False, is_original=True)
     _count(session, campaign, work.target, batch)
 
 
-def _row(campaign_id: int, build_id: int, done: Done, log: bytes | None) -> Trial:
-    trial, specimen = done.trial, done.trial.specimen
+def _row(campaign_id: int, done: Done) -> Trial:
+    trial, made = done.trial, done.trial.input
     return Trial(
         campaign_id=campaign_id,
-        number=specimen.number,
+        number=made.number,
         target=trial.target,
         file_id=done.file_id,
-        module=storable(specimen.member.shader.subject),
-        seed=specimen.seed,
-        build_id=build_id,
+        module=storable(made.original.shader.subject),
+        seed=made.seed,
+        build_id=done.build_id,
         options=list(trial.options),
         outcome=trial.outcome,
         message=storable(trial.message[-4000:]),
-        variant_sha256=hashlib.sha256(specimen.spirv).digest() if specimen.spirv else None,
-        log=log,
-        steps=len(specimen.log.steps) if specimen.log else 0,
+        variant_sha256=hashlib.sha256(made.spirv).digest() if made.spirv else None,
+        steps=len(made.log.steps) if made.log else 0,
         seconds=trial.seconds,
     )
 
 
-def _queue_triage(session: Session, target: str, failures: list[tuple[Trial, Case]]) -> None:
-    findings.lock(session, target)
-    for row, case in failures:
-        key = storable(f"{case.failure.kind}: {case.failure.signature}")
-        finding = findings.of_group(session, group_of(case)) if case.failure.names_its_cause else None
-        if finding and not is_worth_shrinking(findings.known_of(finding), True, case.is_flaky):
-            findings.add_hit(session, finding, row.campaign_id, row.build_id, row)
-            continue
-        waiting = session.scalar(
-            select(func.count()).select_from(Work).filter_by(target=target, key=key, is_set_aside=False)
-        )
-        if (waiting or 0) < MOST_WAITING:
-            work = Work(kind="triage", campaign_id=row.campaign_id, target=target, subject_id=row.id, key=key)
-            work.build_id, work.checkpoint = row.build_id, zlib.compress(stored.dump(case), 1)
-            session.add(work)
-
-
 def _count(session: Session, campaign: Campaign, target: str, batch: Sequence[Done]) -> None:
-    logs = [done.trial.specimen.log for done in batch if done.trial.specimen.log]
+    logs = [done.trial.input.log for done in batch if done.trial.input.log]
     moment, start = now(session), campaign.started_at or campaign.created_at
     period = start + (moment - start) // counts.PERIOD * counts.PERIOD
     counts.add_outcomes(
-        session, Counter((campaign.id, target, done.file_id, str(done.trial.outcome)) for done in batch)
+        session, Counter((campaign.id, target, done.file_id or 0, str(done.trial.outcome)) for done in batch)
     )
     counts.add(
         session,
@@ -99,13 +84,6 @@ def _count(session: Session, campaign: Campaign, target: str, batch: Sequence[Do
     counts.add(session, TimeCount, ("campaign_id", "at"), {(campaign.id, period): len(batch)})
     lane = update(Lane).filter_by(campaign_id=campaign.id, target=target)
     session.execute(lane.values(trials_done=Lane.trials_done + len(batch)))
-
-
-def clear(session: Session, trial: Trial, remark: str) -> None:
-    """For a failure that triage has shown to be no bug of the target."""
-    key = (trial.campaign_id, trial.target, trial.file_id)
-    counts.add_outcomes(session, {(*key, trial.outcome): -1, (*key, "inconclusive"): 1})
-    trial.outcome, trial.message = "inconclusive", storable(remark)
 
 
 def page(
@@ -129,16 +107,25 @@ def log(session: Session, trial: Trial) -> bytes:
     return blobs.get(session, trial.log)
 
 
+def shader(session: Session, trial: Trial) -> Shader:
+    """The original with its inputs, and with the module that was fuzzed as its subject."""
+    key = trial.shader or trial.file.shader
+    if key is None:
+        raise NotFoundError(f"trial {trial.id} has no original, because of a fault in the generator")
+    return stored.load(Shader, blobs.get(session, key)).about(trial.module)
+
+
+def stored_input(session: Session, trial: Trial) -> bytes:
+    return stored.dump(shader(session, trial))
+
+
 def original(session: Session, trial: Trial) -> bytes:
-    return corpora.shader_of(session, trial.file).codes[trial.module].spirv
+    return shader(session, trial).code.spirv
 
 
 def variant(session: Session, trial: Trial) -> bytes:
     """Made again from the log, which is much smaller to keep."""
-    steps, code = (
-        Log.from_bytes(log(session, trial)),
-        corpora.shader_of(session, trial.file).codes[trial.module],
-    )
+    steps, code = Log.from_bytes(log(session, trial)), shader(session, trial).code
     if trial.variant_sha256 is None:
         raise NotFoundError(f"trial {trial.id} made no variant, because of a fault in the fuzzer")
     return replay(code.spirv, steps, uniforms=code.uniforms).spirv

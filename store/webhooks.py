@@ -28,7 +28,9 @@ def remove(session: Session) -> None:
 
 def enqueue(session: Session, campaign_id: int) -> None:
     if get(session):
-        session.add(Delivery(campaign_id=campaign_id, next_attempt_at=now(session)))
+        # A campaign whose work was tried again ends again.
+        fresh = {"attempts": 0, "delivered_at": None, "error": ""}
+        session.merge(Delivery(campaign_id=campaign_id, next_attempt_at=now(session), **fresh))
 
 
 def claim(session: Session) -> Delivery | None:

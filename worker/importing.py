@@ -35,6 +35,7 @@ def import_corpus(worker: WorkerState, work: Work) -> None:
                     worker.transaction(lambda session: leases.release(session, work))
                     return
                 _add(worker, work, entry)
+                worker.extend_deadline()
         except InputError as over_a_limit:
             error = str(over_a_limit)
 
@@ -50,7 +51,8 @@ def _add(worker: WorkerState, work: Work, entry: Entry) -> None:
     shader = entry.shader if entry.shader and entry.shader.subjects else None
     status, reasons = "refused" if entry.refusal else "ignored", [entry.refusal or entry.remark]
     picture = found = None
-    drivers = [name for name in worker.builds if worker.targets[name].kind == "vulkan"]
+    drivers = [name for name in worker.builds if worker.targets[name].driver is worker.targets[name]]
+    drivers = [name for name in drivers if worker.targets[name].runs_shaders]
     driver = min(drivers, key=lambda name: name != "swiftshader", default="")
     if entry.shader and not shader:
         status, reasons = "refused", ["it has no shader of its own to fuzz"]
@@ -64,12 +66,13 @@ def _add(worker: WorkerState, work: Work, entry: Entry) -> None:
                 if driver
                 else Qualification("results", "no driver has tried it yet")
             )
-        status = "results" if found.verdict in ("results", "expectations") else "crashes"
+        status = "results" if found.grade in ("results", "expectations") else "crashes"
         reasons = [f"on {driver}: " * bool(driver and found.reason) + found.reason, *shader.notes]
-        if found.reference and shader.picture:
+        if found.baseline and shader.picture:
             picture = pictures.png(
-                found.prepare(shader).buffers[shader.picture], found.reference.buffers[shader.picture]
+                found.prepare(shader).buffers[shader.picture], found.baseline.buffers[shader.picture]
             )
+    build_id = worker.build_id(worker.targets[driver], worker.targets[driver].build) if driver else 0
     data = stored.dump(shader) if shader else None
 
     def save(session: Session) -> None:
@@ -78,6 +81,8 @@ def _add(worker: WorkerState, work: Work, entry: Entry) -> None:
             session, work.subject_id or 0, entry.name, status, "; ".join(filter(None, reasons)), data, picture
         )
         if data and found and driver:
-            qualifications.put(session, blobs.put(session, data), worker.builds[driver], found)
+            qualifications.put(
+                session, blobs.put(session, data), build_id, f"import {work.subject_id}", found
+            )
 
     worker.transaction(save)

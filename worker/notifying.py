@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 from sqlalchemy.orm import Session
 
-from store import counts, findings, webhooks
+from store import campaigns, counts, findings, webhooks
 from store.database import Sessions, require
 from store.models import Campaign
 
@@ -53,6 +53,7 @@ def _summary(session: Session, campaign_id: int, base: str) -> dict[str, Any]:
             name: getattr(campaign, name)
             for name in ("id", "name", "state", "error", "targets", "trials_done")
         }
+        | {"problems": campaigns.problems(session, campaign)}
         | {"outcomes": counts.by_target(session, campaign_id), "url": f"{base}/campaigns/{campaign_id}"},
         "findings": [
             {name: getattr(finding, name) for name in fields}

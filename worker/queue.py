@@ -5,8 +5,6 @@ from celery import Celery
 from fuzzcore import InputError
 
 TASK = "shadefuzz.work"
-#: The scheduler says it again well before this.
-_MESSAGE_SECONDS = 60
 
 
 def make_app(broker_url: str) -> Celery:
@@ -36,4 +34,5 @@ def make_app(broker_url: str) -> Celery:
 
 
 def announce(app: Celery, work_id: int, queue: str) -> None:
-    app.send_task(TASK, (work_id,), queue=queue, expires=_MESSAGE_SECONDS)
+    """It never expires: a worker would compare that with its own clock, and a stale message does no harm."""
+    app.send_task(TASK, (work_id,), queue=queue)

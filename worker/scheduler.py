@@ -10,7 +10,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from store import database, dispatch, fleet, lifecycle, retention, schedules
+from store import database, dispatch, fleet, rechecks, retention, schedules
 from store.settings import ServiceSettings
 from worker import notifying, queue
 
@@ -36,6 +36,7 @@ class Scheduler:
             (self._dispatch, 0.25),
             (self._fire, 1),
             (self._recheck, 3),
+            (self._report, 1),
             (self._notify, 1),
             (self._tidy, 60),
         )
@@ -60,7 +61,9 @@ class Scheduler:
 
     def _dispatch(self) -> None:
         with self._sessions.begin() as session:
-            messages = dispatch.tick(session) if dispatch.take_turn(session) else []
+            messages = (
+                dispatch.tick(session, self._settings.lease_seconds) if dispatch.take_turn(session) else []
+            )
         if self._pulse:
             self._pulse.touch()
         for work_id, name in messages:
@@ -75,7 +78,11 @@ class Scheduler:
     def _recheck(self) -> None:
         with self._sessions.begin() as session:
             dispatch.wait_for_turn(session)
-            lifecycle.queue_rechecks(session)
+            rechecks.queue(session)
+
+    def _report(self) -> bool:
+        with self._sessions.begin() as session:
+            return dispatch.report_set_aside(session)
 
     def _notify(self) -> bool:
         return notifying.deliver_one(self._sessions, self._settings.public_url)

@@ -9,17 +9,18 @@ from collections.abc import Callable
 from sqlalchemy.orm import Session
 
 from fuzzcore import Settings
-from harness.bundles.bundle import CASE_FILE, bundle_files
+from harness.bundles.bundle import bundle_files
 from harness.model import stored
+from harness.system.files import describe_os_error
 from harness.targets.base import TargetError
-from harness.triage.case import Case, Reproducer, case_of
-from harness.triage.originals import triage_original
+from harness.triage.case import Case
+from harness.triage.context import Budget, KnownFindings
 from harness.triage.recheck import recheck
-from harness.triage.triage import Budget, Triaged, triage
+from harness.triage.triage import triage
 from harness.trials.loop import TrialLoop
-from store import findings, leases, lifecycle, trials
+from store import filing, findings, lanes, leases, lifecycle, trials
 from store.database import now, require
-from store.models import Campaign, Finding, Trial, Work
+from store.models import Campaign, Finding, Work
 from worker.cache import CorpusCache
 from worker.importing import import_corpus
 from worker.state import WorkerState
@@ -35,6 +36,10 @@ class _DrainingError(Exception):
     pass
 
 
+def _cause_of(outage: TargetError | OSError) -> str:
+    return outage.cause if isinstance(outage, TargetError) else describe_os_error(outage)
+
+
 class Tasks:
     def __init__(self, worker: WorkerState) -> None:
         self._worker, self._cache = worker, CorpusCache(worker)
@@ -42,7 +47,6 @@ class Tasks:
             "import": functools.partial(import_corpus, worker),
             "batch": self._batch,
             "triage": self._triage,
-            "originals": self._originals,
             "recheck": self._recheck,
         }
 
@@ -51,81 +55,89 @@ class Tasks:
         with worker.busy:
             worker.probe_if_due()
             lease = (work_id, worker.name, worker.settings.lease_seconds, worker.builds.items())
-            work = (
-                None
-                if worker.is_draining
-                else worker.transaction(lambda session: leases.acquire(session, *lease))
-            )
+            work = None if worker.is_draining else worker.transaction(lambda s: leases.acquire(s, *lease))
             if work is None:
                 return
-            worker.work, start = work, time.monotonic()
+            start = time.monotonic()
             about = {"work": work.id, "kind": work.kind, "target": work.target, "campaign": work.campaign_id}
             try:
                 self._attempt(work)
                 log.info("work done", extra=about | {"seconds": round(time.monotonic() - start, 2)})
             except leases.LeaseLostError:
                 log.warning("the lease was lost, so the result is dropped", extra=about)
-            finally:
-                worker.work = None
 
     def _attempt(self, work: Work) -> None:
         error = ""
         try:
-            self._by_kind[work.kind](work)
+            with self._worker.doing(work):
+                self._by_kind[work.kind](work)
             return
         except leases.LeaseLostError:
             raise
         except _DrainingError:
             pass
-        except TargetError as broken:
-            self._worker.take_out_of_service(work.target or broken.target, broken)
+        except (TargetError, OSError) as outage:
+            error = _cause_of(outage)
+            if name := work.target or (outage.target if isinstance(outage, TargetError) else ""):
+                self._worker.take_out_of_service(name, error)
         except Exception:
             log.exception("work failed", extra={"work": work.id})
             error = traceback.format_exc()
         self._worker.transaction(lambda session: leases.release(session, work, error))
 
     def _batch(self, work: Work) -> None:
-        worker = self._worker
-        campaign, known, moment = worker.transaction(
-            lambda s: (
-                require(s, Campaign, work.campaign_id or 0),
-                findings.confirmed(s, work.target),
-                now(s),
-            )
-        )
+        worker, target = self._worker, self._worker.targets[work.target]
+        campaign, moment = worker.transaction(lambda s: (require(s, Campaign, work.campaign_id or 0), now(s)))
         left = (campaign.ends_at - moment).total_seconds() if campaign.ends_at else _BATCH_SECONDS
-        stop, target = time.monotonic() + min(_BATCH_SECONDS, left), worker.targets[work.target]
-        loaded = self._cache.corpus(campaign.corpus_id)
-        settings = Settings.from_json({"capabilities": list(target.capabilities)} | campaign.fuzzer)
-        feedback = (
-            self._cache.feedback(campaign.id, campaign.corpus_id, work.target) if campaign.feedback else None
+        stop, files = (
+            time.monotonic() + min(_BATCH_SECONDS, left),
+            self._cache.corpus(campaign.corpus_id).files,
         )
-        if feedback:
-            found = worker.transaction(lambda session: findings.known(session, work.target))
-            feedback.know(about.lesson for about in found.values())
-        qualified = functools.partial(self._cache.qualified, loaded)
-        loop = TrialLoop(loaded.members, campaign.seed, settings, worker.targets.tools, qualified, feedback)
         batch: list[trials.Done] = []
-        for number in range(work.first, work.first + work.count):
-            (trial,) = loop.run(number, [target], known)
-            batch.append(trials.Done(trial, loaded.files[trial.specimen.member.name].id, case_of(trial)))
-            if worker.is_draining or time.monotonic() > stop:
-                break
+        try:
+            loop = self._loop(campaign, work.target)
+            for number in range(work.first, work.first + work.count):
+                trial = loop.run(number, target)
+                file = None if trial.is_generated else files[trial.input.original.name]
+                batch.append(
+                    trials.Done(trial, file.id if file else None, worker.build_id(target, trial.build))
+                )
+                if (outage := trial.outage) or worker.is_draining or time.monotonic() > stop:
+                    break
+        except (TargetError, OSError) as error:
+            outage = _cause_of(error)
+        if outage:
+            worker.take_out_of_service(work.target, outage)
+        else:
+            worker.note_success(work.target)
 
         def record(session: Session) -> None:
             if len(batch) == work.count:
                 leases.finish(session, work)
             else:
                 leases.release(session, work, done=len(batch))
-            trials.record(session, work, worker.builds[work.target], batch)
+            trials.record(session, work, batch)
+            lanes.note_outage(session, campaign.id, work.target, outage)
 
         worker.transaction(record)
 
-    def _triage(self, work: Work) -> None:
-        worker, saved = self._worker, time.monotonic()
-        data, known = worker.transaction(
-            lambda s: (leases.checkpoint(s, work), findings.known(s, work.target))
+    def _loop(self, campaign: Campaign, name: str) -> TrialLoop:
+        worker, cache, feedback = self._worker, self._cache, None
+        settings = Settings.from_json(
+            {"capabilities": list(worker.targets[name].capabilities)} | campaign.fuzzer
         )
+        if campaign.feedback:
+            feedback = cache.feedback(campaign.id, campaign.corpus_id, name)
+            feedback.know(worker.transaction(lambda session: filing.known(session, name)))
+        originals = cache.originals(campaign.corpus_id, campaign.seed, campaign.generated)
+        qualified = functools.partial(cache.qualified, campaign.id, campaign.corpus_id)
+        return TrialLoop(originals, settings, worker.targets, qualified, feedback)
+
+    def _triage(self, work: Work) -> None:
+        worker, saved, target = self._worker, time.monotonic(), self._worker.targets[work.target]
+        case = stored.load(Case, worker.transaction(lambda session: leases.checkpoint(session, work)))
+        worker.build_id(target, build := target.build)
+        known = worker.transaction(lambda s: filing.known(s, work.target, [case.build, build.digest]))
 
         def on_progress(case: Case) -> None:
             nonlocal saved
@@ -135,60 +147,36 @@ class Tasks:
             if worker.is_draining:
                 raise _DrainingError
 
-        triaged = triage(stored.load(Case, data), worker.targets, known, Budget(), on_progress)
-        files = self._files(triaged)
+        triaged = triage(case, worker.targets, KnownFindings(known, self._reproducer), Budget(), on_progress)
+        files = bundle_files(triaged.case, worker.targets.tools) if triaged.is_whole else None
+        worker.build_id(target, target.build)
 
         def record(session: Session) -> None:
             leases.finish(session, work)
-            trial = require(session, Trial, work.subject_id or 0)
-            if triaged.group:
-                findings.file(session, triaged, files, trial.campaign_id, trial.build_id, trial)
-            else:
-                trials.clear(session, trial, triaged.remark)
+            filing.file(session, work, triaged, files)
+            lanes.note_outage(session, work.campaign_id or 0, work.target, "")
 
         worker.transaction(record)
 
-    def _originals(self, work: Work) -> None:
-        """One at a time, each recorded with the progress, so that none is counted twice."""
-        worker, target = self._worker, self._worker.targets[work.target]
-        campaign = worker.transaction(lambda session: require(session, Campaign, work.campaign_id or 0))
-        loaded = self._cache.corpus(campaign.corpus_id)
-        for member in loaded.members[work.first : work.first + work.count]:
-            if worker.is_draining:
-                raise _DrainingError
-            known = worker.transaction(lambda session: findings.known(session, work.target))
-            found = self._cache.qualified(loaded, member, target)
-            triaged = triage_original(
-                member, work.target, found, worker.targets, known, Budget(), campaign.targets
-            )
-            worker.transaction(functools.partial(self._record_original, work, triaged, self._files(triaged)))
-        worker.transaction(lambda session: leases.finish(session, work))
-
-    def _record_original(
-        self, work: Work, triaged: Triaged | None, files: dict[str, bytes] | None, session: Session
-    ) -> None:
-        held = leases.hold(session, work)
-        held.first, held.count = held.first + 1, held.count - 1
-        if triaged and triaged.group:
-            findings.file(
-                session, triaged, files, work.campaign_id or 0, self._worker.builds[work.target], None
-            )
+    def _reproducer(self, finding_id: int) -> Case:
+        return self._worker.transaction(lambda session: findings.reproducer(session, finding_id))
 
     def _recheck(self, work: Work) -> None:
-        worker, finding_id = self._worker, work.subject_id or 0
-        data = worker.transaction(
-            lambda s: findings.bundle(s, require(s, Finding, finding_id)).read(CASE_FILE)
+        """It is recorded under the build that ran it, which may not be the one that it was queued for."""
+        worker, finding_id, target = self._worker, work.subject_id or 0, self._worker.targets[work.target]
+        build = target.build
+        build_id, result = (
+            worker.build_id(target, build),
+            recheck(self._reproducer(finding_id), target, worker.targets.tools),
         )
-        result = recheck(stored.load(Reproducer, data), worker.targets[work.target])
+        is_same_build = target.build == build
 
         def record(session: Session) -> None:
             leases.finish(session, work)
-            finding = require(session, Finding, finding_id, lock=True)
-            lifecycle.record_check(session, finding, worker.builds[work.target], result)
+            if is_same_build:
+                filing.lock(session, work.target)
+                lifecycle.record_check(
+                    session, require(session, Finding, finding_id, lock=True), build_id, result
+                )
 
         worker.transaction(record)
-
-    def _files(self, triaged: Triaged | None) -> dict[str, bytes] | None:
-        if triaged and triaged.group and triaged.reproducer:
-            return bundle_files(triaged.reproducer, triaged.title, self._worker.targets.tools)
-        return None

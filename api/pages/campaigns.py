@@ -51,7 +51,7 @@ def start(request: Request, form: SignedForm, db: Db) -> Response:
 
 @router.post("/campaigns/{id}/{action}", dependencies=SUBMITTER)
 def steer(
-    id: Id, action: Literal["pause", "resume", "cancel", "clone"], form: SignedForm, db: Db
+    id: Id, action: Literal["pause", "resume", "cancel", "retry", "clone"], form: SignedForm, db: Db
 ) -> Response:
     return see(f"/campaigns/{getattr(campaigns, action)(db, id).id}")
 
@@ -64,6 +64,8 @@ def campaign_page(request: Request, id: Id, db: Db) -> Response:
         "campaign.html",
         campaign=campaign,
         warnings=campaigns.warnings(db, campaign),
+        problems=campaigns.problems(db, campaign),
+        can_retry=campaigns.can_retry(db, campaign),
         outcomes=[outcome for outcome in _OUTCOMES if any(found[outcome] for found in by_target.values())],
         by_target=by_target,
         by_shader=counts.by_shader(db, id),
@@ -112,5 +114,5 @@ def trial_list(
 
 
 @router.get("/trials/{id}/{what}")
-def trial_file(id: Id, what: Literal["log", "variant", "original"], db: Db) -> Response:
+def trial_file(id: Id, what: Literal["log", "variant", "original", "input"], db: Db) -> Response:
     return downloads.of_trial(db, id, what)

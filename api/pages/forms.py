@@ -10,6 +10,7 @@ from api.problems import describe
 from api.schemas import CampaignIn
 from fuzzcore import InputError
 from fuzzcore.strategies import STRATEGIES
+from harness.trials.sources import USUAL_GENERATED
 from store import corpora, fleet
 
 REFUSALS = (InputError, ValidationError)
@@ -30,7 +31,10 @@ def filled(form: FormData, *names: str) -> dict[str, Any]:
 
 
 def campaign_in(form: FormData) -> CampaignIn:
-    fields, amount = filled(form, "name", "corpus", "seed"), filled(form, "amount").get("amount", "")
+    fields, amount = (
+        filled(form, "name", "corpus", "seed", "generated"),
+        filled(form, "amount").get("amount", ""),
+    )
     if not form.getlist("targets"):
         raise InputError("choose one or more", place="targets")
     fuzzer: dict[str, Any] = filled(form, "strategy") | {
@@ -48,4 +52,9 @@ def campaign_in(form: FormData) -> CampaignIn:
 
 def campaign_choices(db: Session) -> dict[str, Any]:
     names = dict.fromkeys([*corpora.names(db), corpora.BUNDLED])
-    return {"corpus_names": list(names), "targets": fleet.targets(db), "strategies": list(STRATEGIES)}
+    return {
+        "corpus_names": list(names),
+        "targets": fleet.targets(db),
+        "strategies": list(STRATEGIES),
+        "usual_generated": USUAL_GENERATED,
+    }

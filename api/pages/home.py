@@ -2,9 +2,10 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
-from api.dependencies import Db
-from api.rendering import render
-from store import campaigns, counts, fleet, lifecycle
+from api.dependencies import SUBMITTER, Db, SignedForm
+from api.rendering import render, see
+from api.schemas import Name
+from store import campaigns, counts, fleet, lifecycle, qualifications
 from store.database import now
 
 router = APIRouter()
@@ -28,3 +29,9 @@ def home(request: Request, db: Db) -> Response:
 @router.get("/workers")
 def workers(request: Request, db: Db) -> Response:
     return render(request, "workers.html", workers=fleet.roster(db), targets=fleet.targets(db))
+
+
+@router.post("/targets/{name}/requalify", dependencies=SUBMITTER)
+def requalify(name: Name, form: SignedForm, db: Db) -> Response:
+    qualifications.clear(db, name)
+    return see("/workers")

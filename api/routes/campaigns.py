@@ -29,6 +29,7 @@ def get_campaign(id: Id, db: Db) -> CampaignDetail:
     detail.outcomes = {target: dict(found) for target, found in outcomes.items()}
     detail.fuzzer_faults = sum(found["fuzzer_fault"] for found in outcomes.values())
     detail.findings, detail.warnings = counts.findings_in(db, [id])[id], campaigns.warnings(db, campaign)
+    detail.problems = campaigns.problems(db, campaign)
     return detail
 
 
@@ -45,6 +46,12 @@ def resume_campaign(id: Id, db: Db) -> Any:
 @router.post("/campaigns/{id}/cancel", response_model=CampaignOut, dependencies=SUBMITTER)
 def cancel_campaign(id: Id, db: Db) -> Any:
     return campaigns.cancel(db, id)
+
+
+@router.post("/campaigns/{id}/retry", response_model=CampaignOut, dependencies=SUBMITTER)
+def retry_campaign(id: Id, db: Db) -> Any:
+    """Tries its set-aside work again. A campaign that had finished or failed runs until that is done."""
+    return campaigns.retry(db, id)
 
 
 @router.post("/campaigns/{id}/clone", status_code=201, response_model=CampaignOut, dependencies=SUBMITTER)

@@ -38,3 +38,9 @@ def get_variant(id: Id, db: Db) -> Response:
 def get_original(id: Id, db: Db) -> Response:
     """As the worker compiled it."""
     return downloads.of_trial(db, id, "original")
+
+
+@router.get("/trials/{id}/input", **downloads.documented("shadefuzz"))
+def get_input(id: Id, db: Db) -> Response:
+    """The original with its inputs, as a `.shadefuzz` file for `replay`, `run` and `hunt`."""
+    return downloads.of_trial(db, id, "input")

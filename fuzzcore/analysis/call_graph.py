@@ -1,9 +1,29 @@
 """Who calls whom, and from which entry points."""
 
+from collections.abc import Callable, Container, Iterable, Iterator
+from typing import TypeVar
+
 from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.module import Function
+
+T = TypeVar("T")
+
+
+def needs_first(start: T, needs: Callable[[T], Iterable[T]], done: Container[T]) -> Iterator[T]:
+    """`start` and all that it needs, each after its own needs. The caller adds each to `done` as it comes.
+
+    A chain of calls may be longer than Python's stack is deep, so nothing recurses along one.
+    """
+    pending = [start]
+    while pending:
+        if pending[-1] in done:
+            pending.pop()
+        elif missing := [need for need in needs(pending[-1]) if need not in done]:
+            pending += missing
+        else:
+            yield pending.pop()
 
 
 class CallGraph:

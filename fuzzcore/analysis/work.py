@@ -12,6 +12,7 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fuzzcore.analysis.call_graph import needs_first
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.operands import indexed_types
 from fuzzcore.facts.facts import Facts
@@ -105,12 +106,23 @@ class Work:
 
     def _of_function(self, function: Function, masked: bool, known: dict[tuple[Id, bool], Cost]) -> Cost:
         """Masked code goes round each of its loops once."""
-        if (function.id, masked) not in known:
+
+        def callees(key: tuple[Id, bool]) -> list[tuple[Id, bool]]:
+            return [
+                (call.callee, key[1] or self._facts.is_dead(block))
+                for block in self._flow.functions[key[0]].blocks
+                for call in block.instructions
+                if call.opcode == Op.FunctionCall
+            ]
+
+        for id_, is_masked in needs_first((function.id, masked), callees, known):
             total = Cost()
-            for block in function.blocks:
-                once = self._of_instructions(block.instructions, masked or self._facts.is_dead(block), known)
-                total = total.plus(once if masked else once.times(self._runs_per_call(block)))
-            known[function.id, masked] = total
+            for block in self._flow.functions[id_].blocks:
+                once = self._of_instructions(
+                    block.instructions, is_masked or self._facts.is_dead(block), known
+                )
+                total = total.plus(once if is_masked else once.times(self._runs_per_call(block)))
+            known[id_, is_masked] = total
         return known[function.id, masked]
 
     def _weight(self, instruction: Instruction) -> int:
@@ -128,13 +140,19 @@ class Work:
 
     def _calls_to(self, function: Function, known: dict[Id, tuple[int, int]]) -> tuple[int, int]:
         """How often a function runs, and how often it is inlined. One that nothing calls counts once."""
-        if function.id not in known:
+
+        def sites(id_: Id) -> list[Instruction]:
+            return self._flow.calls.call_sites(self._flow.functions[id_])
+
+        for id_ in needs_first(
+            function.id, lambda id_: [call.owner.function.id for call in sites(id_)], known
+        ):
             runs = copies = 0
-            for call in self._flow.calls.call_sites(function):
-                caller_runs, caller_copies = self._calls_to(call.owner.function, known)
+            for call in sites(id_):
+                caller_runs, caller_copies = known[call.owner.function.id]
                 runs += caller_runs * self._runs_per_call(call.owner)
                 copies += caller_copies
-            known[function.id] = (runs or 1, copies or 1)
+            known[id_] = (runs or 1, copies or 1)
         return known[function.id]
 
     def _runs_per_call(self, block: Block) -> int:

@@ -33,7 +33,9 @@ def needing_their_order(expression: Expression) -> Iterator[Operation]:
             rounding = _rounding(node)
             spans[node] = reordering.combined(rounding, [spans[operand] for operand in floats], spans[node])
             width = 16 if Decoration.RelaxedPrecision in node.decorations else floats[0].type.scalar.width
-            if rounding is not Rounding.NONE and not reordering.may_be_reordered(rounding, spans[node], width):
+            if rounding is not Rounding.NONE and not reordering.may_be_reordered(
+                rounding, spans[node], width
+            ):
                 yield node
 
 

@@ -14,43 +14,45 @@ from harness.bundles.amber_pipeline import InexpressibleError
 from harness.bundles.report import assembly_diff, report
 from harness.model import limits, pictures, stored
 from harness.oracle.comparison import values_at
-from harness.oracle.qualification import compile_only
+from harness.oracle.preparing import compile_only
 from harness.system.config import Tools
 from harness.system.files import read_file
 from harness.system.tools import disassemble
 from harness.targets.program import INPUT
-from harness.triage.case import Reproducer
+from harness.triage.case import Case
+from harness.triage.fingerprints import title_of
 
 CASE_FILE = "case.json"
 
 
-def bundle_files(found: Reproducer, title: str, tools: Tools) -> dict[str, bytes]:
-    case = found.case
+def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
     modules = {"original": case.shader.code.spirv, "variant": case.variant}
-    modules |= {"reduced": found.reduced} if found.reduced else {}
-    modules |= {"translated": found.translated} if found.translated else {}
+    modules |= {"reduced": case.reduced} if case.reduced else {}
+    modules |= {"translated": case.translated} if case.translated else {}
     listings = {name: _listing(tools, spirv) for name, spirv in modules.items()}
     diff = assembly_diff(listings["original"], listings["variant"])
     files = {f"{name}.spv": spirv for name, spirv in modules.items()}
     files |= {f"{name}.spvasm": text.encode() for name, text in listings.items()}
-    files |= {"log.jsonl": case.log_bytes, "variant.diff": diff.encode(), CASE_FILE: stored.dump(found)}
+    files |= {"log.jsonl": case.log_bytes, "variant.diff": diff.encode(), CASE_FILE: stored.dump(case)}
     files |= {
         "output.txt": case.failure.output.encode(),
         "message.txt": case.failure.message.encode(),
-    } | _results(found)
+    } | _results(case)
     no_script = ""
-    if found.commands:
-        files["repro.sh"] = _shell_script(found).encode()
-    if found.translated or not found.commands:
+    if case.commands:
+        files["repro.sh"] = _shell_script(case).encode()
+    if case.translated or not case.commands:
         try:
-            files["repro.amber"] = _amber(found, tools).encode()
-        except (InexpressibleError, InputError) as error:
+            files["repro.amber"] = _amber(case, tools).encode()
+        except (InexpressibleError, InputError, OSError) as error:
             no_script = str(error)
-    if found.test:
-        test = found.test.with_spirv(found.reduced_translated or found.smallest)
-        with contextlib.suppress(InexpressibleError, InputError):
+    if case.test:
+        test = case.test.with_spirv(case.reduced_translated or case.smallest)
+        with contextlib.suppress(InexpressibleError, InputError, OSError):
             files["reduced.amber"] = amber_script.running_script(tools, test, True).encode()
-    files["report.md"] = report(found, title, files, diff, listings.get("reduced", ""), no_script).encode()
+    files["report.md"] = report(
+        case, title_of(case), files, diff, listings.get("reduced", ""), no_script
+    ).encode()
     return files
 
 
@@ -58,17 +60,17 @@ def _listing(tools: Tools, spirv: bytes) -> str:
     """With the ids as numbers, so that a variant's lines match its original's."""
     try:
         return disassemble(tools, spirv, "--raw-id")
-    except InputError as error:
+    except (InputError, OSError) as error:
         return f"; {error}\n"
 
 
-def _results(found: Reproducer) -> dict[str, bytes]:
-    shader, reference = found.case.shader, found.case.qualification.reference
-    difference = reference.difference(shader, found.actual) if reference and found.actual else None
-    if not (difference and reference and found.actual):
+def _results(case: Case) -> dict[str, bytes]:
+    shader, reference = case.shader, case.qualification.baseline
+    difference = reference.difference(shader, case.actual) if reference and case.actual else None
+    if not (difference and reference and case.actual):
         return {}
     buffer = shader.buffers[difference.buffer]
-    expected, actual = reference.buffers[difference.buffer], found.actual[difference.buffer]
+    expected, actual = reference.buffers[difference.buffer], case.actual[difference.buffer]
     wrong = [int(n) for n in reference.wrong_elements(difference.buffer, buffer, actual)]
     files = {"expected.bin": expected, "actual.bin": actual}
     if pictures.can_show(buffer):
@@ -81,36 +83,36 @@ def _results(found: Reproducer) -> dict[str, bytes]:
     return files | {"difference.txt": "\n".join([difference.description, *rows, ""]).encode()}
 
 
-def _amber(found: Reproducer, tools: Tools) -> str:
-    case, reference = found.case, found.case.qualification.reference
+def _amber(case: Case, tools: Tools) -> str:
+    reference = case.qualification.baseline
     if case.failure.kind != "wrong_result":
-        shader = compile_only(case.shader) if found.reduced else case.shader
-        return amber_script.running_script(tools, shader.with_spirv(found.smallest))
-    variant = found.translated or case.variant
-    if case.qualification.verdict == "expectations" or not (reference and found.actual):
+        shader = compile_only(case.shader) if case.reduced else case.shader
+        return amber_script.running_script(tools, shader.with_spirv(case.smallest))
+    variant = case.translated or case.variant
+    if case.qualification.grade == "expectations" or not (reference and case.actual):
         return amber_script.running_script(tools, case.shader.with_spirv(variant), with_expectations=True)
     if variant == case.shader.code.spirv:
-        return amber_script.expecting_script(tools, case.shader, reference, found.actual)
+        return amber_script.expecting_script(tools, case.shader, reference, case.actual)
     return amber_script.comparing_script(tools, case.shader, variant, list(reference.buffers))
 
 
-def _shell_script(found: Reproducer) -> str:
+def _shell_script(case: Case) -> str:
     lines = [
         "#!/bin/sh",
         "# Fails while the bug is there. Give it another module to try that one."
-        if not found.translated
-        else f"# Writes the module that {'reduced' if found.test else 'repro'}.amber holds to ./output.",
+        if not case.translated
+        else f"# Writes the module that {'reduced' if case.test else 'repro'}.amber holds to ./output.",
         "set -e",
-        f'module=$(realpath "${{1:-$(dirname "$0")/{"reduced" if found.reduced else "variant"}.spv}}")',
+        f'module=$(realpath "${{1:-$(dirname "$0")/{"reduced" if case.reduced else "variant"}.spv}}")',
     ]
-    if not found.translated:
+    if not case.translated:
         lines += ["work=$(mktemp -d)", "trap 'rm -rf \"$work\"' EXIT", 'cd "$work"']
-    for command in found.commands:
+    for command in case.commands:
         words = [
             shlex.quote(word).replace(INPUT, "'\"$module\"'" if shlex.quote(word) != word else '"$module"')
             for word in command
         ]
-        lines.append(" ".join(["timeout 60"] * (found.case.failure.kind == "hang") + words))
+        lines.append(" ".join(["timeout 60"] * (case.failure.kind == "hang") + words))
     return "\n".join(lines) + "\n"
 
 
@@ -129,15 +131,15 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
     return stream.getvalue()
 
 
-def read_bundle(path: Path) -> Reproducer:
+def read_bundle(path: Path) -> Case:
     """A folder or a zip."""
     try:
         if path.is_dir():
-            return stored.load(Reproducer, read_file(path / CASE_FILE, limits.UNPACKED_BYTES))
+            return stored.load(Case, read_file(path / CASE_FILE, limits.UNPACKED_BYTES))
         with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(read_file(path))) as archive:
             for info in archive.infolist():
                 if info.filename.rpartition("/")[2] == CASE_FILE and info.file_size <= limits.UNPACKED_BYTES:
-                    return stored.load(Reproducer, archive.read(info))
+                    return stored.load(Case, archive.read(info))
         raise InputError(f"not a bundle: a folder or a zip with {CASE_FILE} is needed")
     except InputError as error:
         raise error.in_file(path) from None

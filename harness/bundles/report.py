@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 
 from fuzzcore import catalogue
 from fuzzcore.version import VERSION
-from harness.reference.arbiter import HEADLINES as RULINGS
-from harness.triage.case import Reproducer
+from harness.reference.arbiter import HEADLINES as VERDICTS
+from harness.triage.case import Case
 
 HEADLINES = {
     "crash": "crashes",
@@ -48,10 +48,8 @@ def steps_in_words(kinds: Sequence[str]) -> list[tuple[str, str]]:
     return [(kind, catalogue.describe(catalogue.transformations()[kind])["summary"]) for kind in kinds]
 
 
-def report(
-    found: Reproducer, title: str, files: Collection[str], diff: str, reduced: str, no_script: str
-) -> str:
-    case, failure = found.case, found.case.failure
+def report(case: Case, title: str, files: Collection[str], diff: str, reduced: str, no_script: str) -> str:
+    failure = case.failure
     module = (
         "The shader is unchanged"
         if not case.log.steps
@@ -59,19 +57,24 @@ def report(
     )
     parts = [
         f"# {case.target} {HEADLINES[failure.kind]}: {code_span(title)}",
-        f"{module}. What happens: {code_span(failure.message or failure.signature)}",
+        f"{module}. What happens: {code_span(failure.message or str(failure.signature))}",
         "\n".join(
             [
-                f"- Target: {case.target}, {code_span(found.version)} (build {found.build})",
+                f"- Target: {case.target}, {code_span(case.version)} (build {case.build})",
                 f"- Shader: {code_span(case.shader_name)}",
-                f"- Status: {found.status}; {found.reason}",
-                *(f"- The interpreter: {RULINGS[r.fault]}; {code_span(r.text)}" for r in [found.ruling] if r),
-                *(f"- {name} {opinion}" for name, opinion in found.second_opinions.items()),
+                f"- Status: {case.status}; {case.reason}",
+                *(
+                    f"- The interpreter: {VERDICTS[r.fault]}; {code_span(r.text)}"
+                    for r in [case.verdict]
+                    if r
+                ),
+                *(f"- {name} {opinion}" for name, opinion in case.second_opinions.items()),
+                *_common_ways(case),
                 f"- Found by shadefuzz {VERSION}",
             ]
         ),
         "## To see it",
-        *_instructions(found, files, no_script),
+        *_instructions(case, files, no_script),
     ]
     if failure.output.strip():
         parts += ["## What the target printed", code_block(failure.output)]
@@ -80,7 +83,7 @@ def report(
     if steps := steps_in_words(case.log.kinds):
         listed = [f"{n}. `{kind}`: {summary}" for n, (kind, summary) in enumerate(steps[:_MOST_STEPS], 1)]
         listed += [f"\n`log.jsonl` has {len(steps) - _MOST_STEPS} more."] * (len(steps) > _MOST_STEPS)
-        listed += ["\nShrinking ran out of time, so fewer steps may do."] * (not found.is_minimal)
+        listed += ["\nShrinking did not get to the end, so fewer steps may do."] * (not case.is_minimal)
         parts += [
             "## The steps from the original to the variant",
             "\n".join(listed),
@@ -89,13 +92,21 @@ def report(
     return "\n\n".join(parts) + "\n"
 
 
-def _instructions(found: Reproducer, files: Collection[str], no_script: str) -> list[str]:
+def _common_ways(case: Case) -> list[str]:
+    if case.shown_by is None:
+        return []
+    if case.shown_by:
+        return [f"- It shows with {', '.join(map(code_span, case.shown_by))}"]
+    return ["- None of the options that people commonly use shows it"]
+
+
+def _instructions(case: Case, files: Collection[str], no_script: str) -> list[str]:
     commands, words = [], []
     if "repro.sh" in files:
         commands.append("sh repro.sh")
-        words = [f"It runs {code_span(shlex.join(found.commands[0]))}."]
+        words = [f"It runs {code_span(shlex.join(case.commands[0]))}."]
     for script in [name for name in ("reduced.amber", "repro.amber") if name in files]:
-        version = max(code.spirv[5] for code in found.case.shader.codes.values())
+        version = max(code.spirv[5] for code in case.shader.codes.values())
         commands.append(
             f"amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} {script}"
         )

@@ -1,180 +1,222 @@
 """Hands out trials and triage, until the budget is spent or the hunt is stopped."""
 
+import functools
 import math
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from harness.bundles.bundle import bundle_files
 from harness.hunt.ledger import Ledger
-from harness.hunt.pool import Crew, Filed, Mishap, Plan
+from harness.hunt.plan import Plan
+from harness.hunt.pool import WorkerDied, WorkerPool
+from harness.hunt.state import Waiting
+from harness.hunt.tasks import Bundled, Setback, Tasks
+from harness.system.deadline import TASK_SECONDS
+from harness.system.files import describe_os_error
 from harness.system.tools import scratch_folder
-from harness.targets.registry import Targets
-from harness.triage.case import Case
-from harness.triage.grouping import Group, group_of
-from harness.triage.triage import MOST_WAITING, Budget, as_it_is, is_worth_shrinking
+from harness.triage import filing
+from harness.triage.context import Budget
+from harness.trials.loop import Trial
 
-#: How long past a hunt's time a stage of triage may go on.
-_OVERTIME_SECONDS = 15
+#: Past a hunt's time: how long a stage of triage may take, until when one is started, and when all stops.
+_LATE_STAGE_SECONDS, _LATE_START_SECONDS, _LATE_STOP_SECONDS = 15, 30, 75
 _SAVE_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class _Job:
-    """Triage of a case, or a look at the original with this index."""
+class _Trials(NamedTuple):
+    number: int
+    targets: list[str]
 
+
+class _Check(NamedTuple):
     target: str
-    case: Case | None = None
-    index: int = 0
 
-    @property
-    def key(self) -> tuple[str, str, str]:
-        """Jobs with one key could make the same finding, so they run one after another."""
-        return (
-            (self.target, self.case.failure.kind, self.case.failure.signature)
-            if self.case
-            else (self.target, "", "")
-        )
+
+_Job = _Trials | Waiting | _Check
+
+
+@dataclass
+class _Health:
+    """Of a target, in this process's lifetime."""
+
+    #: Outages with no finished task between them.
+    setbacks: int = 0
+    next_check: float = 0.0
+    #: Trials in a row that made no variant.
+    skips: int = 0
 
 
 class Hunt:
-    def __init__(
-        self, plan: Plan, ledger: Ledger, jobs: int, trials: int | None, seconds: float | None
-    ) -> None:
-        self._plan, self.ledger, self._jobs = plan, ledger, jobs
-        self._most_trials = math.inf if trials is None else trials
-        self._deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-        self._targets = list(plan.targets)
-        self._waiting: list[_Job] = []
-        self._turns = Counter[tuple[str, str, str]]()
-        self._skips_in_a_row = 0
-        self._next_number = 0
-        self._triaged: set[tuple[str, str, str]] = set()
+    def __init__(self, plan: Plan, ledger: Ledger, jobs: int) -> None:
+        self._plan, self._ledger, self.state, self._jobs = plan, ledger, ledger.state, jobs
+        self._health = {name: _Health() for name in self.state.lanes}
+        self._deadline = time.monotonic() + (plan.request.seconds or math.inf) - self.state.seconds
+        #: When each case that had a setback may be tried again.
+        self._retry_at: dict[int, float] = {}
         #: Set it, from a signal handler too, to end the hunt and keep what it has found.
         self.is_stopped = False
 
-    @property
-    def waiting(self) -> int:
-        return sum(job.case is not None for job in self._waiting)
-
-    @property
-    def _is_fuzzing(self) -> bool:
-        has_work = bool(self._targets) and self._skips_in_a_row < 2 * len(self._plan.members) + self._jobs
-        is_bounded = self._most_trials < math.inf and bool(self._targets)
-        return (
-            (has_work or is_bounded)
-            and self._next_number < self._most_trials
-            and time.monotonic() < self._deadline
-        )
-
     def run(self, on_tick: Callable[[], None]) -> None:
-        with scratch_folder() as scratch:
-            crew, saved = Crew(self._plan, scratch, self._jobs), -math.inf
-            try:
-                while not self.is_stopped:
-                    self._hand_out(crew)
-                    if not crew.busy:
-                        break
-                    for label, answer in crew.finished(0.25):
-                        self._take(label, answer)
-                    if time.monotonic() > saved + _SAVE_SECONDS:
-                        saved = time.monotonic()
-                        self.ledger.save()
-                    on_tick()
-            finally:
-                crew.close()
-                self._keep_unfinished([*(job for job in crew.busy.values() if job), *self._waiting])
-                self.ledger.save()
-
-    def _hand_out(self, crew: Crew) -> None:
-        while crew.idle:
-            running = [job for job in crew.busy.values() if job]
-            is_late = time.monotonic() >= self._deadline
-            # A common bug must not starve fuzzing: half the processes stay with it.
-            has_room = not self._is_fuzzing or len(running) < max(1, self._jobs // 2)
-            ready = [
-                job for job in self._waiting if has_room and all(job.key != other.key for other in running)
-            ]
-            if is_late:
-                ready = [job for job in ready if job.case and job.key not in self._triaged]
-            if ready:
-                # Nor may it hide a rare one: the signature with the fewest turns goes first.
-                job = min(ready, key=lambda job: self._turns[job.key])
-                self._waiting = [other for other in self._waiting if other is not job]
-                self._turns[job.key] += 1
-                task = ("triage", job.case) if job.case else ("original", job.index, job.target)
-                crew.start(job, task[0], *task[1:], self.ledger.known, self._budget())
-            elif self._is_fuzzing:
-                crew.start(
-                    None, "trials", self._next_number, self._targets, self.ledger.confirmed, self.ledger.known
+        try:
+            with scratch_folder() as scratch:
+                pool = WorkerPool[_Job](
+                    functools.partial(Tasks, self._plan, scratch), self._jobs, TASK_SECONDS
                 )
-                self._next_number += 1
-            else:
-                return
+                try:
+                    self._keep_busy(pool, on_tick)
+                finally:
+                    pool.close()
+            for waiting in list(self.state.waiting.values()):
+                self._ledger.report_unshrunk(waiting)
+            self.state.has_ended = True
+            self._ledger.save()
+        except OSError as error:
+            self.state.error = f"the hunt could not go on: {describe_os_error(error)}"
+
+    def _keep_busy(self, pool: WorkerPool[_Job], on_tick: Callable[[], None]) -> None:
+        saved, last = -math.inf, time.monotonic()
+        stop = max(last, self._deadline) + _LATE_STOP_SECONDS
+        self._deadline = max(last, self._deadline)
+        while not self.is_stopped and last < stop and (pool.busy or self._has_work()):
+            if last > saved + _SAVE_SECONDS:
+                saved = last
+                self._ledger.save()
+            while pool.idle and self._hand_out(pool):
+                pass
+            for job, answer in pool.finished(0.25):
+                self._take(job, Setback(answer.cause) if isinstance(answer, WorkerDied) else answer)
+            now = time.monotonic()
+            self._add_time(max(0, min(now, self._deadline) - last))
+            last = now
+            on_tick()
+
+    def _add_time(self, seconds: float) -> None:
+        self.state.seconds += seconds
+        for lane in self.state.lanes.values():
+            lane.lost_seconds += seconds if lane.outage else 0
+
+    def _has_work(self) -> bool:
+        return any(self._wants(name) and not self._is_given_up(name) for name in self.state.lanes)
+
+    def _wants(self, name: str) -> bool:
+        """Whether there is something to do on the target, once it is well."""
+        return self._next_trial(name, set()) is not None or any(w.target == name for w in self._to_triage())
+
+    def _is_given_up(self, name: str) -> bool:
+        """A hunt for a time waits for a target as long as it lasts."""
+        may_wait = time.monotonic() < self._deadline < math.inf
+        return self._health[name].setbacks >= filing.MOST_ATTEMPTS and not may_wait
+
+    def _next_trial(self, name: str, running: set[int]) -> int | None:
+        lane, most = self.state.lanes[name], self._plan.request.trials
+        has_run_dry = (
+            most is None and self._health[name].skips >= 2 * len(self._plan.originals.corpus) + self._jobs
+        )
+        if has_run_dry or time.monotonic() >= self._deadline:
+            return None
+        number = min(lane.unfinished.keys() - running, default=lane.next_number)
+        return number if most is None or number < most else None
+
+    def _to_triage(self) -> list[Waiting]:
+        if time.monotonic() > self._deadline + _LATE_START_SECONDS:
+            return []
+        return [waiting for waiting in self.state.waiting.values() if not waiting.is_set_aside]
+
+    def _hand_out(self, pool: WorkerPool[_Job]) -> bool:
+        """Starts one task, if there is one to start."""
+        state, busy, now = self.state, list(pool.busy.values()), time.monotonic()
+        for name, lane in state.lanes.items():
+            is_due = lane.outage and now >= self._health[name].next_check and not self._is_given_up(name)
+            if is_due and _Check(name) not in busy and self._wants(name):
+                pool.start(_Check(name), "check", name)
+                return True
+        well = [name for name, lane in state.lanes.items() if not lane.outage]
+        trials = [job for job in busy if isinstance(job, _Trials)]
+        numbers = {n: self._next_trial(n, {job.number for job in trials if n in job.targets}) for n in well}
+        number = min((number for number in numbers.values() if number is not None), default=None)
+        if waiting := self._choose_case(busy, well, is_fuzzing=number is not None):
+            bundles = {
+                id_: self._ledger.folder.path / f.summary["bundle"] for id_, f in state.findings.items()
+            }
+            known = [found for found in state.known if found.target == waiting.target]
+            pool.start(
+                waiting, "triage", self._ledger.folder.case_file(waiting.id), known, bundles, self._budget()
+            )
+            return True
+        if number is None:
+            return False
+        names = [name for name in well if numbers[name] == number]
+        for lane in (state.lanes[name] for name in names):
+            lane.unfinished.setdefault(number, 0)
+            lane.next_number = max(lane.next_number, number + 1)
+        pool.start(
+            _Trials(number, names),
+            "trials",
+            number,
+            names,
+            state.known if self._plan.request.feedback else [],
+        )
+        return True
+
+    def _choose_case(self, busy: list[_Job], well: list[str], is_fuzzing: bool) -> Waiting | None:
+        running = [f"{job.target} {job.key}" for job in busy if isinstance(job, Waiting)]
+        now, room = time.monotonic(), filing.triage_share(self._jobs, is_fuzzing) - len(running)
+        ready = [w for w in self._to_triage() if w.target in well and now >= self._retry_at.get(w.id, 0)]
+        chosen = filing.next_to_triage([f"{w.target} {w.key}" for w in ready], running, min(1, room))
+        return ready[chosen[0]] if chosen else None
 
     def _budget(self) -> Budget:
-        left, usual = max(0, self._deadline - time.monotonic()) + _OVERTIME_SECONDS, Budget()
+        left, usual = max(0, self._deadline - time.monotonic()) + _LATE_STAGE_SECONDS, Budget()
         return Budget(min(usual.shrinking, left), min(usual.reducing, left))
 
-    def _take(self, job: _Job | None, answer: Any) -> None:
-        if isinstance(answer, Mishap):
-            if answer.target:
-                self.ledger.out_of_service[answer.target] = answer.message
-                self._targets = [name for name in self._targets if name != answer.target]
-            else:
-                self.ledger.add_fault(answer.message)
-                self._skips_in_a_row += 1
-        elif job:
-            self._file(job, answer)
+    def _take(self, job: _Job, answer: Any) -> None:
+        if isinstance(job, _Check):
+            self.state.lanes[job.target].outage = ""
+            if answer:
+                self._take_out_of_service(job.target, answer.cause)
+        elif isinstance(job, Waiting):
+            self._take_triage(job, answer)
         else:
-            for trial, case in answer:
-                self.ledger.add_trial(trial)
-                if trial.specimen.number < len(self._plan.members):
-                    self._waiting.append(_Job(trial.target, index=trial.specimen.number))
-                if case:
-                    self._queue(_Job(trial.target, case))
-            is_idle = all(trial.specimen.log is None for trial, _ in answer)
-            self._skips_in_a_row = self._skips_in_a_row + 1 if is_idle else 0
+            for n, name in enumerate(job.targets):
+                self._take_trial(job.number, name, answer if isinstance(answer, Setback) else answer[n])
 
-    def _queue(self, job: _Job) -> None:
-        assert job.case
-        group = group_of(job.case) if job.case.failure.names_its_cause else None
-        finding = self.ledger.findings.get(group) if group else None
-        if group and finding and not is_worth_shrinking(finding.known, True, job.case.is_flaky):
-            self.ledger.add_hit(group, None, None)
-        elif sum(other.key == job.key for other in self._waiting) < MOST_WAITING:
-            self._waiting.append(job)
+    def _take_trial(self, number: int, name: str, answer: Trial | Setback) -> None:
+        lane, health = self.state.lanes[name], self._health[name]
+        if isinstance(answer, Trial):
+            self._ledger.add_trial(answer)
+            health.skips = health.skips + 1 if answer.input.log is None else 0
+            if answer.outage:
+                self._take_out_of_service(name, answer.outage)
+            elif answer.outcome == "ok" and not lane.outage:
+                health.setbacks = 0
+        elif answer.is_outage:
+            self._take_out_of_service(name, answer.cause)
         else:
-            self._count_untriaged(job.case)
+            lane.unfinished[number] += 1
+            if lane.unfinished[number] >= filing.MOST_ATTEMPTS:
+                del lane.unfinished[number]
+                health.skips += 1
+                self._ledger.add_fault(f"trial {number} on {name}: {answer.cause}")
 
-    def _file(self, job: _Job, filed: Filed) -> None:
-        triaged = filed.triaged
-        self._triaged.add(job.key)
-        if triaged and triaged.group:
-            self.ledger.add_hit(triaged.group, triaged.reproducer, filed.files, triaged.narrowed)
-            self.ledger.save()
-        elif job.case and triaged:
-            self.ledger.remarks[f"{job.target}: {triaged.remark}"] += 1
-            counts = self.ledger.outcomes[job.target]
-            counts["flaky" if job.case.is_flaky else job.case.failure.kind] -= 1
-            counts["inconclusive"] += 1
+    def _take_triage(self, waiting: Waiting, answer: Bundled | Setback) -> None:
+        if isinstance(answer, Bundled):
+            self._ledger.add_triaged(waiting, *answer)
+            self._health[waiting.target].setbacks = 0
+            return
+        waiting.attempts += 1
+        self._retry_at[waiting.id] = time.monotonic() + filing.pause_after(waiting.attempts)
+        if answer.is_outage:
+            self._take_out_of_service(waiting.target, answer.cause)
+        elif waiting.is_set_aside:
+            self._ledger.add_fault(f"triage of {self._ledger.folder.case_file(waiting.id)}: {answer.cause}")
+        if waiting.is_set_aside:
+            self._ledger.report_unshrunk(waiting)
+            self._ledger.save()
 
-    def _count_untriaged(self, case: Case) -> None:
-        if case.failure.names_its_cause and group_of(case) in self.ledger.findings:
-            self.ledger.add_hit(group_of(case), None, None)
-        else:
-            self.ledger.untriaged += 1
-
-    def _keep_unfinished(self, jobs: list[_Job]) -> None:
-        """The first of each signature gets a bundle, though it is not shrunk."""
-        with Targets(self._plan.config) as targets:
-            for job in jobs:
-                if job.case and job.target in self._targets and job.key not in self._triaged:
-                    group = Group(*job.key)
-                    self._triaged.add(job.key)
-                    found = as_it_is(job.case, targets[job.target])
-                    self.ledger.add_hit(group, found, bundle_files(found, group.title, targets.tools))
-                elif job.case:
-                    self._count_untriaged(job.case)
+    def _take_out_of_service(self, name: str, cause: str) -> None:
+        lane, health = self.state.lanes[name], self._health[name]
+        if not lane.outage:
+            health.setbacks += 1
+            health.next_check = time.monotonic() + filing.pause_after(health.setbacks)
+        lane.outage = cause

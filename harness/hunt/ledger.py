@@ -1,153 +1,147 @@
-"""What a hunt has found so far, kept on disk as it goes."""
+"""Records trials and findings, as the filing policy says. A failure is on disk from when it is seen."""
 
-import json
-import shutil
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+import dataclasses
 from typing import Any
 
 from fuzzcore.reduction.reducer import instruction_count
-from harness.bundles.bundle import folder_name
-from harness.oracle.judge import Failure
-from harness.triage.case import Reproducer
-from harness.triage.grouping import Group
-from harness.triage.triage import Known, rank
+from harness.bundles.bundle import bundle_files, folder_name
+from harness.hunt.folder import Folder
+from harness.hunt.state import Finding, State, Waiting
+from harness.system.config import Tools
+from harness.triage import filing
+from harness.triage.case import Case
+from harness.triage.filing import Filing
+from harness.triage.fingerprints import title_of
+from harness.triage.triage import Triaged
 from harness.trials.loop import Trial
 
 _FAULTS_KEPT = 100
-
-
-@dataclass
-class Finding:
-    folder: str
-    reproducer: Reproducer
-    hits: int = 0
-
-    @property
-    def known(self) -> Known:
-        case = self.reproducer.case
-        kinds = tuple(case.log.kinds)
-        return Known(
-            self.hits,
-            rank(self.reproducer.status, len(kinds), self.reproducer.fault),
-            case.failure.signature,
-            case.shader_name,
-            kinds,
-        )
+_REMARKS_KEPT = 200
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.findings: dict[Group, Finding] = {}
-        self.outcomes: dict[str, Counter[str]] = {}
-        self.faults = 0
-        self._narrowed: dict[Group, Group] = {}
-        #: Why trials were inconclusive.
-        self.remarks = Counter[str]()
-        self.untriaged = 0
-        #: Why each shader that is not fuzzed on a target is not, and why each target was given up.
-        self.skipped: dict[str, dict[str, str]] = {}
-        self.out_of_service: dict[str, str] = {}
-
-    @property
-    def trials(self) -> int:
-        return sum(counts.total() for counts in self.outcomes.values())
-
-    @property
-    def known(self) -> dict[Group, Known]:
-        return {group: finding.known for group, finding in self.findings.items()}
-
-    @property
-    def confirmed(self) -> set[tuple[str, Failure]]:
-        reproducers = (found.reproducer for found in self.findings.values())
-        return {(r.case.target, r.case.failure) for r in reproducers if r.status == "confirmed"}
-
-    def add_trial(self, trial: Trial) -> None:
-        self.outcomes.setdefault(trial.target, Counter())[trial.outcome] += 1
-        specimen = trial.specimen
-        if trial.outcome == "skipped" and specimen.log is None:
-            self.skipped.setdefault(trial.target, {})[specimen.member.name] = trial.message
-        elif trial.outcome == "inconclusive":
-            self.remarks[f"{trial.target}: {trial.message}"] += 1
-        elif trial.outcome == "fuzzer_fault":
-            files = {"original.spv": specimen.member.shader.code.spirv, "variant.spv": specimen.spirv}
-            files |= {"log.jsonl": specimen.log.to_bytes()} if specimen.log else {}
-            self.add_fault(f"{specimen.member.name}, seed {specimen.seed}: {trial.message}", files)
-
-    def add_fault(self, message: str, files: dict[str, bytes] | None = None) -> None:
-        self.faults += 1
-        if self.faults <= _FAULTS_KEPT:
-            self._write(
-                f"faults/{self.faults}", (files or {}) | {"fault.txt": message.encode(errors="replace")}
-            )
-
-    def add_hit(
-        self,
-        group: Group,
-        reproducer: Reproducer | None,
-        files: dict[str, bytes] | None,
-        narrowed: Group | None = None,
-    ) -> None:
-        while group in self._narrowed:
-            group = self._narrowed[group]
-        if narrowed and narrowed not in self.findings:
-            self._narrowed[group] = narrowed
-            self.findings = {narrowed if key == group else key: found for key, found in self.findings.items()}
-            shutil.rmtree(self.folder / self.findings[narrowed].folder)
-            group = narrowed
-        if reproducer and files:
-            finding = self.findings.setdefault(group, Finding("", reproducer))
-            number = 1 + list(self.findings).index(group)
-            finding.folder = f"findings/{number:02}-{folder_name(group.target, group.kind, group.title)}"
-            finding.reproducer = reproducer
-            self._write(finding.folder, files)
-        self.findings[group].hits += 1
-
-    def report(self) -> dict[str, Any]:
-        order = sorted(self.findings, key=lambda group: (self.findings[group].known.rank[0], group))
-        return {
-            "trials": self.trials,
-            "fuzzer_faults": self.faults,
-            "findings": [_summary(group, self.findings[group]) for group in order],
-            "outcomes": self.outcomes,
-            "inconclusive": self.remarks,
-            "untriaged": self.untriaged,
-            "skipped": self.skipped,
-            "out_of_service": self.out_of_service,
-        }
+    def __init__(self, folder: Folder, state: State, tools: Tools) -> None:
+        self.folder, self.state, self._tools = folder, state, tools
 
     def save(self) -> None:
-        draft = self.folder / "report.json.new"
-        draft.write_text(json.dumps(self.report(), indent=2) + "\n")
-        draft.replace(self.folder / "report.json")
+        self.folder.save(self.state)
 
-    def _write(self, name: str, files: dict[str, bytes]) -> None:
-        folder = self.folder / name
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        for file, data in files.items():
-            (folder / file).write_bytes(data)
-            if file.endswith(".sh"):
-                (folder / file).chmod(0o755)
+    def add_trial(self, trial: Trial) -> None:
+        lane, made, seen = self.state.lanes[trial.target], trial.input, self.state.cases_seen
+        for case in trial.cases:
+            self._admit(case, trial.outcome if len(trial.cases) == 1 else "")
+        if trial.original_case:
+            self._admit(trial.original_case, "")
+        lane.count(trial.outcome)
+        del lane.unfinished[made.number]
+        if trial.outcome == "skipped" and made.log is None:
+            lane.skipped[made.original.name] = trial.message
+        elif trial.outcome == "inconclusive":
+            self._remark(trial.target, trial.message)
+        elif trial.outcome == "fuzzer_fault":
+            files = {"variant.spv": made.spirv}
+            if made.log:
+                files |= {"original.spv": made.original.shader.code.spirv, "log.jsonl": made.log.to_bytes()}
+            self.add_fault(f"{made.original.name}, seed {made.seed}: {trial.message}", files)
+        if made.log:
+            lane.skipped.pop(made.original.name, None)
+            lane.not_compared.pop(made.original.name, None)
+        if trial.not_compared:
+            lane.not_compared[made.original.name] = trial.not_compared
+        if self.state.cases_seen > seen:
+            self.save()
+
+    def _admit(self, case: Case, outcome: str) -> None:
+        state, key = self.state, filing.key_of(case)
+        if hit := filing.as_known_hit(case, state.known):
+            self._apply(hit, case)
+        elif filing.may_wait(sum((w.target, w.key) == (case.target, key) for w in state.waiting.values())):
+            state.cases_seen += 1
+            self.folder.write_case(state.cases_seen, case)
+            state.waiting[state.cases_seen] = Waiting(state.cases_seen, case.target, key, outcome)
+        else:
+            state.overflow += 1
+
+    def add_fault(self, message: str, files: dict[str, bytes] | None = None) -> None:
+        self.state.faults += 1
+        if self.state.faults <= _FAULTS_KEPT:
+            text = {"fault.txt": message.encode(errors="replace")}
+            self.folder.write(f"faults/{self.state.faults}", (files or {}) | text)
+
+    def add_triaged(self, waiting: Waiting, triaged: Triaged, files: dict[str, bytes] | None) -> None:
+        state, case = self.state, triaged.case
+        for (id_, build), found in triaged.rechecks.items():
+            if id_ in state.findings:
+                state.findings[id_].known = state.findings[id_].known.rechecked(
+                    build, found.answer, found.fingerprints
+                )
+        if waiting.outcome:
+            state.lanes[waiting.target].count(waiting.outcome, -1)
+            state.lanes[waiting.target].count(triaged.outcome)
+        bundles = {id_: finding.summary["bundle"] for id_, finding in state.findings.items()}
+        if waiting.reported_in:
+            self._take_back(waiting.reported_in)
+        if triaged.dismissal:
+            self._remark(waiting.target, triaged.dismissal)
+        else:
+            self._apply(triaged.filing_among(state.known), case, files)
+        state.findings = {id_: finding for id_, finding in state.findings.items() if finding.known.hits}
+        del state.waiting[waiting.id]
+        self.save()
+        for bundle in set(bundles.values()) - {f.summary["bundle"] for f in state.findings.values()}:
+            self.folder.remove(bundle)
+
+    def _take_back(self, finding_id: int) -> None:
+        """A hit that was reported unshrunk, now that triage has said what it is."""
+        finding = self.state.findings[finding_id]
+        finding.known = dataclasses.replace(finding.known, hits=finding.known.hits - 1)
+
+    def report_unshrunk(self, waiting: Waiting) -> None:
+        """It also stays on disk, for `--resume`."""
+        if waiting.reported_in:
+            return
+        case = self.folder.read_case(waiting.id)
+        if hit := filing.as_known_hit(case, self.state.known):
+            self._apply(hit, case)
+            del self.state.waiting[waiting.id]
+        elif filing.is_worth_reporting_unshrunk(case, self.state.known):
+            waiting.reported_in = self._apply(filing.file(case, self.state.known), case)
+
+    def _apply(self, decided: Filing, case: Case, files: dict[str, bytes] | None = None) -> int:
+        """Gives the finding's id."""
+        findings = self.state.findings
+        id_ = decided.finding or self.state.last_finding + 1
+        self.state.last_finding = max(id_, self.state.last_finding)
+        known = filing.after_hit(findings[id_].known if id_ in findings else None, id_, decided, case)
+        if decided.is_kept:
+            title = title_of(case)
+            bundle = f"findings/{id_:02}-{folder_name(case.target, case.failure.kind, title)}"
+            self.folder.write(bundle, files or bundle_files(case, self._tools))
+            findings[id_] = Finding(known, _summary(id_, case, title, bundle))
+        findings[id_].known = known
+        return id_
+
+    def _remark(self, target: str, text: str) -> None:
+        remarks, remark = self.state.remarks, f"{target}: {text}"
+        if remark in remarks or len(remarks) < _REMARKS_KEPT:
+            remarks[remark] = remarks.get(remark, 0) + 1
 
 
-def _summary(group: Group, finding: Finding) -> dict[str, Any]:
-    found = finding.reproducer
+def _summary(id_: int, case: Case, title: str, bundle: str) -> dict[str, Any]:
     return {
-        "target": group.target,
-        "kind": group.kind,
-        "signature": group.title,
-        "status": found.status,
-        "hits": finding.hits,
-        "transformations": found.case.log.kinds,
-        "bundle": finding.folder,
-        "reason": found.reason,
-        "verdict": found.ruling and {"fault": found.ruling.fault, "text": found.ruling.text},
-        "shader": found.case.shader_name,
-        "version": found.version,
-        "options": found.case.options,
-        "shrink_runs": found.runs,
-        "instructions": instruction_count(found.smallest),
+        "id": id_,
+        "target": case.target,
+        "kind": case.failure.kind,
+        "signature": title,
+        "status": case.status,
+        "transformations": case.log.kinds,
+        "bundle": bundle,
+        "reason": case.reason,
+        "verdict": case.verdict and {"fault": case.verdict.fault, "text": case.verdict.text},
+        "shader": case.shader_name,
+        "version": case.version,
+        "options": case.options,
+        "shown_by": case.shown_by,
+        "shrink_runs": case.runs,
+        "instructions": instruction_count(case.smallest),
     }

@@ -26,7 +26,8 @@ def complaint(expected: Expectation, buffers: Mapping[str, Buffer], memory: Memo
         cause = _color(expected, buffers[expected.buffer], data)
     else:
         cause = _same(expected, buffers[expected.buffer], data, memory[expected.other])
-    return cause and f"line {expected.line}: {expected.buffer}: {cause}"
+    line = f"line {expected.line}: " if expected.line else ""
+    return cause and f"{line}{expected.buffer}: {cause}"
 
 
 def _is_near(actual: float, wanted: float, tolerance: Tolerance) -> bool:

@@ -1,14 +1,16 @@
 """The JSON in which shaders and their kin are stored, in the database and in bundles."""
 
 import functools
+import json
 from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from fuzzcore import InputError
+from harness.model import format1
 
 T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2
 _CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 
 
@@ -23,11 +25,20 @@ def dump(value: object) -> bytes:
 
 
 def load(kind: type[T], data: bytes) -> T:
+    if not data.startswith(b"[%d," % FORMAT):
+        data = _upgraded(data)
     try:
-        version, value = _adapter(kind).validate_json(data)  # type: ignore[arg-type]
+        return cast(T, _adapter(kind).validate_json(data)[1])  # type: ignore[arg-type]
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(first["msg"], place=".".join(map(str, first["loc"][1:]))[:200]) from None
-    if version != FORMAT:
-        raise InputError(f"it has format {version}, and this version reads format {FORMAT}")
-    return cast(T, value)
+
+
+def _upgraded(data: bytes) -> bytes:
+    try:
+        version, fields = json.loads(data)
+        if version not in (1, FORMAT):
+            raise InputError(f"it has format {version}, and this version reads formats 1 to {FORMAT}")
+        return json.dumps([FORMAT, format1.upgraded(fields) if version == 1 else fields]).encode()
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"it is damaged, or not a file that shadefuzz wrote ({error!r:.200})") from None

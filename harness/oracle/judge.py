@@ -6,9 +6,11 @@ from typing import Literal
 
 from harness.model.result import Result
 from harness.model.shader import Shader
+from harness.model.signature import Signature
 from harness.oracle import signatures
 from harness.oracle.qualification import Qualification
-from harness.targets.base import Target
+from harness.system.tools import check_scratch_space
+from harness.targets.base import Options, Target, TargetError
 
 Kind = Literal["crash", "hang", "wrong_result", "invalid_output", "rejected"]
 _KINDS: dict[str, Kind] = {
@@ -17,6 +19,7 @@ _KINDS: dict[str, Kind] = {
     "invalid_output": "invalid_output",
     "error": "rejected",
 }
+WRONG_RESULT = Signature(message="wrong result")
 #: A hang is believed only if it outlasts this many time limits.
 PATIENCE = 4
 _DEBUGGER_SECONDS = 30
@@ -25,19 +28,37 @@ _DEBUGGER_SECONDS = 30
 @dataclass(frozen=True)
 class Failure:
     kind: Kind
-    signature: str
-    message: str = dataclasses.field(default="", compare=False)
+    signature: Signature
+    message: str = ""
     #: What the target printed, and the backtrace if one was taken.
-    output: str = dataclasses.field(default="", compare=False)
-    phase: str = dataclasses.field(default="", compare=False)
+    output: str = ""
+    phase: str = ""
+    #: Why it may not be the target's doing, however often it repeats.
+    doubt: str = ""
+
+    def is_like(self, other: "Failure | None") -> bool:
+        """As far as both tell. One without a backtrace is like any other with its signal."""
+        if other is None or (self.kind, bool(self.doubt)) != (other.kind, bool(other.doubt)):
+            return False
+        ours, theirs = self.signature, other.signature
+        if ours.assertion or theirs.assertion:
+            return ours.assertion == theirs.assertion
+        if self.kind != "hang" and ours.function and theirs.function:
+            return ours.function == theirs.function
+        return (ours.signal, ours.message) == (theirs.signal, theirs.message)
 
     @property
-    def names_its_cause(self) -> bool:
-        """Whether the signature tells one bug from another. If not, the steps that it needs do."""
-        is_bare = self.kind == "crash" and (
-            " " not in self.signature or self.signature.endswith(("generated code", "DEVICE_LOST"))
-        )
-        return self.kind not in ("wrong_result", "hang") and not is_bare
+    def lacks_backtrace(self) -> bool:
+        signature = self.signature
+        return self.kind == "crash" and not (signature.assertion or signature.frames or signature.offset)
+
+
+class UnwellError(TargetError):
+    """The target fails whatever it is given, in the way that `failure` shows."""
+
+    def __init__(self, error: TargetError, failure: Failure) -> None:
+        super().__init__(error.target, error.cause)
+        self.failure = failure
 
 
 @dataclass(frozen=True)
@@ -47,48 +68,65 @@ class Judge:
     target: Target
     shader: Shader
     qualification: Qualification
-    options: tuple[str, ...] = ()
+    options: Options = ()
 
     def run(self, spirv: bytes, patience: float = 1) -> Result:
         return self.target.run(
             self.shader.with_spirv(spirv), patience * self.qualification.time_limit, self.options
         )
 
-    def failure(self, spirv: bytes, patience: float = 1, backtrace: bool = True) -> Failure | None:
-        found = self.failure_in(result := self.run(spirv, patience))
-        return self.with_backtrace(found, result, spirv) if found and backtrace else found
+    def failure(self, spirv: bytes, patience: float = 1) -> Failure | None:
+        return self.failure_in(self.run(spirv, patience))
 
     def failure_in(self, result: Result) -> Failure | None:
         if result.status == "unsupported" or (result.checker and result.status != "ok"):
             return None
         if result.status != "ok":
+            signature = signatures.signature(result)
             return Failure(
-                _KINDS[result.status],
-                signatures.signature(result),
-                result.message,
-                result.output,
-                result.phase,
+                _KINDS[result.status], signature, result.message, result.output, result.phase, result.doubt
             )
         if self.shader.mode == "compile":
             return None
-        verdict, reference = self.qualification.verdict, self.qualification.reference
-        if verdict == "results" and reference and result.buffers:
-            if difference := reference.difference(self.shader, result.buffers):
-                return Failure("wrong_result", "wrong result", difference.description, result.output, "run")
-        elif verdict == "expectations" and result.failed:
-            return Failure("wrong_result", "wrong result", result.failed[0], result.output, "run")
+        grade, baseline = self.qualification.grade, self.qualification.baseline
+        if grade == "results" and baseline and result.buffers:
+            if difference := baseline.difference(self.shader, result.buffers):
+                return Failure("wrong_result", WRONG_RESULT, difference.description, result.output, "run")
+        elif grade == "expectations" and result.failed:
+            return Failure("wrong_result", WRONG_RESULT, result.failed[0], result.output, "run")
         return None
 
-    def with_backtrace(self, failure: Failure, result: Result, spirv: bytes) -> Failure:
+    def with_backtrace(self, failure: Failure, spirv: bytes) -> Failure:
         """Runs a crash again under gdb, if that is installed and the crash did not say where it was."""
-        if failure.kind != "crash" or signatures.says_where(result) or "DEVICE_LOST" in result.message:
+        if not failure.lacks_backtrace or failure.doubt:
             return failure
         seconds = self.qualification.time_limit + _DEBUGGER_SECONDS
         backtrace = self.target.backtrace(self.shader.with_spirv(spirv), seconds, self.options)
-        if not (frames := signatures.top_frames(backtrace)):
-            return failure
         return dataclasses.replace(
             failure,
-            signature=f"{failure.signature} in {frames}",
+            signature=failure.signature.with_frames(signatures.own_frames(backtrace)),
             output=f"{failure.output}\n{backtrace}".strip(),
         )
+
+    def control(self, patience: float = 1) -> Failure | None:
+        """How the unchanged shader fails now, if it does and the target is otherwise well.
+
+        Raises `UnwellError` if the target is not, and `OSError` if the disk is full.
+        """
+        check_scratch_space()
+        failure = self.failure(self.shader.code.spirv, patience)
+        if failure is None:
+            return None
+        try:
+            self.target.check_health()
+            if failure.kind == "rejected" and self._has_qualified:
+                raise TargetError(self.target.name, f"it refuses a shader that it took: {failure.signature}")
+        except TargetError as error:
+            raise UnwellError(error, failure) from None
+        return failure
+
+    @property
+    def _has_qualified(self) -> bool:
+        """Whether the target has been seen to take the original, used in this way."""
+        is_usual = self.options in ((), self.target.options_for(0))
+        return is_usual and self.qualification.is_fuzzed and self.shader.inputs != "generated"

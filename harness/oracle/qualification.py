@@ -1,57 +1,53 @@
 """Finds out, before any fuzzing, what a shader's results are worth on one build of a target."""
 
 import dataclasses
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from fuzzcore.interpreter.values import Cause, Doubt
 from fuzzcore.rng import Rng
-from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Capability, Op
-from fuzzcore.spirv.grammar import implied_capabilities
 from harness.model.result import Result
-from harness.model.shader import Run, Shader
+from harness.model.shader import Shader
 from harness.oracle.comparison import Reference, reference_from
+from harness.oracle.interpreted import Sample
 from harness.oracle.nudging import nudged
-from harness.reference.interpretation import interpret
+from harness.oracle.preparing import SMALLEST_SIDE, compile_only, cropped
+from harness.system.tools import check_scratch_space
 from harness.targets.base import Target
 
 #: "results": every byte is compared. "expectations": only the script's own checks count. "crashes": no
 #: result counts. "failed": the target fails on the original, which is a finding. The rest are not fuzzed.
-Verdict = Literal["results", "expectations", "crashes", "failed", "too_slow", "unsupported", "set_aside"]
+Grade = Literal["results", "expectations", "crashes", "failed", "too_slow", "unsupported", "set_aside"]
+_BEST_FIRST = ("results", "expectations", "crashes", "unsupported", "set_aside", "failed", "too_slow")
 
 #: An original that runs for longer is cropped if it can be. One that reaches the limit is not fuzzed.
 _SLOW_SECONDS = 0.5
 _ORIGINAL_SECONDS = 10.0
-_SMALLEST_SIDE = 16
 _REPEATS = 2
 _RANDOM_NUDGES = 2
-_PIXELS_INTERPRETED = 8
-_STEPS_INTERPRETED = 400_000
 
 
 @dataclass(frozen=True)
 class Qualification:
-    verdict: Verdict
+    grade: Grade
     reason: str = ""
     #: The part of the framebuffer that is drawn, if not all.
     crop: tuple[int, int] | None = None
     compile_seconds: float = 0.0
     run_seconds: float = 0.0
-    reference: Reference | None = None
+    baseline: Reference | None = None
     #: Both are False for a shader with no expectations.
     meets_expectations: bool = False
     fails_expectations: bool = False
+    #: Whether the interpreter finds the shader undefined, so that it is only compiled.
+    is_undefined: bool = False
+    #: A buffer and an element at which the interpreter finds the baseline wrong.
+    wrong_at: tuple[str, int] | None = None
+    #: Whether a passing fault of the target or of the machine could have caused this grade.
+    is_doubtful: bool = False
 
     @property
     def is_fuzzed(self) -> bool:
-        return self.verdict in ("results", "expectations", "crashes")
-
-    @property
-    def is_lasting(self) -> bool:
-        """False where a busy machine or bad luck may be the cause, so that it is worth asking again."""
-        return self.verdict not in ("too_slow", "failed")
+        return self.grade in ("results", "expectations", "crashes")
 
     @property
     def time_limit(self) -> float:
@@ -60,49 +56,74 @@ class Qualification:
 
     def prepare(self, shader: Shader) -> Shader:
         """The shader as trials run it."""
-        if shader.mode == "compile":
-            return compile_only(shader)
+        if shader.mode == "compile" or self.is_undefined:
+            return compile_only(shader, self.is_undefined)
         return cropped(shader, self.crop) if self.crop else shader
 
 
+#: A generated program is small and well defined, and brings its own expectations.
+GENERATED = Qualification("expectations", compile_seconds=0.35)
+
+
 def qualify(shader: Shader, target: Target) -> Qualification:
+    """A doubtful answer is asked for twice. Raises `TargetError` if the target stalls or is killed anyhow."""
     if not shader.subjects:
         return Qualification("set_aside", "it has no shader of its own to fuzz")
-    found, result = _sized(shader, target)
+    sample = Sample(shader) if shader.mode == "run" and target.runs_shaders else None
+    first = _qualify_once(shader, target, sample)
+    if not first.is_doubtful:
+        return first
+    check_scratch_space()
+    target.close()
+    second = _qualify_once(shader, target, sample)
+    return min(first, second, key=lambda found: (found.is_doubtful, _BEST_FIRST.index(found.grade)))
+
+
+def _qualify_once(shader: Shader, target: Target, sample: Sample | None) -> Qualification:
+    undefined = sample and sample.undefined
+    found, result = _sized(shader, target, Qualification("crashes", is_undefined=bool(undefined)))
     shader = found.prepare(shader)
     if result.status != "ok":
         return _of_failure(shader, target, found, result)
-    found = dataclasses.replace(found, meets_expectations=bool(result.passed) and not result.failed)
+    if undefined:
+        return dataclasses.replace(found, reason=f"it is undefined, and so is only compiled: {undefined}")
     if shader.mode == "compile":
         return dataclasses.replace(found, reason=f"we made up its inputs: {shader.made_up}")
-    if not result.buffers:
+    if not (result.buffers and sample):
         return dataclasses.replace(found, reason="the target gives no result to compare")
-    found = dataclasses.replace(found, reference=Reference(result.buffers))
+    found = dataclasses.replace(
+        found,
+        baseline=Reference(result.buffers),
+        meets_expectations=bool(result.passed) and not result.failed,
+        fails_expectations=bool(result.failed),
+    )
+    if spot := (Sample(shader) if found.crop else sample).wrong_spot(result.buffers):
+        reason = f"the interpreter finds {spot} of its result wrong"
+        return dataclasses.replace(found, reason=reason, wrong_at=(spot.name, spot.number), is_doubtful=True)
     if result.failed:
         reason = f"it fails its own expectation at {result.failed[0]}"
-        return dataclasses.replace(found, reason=reason, fails_expectations=True)
+        return dataclasses.replace(found, reason=reason, is_doubtful=True)
     return _of_results(shader, target, found, result.buffers)
 
 
-def _sized(shader: Shader, target: Target) -> tuple[Qualification, Result]:
+def _sized(shader: Shader, target: Target, plain: Qualification) -> tuple[Qualification, Result]:
     """Runs the original, from a small crop up to the largest that is fast enough."""
-    draw = shader.runs[0].draw if shader.may_crop and shader.mode == "run" and target.runs_shaders else None
-    sides = [_SMALLEST_SIDE << n for n in range(0, 14, 2) if draw and _SMALLEST_SIDE << n < max(draw.size)]
+    is_run = shader.mode == "run" and target.runs_shaders and not plain.is_undefined
+    draw = shader.runs[0].draw if shader.may_crop and is_run else None
+    sides = [SMALLEST_SIDE << n for n in range(0, 14, 2) if draw and SMALLEST_SIDE << n < max(draw.size)]
     best: tuple[Qualification, Result] | None = None
     for crop in [*((side, side) for side in sides), None]:
-        found = Qualification("crashes", crop=crop)
+        found = dataclasses.replace(plain, crop=crop)
         result = target.run(
             found.prepare(shader), _ORIGINAL_SECONDS if best is None else 1 + 4 * _SLOW_SECONDS
         )
         # Some drivers compile at the first draw, so the time of the smallest crop is not running time.
         if best and (result.status == "hang" or result.run_seconds - best[1].run_seconds > _SLOW_SECONDS):
             break
-        best = (
-            dataclasses.replace(
-                found, compile_seconds=result.compile_seconds, run_seconds=result.run_seconds
-            ),
-            result,
+        times = dataclasses.replace(
+            found, compile_seconds=result.compile_seconds, run_seconds=result.run_seconds
         )
+        best = times, result
         if result.status != "ok":
             break
     assert best
@@ -110,56 +131,44 @@ def _sized(shader: Shader, target: Target) -> tuple[Qualification, Result]:
 
 
 def _of_failure(shader: Shader, target: Target, found: Qualification, result: Result) -> Qualification:
-    cause = f"{result.message} {' '.join(result.output.split())[:200]}".strip()
     if result.status == "unsupported":
         return Qualification("unsupported", result.message)
+    if result.status == "hang" or result.doubt:
+        target.check_health()
+    cause = f"{result.message} {' '.join(result.output.split())[:200]}".strip()
+    is_lone_vertex_shader = any(run.draw and not run.draw.colors for run in shader.runs)
+    grade: Grade
     if result.checker:
-        return dataclasses.replace(found, reason=f"{result.checker} cannot run the target's output: {cause}")
-    if result.status == "error" and target.kind != "vulkan":
-        return Qualification("unsupported", f"the target refuses the original: {cause}")
-    if (
-        shader.inputs == "made_up"
-        and result.phase == "run"
-        and any(run.draw and not run.draw.colors for run in shader.runs)
-    ):
-        return Qualification("set_aside", f"it fails with the vertices that we made up: {cause}")
-    if result.status == "hang":
-        return Qualification("too_slow", f"it does not finish in {_ORIGINAL_SECONDS:g} seconds", found.crop)
-    return Qualification("failed", f"{result.status} on the original: {cause}", found.crop)
+        grade, reason = "crashes", f"{result.checker} cannot take the target's output: {cause}"
+    elif result.status == "error" and target.driver is not target:
+        grade, reason = "unsupported", f"the target refuses the original: {cause}"
+    elif shader.inputs == "made_up" and result.phase == "run" and is_lone_vertex_shader:
+        grade, reason = "set_aside", f"it fails with the vertices that we made up: {cause}"
+    elif result.status == "hang":
+        grade, reason = "too_slow", f"it does not finish in {_ORIGINAL_SECONDS:g} seconds"
+    else:
+        grade, reason = "failed", f"{result.status} on the original: {cause}"
+    if grade == "too_slow":
+        found = dataclasses.replace(found, compile_seconds=0, run_seconds=0)
+    return dataclasses.replace(found, grade=grade, reason=reason, is_doubtful=True)
 
 
 def _of_results(
     shader: Shader, target: Target, found: Qualification, plain: dict[str, bytes]
 ) -> Qualification:
-    if undefined := _undefined(shader):
-        verdict: Verdict = "expectations" if found.meets_expectations else "crashes"
-        return dataclasses.replace(found, verdict=verdict, reason=f"its result is undefined: {undefined}")
     repeats = [target.run(shader, found.time_limit) for _ in range(_REPEATS)]
     varied = [target.run(variant, found.time_limit) for variant in _nudged_shaders(shader, target.is_gpu)]
-    reference = None
     if any(result.buffers != plain for result in repeats):
-        reason = "its result differs from run to run"
+        reason, is_doubtful = "its result differs from run to run", True
     elif any(not result.buffers for result in varied):
-        reason = "the target fails on it when its floats are nudged"
+        reason, is_doubtful = "the target fails on it when its floats are nudged", True
+    elif baseline := reference_from(shader, plain, [result.buffers or {} for result in varied]):
+        return dataclasses.replace(found, grade="results", baseline=baseline)
     else:
-        reference = reference_from(shader, plain, [result.buffers or {} for result in varied])
-        reason = "its result is sensitive to lawful differences in floats"
-    if reference:
-        return dataclasses.replace(found, verdict="results", reference=reference)
+        reason, is_doubtful = "its result is sensitive to lawful differences in floats", False
     holds = found.meets_expectations and all(r.status == "ok" and not r.failed for r in (*repeats, *varied))
-    return dataclasses.replace(found, verdict="expectations" if holds else "crashes", reason=reason)
-
-
-def _undefined(shader: Shader) -> Doubt | None:
-    """What the interpreter meets in a short time, at a few pixels. Triage looks at the ones that matter."""
-    rng, sizes = Rng(0), [run.draw.size for run in shader.runs if run.draw]
-    pixels = [(rng.below(width), rng.below(height)) for width, height in sizes[-1:] * _PIXELS_INTERPRETED]
-    for some in [[pixel] for pixel in pixels] or [None]:  # type: ignore[list-item]
-        found = interpret(shader, some, is_thorough=False, steps=_STEPS_INTERPRETED // (len(pixels) or 1))
-        doubt = found.gravest(shader.results)
-        if doubt and doubt.cause == Cause.UNDEFINED:
-            return doubt
-    return None
+    grade: Grade = "expectations" if holds else "crashes"
+    return dataclasses.replace(found, grade=grade, reason=reason, is_doubtful=is_doubtful)
 
 
 def _nudged_shaders(shader: Shader, relaxed: bool) -> list[Shader]:
@@ -174,52 +183,3 @@ def _nudged_shaders(shader: Shader, relaxed: bool) -> list[Shader]:
             break
         found.append(changed)
     return found
-
-
-def depends_on_device(shader: Shader) -> bool:
-    """Whether two correct drivers may give different results, because their subgroups differ in size."""
-    uses = {Capability.GroupNonUniform, Capability.SubgroupBallotKHR, Capability.SubgroupVoteKHR}
-    return not uses.isdisjoint(_capabilities(shader))
-
-
-def _capabilities(shader: Shader) -> Collection[int]:
-    modules = [read_module(code.spirv) for code in shader.codes.values()]
-    return implied_capabilities(i.operands[0] for module in modules for i in module.declared(Op.Capability))
-
-
-def cropped(shader: Shader, size: tuple[int, int]) -> Shader:
-    """Only the top left of the framebuffer is drawn. For a shader that `may_crop`."""
-    (run,) = shader.runs
-    assert run.draw
-    width, height = min(size[0], run.draw.size[0]), min(size[1], run.draw.size[1])
-    buffers = dict(shader.buffers)
-    for name in run.draw.colors.values():
-        blank = buffers[name].data[: width * height * buffers[name].element.stride]
-        buffers[name] = dataclasses.replace(buffers[name], data=blank, extent=(width, height, 1))
-    draw = dataclasses.replace(run.draw, size=(width, height))
-    return dataclasses.replace(shader, buffers=buffers, commands=(dataclasses.replace(run, draw=draw),))
-
-
-def compile_only(shader: Shader) -> Shader:
-    """With made-up inputs a shader may do anything, so it gets no pixel and no workgroup to do it in.
-
-    The draw or dispatch is still made, because that is when some drivers compile.
-    """
-    shader = dataclasses.replace(shader, mode="compile")
-    if not shader.runs:
-        return shader
-    if shader.may_crop:
-        shader = cropped(shader, (_SMALLEST_SIDE, _SMALLEST_SIDE))
-    runs = (
-        _without_work(run, Capability.PhysicalStorageBufferAddresses in _capabilities(shader))
-        for run in shader.runs
-    )
-    return dataclasses.replace(shader, commands=tuple(runs))
-
-
-def _without_work(run: Run, has_addresses: bool) -> Run:
-    if run.draw is None:
-        return dataclasses.replace(run, groups=(0, 1, 1))
-    outside = (run.draw.size[0] + 8.0, run.draw.size[1] + 8.0, 1.0, 1.0, 0.0, 1.0)
-    count = 0 if has_addresses and not run.draw.colors else run.draw.count
-    return dataclasses.replace(run, draw=dataclasses.replace(run.draw, viewport=outside, count=count))

@@ -1,13 +1,14 @@
 """Names a failure by what stays the same from one variant, run and machine to the next."""
 
 import re
-from collections import Counter
 
 from harness.model.result import Result
+from harness.model.signature import MISMATCHED_TYPES, Frame, Signature
 from harness.system.debugger import FRAME
 
 _LONGEST = 200
-_FRAMES = 3
+#: What a terminal takes for a colour or a link.
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\].*?(?:\x07|\x1b\\)|\([0-~])")
 #: In order of how much they say. The last group that matched is the signature.
 _STATEMENTS = tuple(
     re.compile(pattern, re.M)
@@ -17,7 +18,6 @@ _STATEMENTS = tuple(
         r"panicked at (?:'(.*)', |.*\n(.*))",
         r"(LLVM ERROR: .*)",
         r"^\s*what\(\):\s*(.+)",
-        r"(terminate called after throwing .*)",
         r"(?:ABORT|UNREACHABLE|UNIMPLEMENTED|UNSUPPORTED|FATAL|ASSERT\w*)\b[: ]*(.+)",
         r"(?:There was a compiler error|threw an exception): (.+)",
         r"SPIR-V parsing FAILED:\s+In file .*\n\s*(.+)",
@@ -40,7 +40,6 @@ _VOLATILE = (
     (r"\s+", " "),
 )
 #: A validator complains of whatever uses a value of the wrong type, so one fault has many such messages.
-MISMATCHED_TYPES = "mismatched types"
 _MISMATCH = re.compile(r"(?=.*\b[Tt]ypes?\b).*\b(?:match|same|equal to|to be of)\b")
 _COMPILER_SAYS = "does not compile: "
 #: Where glslang starts to spell out types, which vary with the shader.
@@ -54,19 +53,30 @@ def normalised(text: str) -> str:
     return text.strip()[:_LONGEST]
 
 
-def signature(result: Result) -> str:
+def signature(result: Result) -> Signature:
+    """Without the frames that only a debugger can give."""
+    output, message = _ESCAPES.sub("", result.output), _ESCAPES.sub("", result.message)
     if result.status == "hang":
-        return "out of memory" if "memory" in result.message else "no end"
-    if result.signature:
-        return normalised(result.signature)
+        return Signature(message="out of memory" if "memory" in message else "no end")
+    if picked := normalised(_ESCAPES.sub("", result.signature)):
+        return Signature(message, picked) if result.status == "crash" else Signature(message=picked)
     if result.status == "invalid_output":
-        return _complaint(result.message)
-    stated = _stated(result.output)
+        return Signature(message=_complaint(message))
     if result.status == "crash":
-        return stated or result.message
-    lines = [line for line in result.output.splitlines() if line.strip()]
+        return _of_crash(output, message)
+    lines = [line for line in output.splitlines() if line.strip()]
     complaint = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
-    return stated or normalised(complaint) or result.message
+    return Signature(message=_stated(output) or normalised(complaint) or message)
+
+
+def _of_crash(output: str, signal: str) -> Signature:
+    if found := _SANITIZER.search(output):
+        first_stack = output[found.end() :].partition("\n\n")[0]
+        return Signature(f"{found[1]} {found[2]}").with_frames(own_frames(first_stack))
+    if _HEAP_DAMAGE.search(output):
+        return Signature(signal, "heap damage")
+    # An uncaught exception's text, such as "vector::at", is the same wherever it is thrown.
+    return Signature(signal, "" if "terminate called" in output else _stated(output))
 
 
 def _complaint(message: str) -> str:
@@ -78,37 +88,24 @@ def _complaint(message: str) -> str:
     return normalised(re.sub(r"^instruction \d+: | (?:%\w+ = )?Op[A-Z]\w*(?: [%\w|.-]+)*$", "", message))
 
 
-def says_where(result: Result) -> bool:
-    """Whether a crash names its own cause. Otherwise it needs a backtrace."""
-    return bool(result.signature) or (
-        bool(_stated(result.output)) and "terminate called" not in result.output
-    )
-
-
 def _stated(output: str) -> str:
-    if found := _SANITIZER.search(output):
-        return f"{found[1]} {found[2]} in {top_frames(output[found.end() :].partition(chr(10) * 2)[0])}"
     for pattern in _STATEMENTS:
         if found := pattern.search(output):
             return normalised(found[found.lastindex or 0])
-    return "heap damage" if _HEAP_DAMAGE.search(output) else ""
+    return ""
 
 
-def top_frames(backtrace: str) -> str:
-    """A stripped program has no names, so its offsets stand in for them. Those hold for one build only."""
-    names = []
-    for frame in FRAME.finditer(backtrace):
-        name = frame[2].replace("(anonymous namespace)::", "")
+def own_frames(backtrace: str) -> list[Frame]:
+    """Those of the target's own code, without arguments and templates."""
+    frames = []
+    for line in FRAME.finditer(backtrace):
+        name = line[2].replace("(anonymous namespace)::", "")
         while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
             name = shorter
         name = re.split(r" ?\(| /| \S+:\d", name, maxsplit=1)[0].rpartition(" ")[2]
-        if name and not (_PLUMBING.match(name) or any(library in frame[2] for library in _SYSTEM_LIBRARIES)):
-            names.append(name)
-    repeated = sorted(
-        name for name, count in Counter(names).items() if count > 3 and name != "generated-code"
-    )
-    if repeated:
-        return f"endless recursion through {repeated[0]}"
-    if names[:1] == ["generated-code"]:
-        return "generated code"
-    return " < ".join(names[: 1 if names and "+0x" in names[0] else _FRAMES])
+        if not name or _PLUMBING.match(name) or any(library in line[2] for library in _SYSTEM_LIBRARIES):
+            continue
+        frames.append(
+            Frame() if name == "generated-code" else Frame(offset=name) if "+0x" in name else Frame(name)
+        )
+    return frames

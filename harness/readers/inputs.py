@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 AMBER_SUFFIXES = ("amber",)
 VKSCRIPT_SUFFIXES = ("vkscript", "shader_test", "vk_shader_test")
-SUFFIXES = ("spv", "spvasm", *GLSL_STAGES, *AMBER_SUFFIXES, *VKSCRIPT_SUFFIXES)
+SUFFIXES = ("spv", "spvasm", "shadefuzz", *GLSL_STAGES, *AMBER_SUFFIXES, *VKSCRIPT_SUFFIXES)
 
 
 def suffix_of(path: Path) -> str:
@@ -49,6 +49,8 @@ def _read(path: Path, tools: Tools, root: Path) -> Shader:
         # As in Amber, the first line can overrule the suffix.
         is_amber = text.startswith("#!amber") or (suffix in AMBER_SUFFIXES and "\n[test]" not in text)
         return (read_amberscript if is_amber else read_vkscript)(text, Sources(tools, path.parent, root))
+    if suffix == "shadefuzz":
+        return _stored_shader(data, tools)
     if suffix == "spv":
         found = {"shader": modules.check_module(tools, data)}
     elif suffix == "spvasm":
@@ -63,6 +65,16 @@ def _read(path: Path, tools: Tools, root: Path) -> Shader:
             "vertex": _in(vertex, lambda raw: modules.from_glsl(tools, decode_text(raw), "vert", True))
         } | found
     return build_shader(found, "shader", job, facts)
+
+
+def _stored_shader(data: bytes, tools: Tools) -> Shader:
+    """As the service hands out a trial's input."""
+    from harness.model import stored
+
+    shader = stored.load(Shader, data)
+    for code in shader.codes.values():
+        modules.check_module(tools, code.spirv)
+    return shader
 
 
 def _in(path: Path, read: Callable[[bytes], T]) -> T:

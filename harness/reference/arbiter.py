@@ -23,7 +23,7 @@ _SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Verdict:
     """Only a fault of the "driver", which stands for any target, is a proof."""
 
     fault: Fault
@@ -63,43 +63,43 @@ def spots_that_differ(shader: Shader, reference: Reference, actual: Buffers) -> 
     return []
 
 
-def arbitrate(shader: Shader, variant: bytes, reference: Reference, actual: Buffers) -> Ruling:
+def arbitrate(shader: Shader, variant: bytes, reference: Reference, actual: Buffers) -> Verdict:
     """`reference` is the target's result for the original, or another driver's if there is no variant."""
     is_changed = variant != shader.code.spirv
     before = Oracle(shader)
     after = Oracle(shader.with_spirv(variant)) if is_changed else before
-    rulings = [
+    verdicts = [
         _at(spot, before, after, reference.buffers[spot.name], actual[spot.name])
         for spot in spots_that_differ(shader, reference, actual)
     ]
-    return _gravest(rulings) if rulings else Ruling("unknown", "no pixel or element differs")
+    return _gravest(verdicts) if verdicts else Verdict("unknown", "no pixel or element differs")
 
 
-def _gravest(rulings: Sequence[tuple[int, Ruling]]) -> Ruling:
-    return min(rulings, key=lambda ranked: ranked[0])[1]
+def _gravest(verdicts: Sequence[tuple[int, Verdict]]) -> Verdict:
+    return min(verdicts, key=lambda ranked: ranked[0])[1]
 
 
-def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: bytes) -> tuple[int, Ruling]:
-    """With its rank among the spots' rulings. Anything undefined spoils a proof from another spot."""
+def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: bytes) -> tuple[int, Verdict]:
+    """With its rank among the spots' verdicts. Anything undefined spoils a proof from another spot."""
     (old, old_doubt), (new, new_doubt) = before.at(spot), after.at(spot)
     verb = "drew" if spot.pixel else "gave"
     if old_doubt and old_doubt.cause == Cause.UNDEFINED:
-        return 0, Ruling("shader", f"{spot} is undefined in the original: {old_doubt}")
+        return 0, Verdict("shader", f"{spot} is undefined in the original: {old_doubt}")
     if new_doubt and new_doubt.cause == Cause.UNDEFINED:
-        return 1, Ruling("fuzzer" if old else "unknown", f"{spot} is undefined in the variant: {new_doubt}")
+        return 1, Verdict("fuzzer" if old else "unknown", f"{spot} is undefined in the variant: {new_doubt}")
     if old and new and not old.meets(new):
-        return 1, Ruling("fuzzer", f"{spot} must be {old} in the original, but {new} in the variant")
+        return 1, Verdict("fuzzer", f"{spot} must be {old} in the original, but {new} in the variant")
     if new and not new.admits(actual):
         text = f"{spot} must be {new}; the driver {verb} {spot.shown(actual)}"
-        return 2, Ruling("driver", text, spot.name, spot.number, before is after)
+        return 2, Verdict("driver", text, spot.name, spot.number, before is after)
     if old and before is not after and not old.admits(expected):
         text = f"{spot} must be {old}; the driver {verb} {spot.shown(expected)} for the original"
-        return 3, Ruling("driver", text, spot.name, spot.number, on_original=True)
+        return 3, Verdict("driver", text, spot.name, spot.number, on_original=True)
     if old_doubt or new_doubt or not old:
-        return 4, Ruling("unknown", f"{spot} hangs on {new_doubt or old_doubt}")
+        return 4, Verdict("unknown", f"{spot} hangs on {new_doubt or old_doubt}")
     if not old.admits(expected):
-        return 4, Ruling("unknown", f"{spot} must be {old}, so it is the other driver that is wrong")
+        return 4, Verdict("unknown", f"{spot} must be {old}, so it is the other driver that is wrong")
     both = f"both {spot.shown(expected)} and {spot.shown(actual)}"
     if not old.admits(actual):
-        return 5, Ruling("fuzzer", f"a step lets {spot} vary as {new}, so {both} are lawful")
-    return 6, Ruling("shader", f"Vulkan lets {spot} vary as {old}, so {both} are lawful")
+        return 5, Verdict("fuzzer", f"a step lets {spot} vary as {new}, so {both} are lawful")
+    return 6, Verdict("shader", f"Vulkan lets {spot} vary as {old}, so {both} are lawful")

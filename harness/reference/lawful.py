@@ -59,6 +59,10 @@ class Lawful:
         #: Why some part of it may be anything.
         self.doubt: Doubt | None = doubt_in(mark.value for mark in self.marks if _is_free(mark))
 
+    @property
+    def typical(self) -> bytes:
+        return bytes(self._data[self._spot.span.start : self._spot.span.stop])
+
     def admits(self, data: bytes | bytearray) -> bool:
         plain = set(self._spot.span)
         for mark in self.marks:

@@ -20,6 +20,17 @@ def read_file(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     return data
 
 
+def replace_file(path: Path, data: bytes) -> None:
+    """A reader finds the old bytes or the new, even after a kill."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.write_bytes(data)
+    draft.replace(path)
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+
+
 def decode_text(data: bytes) -> str:
     """UTF-8, UTF-16 or UTF-32 with or without a mark, or else Windows' code page. Lines end in LF."""
     encoding = json.detect_encoding(data)

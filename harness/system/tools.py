@@ -1,7 +1,10 @@
 """The assembler, the disassembler and the GLSL compiler."""
 
 import contextlib
+import errno
+import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +14,7 @@ from harness.system import process
 from harness.system.config import Tools
 
 TOOL_SECONDS = 60
+_LEAST_SCRATCH_BYTES = 256 * 1024
 GLSL_STAGES = {
     "vert": "VERTEX",
     "tesc": "TESSELLATION_CONTROL",
@@ -37,6 +41,12 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
+def check_scratch_space() -> None:
+    """A program that cannot write its output fails in ways that look like its own bugs."""
+    if shutil.disk_usage(tempfile.gettempdir()).free < _LEAST_SCRATCH_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), tempfile.gettempdir())
+
+
 def spirv_version(environment: str) -> int:
     """The minor version of SPIR-V that a name such as "vulkan1.1" or "spv1.3" asks for."""
     if environment not in _SPIRV_VERSIONS:
@@ -58,6 +68,8 @@ def convert(command: Sequence[str], name: str, data: bytes) -> tuple[bytes | Non
                 f"{command[0]} failed: {done.over_limit or process.describe_exit(done.status)}"
             )
         made = scratch / "out"
+        if done.status or not made.exists():
+            check_scratch_space()
         return made.read_bytes() if not done.status and made.exists() else None, done.output
 
 

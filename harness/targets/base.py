@@ -28,7 +28,7 @@ class TargetError(Exception):
 
     def __init__(self, target: str, cause: str) -> None:
         super().__init__(f"target {target}: {cause}")
-        self.target = target
+        self.target, self.cause = target, cause
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ class Target(abc.ABC):
     #: The variables that it needs in its environment, beyond the usual ones.
     env: Mapping[str, str] = {}
     rules = OutputRules()
+    #: The ways in which people commonly use it, if it has several. A report says which of them show a bug.
+    common_options: tuple[Options, ...] = ()
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -75,7 +77,7 @@ class Target(abc.ABC):
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         """`options` is one of `options_for`'s answers."""
 
-    def options_for(self, seed: int) -> Options:
+    def options_for(self, seed: int, shader: Shader | None = None) -> Options:
         """How this seed's trial uses the target, for a target that can be used in several ways."""
         return ()
 
@@ -123,6 +125,11 @@ class Target(abc.ABC):
     def capabilities(self) -> tuple[str, ...]:
         """The SPIR-V capabilities that a variant for this target may gain."""
         return self.checker.capabilities if self.checker else ADDABLE_CAPABILITIES
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """What a program that is generated for it may use."""
+        return self.build.features
 
     def alone(self) -> AbstractContextManager[None]:
         """While it lasts, no other process of ours uses the target's device."""

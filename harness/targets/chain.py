@@ -42,11 +42,15 @@ class ChainTarget(Target):
     def capabilities(self) -> tuple[str, ...]:
         return self._last.capabilities
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self._last.features
+
     def alone(self) -> AbstractContextManager[None]:
         return self._last.alone()
 
-    def options_for(self, seed: int) -> Options:
-        return self._parts[0].options_for(seed)
+    def options_for(self, seed: int, shader: Shader | None = None) -> Options:
+        return self._parts[0].options_for(seed, shader)
 
     def passes_in(self, options: Options) -> Options:
         return self._parts[0].passes_in(options)

@@ -5,6 +5,7 @@ import re
 
 from fuzzcore.rng import Rng
 from harness.model.declarations import has_local_size_id
+from harness.model.shader import Shader
 from harness.system import process
 from harness.system.tools import ENVIRONMENTS, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS
@@ -24,6 +25,19 @@ _PASSES = (
     "eliminate-dead-branches merge-return",
     "wrap-opkill eliminate-dead-branches merge-return inline-entry-points-exhaustive",
 )
+_RECIPES = {"-O", "-Os", "--legalize-hlsl"}
+_FREEZE = ("--freeze-spec-const", "--fold-spec-const-op-composite")
+#: The percentage of trials that use what people run. The rest draw a list of passes.
+_COMMON_SHARE = 80
+
+
+def _passes_of(option: str, help_text: str) -> Options:
+    """Without those that have no flag of their own."""
+    if option not in _RECIPES:
+        return ()
+    section = help_text.partition(f"\n  {option}\n")[2].partition("\n  -")[0]
+    names = re.findall(r"^\s+(?:--)?([a-z][a-z0-9=-]+)$", section, re.M)
+    return tuple(f"--{name}" for name in names if f"\n  --{name.partition('=')[0]}" in help_text)
 
 
 class OptimiserTarget(ProgramTarget):
@@ -31,23 +45,29 @@ class OptimiserTarget(ProgramTarget):
     #: The passes of every trial. With none, each seed draws `-O`, `-Os` or a list.
     passes: Options = ()
 
-    def options_for(self, seed: int) -> Options:
+    common_options = (("-O",), ("-Os",), ("--legalize-hlsl",), (*_FREEZE, "-O"))
+
+    def options_for(self, seed: int, shader: Shader | None = None) -> Options:
         if self.passes or not seed:
             return self.passes or ("-O",)
         rng = Rng(seed + 1)
-        if rng.percent(40):
-            return (rng.choice(("-O", "-O", "-Os")),)
-        return tuple(f"--{name}" for _ in range(rng.between(3, 16)) for name in rng.choice(_PASSES).split())
+        if not rng.percent(_COMMON_SHARE):
+            return tuple(
+                f"--{name}" for _ in range(rng.between(3, 16)) for name in rng.choice(_PASSES).split()
+            )
+        recipe = rng.choice(("-O", "-O", "-Os", "--legalize-hlsl"))
+        # Freezing gives a constant its default, which changes a shader that sets it to something else.
+        is_specialised = shader and any(stage.specialization for run in shader.runs for stage in run.stages)
+        return (*_FREEZE, recipe) if rng.percent(30) and not is_specialised else (recipe,)
 
     def passes_in(self, options: Options) -> Options:
-        """With `-O` or `-Os` as the passes that the program's own help lists for it."""
-        if options not in (("-O",), ("-Os",)):
+        """With `-O` and its like as the passes that the program's own help lists for them."""
+        if _RECIPES.isdisjoint(options):
             return options
         with scratch_folder() as scratch:
             process.run(["sh", "-c", '"$0" --help > help', self.program], scratch, 10, self.env)
             text = (scratch / "help").read_text(errors="replace")
-        section = text.partition(f"\n  {options[0]}\n")[2].partition("\n  -")[0]
-        return tuple(f"--{name}" for name in re.findall(r"^\s+(?:--)?([a-z][a-z0-9=-]+)$", section, re.M))
+        return tuple(name for option in options for name in _passes_of(option, text) or (option,))
 
     def blame(self, spirv: bytes, seconds: float, options: Options, fails: FailsOn) -> Blame | None:
         passes = self.passes_in(options)

@@ -10,6 +10,7 @@ from fuzzcore.spirv.binary import read_module
 from harness.model import limits
 from harness.model.result import Result
 from harness.model.shader import Shader
+from harness.reference.interpretation import interpret
 from harness.system import debugger, process
 from harness.system.config import Tools
 from harness.system.files import read_file
@@ -17,6 +18,7 @@ from harness.system.tools import ENVIRONMENTS, ToolFailedError, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS, validate
 from harness.targets.base import Build, Options, Target, TargetError, Translated, digest_of, stamps_of
 from harness.targets.control import known_answer_shader
+from harness.trials.generated import ALL_FEATURES
 
 INPUT, OUTPUT = "variant.spv", "output"
 #: A script may stay the same while what it calls is replaced, so the version is asked for again. That takes
@@ -26,6 +28,9 @@ _VERSION_SHARE = 50
 
 class ProgramTarget(Target):
     """If it makes a module, and has a `checker`, that driver runs the module and gives the buffers."""
+
+    #: They run the module too, if the checker finds that it fails an expectation.
+    second_checkers: Sequence[Target] = ()
 
     def __init__(
         self, name: str, tools: Tools, program: str, env: Mapping[str, str], checker: Target | None
@@ -78,6 +83,15 @@ class ProgramTarget(Target):
         settings = (self._version, words, sorted(self.env.items()), checker and checker.digest)
         return Build(self._version, digest_of(files, *settings))
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(sorted(ALL_FEATURES))
+
+    def close(self) -> None:
+        for driver in (self.checker, *self.second_checkers):
+            if driver:
+                driver.close()
+
     def _ask_version(self, has_changed: bool) -> None:
         """A program that fails to answer, as when its licence server is away, is not another build."""
         command, start = self.version_command(), time.monotonic()
@@ -125,12 +139,24 @@ class ProgramTarget(Target):
         result, module = self.translate(shader.code.spirv, seconds, options or self.options_for(0))
         if module is None or self.checker is None or shader.mode == "compile":
             return result
-        checked = self.checker.run(shader.with_spirv(module), seconds)
+        checked = self._checked(self.checker, shader.with_spirv(module), seconds)
         if checked.status == "unsupported":
             return result
         checked.compile_seconds += result.compile_seconds
         checked.checker = self.checker.name
         return checked
+
+    def _checked(self, checker: Target, output: Shader, seconds: float) -> Result:
+        """The checker has bugs too, and SwiftShader even holds a copy of `spirv-opt`."""
+        if output.inputs == "generated" and (interpreted := _interpreted(output, seconds)):
+            return interpreted
+        result = checker.run(output, seconds)
+        for other in self.second_checkers if result.failed else ():
+            second = other.run(output, seconds)
+            if second.status == "ok" and not second.failed:
+                # Two drivers may round differently, so its buffers cannot stand in for the checker's.
+                return dataclasses.replace(second, buffers=None)
+        return result
 
     def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
         if not (words := debugger.command()):
@@ -166,6 +192,18 @@ class ProgramTarget(Target):
                 return result, read_file(made, limits.BUFFER_BYTES) if made.is_file() else b""
             except InputError as error:
                 return dataclasses.replace(result, status="invalid_output", message=error.cause), b""
+
+
+def _interpreted(shader: Shader, seconds: float) -> Result | None:
+    """A generated program is small, so the interpreter can run a tool's output. It has no driver's bugs.
+
+    None if it cannot tell.
+    """
+    found = interpret(shader, is_thorough=False, seconds=seconds)
+    if found.stop:
+        return None
+    buffers = {name: bytes(found.memory[name].data) for name in shader.results}
+    return Result(phase="run", buffers=buffers, passed=found.passed, failed=found.failed)
 
 
 def _unreadable(module: bytes) -> str:

@@ -89,6 +89,8 @@ class Targets:
                 made.rules = dataclasses.replace(made.rules, **given)
             finally:
                 self._making.pop()
+            if isinstance(made := self._made[name], ProgramTarget):
+                made.second_checkers = self.second_opinions(made)
         return self._made[name]
 
     def common_capabilities(self, names: Sequence[str]) -> tuple[str, ...]:

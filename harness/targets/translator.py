@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
+from harness.model.shader import Shader
 from harness.readers.reflection import stage_of
 from harness.system.tools import GLSL_SUFFIXES, compile_glsl, glslang_environment
 from harness.targets.base import Options
@@ -37,7 +38,7 @@ class TranslatorTarget(ProgramTarget):
             return ("dpkg-query", "--show", "--showformat=spirv-cross ${Version}", "spirv-cross")
         return (self.program, "--revision")
 
-    def options_for(self, seed: int) -> tuple[str, ...]:
+    def options_for(self, seed: int, shader: Shader | None = None) -> tuple[str, ...]:
         return (Rng(seed + 1).choice(self.languages) if seed else self.languages[0],)
 
     def command(self, spirv: bytes, options: Options) -> list[str]:

@@ -1,143 +1,75 @@
-"""Failures of shaders that we have not changed. Each is reported once, as that."""
+"""Follows up what qualifying a shader found: failures of shaders that we have not changed."""
 
 import dataclasses
-import hashlib
-from collections.abc import Collection, Mapping, Sequence
 
-from fuzzcore import Log
-from fuzzcore.facts.uniforms import digest
 from harness.model.shader import Shader
 from harness.oracle.comparison import Reference, agree
-from harness.oracle.judge import Failure, Judge
-from harness.oracle.qualification import Qualification, depends_on_device
+from harness.oracle.judge import WRONG_RESULT, Failure, Judge
+from harness.oracle.preparing import depends_on_device
+from harness.oracle.qualification import Qualification
 from harness.targets.base import Target
-from harness.targets.program import ProgramTarget
 from harness.targets.registry import Targets
-from harness.triage import verdicts
-from harness.triage.case import Case
-from harness.triage.grouping import Group
-from harness.triage.proofs import with_proof
-from harness.triage.triage import Budget, Known, Triaged, as_it_is, triage
-from harness.trials.loop import Original
+from harness.triage.case import Case, empty_log, new_case
+from harness.triage.narrowing import narrowed_to
 
 _SECONDS = 5
+_QUICK_SECONDS = 1
 
 
-def _unchanged(
-    member: Original, target: Target, shader: Shader, qualification: Qualification, failure: Failure
-) -> Case:
-    code = shader.code
-    log = Log(original_sha256=hashlib.sha256(code.spirv).hexdigest(), uniforms_sha256=digest(code.uniforms))
-    return Case(
-        target.name, member.name, shader, qualification, log.to_bytes(), target.options_for(0), failure
-    )
-
-
-def triage_original(
-    member: Original,
-    name: str,
-    qualification: Qualification,
-    targets: Targets,
-    known: Mapping[Group, Known],
-    budget: Budget,
-    fuzzed_too: Collection[str] = (),
-) -> Triaged | None:
-    """None if nothing is wrong. If two drivers disagree and both are `fuzzed_too`, one reports it."""
-    target = targets[name]
-    if qualification.verdict == "failed":
-        shader = qualification.prepare(member.shader)
-        failure = Judge(target, shader, qualification).failure(shader.code.spirv)
-        case = failure and _unchanged(member, target, shader, qualification, failure)
-        return triage(case, targets, known, budget) if case else None
-    if qualification.verdict == "too_slow":
-        return _too_slow(member, target, qualification, targets.second_opinions(target), known)
-    checker = getattr(target, "checker", None)
-    others = [checker] if checker else targets.second_opinions(target)
-    if not (checker or _fails_script(member, qualification)):
-        others = [other for other in others if other.name > name or other.name not in fuzzed_too]
-    found = _disagreement(member, target, qualification, others)
-    if not (found and found.reproducer) or found.group in known:
-        return found and Triaged(found.group)
-    reproducer = found.reproducer
-    ruling = verdicts.rule(reproducer.case, target, reproducer.actual, targets.second_opinions(target))
-    if ruling.fault == "shader" and reproducer.status != "confirmed":
-        return None  # Two correct drivers may differ on it.
-    if ruling.fault != "unknown":
-        status, reason = verdicts.status_by(ruling)
-        reproducer = dataclasses.replace(reproducer, status=status, reason=reason)
-    reproducer = dataclasses.replace(reproducer, ruling=ruling)
-    return Triaged(found.group, with_proof(reproducer, targets, budget.reducing))
-
-
-def _too_slow(
-    member: Original,
-    target: Target,
-    qualification: Qualification,
-    others: Sequence[Target],
-    known: Mapping[Group, Known],
-) -> Triaged | None:
-    """Worth a look only if a software driver is quick with it, and never proven to be a hang."""
-    shader, group = (
-        qualification.prepare(member.shader),
-        Group(target.name, "hang", "no end", shader=member.name),
-    )
-    if group in known:
-        return Triaged(group)
-    quick = next((other for other in others if other.run(shader, 1).status == "ok"), None)
-    if quick is None:
+def case_of_original(
+    name: str, shader: Shader, qualification: Qualification, target: Target, targets: Targets
+) -> Case | None:
+    """None if nothing is wrong."""
+    judge = Judge(target, qualification.prepare(shader), qualification, target.options_for(0))
+    others, baseline = targets.second_opinions(target), qualification.baseline
+    if qualification.grade == "failed" or (
+        qualification.grade == "too_slow" and _is_quick(judge.shader, others)
+    ):
+        failure = judge.failure(shader.code.spirv)
+        return _case(name, judge, judge.with_backtrace(failure, shader.code.spirv)) if failure else None
+    if baseline is None:
         return None
-    case = _unchanged(member, target, shader, qualification, Failure("hang", "no end", qualification.reason))
-    reason = f"{quick.name} takes under a second, but the target may only be slow"
-    return Triaged(group, dataclasses.replace(as_it_is(case, target), reason=reason, is_minimal=True))
+    if qualification.wrong_at:
+        failure = Failure("wrong_result", WRONG_RESULT, qualification.reason, phase="run")
+        return narrowed_to(_case(name, judge, failure, baseline.buffers), *qualification.wrong_at)
+    if qualification.fails_expectations:
+        return None if "expect_fail" in name else _disagreement(name, judge, [target.checker, *others])
+    if qualification.grade == "results" and not qualification.meets_expectations:
+        return None if depends_on_device(shader) else _disagreement(name, judge, [target.checker, *others])
+    return None
 
 
-def _fails_script(member: Original, qualification: Qualification) -> bool:
-    return qualification.fails_expectations and "expect_fail" not in member.name
+def _case(name: str, judge: Judge, failure: Failure, actual: dict[str, bytes] | None = None) -> Case:
+    return new_case(name, judge, judge.target.build, empty_log(judge.shader.code), failure, actual)
 
 
-def _disagreement(
-    member: Original, target: Target, qualification: Qualification, others: Sequence[Target]
-) -> Triaged | None:
-    """Another driver gives another result for an exact original, or meets expectations that it fails."""
-    reference = qualification.reference
-    fails_script = _fails_script(member, qualification)
-    is_exact = qualification.verdict == "results" and not qualification.meets_expectations
-    if not reference or not (fails_script or (is_exact and not depends_on_device(member.shader))):
-        return None
-    shader = qualification.prepare(member.shader)
-    for other in others:
+def _is_quick(shader: Shader, others: list[Target]) -> bool:
+    return any(other.run(shader, _QUICK_SECONDS).status == "ok" for other in others)
+
+
+def _disagreement(name: str, judge: Judge, others: list[Target | None]) -> Case | None:
+    """Another driver gives another result for an exact original, or meets expectations that the target fails.
+
+    The case holds the target to that result. Triage then asks the interpreter which of the two is right.
+    """
+    shader, qualification = judge.shader, judge.qualification
+    assert qualification.baseline
+    ours = qualification.baseline.buffers
+    for other in filter(None, others):
         theirs = other.run(shader, _SECONDS)
-        if theirs.status != "ok" or theirs.failed or agree(shader, reference.buffers, theirs.buffers or {}):
+        if (
+            theirs.status != "ok"
+            or theirs.failed
+            or not theirs.buffers
+            or agree(shader, ours, theirs.buffers)
+        ):
             continue
-        expected = Reference(theirs.buffers or {})
-        difference = expected.difference(shader, reference.buffers)
+        expected = Reference(theirs.buffers)
+        difference = expected.difference(shader, ours)
         assert difference
-        verdict = "expectations" if fails_script else "results"
-        compared = dataclasses.replace(qualification, verdict=verdict, reference=expected)  # type: ignore[arg-type]
-        case = _unchanged(
-            member,
-            target,
-            shader,
-            compared,
-            Failure("wrong_result", "wrong result", difference.description, phase="run"),
-        )
-        reason = (
-            f"{other.name} meets the script's own expectations"
-            if fails_script
-            else f"{other.name} gives another result, and either driver or the shader may be at fault"
-        )
-        made = (
-            target.translate(shader.code.spirv, _SECONDS, case.options)
-            if isinstance(target, ProgramTarget)
-            else None
-        )
-        reproducer = dataclasses.replace(
-            as_it_is(case, target),
-            status="confirmed" if fails_script else "unconfirmed",
-            reason=reason,
-            actual=reference.buffers,
-            is_minimal=True,
-            translated=made.spirv if made else None,
-        )
-        return Triaged(Group(target.name, "wrong_result", "wrong result", shader=member.name), reproducer)
+        held = dataclasses.replace(qualification, baseline=expected)
+        if qualification.fails_expectations:
+            held = dataclasses.replace(held, grade="expectations")
+        failure = Failure("wrong_result", WRONG_RESULT, difference.description, phase="run")
+        return _case(name, dataclasses.replace(judge, qualification=held), failure, ours)
     return None

@@ -10,10 +10,10 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from fuzzcore import Log, Settings, catalogue
 from fuzzcore.rng import Rng
+from harness.triage.filing import Known
 
 #: Each trial moves a running mean by this share.
 _RATE = 0.1
@@ -21,15 +21,6 @@ _RATE = 0.1
 _EVEN, _LEAST, _GREATEST = 50, 3, 85
 #: A finding with more hits than this is only being hit again.
 _FRESH_HITS = 3
-
-
-class Lesson(NamedTuple):
-    """From one finding."""
-
-    hits: int
-    shader: str
-    #: The kinds of step that its reproducer needs.
-    kinds: tuple[str, ...]
 
 
 @functools.cache
@@ -65,10 +56,10 @@ class Feedback:
         self._pass_factors: dict[str, float] = {}
         self._fresh_shaders: set[str] = set()
 
-    def know(self, lessons: Iterable[Lesson]) -> None:
+    def know(self, findings: Iterable[Known]) -> None:
         """A known bug is held against the rarest kind that it needs: other bugs need the common ones."""
         self._pass_factors, self._fresh_shaders = {}, set()
-        for hits, shader, kinds in lessons:
+        for hits, shader, kinds in ((found.hits, found.shader, found.kinds) for found in findings):
             proposed = [kind for kind in kinds if _passes_of().get(kind)]
             if hits <= _FRESH_HITS:
                 self._fresh_shaders.add(shader)

@@ -1,178 +1,217 @@
 """The trial loop, for `hunt` and for the workers alike: make a variant, validate it, run it, judge it."""
 
+import dataclasses
 import functools
-import hashlib
 import time
 import traceback
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from fuzzcore import FuzzerFaultError, Log, Settings, fuzz
 from fuzzcore.rng import Rng
 from harness.model.result import RunnerFaultError
 from harness.model.shader import Shader
-from harness.oracle.judge import PATIENCE, Failure, Judge, Kind
-from harness.oracle.qualification import Qualification
+from harness.oracle.judge import Failure, Judge, Kind, UnwellError
+from harness.oracle.qualification import GENERATED, Qualification
 from harness.system.config import Tools
+from harness.system.deadline import DeadlineError, deadline
 from harness.system.validator import validate
-from harness.targets.base import Target
+from harness.targets.base import Build, Options, Target, TargetError
+from harness.targets.registry import Targets
+from harness.triage.attributing import named_cases
+from harness.triage.case import Case, empty_log, new_case
+from harness.triage.originals import case_of_original
 from harness.trials.feedback import Feedback
+from harness.trials.sources import Original, Originals, generated_name, generated_original, trial_seed
 
 #: "flaky" failed once and not again. "inconclusive" showed something that proves nothing. "skipped" did
 #: not run, because the shader does not qualify. "fuzzer_fault" is a bug of ours, and never the target's.
 Outcome = Literal["ok", "flaky", "inconclusive", "skipped", "fuzzer_fault"] | Kind
-#: How often a failure has to repeat, each time in a fresh process.
-_CONFIRMATIONS = 2
-
-
-class Original(NamedTuple):
-    """A shader of a corpus, by its path there."""
-
-    name: str
-    shader: Shader
+#: Of the generated programs, this percentage is rewritten. The rest run bare, which is much quicker.
+_REWRITTEN = 25
+#: A pass that takes this much CPU time is looping.
+MAKING_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Specimen:
-    """One trial's variant. It is the same on every target."""
+class Input:
+    """What a trial gives its target."""
 
     number: int
     seed: int
-    member: Original
+    original: Original
     log: Log | None = None
     spirv: bytes = b""
+    #: Why we could not make it.
     fault: str = ""
 
 
 @dataclass(frozen=True)
 class Trial:
-    specimen: Specimen
+    input: Input
     target: str
+    build: Build
+    #: Triage may yet find a failure flaky or inconclusive.
     outcome: Outcome
     message: str = ""
-    options: tuple[str, ...] = ()
-    failure: Failure | None = None
+    options: Options = ()
     seconds: float = 0.0
-    #: For a trial that failed.
-    qualification: Qualification | None = None
+    #: One for each bug that the run shows.
+    cases: tuple[Case, ...] = ()
+    #: What is wrong with the unchanged shader, if this is its first turn.
+    original_case: Case | None = None
+    #: Why only a crash would have counted, though the target gives results.
+    not_compared: str = ""
+    #: Why the target cannot be used for now, if the trial found that out.
+    outage: str = ""
 
-
-def trial_seed(campaign_seed: int, number: int) -> int:
-    """Below 2**53, which is as far as a browser counts."""
-    return int.from_bytes(hashlib.sha256(f"{campaign_seed}/{number}".encode()).digest()[:8], "little") >> 11
+    @property
+    def is_generated(self) -> bool:
+        return self.input.original.shader.inputs == "generated"
 
 
 class TrialLoop:
-    """With no feedback, a trial depends on the corpus, the settings, the seed and its number alone."""
+    """With no feedback, a trial depends on the originals, the settings, the target and its number alone."""
 
     def __init__(
         self,
-        members: Sequence[Original],
-        seed: int,
+        originals: Originals,
         settings: Settings,
-        tools: Tools,
-        qualified: Callable[[Original, Target], Qualification],
+        targets: Targets,
+        qualified: Callable[[str, Shader, Target], Qualification],
         feedback: Feedback | None = None,
     ) -> None:
-        self._members, self._seed, self._settings, self._tools = members, seed, settings, tools
+        self._originals, self._settings, self._targets = originals, settings, targets
         self._qualified, self._feedback = qualified, feedback
-        self._donors = sorted({m.shader.codes[name].spirv for m in members for name in m.shader.subjects})
+        # Several targets in a row get the same input.
+        self._choose = functools.lru_cache(1)(self._choose_from_corpus)
+        self._made: tuple[object, Input] | None = None
 
-    def _choose(self, number: int, seed: int) -> tuple[Original, Settings]:
-        """Every shader has one turn before feedback picks any."""
-        if self._feedback is None:
-            return self._members[number % len(self._members)], self._settings
-        rng = Rng(seed + 1)
-        index = number if number < len(self._members) else self._feedback.shader(rng)
-        return self._members[index], self._feedback.settings(self._settings, rng)
+    def run(self, number: int, target: Target) -> Trial:
+        """Raises `TargetError` or `OSError` if the trial could not be run, so that it is still to do."""
+        build = target.build
+        trial = self._run(number, target, build)
+        if not trial.outage and target.build != build:
+            return self._run(number, target, target.build)  # Either build may have given that result.
+        return trial
 
-    def run(
-        self, number: int, targets: Sequence[Target], known: Container[tuple[str, Failure]] = ()
-    ) -> list[Trial]:
-        """A hang or a failure that names its cause is not confirmed again if it is `known` on that target."""
-        seed = trial_seed(self._seed, number)
-        (name, shader), settings = self._choose(number, seed)
-        member = Original(name, shader.for_seed(seed))
-        made = functools.cache(lambda: self.make(number, seed, member, settings))
-        trials = []
-        for target in targets:
-            qualification = self._qualified(Original(name, shader), target)
-            if not qualification.is_fuzzed:
-                trials.append(
-                    Trial(Specimen(number, seed, member), target.name, "skipped", qualification.reason)
-                )
-            elif made().fault:
-                trials.append(Trial(made(), target.name, "fuzzer_fault", made().fault))
-            else:
-                judge = Judge(
-                    target, qualification.prepare(member.shader), qualification, target.options_for(seed)
-                )
-                trials.append(try_variant(judge, made(), known))
+    def _run(self, number: int, target: Target, build: Build) -> Trial:
+        seed, turn = trial_seed(self._originals.seed, number), self._originals.turn_of(number)
+        if turn is None:
+            made = self._cached((number, target.features), lambda: self._generate(number, seed, target))
+            return try_input(made, target, build, GENERATED, self._targets.tools)
+        (name, shader), settings = self._choose(turn, seed)
+        qualification, original_case = self._qualified(name, shader, target), None
+        if turn < len(self._originals.corpus):
+            original_case = case_of_original(name, shader, qualification, target, self._targets)
+        original = Original(name, shader.for_seed(seed))
+        if qualification.is_fuzzed:
+            made = self._cached(number, lambda: self._rewrite(number, seed, original, settings))
+            trial = try_input(made, target, build, qualification, self._targets.tools)
+        else:
+            trial = Trial(Input(number, seed, original), target.name, build, "skipped", qualification.reason)
         if self._feedback:
-            log = next((trial.specimen.log for trial in trials if trial.specimen.log), None)
-            has_failed = any(trial.outcome not in ("ok", "skipped") for trial in trials)
-            self._feedback.learn(name, settings, log, has_failed, sum(trial.seconds for trial in trials))
-        return trials
-
-    def make(self, number: int, seed: int, member: Original, settings: Settings) -> Specimen:
-        code = member.shader.code
-        try:
-            variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=self._donors)
-        except FuzzerFaultError as fault:
-            return Specimen(number, seed, member, fault.log, fault="".join(traceback.format_exception(fault)))
-        error = validate(self._tools, variant.spirv).error
-        return Specimen(
-            number, seed, member, variant.log, variant.spirv, error and f"the variant is invalid: {error}"
+            has_failed = trial.outcome not in ("ok", "skipped")
+            self._feedback.learn(name, settings, trial.input.log, has_failed, trial.seconds)
+        not_compared = (
+            qualification.reason if qualification.grade == "crashes" and target.runs_shaders else ""
         )
+        return dataclasses.replace(trial, original_case=original_case, not_compared=not_compared)
+
+    def _cached(self, key: object, make: Callable[[], Input]) -> Input:
+        if self._made is None or self._made[0] != key:
+            self._made = key, make()
+        return self._made[1]
+
+    def _choose_from_corpus(self, turn: int, seed: int) -> tuple[Original, Settings]:
+        """Every shader has one turn before feedback picks any."""
+        corpus = self._originals.corpus
+        if self._feedback is None:
+            return corpus[turn % len(corpus)], self._settings
+        rng = Rng(seed + 1)
+        index = turn if turn < len(corpus) else self._feedback.shader(rng)
+        return corpus[index], self._feedback.settings(self._settings, rng)
+
+    def _generate(self, number: int, seed: int, target: Target) -> Input:
+        try:
+            with deadline(MAKING_SECONDS, "generating the program", of_cpu=True):
+                name, shader = generated_original(seed, target.features)
+        except (FuzzerFaultError, DeadlineError):
+            return Input(number, seed, Original(generated_name(seed), _NOTHING), fault=traceback.format_exc())
+        original = Original(name, shader.for_seed(seed))
+        if Rng(seed + 2).percent(_REWRITTEN):
+            return self._rewrite(number, seed, original, self._settings)
+        code = original.shader.code
+        return self._validated(Input(number, seed, original, empty_log(code, seed), code.spirv))
+
+    def _rewrite(self, number: int, seed: int, original: Original, settings: Settings) -> Input:
+        code, donors = original.shader.code, self._originals.donors
+        try:
+            with deadline(MAKING_SECONDS, "making the variant", of_cpu=True):
+                variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=donors)
+        except FuzzerFaultError as fault:
+            return Input(number, seed, original, fault.log, fault=traceback.format_exc())
+        except (DeadlineError, RecursionError):
+            return Input(number, seed, original, fault=traceback.format_exc())
+        return self._validated(Input(number, seed, original, variant.log, variant.spirv))
+
+    def _validated(self, made: Input) -> Input:
+        validity = validate(self._targets.tools, made.spirv)
+        if validity.error:
+            return dataclasses.replace(made, fault=f"the variant is invalid: {validity.error}")
+        if validity.has_failed:
+            return dataclasses.replace(
+                made, fault=f"the variant could not be validated: {validity.unchecked}"
+            )
+        return made
 
 
-def try_variant(judge: Judge, specimen: Specimen, known: Container[tuple[str, Failure]]) -> Trial:
-    start = time.monotonic()
-    failure = None
+_NOTHING = Shader({}, "", inputs="generated")
+
+
+def try_input(made: Input, target: Target, build: Build, qualification: Qualification, tools: Tools) -> Trial:
+    trial, start = Trial(made, target.name, build, "fuzzer_fault", made.fault), time.monotonic()
+    if made.fault:
+        return trial
+    shader = qualification.prepare(made.original.shader)
+    judge = Judge(target, shader, qualification, target.options_for(made.seed, shader))
     try:
-        outcome, message, failure = _judged(judge, specimen.spirv, known)
+        trial = _judged(dataclasses.replace(trial, options=judge.options), judge, tools)
     except RunnerFaultError as fault:
-        outcome, message = "fuzzer_fault", str(fault)
-    return Trial(
-        specimen,
-        judge.target.name,
-        outcome,
-        message,
-        judge.options,
-        failure,
-        time.monotonic() - start,
-        judge.qualification if failure else None,
-    )
+        trial = dataclasses.replace(trial, message=str(fault))
+    return dataclasses.replace(trial, seconds=time.monotonic() - start)
 
 
-def _judged(
-    judge: Judge, spirv: bytes, known: Container[tuple[str, Failure]]
-) -> tuple[Outcome, str, Failure | None]:
-    result = judge.run(spirv)
+def _judged(trial: Trial, judge: Judge, tools: Tools) -> Trial:
+    def ended(outcome: Outcome, message: str = "", *cases: Case, outage: str = "") -> Trial:
+        return dataclasses.replace(trial, outcome=outcome, message=message, cases=cases, outage=outage)
+
+    made, result = trial.input, judge.run(trial.input.spirv)
     failure = judge.failure_in(result)
     if failure is None:
         if result.status == "unsupported":
-            return "skipped", result.message, None
+            return ended("skipped", result.message)
         if result.status != "ok":
-            return "inconclusive", f"{result.checker} fails on the target's output: {result.message}", None
-        return "ok", "", None
-    named = judge.with_backtrace(failure, result, spirv)
-    if (named.names_its_cause or named.kind == "hang") and (judge.target.name, named) in known:
-        return named.kind, named.message, named
-    with judge.target.alone():
-        judge.target.close()
-        original = judge.failure(judge.shader.code.spirv, PATIENCE, backtrace=False)
-        if original and original.kind == failure.kind == "rejected":
-            return "skipped", f"the target refuses the original too: {original.signature}", None
-        is_usual = judge.options == judge.target.options_for(0)
-        if original and original.kind == failure.kind == "wrong_result" and is_usual:
-            return "inconclusive", "the original no longer gives the result that it gave", None
-        for _ in range(1 if failure.kind == "hang" else _CONFIRMATIONS):
-            judge.target.close()
-            again = judge.failure(spirv, PATIENCE, backtrace=False)
-            if failure.kind == "hang" and again != failure:
-                return "inconclusive", "the variant is slow, but it does end", None
-            if again != failure:
-                return "flaky", named.message, named
-    return named.kind, named.message, named
+            return ended("inconclusive", f"{result.checker} fails on the target's output: {result.message}")
+        return ended("ok")
+    assert made.log
+    case = new_case(made.original.name, judge, trial.build, made.log, failure, result.buffers)
+    try:
+        if _is_refused_anyway(judge, failure):
+            return ended("skipped", f"the target refuses the original too: {failure.signature}")
+        return ended(failure.kind, failure.message, *named_cases(case, judge.target, tools))
+    except TargetError as error:
+        if isinstance(error, UnwellError) and failure.is_like(error.failure):
+            return ended("inconclusive", error.cause, outage=error.cause)
+        # The failure came before the outage, so triage takes it up when the target is back.
+        return ended(failure.kind, failure.message, case, outage=error.cause)
+
+
+def _is_refused_anyway(judge: Judge, failure: Failure) -> bool:
+    """Also runs the control, unless the failure is a generated program's wrong value, which has a culprit."""
+    if failure.kind == "wrong_result" and judge.shader.inputs == "generated":
+        return False
+    control = judge.control()
+    is_tool = judge.target.driver is not judge.target
+    return is_tool and control is not None and control.kind == failure.kind == "rejected"

@@ -3,10 +3,12 @@ import os
 import re
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import httpx
 
+from cli.servers import data_folder
 from tests.support.cluster import eventually
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import command_line, shadefuzz, small_shader
@@ -74,3 +76,15 @@ def test_the_demo_fuzzes_the_bundled_corpus(tmp_path):
     with up(tmp_path, "--demo") as env:
         eventually(lambda: get(env, "/campaigns/1").json()["trials_done"], 240)
         assert get(env, "/corpora/1").json()["shaders"] >= 24
+
+
+def test_postgres_starts_while_a_killed_one_is_still_going_away(tmp_path):
+    with data_folder(tmp_path) as folder:
+        old = folder.start_postgres("fsync=off").process
+        children = Path(f"/proc/{old.pid}/task/{old.pid}/children").read_text().split()
+        os.kill(straggler := int(children[0]), signal.SIGSTOP)
+        old.kill()
+        old.wait()
+        threading.Timer(2, os.kill, (straggler, signal.SIGKILL)).start()
+        assert folder.start_postgres("fsync=off").is_running
+        assert "pre-existing shared memory" in folder.log("postgres").read_text()

@@ -11,7 +11,7 @@ from fuzzcore import Log, Settings, catalogue, fuzz, replay
 from fuzzcore.rng import Rng
 from fuzzcore.settings import SUBGROUP_CAPABILITIES
 from fuzzcore.transformation import Transformation
-from harness.oracle.qualification import cropped
+from harness.oracle.preparing import cropped
 from harness.readers.modules import from_glsl
 from harness.readers.pipeline import build_shader
 from harness.system.config import Tools

@@ -4,37 +4,86 @@ import pytest
 from sqlalchemy import delete, func, select, update
 
 from fuzzcore import InputError
+from harness.triage.fingerprints import Fingerprint
 from harness.triage.recheck import Recheck
-from store import lifecycle
+from store import fleet, lifecycle, rechecks
 from store.models import Check, Work
 from tests.support import rows
 
 FAILS, PASSES = Recheck("fails", ""), Recheck("passes", "")
 
 
-def test_two_builds_do_not_flip_a_finding(db):
-    old, new, newer = (rows.build(db, name) for name in "abc")
-    finding, states = rows.finding(db, old), []
-    for build, result in [(old, PASSES), (new, PASSES), (old, FAILS), (newer, FAILS), (new, PASSES)]:
+def seen(db, finding, *answers):
+    """Each build is then the only live one. Gives the finding's state after each."""
+    states = []
+    for build, result in answers:
+        rows.live_worker(db, "one", build)
         lifecycle.record_check(db, finding, build, result)
-        states.append((finding.state, finding.is_regression))
-    assert states == [("new", False), ("fixed", False), ("fixed", False), ("new", True), ("new", True)]
+        states.append("regression" if finding.is_regression else finding.state)
+    return states
 
 
-@pytest.mark.parametrize(("kinds", "state"), [((), "new"), (("load",), "fixed")])
-def test_a_hit_reopens_a_fixed_finding_only_by_its_signature(db, kinds, state):
+def test_a_finding_is_fixed_by_a_later_build_and_returns_in_a_later_one(db):
+    old, new, newer = (rows.build(db, name) for name in "abc")
+    answers = [(old, PASSES), (new, PASSES), (newer, FAILS)]
+    assert seen(db, rows.finding(db, old), *answers) == ["new", "fixed", "regression"]
+
+
+def test_a_rollback_reopens_a_bug_and_fixes_none(db):
+    old, new = rows.build(db, "a", "cc 2.10.0"), rows.build(db, "b", "cc 2.11.0")
+    assert seen(db, rows.finding(db, old), (new, PASSES), (old, FAILS), (new, PASSES)) == [
+        "fixed",
+        "new",
+        "fixed",
+    ]
+    unseen = rows.build(db, "c", "cc 2.9.1")
+    assert seen(db, rows.finding(db, new), (old, PASSES), (unseen, PASSES)) == ["new", "new"]
+
+
+def test_a_bug_is_open_for_as_long_as_a_live_build_shows_it(db):
     old, new = rows.build(db, "a"), rows.build(db, "b")
-    finding = rows.finding(db, old, kinds=kinds)
-    lifecycle.record_check(db, finding, new, PASSES)
+    finding = rows.finding(db, old)
+    rows.live_worker(db, "other", old)
+    lifecycle.note_hit(db, finding, old)
+    assert seen(db, finding, (new, PASSES)) == ["new"]
+    fleet.leave(db, "other")
+    rechecks.queue(db)
     lifecycle.note_hit(db, finding, old)
     assert finding.state == "fixed"
-    lifecycle.note_hit(db, finding, new)
-    assert finding.state == state
+
+
+def test_a_finding_that_was_marked_fixed_is_run_again_and_so_are_its_duplicates(db):
+    rows.live_worker(db, "one", build := rows.build(db, "a"))
+    first, second, ignored = (rows.finding(db, build, cause) for cause in "xyz")
+    for finding, state, other in (
+        (second, None, first.id),
+        (first, "fixed", None),
+        (ignored, "ignored", None),
+    ):
+        lifecycle.note_hit(db, finding, build)
+        lifecycle.change(db, finding.id, "me", state, None, other)
+    rechecks.queue(db)
+    assert set(db.scalars(select(Work.subject_id))) == {first.id, second.id}
+    assert [seen(db, found, (build, FAILS)) for found in (second, first, ignored)] == [
+        ["new"],
+        ["new"],
+        ["ignored"],
+    ]
+    assert second.duplicate_of is None
+
+
+def test_two_findings_that_turn_out_to_fail_in_one_place_are_merged(db):
+    build = rows.build(db, "a")
+    first, second = (rows.finding(db, build, cause) for cause in "xy")
+    for finding in (first, second):
+        seen(db, finding, (build, Recheck("fails", "", (Fingerprint("place", "Loop::IsLCSSA"),))))
+    assert (first.state, second.state, second.duplicate_of) == ("new", "duplicate", first.id)
+    assert first.fingerprints == [["place", "x"], ["place", "Loop::IsLCSSA"]]
 
 
 def test_open_findings_run_again_each_day_and_on_each_new_build(db):
     def queued():
-        lifecycle.queue_rechecks(db)
+        rechecks.queue(db)
         return db.execute(delete(Work).returning(Work.subject_id, Work.build_id)).all()
 
     old = rows.build(db, "a")

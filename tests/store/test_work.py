@@ -8,7 +8,8 @@ from sqlalchemy import func, select, text, update
 from sqlalchemy.orm import Session
 
 from cli.servers import data_folder
-from store import blobs, campaigns, counts, database, dispatch, leases, retention, schema
+from harness.triage import filing
+from store import blobs, campaigns, counts, database, dispatch, fleet, leases, retention, schema
 from store.models import Base, Blob, Campaign, Trial, Work
 from tests.support import rows
 
@@ -110,3 +111,32 @@ def test_retention_takes_old_passing_trials_and_keeps_failures_and_counts(db, ca
         b"recent",
     }
     assert counts.by_target(db, campaign.id) == {"t": {"ok": 3}}
+
+
+def test_work_that_failed_waits_and_once_set_aside_can_be_tried_again(db, campaign):
+    db.add(work := Work(kind="batch", campaign_id=campaign.id, target="swiftshader", count=1))
+    campaign.lanes[0].next_number = campaign.trials
+    for _ in range(filing.MOST_ATTEMPTS):
+        assert dispatch.tick(db) == [(work.id, "trials.swiftshader")]
+        leases.release(db, lease(db, work.id, "one"), "no space left")
+        assert (dispatch.tick(db), lease(db, work.id, "one")) == ([], None)
+        db.execute(update(Work).values(not_before=func.now()))
+    assert campaigns.problems(db, campaign) == ["swiftshader ran no trial", "1 of its trials were set aside"]
+    assert campaigns.retry(db, campaign.id).state == "running"
+    assert dispatch.tick(db) == [(work.id, "trials.swiftshader")]
+
+
+@pytest.mark.parametrize("has_started", [True, False])
+def test_a_campaign_for_a_time_ends_when_its_target_has_gone(db, campaign, has_started):
+    campaign.trials, campaign.seconds = None, 60
+    if has_started:
+        dispatch.tick(db)
+        db.add(Work(kind="triage", campaign_id=campaign.id, target="swiftshader", is_reviewed=True))
+    fleet.leave(db, "one")
+    dispatch.tick(db)
+    assert not campaign.is_over
+    campaign.created_at = campaign.lanes[0].outage_since = database.now(db) - timedelta(seconds=61)
+    campaign.ends_at = database.now(db) if has_started else None
+    dispatch.tick(db)
+    assert campaign.is_over
+    assert campaigns.problems(db, campaign)[0] == "swiftshader is out of service: no live worker has it"

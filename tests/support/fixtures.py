@@ -29,6 +29,14 @@ def targets():
 
 
 @pytest.fixture
+def impatient(monkeypatch):
+    """Short time limits, and short pauses between attempts."""
+    monkeypatch.setattr("harness.triage.filing.pause_after", lambda attempts: 0.1)
+    monkeypatch.setattr("harness.targets.base.CONTROL_SECONDS", 2)
+    monkeypatch.setattr("harness.oracle.qualification.Qualification.time_limit", 2)
+
+
+@pytest.fixture
 def public():
     if not corpora.PUBLIC.is_dir():
         pytest.skip("the public corpus is not beside the checkout")
@@ -60,9 +68,9 @@ def db(sessions):
 
 
 @contextlib.contextmanager
-def running_service(folder, workers=2, **env):
+def running_service(folder, workers=2, config=None, **env):
     """Its workers have the built-in targets, and one named planted whose bugs the file `bugs` lists."""
-    config = planted_config(folder, "weights")
+    config = config or planted_config(folder, "weights")
     with cluster(folder / "data", **env) as service:
         service.start_servers(["fsync=off"])
         service.start_api()

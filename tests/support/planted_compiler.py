@@ -27,6 +27,7 @@ def replace_constant(old, new):
 
 
 weights = has(250, lambda operands: len(operands) == 5)
+labels = sum(opcode == 248 for opcode, _ in code)
 no_contraction = has(71, lambda operands: operands[1] == 42)
 relaxed = has(71, lambda operands: operands[1] == 0)
 copies_memory = has(63)
@@ -35,7 +36,7 @@ flatten = has(247, lambda operands: operands[1] == 1)
 dont_inline = has(54, lambda operands: operands[2] & 2)
 dont_unroll = has(246, lambda operands: operands[2] & 2)
 
-if "weights" in bugs and weights:
+if weights and ("weights" in bugs or ("weights-in-large-modules" in bugs and labels > 20)):
     print(
         f"mycc: /src/{os.getpid()}/branches.c:12: weigh: Assertion `<b>weights</b> == NULL' failed.",
         flush=True,

@@ -16,22 +16,20 @@ def request(**fields):
     return campaigns.Request(**{"name": "", "corpus": "c", "targets": ["swiftshader"], "trials": 40} | fields)
 
 
-def build(db, digest):
-    return fleet.build_id(db, "swiftshader", "vulkan", Build(f"version {digest}", digest))
+def build(db, digest, version=""):
+    return fleet.build_id(db, "swiftshader", "vulkan", Build(version or f"version {digest}", digest))
 
 
 def live_worker(db, name, build_id):
     fleet.announce(db, name, "host", [{"name": "swiftshader", "build_id": build_id}], 60, False)
 
 
-def finding(db, build_id, cause="a cause", kinds=()):
-    texts = dict.fromkeys(("cause", "signature", "reason", "shader"), cause) | {
+def finding(db, build_id, cause="a cause"):
+    texts = dict.fromkeys(("signature", "reason", "shader"), cause) | {
         "target": "swiftshader",
         "kind": "crash",
     }
-    made = Finding(
-        identity=cause.encode(), kinds=list(kinds), transformations=[], status="confirmed", **texts
-    )
+    made = Finding(fingerprints=[["place", cause]], transformations=[], status="confirmed", **texts)
     made.bundle, made.failing_build_id = blobs.put(db, b"a bundle"), build_id
     db.add(made)
     db.flush()

@@ -1,15 +1,17 @@
+import time
+
 import pytest
 
 from harness.oracle import qualification
 from harness.oracle.comparison import Reference
-from harness.oracle.memory import Qualifications
-from harness.oracle.qualification import qualify
+from harness.oracle.memory import Qualifications, remembered
+from harness.oracle.qualification import Qualification, qualify
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools
-from harness.trials.loop import Original
 from tests.support.corpora import CHECKOUT
+from tests.support.hunting import Compiler, small
 from tests.support.modules import own_shader, own_shaders
-from tests.support.planted import write_files
+from tests.support.planted import shadefuzz, small_shader, write_files
 
 
 def drawing(folder, red):
@@ -21,11 +23,11 @@ def drawing(folder, red):
 
 def test_every_bundled_shader_is_exact(targets):
     bundled = [shader for name, shader in own_shaders().items() if "/corpus/" in f"/{name}"]
-    assert {qualify(shader, targets["swiftshader"]).verdict for shader in bundled} == {"results"}
+    assert {qualify(shader, targets["swiftshader"]).grade for shader in bundled} == {"results"}
 
 
 @pytest.mark.parametrize(
-    ("red", "verdict"),
+    ("red", "grade"),
     [
         ("floor(x) / 256.0", "results"),
         ("float(floor(x) + 1.0 == 7.0)", "results"),
@@ -34,13 +36,13 @@ def test_every_bundled_shader_is_exact(targets):
         ("float(mod(floor(x), 5.0) < 1.0)", "crashes"),
     ],
 )
-def test_finds_out_whether_lawful_differences_reach_the_output(tmp_path, targets, red, verdict):
-    assert qualify(drawing(tmp_path, red), targets["swiftshader"]).verdict == verdict
+def test_finds_out_whether_lawful_differences_reach_the_output(tmp_path, targets, red, grade):
+    assert qualify(drawing(tmp_path, red), targets["swiftshader"]).grade == grade
 
 
 def test_only_a_channel_at_a_tie_may_round_either_way(tmp_path, targets):
     shader = drawing(tmp_path, "floor(x) / 510.0")
-    reference = qualify(shader, targets["swiftshader"]).reference
+    reference = qualify(shader, targets["swiftshader"]).baseline
     for pixel, value, is_wrong in ((1, 0, False), (1, 1, False), (1, 2, True), (2, 0, True)):
         pixels = bytearray(reference.buffers["framebuffer"])
         pixels[4 * pixel] = value
@@ -58,7 +60,7 @@ def test_two_swapped_pixels_are_a_difference(targets):
 def test_a_slow_shader_is_cropped(targets, monkeypatch):
     monkeypatch.setattr(qualification, "_SLOW_SECONDS", -0.1)
     found = qualify(own_shader("carpet.frag"), targets["swiftshader"])
-    assert (found.verdict, found.crop, len(found.reference.buffers["framebuffer"])) == (
+    assert (found.grade, found.crop, len(found.baseline.buffers["framebuffer"])) == (
         "results",
         (16, 16),
         1024,
@@ -67,20 +69,55 @@ def test_a_slow_shader_is_cropped(targets, monkeypatch):
 
 def test_made_up_inputs_are_for_crashes_only(targets):
     found = qualify(own_shader("shared_memory.spvasm"), targets["swiftshader"])
-    assert (found.verdict, found.reference) == ("crashes", None)
+    assert (found.grade, found.baseline) == ("crashes", None)
 
 
 def test_a_script_that_fails_its_own_expectation_is_not_compared(tmp_path, targets):
     text = (CHECKOUT / "corpus" / "vertex_colors.amber").read_text().replace("EQ_RGBA 70", "EQ_RGBA 99")
     found = qualify(read_shader(write_files(tmp_path, {"a.amber": text}), Tools()), targets["swiftshader"])
-    assert (found.verdict, found.fails_expectations) == ("crashes", True)
+    assert (found.grade, found.fails_expectations) == ("crashes", True)
 
 
 def test_the_answer_is_remembered_by_shader_and_build(tmp_path, targets, monkeypatch):
-    member = Original("a", own_shader("histogram.comp"))
-    first = Qualifications(tmp_path / "cache", tmp_path)(member, targets["swiftshader"])
-    monkeypatch.setattr(
-        "harness.oracle.memory.qualify", lambda *_: qualification.Qualification("unsupported")
+    def asked(name, not_before=0):
+        return Qualifications(tmp_path / "cache", tmp_path, not_before)("a", shader, targets[name])
+
+    shader = own_shader("histogram.comp")
+    first = asked("swiftshader")
+    monkeypatch.setattr("harness.oracle.memory.qualify", lambda *_: Qualification("unsupported"))
+    assert asked("swiftshader") == first
+    assert asked("lavapipe").grade == asked("swiftshader", time.time()).grade == "unsupported"
+
+
+@pytest.mark.parametrize("outage", ["licence", "killed", "asserts"])
+def test_one_passing_fault_does_not_spoil_a_qualification(tmp_path, outage):
+    with (compiler := Compiler(tmp_path)).targets() as targets:
+        compiler.fall_ill(outage, once=True)
+        assert qualify(small(tmp_path).shader, targets["planted"]).grade == "results"
+
+
+def test_a_bad_answer_is_believed_by_others_only_once_it_has_repeated_and_then_expires():
+    bad, hour = Qualification("unsupported", is_doubtful=True), 3600
+    first = remembered(bad, None, "one", 0)
+    assert [first.holds("one", 1), first.holds("two", 1), first.holds("one", hour)] == [True, False, False]
+    assert not remembered(bad, first, "two", 1).holds("three", 2)
+    repeated = remembered(bad, first, "two", hour)
+    assert [repeated.holds("three", 2 * hour), repeated.holds("three", 24 * hour)] == [True, False]
+
+
+def test_a_shader_that_was_refused_in_one_hunt_is_fuzzed_in_the_next(tmp_path):
+    compiler = Compiler(tmp_path)
+    compiler.fall_ill("licence")
+    words = (
+        "hunt",
+        small_shader(tmp_path),
+        "--target",
+        "planted",
+        "--config",
+        compiler.config,
+        "--trials",
+        1,
     )
-    assert Qualifications(tmp_path / "cache", tmp_path)(member, targets["swiftshader"]) == first
-    assert Qualifications(tmp_path / "cache", tmp_path)(member, targets["lavapipe"]).verdict == "unsupported"
+    assert "ran no trial to a result (1 skipped)" in shadefuzz(*words, "-o", tmp_path / "a", status=3).stderr
+    compiler.recover()
+    shadefuzz(*words, "-o", tmp_path / "b")

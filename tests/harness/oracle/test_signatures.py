@@ -6,8 +6,17 @@ from pathlib import Path
 import pytest
 
 from harness.model.result import Result
+from harness.model.signature import Signature
 from harness.oracle import signatures
 from harness.system import debugger
+
+
+def text_of(result):
+    return str(signatures.signature(result))
+
+
+def at(backtrace):
+    return Signature("SIGSEGV").with_frames(signatures.own_frames(backtrace))
 
 
 def saved(name):
@@ -29,7 +38,7 @@ def saved(name):
 )
 def test_takes_the_cause_whatever_the_numbers(status, name, expected):
     for output in (saved(name), re.sub(r"(?<=[:=])\d+", "777", saved(name))):
-        assert signatures.signature(Result(status, "SIGABRT", output)) == expected
+        assert text_of(Result(status, "SIGABRT", output)) == expected
 
 
 @pytest.mark.parametrize(
@@ -41,7 +50,7 @@ def test_takes_the_cause_whatever_the_numbers(status, name, expected):
     ],
 )
 def test_takes_the_top_of_a_backtrace(name, expected):
-    assert signatures.top_frames(debugger.backtrace_in(saved(name))) == expected
+    assert str(at(debugger.backtrace_in(saved(name)))) == f"SIGSEGV in {expected}"
 
 
 def test_takes_ids_out_of_a_validators_complaint():
@@ -51,7 +60,7 @@ def test_takes_ids_out_of_a_validators_complaint():
     )
     expected = "The continue construct with the continue target ID is not structurally post dominated by "
     expected += "the back-edge block ID"
-    assert signatures.signature(Result("invalid_output", message)) == expected
+    assert text_of(Result("invalid_output", message)) == expected
 
 
 @pytest.mark.parametrize(
@@ -63,7 +72,7 @@ def test_takes_ids_out_of_a_validators_complaint():
     ],
 )
 def test_a_value_of_the_wrong_type_is_one_fault_whatever_uses_it(message):
-    assert signatures.signature(Result("invalid_output", message)) == "mismatched types"
+    assert text_of(Result("invalid_output", message)) == "mismatched types"
 
 
 @pytest.mark.parametrize(
@@ -83,10 +92,26 @@ def test_a_value_of_the_wrong_type_is_one_fault_whatever_uses_it(message):
 )
 def test_takes_names_and_types_out_of_a_compilers_complaint(said, expected):
     result = Result("invalid_output", f"does not compile: {said}")
-    assert signatures.signature(result) == f"does not compile: {expected}"
+    assert text_of(result) == f"does not compile: {expected}"
 
 
 def test_a_lost_device_and_a_hang_have_signatures():
     lost = "vkQueueWaitIdle gave VK_ERROR_DEVICE_LOST"
-    assert signatures.signature(Result("crash", lost)) == lost
-    assert signatures.signature(Result("hang", "it did not finish in time")) == "no end"
+    assert text_of(Result("crash", lost)) == lost
+    assert text_of(Result("hang", "it did not finish in time")) == "no end"
+
+
+@pytest.mark.parametrize("status", ["crash", "error"])
+def test_colour_codes_leave_a_signature(status):
+    plain = "LLVM ERROR: cannot select"
+    coloured = "\x1b[1m\x1b[38;5;9mLLVM ERROR\x1b[0m: cannot \x1b[31mselect\x1b[0m"
+    assert text_of(Result(status, "SIGABRT", coloured)) == text_of(Result(status, "SIGABRT", plain)) == plain
+
+
+def test_a_crash_is_placed_by_its_innermost_function_whoever_called_it():
+    def place(*functions):
+        return at("".join(f"#{n} {name} (this=...)\n" for n, name in enumerate(functions))).place
+
+    inner = "opt::Loop::IsLCSSA"
+    assert place(inner, "opt::PeelingPass::Process") == place(inner, "opt::UnswitchPass::Process") == inner
+    assert place("opt::Instruction::GetOperand", "opt::Manager::WhileEachUser", inner, "main") == inner

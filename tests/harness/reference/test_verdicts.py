@@ -210,7 +210,7 @@ def test_an_unsound_variant_is_our_fault(plain, old, new, words):
 
 def test_qualification_names_the_undefined_instruction(tmp_path, targets):
     found = qualify(fragment(tmp_path, "color = vec4(float(1 << zero + 40));"), targets["swiftshader"])
-    assert found.verdict == "crashes"
+    assert found.grade == "crashes"
     assert "a shift of 32 bits by 40, at %" in found.reason and "OpShiftLeftLogical" in found.reason
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from fuzzcore import InputError, Settings, fuzz
-from harness.oracle.judge import Judge
 from harness.oracle.qualification import Qualification
 from harness.system import process
 from harness.system.tools import compile_glsl, disassemble
-from harness.trials.loop import Original, Specimen, try_variant
+from harness.trials.loop import Input, try_input
+from harness.trials.sources import Original
 from tests.support.hardware import compute_script, configured, shader_from
 from tests.support.modules import own_shader
 from tests.support.planted import write_files
@@ -17,7 +17,7 @@ def test_the_output_of_the_tools_is_run(tmp_path):
         tmp_path, '[targets.both]\nkind = "chain"\ntargets = ["spirv-opt", "lavapipe"]'
     ) as targets:
         expected, optimiser = targets["swiftshader"].run(shader, 60).buffers, targets["spirv-opt"]
-        lists = {optimiser.options_for(seed) for seed in range(1, 9)}
+        lists = {optimiser.options_for(seed) for seed in range(1, 20)}
         assert len(lists) > 4
         for name, options in [
             ("both", ()),
@@ -74,8 +74,8 @@ def test_spirv_cross_is_not_blamed_when_glslang_dies_on_its_output(tmp_path):
     write_files(tmp_path, {"glslang": "#!/bin/sh\nkill -SEGV $$"}).chmod(0o755)
     with configured(tmp_path, "[tools]\nglslang = './glslang'") as targets:
         shader = own_shader("histogram.comp")
-        judge = Judge(targets["spirv-cross"], shader, Qualification("crashes", ""), ("glsl",))
-        trial = try_variant(judge, Specimen(0, 0, Original("own", shader), spirv=shader.code.spirv), ())
+        made, target = Input(0, 0, Original("own", shader), spirv=shader.code.spirv), targets["spirv-cross"]
+        trial = try_input(made, target, target.build, Qualification("crashes"), targets.tools)
     assert trial.outcome == "inconclusive"
     assert "SIGSEGV" in trial.message
 
@@ -110,9 +110,10 @@ def test_what_a_command_does_becomes_a_result(tmp_path, script, status, message)
     assert len(result.output) < 40_000
 
 
-def test_a_command_that_eats_memory_is_stopped(tmp_path, monkeypatch):
+@pytest.mark.parametrize("command", [["tail", "/dev/zero"], ["sh", "-c", "tail /dev/zero; exit"]])
+def test_a_command_that_eats_memory_is_stopped(tmp_path, monkeypatch, command):
     monkeypatch.setattr(process, "MEMORY_LIMIT", 50 << 20)
-    assert "memory" in process.run(["tail", "/dev/zero"], tmp_path, 60).over_limit
+    assert "memory" in process.run(command, tmp_path, 5).over_limit
 
 
 def test_a_changed_tool_is_another_build(tmp_path):
@@ -145,6 +146,12 @@ def test_a_changed_tool_is_another_build(tmp_path):
         ("[targets.t]\nkind = 'spirv-opt'\nfail_on = '(oops'", "targets.t.fail_on: not a regular expression"),
         ("[targets.t]\nkind = 'spirv-opt'\nunsupported = 'no|'", "matches any output"),
         ("[targets.t]\nkind = 'vulkan'\nicd = 'x'\nmode = 'compiled'", "did you mean 'compile'"),
+        ("[targets.t]\nkind = 'vulkan'", "targets.t: a vulkan target needs 'icd'"),
+        ("[targets.t]\nicd = 'x'", "targets.t: 'kind' is missing; there is vulkan, command"),
+        ("[targets.t]\nkind = 'vulkan'\nicd = 'x'\nenv = { A = 1 }", "targets.t.env.A: expected a string"),
+        ("[tools]\nvalidater = 'x'", "tools: unknown key 'validater'; did you mean 'validator'"),
+        ("targets = 1", "targets: expected a table"),
+        ("[targets.t]\nkind = 'command'\ncommand = ['c', '{input}']\noutput = 'spv'", "did you mean 'spirv'"),
         ("[targets.t\n", "not TOML: .*line 1"),
         ("", "unknown target 't'"),
     ],

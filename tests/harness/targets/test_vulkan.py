@@ -7,7 +7,8 @@ import pytest
 
 from harness.oracle.comparison import agree
 from harness.oracle.judge import Judge
-from harness.oracle.qualification import Qualification, compile_only
+from harness.oracle.preparing import compile_only
+from harness.oracle.qualification import Qualification
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools
 from harness.targets import vulkan

@@ -1,29 +1,27 @@
 """The interpreter's part in triage, with planted faults."""
 
+import dataclasses
+
 import pytest
 
-from fuzzcore import Settings
 from fuzzcore.reduction.reducer import instruction_count
 from fuzzcore.transformations.hints.adjust_branch_weights import AdjustBranchWeights
 from harness.bundles.bundle import bundle_files
 from harness.model import stored
-from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
-from harness.triage import verdicts
-from harness.triage.case import Reproducer, case_of
+from harness.triage.case import Case
+from harness.triage.opinions import verdict_on
 from harness.triage.recheck import recheck
-from harness.triage.triage import Budget, triage
-from harness.trials.loop import Original, TrialLoop
+from harness.trials.sources import Original
 from tests.support.glsl import compute
-from tests.support.planted import WEIGHTS, planted_config, small_shader, write_files
+from tests.support.hunting import first_case, triaged
+from tests.support.planted import planted_config, small_shader, write_files
 
 
-def first_case(shader, target):
-    found = qualify(shader, target)
-    loop = TrialLoop([Original("small", shader)], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
-    return case_of(loop.run(0, [target])[0])
+def case_on(shader, targets, name="planted"):
+    return first_case(Original("small", shader), targets, name)
 
 
 @pytest.fixture
@@ -34,7 +32,7 @@ def planted(tmp_path):
 
 def check_test(found, targets, folder):
     """It fails with the tool's output in it, and passes with the tool's input."""
-    files = bundle_files(found, "title", Tools())
+    files = bundle_files(found, Tools())
     script = read_shader(write_files(folder, {"reduced.amber": files["reduced.amber"]}), Tools())
     assert len(targets["lavapipe"].run(script, 60).failed) == 1
     assert [targets[name].run(found.test, 60).passed for name in ("lavapipe", "reference", "planted")] == [
@@ -47,20 +45,23 @@ def check_test(found, targets, folder):
 
 
 def test_a_planted_miscompilation_is_proven_and_reduced(planted, tmp_path):
-    case = first_case(read_shader(small_shader(tmp_path), Tools()), planted["planted"])
-    found = triage(case, planted, {}, Budget()).reproducer
-    assert (found.status, found.ruling.fault) == ("confirmed", "driver")
+    case = case_on(read_shader(small_shader(tmp_path), Tools()), planted)
+    found = triaged(case, planted)
+    assert (found.status, found.verdict.fault) == ("confirmed", "driver")
     assert "pixel (3, 2) must be [46, 100, 90, 255]; the driver drew [46, 0, 90, 255]" in check_test(
         found, planted, tmp_path
     )
-    found = stored.load(Reproducer, stored.dump(found))
-    assert [recheck(found, planted[name]).answer for name in ("planted", "lavapipe")] == ["fails", "passes"]
+    found = stored.load(Case, stored.dump(found))
+    assert [recheck(found, planted[name], Tools()).answer for name in ("planted", "lavapipe")] == [
+        "fails",
+        "passes",
+    ]
 
 
 def test_so_is_one_of_a_compute_shader(planted, tmp_path):
     body = "float sum = 0.0; for (int n = 0; n < given[0]; n++) sum += 3.5; made[me] = sum * given[1 + me];"
     shader = compute(tmp_path, body, (2.0, 1.0, 4.0), size=2, scalar="float")
-    found = triage(first_case(shader, planted["planted"]), planted, {}, Budget()).reproducer
+    found = triaged(case_on(shader, planted), planted)
     assert "element 0 of made must be [7.0]; the driver gave [9.0]" in check_test(found, planted, tmp_path)
 
 
@@ -78,16 +79,16 @@ def test_a_planted_unsound_transformation_is_our_fault(targets, tmp_path, monkey
             ctx.edit.rewrite(branch, branch.opcode, branch.condition, *branch.targets[::-1], 1, 1)
 
     monkeypatch.setattr(AdjustBranchWeights, "apply", swap_arms)
-    case = first_case(read_shader(small_shader(tmp_path), Tools()), targets["swiftshader"])
-    found = triage(case, targets, {}, Budget()).reproducer
-    assert (found.status, found.ruling.fault, found.test) == ("unconfirmed", "fuzzer", None)
+    case = case_on(read_shader(small_shader(tmp_path), Tools()), targets, "swiftshader")
+    found = triaged(case, targets)
+    assert (found.status, found.verdict.fault, found.test) == ("unconfirmed", "fuzzer", None)
 
 
 def test_there_is_no_proof_if_the_checking_driver_may_be_wrong_or_a_second_one_agrees(planted, tmp_path):
     target = planted["planted"]
-    case = first_case(read_shader(small_shader(tmp_path), Tools()), target)
-    actual = case.judge(target).run(case.variant).buffers
-    assert verdicts.rule(case, target, actual, []).fault == "driver"
-    assert verdicts.rule(case, target, actual, [target]).text.endswith("but so does planted")
-    garbled = {name: bytes(len(data)) for name, data in actual.items()}
-    assert verdicts.rule(case, target, garbled, []).text.endswith("tool's output may be wrong")
+    case = case_on(read_shader(small_shader(tmp_path), Tools()), planted)
+    assert verdict_on(case, target, []).fault == "driver"
+    assert verdict_on(case, target, [target]).text.endswith("but so does planted")
+    assert verdict_on(case, target, [target, planted["lavapipe"]]).fault == "driver"
+    garbled = dataclasses.replace(case, actual={name: bytes(len(data)) for name, data in case.actual.items()})
+    assert verdict_on(garbled, target, []).text.endswith("tool's output may be wrong")

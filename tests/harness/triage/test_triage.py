@@ -4,20 +4,17 @@ import subprocess
 
 import pytest
 
-from fuzzcore import Settings
 from harness.bundles import amber_script
 from harness.bundles.bundle import read_bundle
 from harness.bundles.report import code_block, code_span
-from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
-from harness.triage.case import case_of
-from harness.triage.grouping import Group, same_bug
-from harness.triage.triage import Budget, Known, triage
-from harness.trials.loop import Original, TrialLoop
+from harness.triage.context import Budget
+from harness.triage.kinds import are_one_bug
+from tests.support.hunting import Findings, first_case, small, triaged
 from tests.support.modules import own_shader, own_shaders
-from tests.support.planted import WEIGHTS, planted_config, shadefuzz, small_shader, write_files
+from tests.support.planted import planted_config, shadefuzz, small_shader, write_files
 
 #: The kind of each planted bug, and the steps that set it off.
 PLANTED = {
@@ -69,7 +66,7 @@ def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted, tmp_
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
     reported = []
     for finding in report["findings"]:
-        case = read_bundle(folder / "out" / finding["bundle"]).case
+        case = read_bundle(folder / "out" / finding["bundle"])
         (bug,) = (bug for bug in PLANTED if sets_off(tmp_path, bug, case.variant))
         reported.append(bug)
         kind, kinds = PLANTED[bug]
@@ -120,12 +117,8 @@ def test_repro_suits_git_bisect(hunted, tmp_path, kind):
 @pytest.fixture
 def failing(tmp_path):
     def make(bug):
-        member = Original("small", read_shader(small_shader(tmp_path), Tools()))
-        targets = Targets(load_config(planted_config(tmp_path, bug)))
-        found = qualify(member.shader, targets["planted"])
-        loop = TrialLoop([member], 1, Settings.from_json(WEIGHTS), Tools(), lambda *_: found)
-        made.append(targets)
-        return case_of(loop.run(0, [targets["planted"]])[0]), targets
+        made.append(targets := Targets(load_config(planted_config(tmp_path, bug))))
+        return first_case(small(tmp_path), targets), targets
 
     made = []
     yield make
@@ -134,32 +127,25 @@ def failing(tmp_path):
 
 
 def test_a_flaky_failure_is_shrunk_and_kept_apart(failing):
-    found = triage(*failing("flaky"), {}, Budget()).reproducer
-    assert (found.status, found.case.log.kinds[-1]) == ("flaky", "adjust_branch_weights")
-    assert len(found.case.log.kinds) <= 3
+    found = triaged(*failing("flaky"))
+    assert (found.status, found.log.kinds[-1]) == ("flaky", "adjust_branch_weights")
+    assert len(found.log.kinds) <= 3
 
 
 def test_a_wrong_result_with_no_second_driver_and_no_proof_is_not_confirmed(failing, monkeypatch):
     case, targets = failing("pixel")
     monkeypatch.setattr(targets, "second_opinions", lambda target: [])
     monkeypatch.setattr("harness.reference.arbiter._SECONDS", -1)
-    assert triage(case, targets, {}, Budget()).reproducer.status == "unconfirmed"
+    assert triaged(case, targets).status == "unconfirmed"
 
 
-def test_a_hit_of_a_known_group_is_counted_without_shrinking(failing):
-    case, targets = failing("pixel")
-    group, progress = Group("planted", "wrong_result", "wrong result", ("adjust_branch_weights",)), []
-    triaged = triage(case, targets, {group: Known(5, (0, 1))}, Budget(), progress.append)
-    assert (triaged.group, triaged.reproducer, progress) == (group, None, [])
-
-
-def test_a_crash_at_a_known_place_is_that_bug_whichever_pass_reached_it(failing):
-    case, targets = failing("weights")
-    case = dataclasses.replace(
-        case, failure=dataclasses.replace(case.failure, signature="SIGSEGV in tool+0x10")
-    )
-    group = Group("planted", "crash", "SIGSEGV in --ccp")
-    assert triage(case, targets, {group: Known(1, (0, 9), "SIGSEGV in tool+0x10")}, Budget()).group == group
+@pytest.mark.parametrize("bug", ["weights", "pixel"])
+def test_a_hit_of_a_much_hit_finding_is_counted_without_shrinking(failing, bug):
+    case, targets = failing(bug)
+    findings = Findings(targets)
+    assert [findings.add(case) for _ in range(3)] == [1] * 3
+    again = findings.triage(case)
+    assert (again.is_known, again.case.log) == (True, case.log)
 
 
 def test_an_optimisers_mismatched_types_go_by_the_pass_that_made_them(tmp_path):
@@ -182,16 +168,18 @@ def test_an_optimisers_mismatched_types_go_by_the_pass_that_made_them(tmp_path):
 
 def test_shrinking_keeps_to_its_budget_and_goes_on_from_a_checkpoint(failing):
     (case, targets), progress = failing("weights"), []
-    assert not triage(case, targets, {}, Budget(0, 0)).reproducer.is_minimal
-    whole = triage(case, targets, {}, Budget(reducing=0), progress.append).reproducer
-    resumed = triage(progress[-1], targets, {}, Budget(reducing=0)).reproducer
-    assert resumed.case.log == whole.case.log
+    assert not triaged(case, targets, Budget(0, 0)).is_minimal
+    whole = Findings(targets).triage(case, Budget(reducing=0), progress.append).case
+    halfway = [saved for saved in progress if "shrink" not in saved.stages_done][-1]
+    resumed = triaged(halfway, targets, Budget(reducing=0))
+    assert resumed.log == whole.log
     assert resumed.runs < whole.runs
 
 
 def test_a_failure_of_the_original_is_reported_once_as_that(tmp_path):
     config = "[targets.t]\nkind = 'command'\n"
-    config += "command = ['sh', '-c', 'echo LLVM ERROR: always; kill -ABRT $$', '{input}']"
+    config += "command = ['sh', '-c', 'grep -q GLSL $0 || exit 0; "
+    config += "echo LLVM ERROR: always; kill -6 $$', '{input}']"
     words = (
         "--target",
         "t",
@@ -231,22 +219,16 @@ def test_a_target_that_disagrees_on_an_exact_original_is_a_finding(tmp_path):
     assert "0 expectations passed, 1 failed" in ran.stdout
 
 
-def test_a_set_of_kinds_that_holds_another_is_the_same_bug():
-    known = Group("t", "hang", "no end", ("add_dead_break", "load"))
-    assert same_bug(known._replace(kinds=("add_dead_break", "load", "store")), [known]) == known
-    assert same_bug(known._replace(kinds=("add_dead_break", "store")), [known]) is None
-    assert same_bug(known._replace(kinds=("store",)), [known], ["add_dead_break", "load", "store"]) == known
-    assert same_bug(known._replace(target="other"), [known]) is None
+def test_a_log_that_uses_all_the_kinds_of_another_is_the_same_bug():
+    assert are_one_bug({"add_dead_break", "load", "store"}, {"add_dead_break", "load"})
+    assert not are_one_bug({"add_dead_break", "store"}, {"add_dead_break", "load"})
 
 
 def test_one_disguise_of_a_value_stands_in_for_another():
-    known = Group("driver", "wrong_result", "wrong result", ("bitcast_and_back", "unpack_and_repack"))
-    for kinds, expected in [
-        (("replace_id_with_divergent_value", "unpack_and_repack"), known),
-        (("add_dead_break", "unpack_and_repack"), None),
-        (("move_bits_and_back", "replace_id_with_range_expression"), None),
-    ]:
-        assert same_bug(known._replace(kinds=kinds), [known]) == expected
+    known = {"bitcast_and_back", "unpack_and_repack"}
+    assert are_one_bug({"replace_id_with_divergent_value", "unpack_and_repack"}, known)
+    assert not are_one_bug({"add_dead_break", "unpack_and_repack"}, known)
+    assert not are_one_bug({"move_bits_and_back", "replace_id_with_range_expression"}, known)
 
 
 def test_every_bundled_shader_is_written_as_a_script_that_gives_its_result(tmp_path, targets):

@@ -3,12 +3,17 @@ from collections import Counter
 from fuzzcore import Settings, fuzz
 from fuzzcore.rng import Rng
 from harness.oracle.qualification import qualify
-from harness.system.config import Tools
-from harness.trials.feedback import Feedback, Lesson, links_in
-from harness.trials.loop import Original, TrialLoop
+from harness.triage.filing import Known
+from harness.trials.feedback import Feedback, links_in
+from harness.trials.loop import TrialLoop
+from harness.trials.sources import Original, Originals
 from tests.support.modules import own_shader
 
 DRAWS = 300
+
+
+def finding(hits, shader, kinds):
+    return Known(1, "t", "crash", (), hits, (0, 1), shader=shader, kinds=kinds)
 
 
 def pass_counts(feedback, base=None):
@@ -19,7 +24,7 @@ def pass_counts(feedback, base=None):
 
 def test_a_known_bug_is_avoided_and_a_fresh_one_is_followed():
     feedback = Feedback(["a"])
-    feedback.know([Lesson(40, "a", ("peel_loop",)), Lesson(1, "a", ("rotate_loop",))])
+    feedback.know([finding(40, "a", ("peel_loop",)), finding(1, "a", ("rotate_loop",))])
     counts = pass_counts(feedback)
     assert 0 < counts["peel_loops"] < DRAWS / 10
     assert counts["rotate_loops"] > 1.15 * counts["unroll_loops"] > DRAWS / 2
@@ -28,7 +33,7 @@ def test_a_known_bug_is_avoided_and_a_fresh_one_is_followed():
 def test_only_the_rarest_kind_of_a_known_bug_is_avoided():
     code, feedback = own_shader("carpet.frag").code, Feedback(["a"])
     feedback.learn("a", Settings(), fuzz(code.spirv, 1, Settings(passes=("split_blocks",))).log, False, 0.1)
-    feedback.know([Lesson(40, "a", ("split_block", "peel_loop"))])
+    feedback.know([finding(40, "a", ("split_block", "peel_loop"))])
     counts = pass_counts(feedback)
     assert counts["split_blocks"] > 5 * counts["peel_loops"]
 
@@ -56,15 +61,16 @@ def test_it_keeps_within_the_users_choice():
 
 def test_a_trials_log_has_the_settings_that_make_it_again(targets):
     names = ["carpet.frag", "swizzles.frag"]
-    members = [Original(name, own_shader(name)) for name in names]
-    qualified = {member.name: qualify(member.shader, targets["swiftshader"]) for member in members}
-    base, donors = Settings(max_transformations=40), [member.shader.code.spirv for member in members]
-    loop = TrialLoop(members, 1, base, Tools(), lambda member, _: qualified[member.name], Feedback(names))
-    specimens = [loop.run(number, [targets["swiftshader"]])[0].specimen for number in range(5)]
-    assert len({tuple(specimen.log.settings["passes"]) for specimen in specimens}) == 5
-    for specimen in specimens:
-        code, settings = specimen.member.shader.code, Settings.from_json(specimen.log.settings)
+    originals = [Original(name, own_shader(name)) for name in names]
+    qualified = {original.name: qualify(original.shader, targets["swiftshader"]) for original in originals}
+    base, donors = Settings(max_transformations=40), [original.shader.code.spirv for original in originals]
+    loop = TrialLoop(
+        Originals(originals, 1), base, targets, lambda name, *_: qualified[name], Feedback(names)
+    )
+    inputs = [loop.run(number, targets["swiftshader"]).input for number in range(5)]
+    assert len({tuple(made.log.settings["passes"]) for made in inputs}) == 5
+    for made in inputs:
+        code, settings = made.original.shader.code, Settings.from_json(made.log.settings)
         assert (
-            fuzz(code.spirv, specimen.seed, settings, uniforms=code.uniforms, donors=donors).spirv
-            == specimen.spirv
+            fuzz(code.spirv, made.seed, settings, uniforms=code.uniforms, donors=donors).spirv == made.spirv
         )

@@ -5,7 +5,7 @@ import pytest
 from fuzzcore import Settings, catalogue, fuzz
 from fuzzcore.context import Context
 from fuzzcore.spirv.enums import Capability, Op
-from harness.oracle.qualification import cropped
+from harness.oracle.preparing import cropped
 from tests.support.modules import own_shader
 from tests.support.stages import in_version_1_3
 from tests.support.tools import complaint

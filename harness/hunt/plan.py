@@ -1,0 +1,44 @@
+"""What a hunt is asked to do."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fuzzcore import Settings
+from harness.system.config import Config
+from harness.trials.sources import Originals
+
+
+@dataclass(frozen=True)
+class Request:
+    """As the user gave it, with absolute paths. It is kept in the hunt's folder, for `--resume`."""
+
+    corpus: tuple[str, ...]
+    targets: tuple[str, ...]
+    seed: int
+    generated: int
+    #: With no "capabilities", those that all the targets have are allowed.
+    fuzzer: dict[str, Any]
+    feedback: bool = False
+    config: str = ""
+    trials: int | None = None
+    seconds: float | None = None
+
+    def differences(self, other: "Request") -> list[str]:
+        """Those that would mix two hunts' results. The budget and the config file may change."""
+        names = (f.name for f in dataclasses.fields(self) if f.name not in ("config", "trials", "seconds"))
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A request with its files read."""
+
+    request: Request
+    originals: Originals
+    settings: Settings
+    config: Config
+    #: Where qualifications are remembered, and the time before which they are not believed.
+    cache: Path
+    requalify_before: float = 0

@@ -1,0 +1,120 @@
+"""All that a hunt knows. It is saved as one file, so that a hunt that was killed can go on from it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.hunt.plan import Request
+from harness.triage.filing import MOST_ATTEMPTS, Known
+from harness.triage.shortfalls import shortfalls
+
+
+@dataclass
+class Lane:
+    """The hunt on one target."""
+
+    next_number: int = 0
+    #: The trials before that number that have not been recorded, each with its failed attempts.
+    unfinished: dict[int, int] = field(default_factory=dict)
+    outcomes: dict[str, int] = field(default_factory=dict)
+    #: Why each shader is not fuzzed.
+    skipped: dict[str, str] = field(default_factory=dict)
+    #: Why the results of each shader that is fuzzed only for crashes do not count.
+    not_compared: dict[str, str] = field(default_factory=dict)
+    #: Why the target cannot be used now, and for how long it could not in all.
+    outage: str = ""
+    lost_seconds: float = 0.0
+
+    def count(self, outcome: str, amount: int = 1) -> None:
+        self.outcomes[outcome] = self.outcomes.get(outcome, 0) + amount
+        if not self.outcomes[outcome]:
+            del self.outcomes[outcome]
+
+
+@dataclass
+class Waiting:
+    """A failure that triage has not finished. Its case is in a file of its own."""
+
+    id: int
+    target: str
+    key: str
+    #: What its trial is counted as, if triage may change that.
+    outcome: str = ""
+    attempts: int = 0
+    #: The finding of which it is already a hit, unshrunk.
+    reported_in: int | None = None
+
+    @property
+    def is_set_aside(self) -> bool:
+        return self.attempts >= MOST_ATTEMPTS
+
+
+@dataclass
+class Finding:
+    known: Known
+    #: Its entry in the report.
+    summary: dict[str, Any]
+
+
+@dataclass
+class State:
+    request: Request
+    #: A hash of the shaders.
+    corpus: str
+    lanes: dict[str, Lane]
+    #: How long it has fuzzed.
+    seconds: float = 0.0
+    findings: dict[int, Finding] = field(default_factory=dict)
+    waiting: dict[int, Waiting] = field(default_factory=dict)
+    #: The last ids that were given to a case and to a finding.
+    cases_seen: int = 0
+    last_finding: int = 0
+    #: Failures that were not kept, because too many like them were waiting.
+    overflow: int = 0
+    faults: int = 0
+    #: Why trials were inconclusive.
+    remarks: dict[str, int] = field(default_factory=dict)
+    #: False while it runs, and after it has been killed.
+    has_ended: bool = False
+    #: What ended it early, such as a full disk.
+    error: str = ""
+
+    @property
+    def trials(self) -> int:
+        return sum(sum(lane.outcomes.values()) for lane in self.lanes.values())
+
+    @property
+    def known(self) -> list[Known]:
+        return [finding.known for finding in self.findings.values()]
+
+    def resume(self, request: Request) -> None:
+        """Whatever was given up gets another chance."""
+        self.request, self.has_ended, self.error = request, False, ""
+        for lane in self.lanes.values():
+            lane.outage = ""
+        for waiting in self.waiting.values():
+            waiting.attempts = 0
+
+    def report(self) -> dict[str, Any]:
+        """`report.json`. Programs rely on these keys: add to them, and rename none."""
+        lanes, untriaged = self.lanes, self.overflow + len(self.waiting)
+        outcomes = {name: lane.outcomes for name, lane in lanes.items()}
+        outages = {name: lane.outage for name, lane in lanes.items() if lane.outage}
+        lost = {
+            name: lane.lost_seconds / (self.request.seconds or float("inf")) for name, lane in lanes.items()
+        }
+        problems = shortfalls(outcomes, outages, lost, untriaged, self.faults)
+        if self.error or not self.has_ended:
+            problems.insert(0, self.error or "the hunt is still running, or was killed")
+        findings = sorted(self.findings.values(), key=lambda f: (f.known.rank[0], f.known.target, f.known.id))
+        return {
+            "trials": self.trials,
+            "fuzzer_faults": self.faults,
+            "problems": problems,
+            "findings": [finding.summary | {"hits": finding.known.hits} for finding in findings],
+            "outcomes": {name: counts for name, counts in outcomes.items() if counts},
+            "inconclusive": self.remarks,
+            "untriaged": untriaged,
+            "skipped": {name: lane.skipped for name, lane in lanes.items() if lane.skipped},
+            "not_compared": {name: lane.not_compared for name, lane in lanes.items() if lane.not_compared},
+            "out_of_service": {name: f"target {name}: {cause}" for name, cause in outages.items()},
+        }

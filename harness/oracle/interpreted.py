@@ -1,0 +1,68 @@
+"""What the interpreter makes of a shader in a short time: all of a dispatch, or a few pixels of a draw."""
+
+from collections.abc import Iterator
+
+from fuzzcore.interpreter.values import Cause, Doubt
+from fuzzcore.rng import Rng
+from harness.model.shader import ExpectColor, Shader
+from harness.oracle.comparison import Buffers, Reference
+from harness.reference.arbiter import Oracle
+from harness.reference.interpretation import interpret
+from harness.reference.lawful import Lawful, Spot
+
+_PIXELS = 8
+_STEPS = 400_000
+_MOST_SUSPECTS = 16
+
+
+class Sample:
+    """Only the typical way through the shader is followed. A suspicion is then checked along every way."""
+
+    def __init__(self, shader: Shader, steps: int = _STEPS) -> None:
+        self._shader = shader
+        rng, sizes = Rng(0), [run.draw.size for run in shader.runs if run.draw]
+        pixels = [(rng.below(width), rng.below(height)) for width, height in sizes[-1:] * _PIXELS]
+        expected = [c.rectangle[:2] for c in shader.commands if isinstance(c, ExpectColor)]
+        self._pixels = list(dict.fromkeys(pixels + expected[:_PIXELS])) if pixels else []
+        self._found = [
+            interpret(shader, [pixel], is_thorough=False, steps=steps // _PIXELS) for pixel in self._pixels
+        ] or [interpret(shader, is_thorough=False, steps=steps)]
+
+    @property
+    def undefined(self) -> Doubt | None:
+        doubts = (found.gravest(self._shader.results) for found in self._found)
+        return next((doubt for doubt in doubts if doubt and doubt.cause == Cause.UNDEFINED), None)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it followed all the work to its end."""
+        return not self._pixels and not self._found[0].stop
+
+    def wrong_spot(self, actual: Buffers) -> Spot | None:
+        """A place where this result is one that no correct driver gives."""
+        oracle = Oracle(self._shader)
+        for _, spot in zip(range(_MOST_SUSPECTS), self._suspects(actual), strict=False):
+            lawful, doubt = oracle.at(spot)
+            if lawful and not doubt and not lawful.admits(actual[spot.name]):
+                return spot
+        return None
+
+    def _suspects(self, actual: Buffers) -> Iterator[Spot]:
+        for n, found in enumerate(self._found):
+            for name in self._shader.results if not found.stop else ():
+                buffer, storage = self._shader.buffers[name], found.memory[name]
+                if not self._pixels:
+                    differing = Reference({name: bytes(storage.data)}).wrong_elements(
+                        name, buffer, actual[name]
+                    )
+                    numbers = list(map(int, differing))
+                elif buffer.extent and all(
+                    a < b for a, b in zip(self._pixels[n], buffer.extent, strict=False)
+                ):
+                    numbers = [self._pixels[n][1] * buffer.extent[0] + self._pixels[n][0]]
+                else:
+                    continue
+                for number in numbers:
+                    lawful = Lawful(storage, spot := Spot(name, buffer, number))
+                    if not (lawful.doubt or lawful.admits(actual[name])):
+                        yield spot

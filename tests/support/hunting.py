@@ -1,0 +1,124 @@
+"""Trials, triage and hunts in the test's own process, on a compiler that can be made unwell."""
+
+import contextlib
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from fuzzcore import Settings
+from harness.hunt.folder import Folder
+from harness.hunt.hunt import Hunt
+from harness.hunt.ledger import Ledger
+from harness.hunt.plan import Plan, Request
+from harness.hunt.state import Lane, State
+from harness.oracle.qualification import qualify
+from harness.readers.inputs import read_shader
+from harness.system.config import Tools, load_config
+from harness.targets.registry import Targets
+from harness.triage import filing
+from harness.triage.context import Budget, KnownFindings
+from harness.triage.triage import triage
+from harness.trials.loop import TrialLoop
+from harness.trials.sources import Original, Originals
+from tests.support.planted import WEIGHTS, small_shader, write_files
+
+#: What the compiler does instead of compiling.
+OUTAGES = {
+    "killed": "kill -KILL $$",
+    "stalls": "sleep 600",
+    "licence": "echo 'error: no licence server' >&2; exit 1",
+    "asserts": "echo 'FATAL: not ready'; kill -ABRT $$",
+    "library": "echo 'mycc: error while loading shared libraries: libmy.so.1' >&2; exit 127",
+}
+
+
+class Compiler:
+    """The planted compiler behind a script. Its bugs are part of its build, and its outages are not."""
+
+    def __init__(self, folder, *bugs, settings=""):
+        self.folder, self.program, self._outage = folder, folder / "mycc", folder / "outage"
+        self.install(*bugs)
+        text = "[targets.planted]\nkind = 'command'\ncommand = ['./mycc', '{input}', '{output}']\n"
+        self.config = write_files(folder, {"config.toml": f"{text}output = 'spirv'\n{settings}"})
+
+    def install(self, *bugs, version=""):
+        listed = write_files(self.folder, {f"bugs-{'-'.join(bugs)}": " ".join(bugs)})
+        words = [sys.executable, "-IS", str(Path(__file__).with_name("planted_compiler.py")), str(listed)]
+        outage = shlex.quote(str(self._outage))
+        script = f'#!/bin/sh\n# {version}\nOUTAGE={outage}\neval "$(cat "$OUTAGE" 2>/dev/null)"\n'
+        draft = write_files(self.folder, {"mycc.new": f'{script}exec {shlex.join(words)} "$@"\n'})
+        draft.chmod(0o755)
+        draft.replace(self.program)
+
+    def fall_ill(self, outage, once=False):
+        """`outage` is a name in `OUTAGES`, or a line for the shell."""
+        cure = 'rm -f "$OUTAGE"; ' if once else ""
+        write_files(self.folder, {"outage.new": cure + OUTAGES.get(outage, outage)}).replace(self._outage)
+
+    def recover(self):
+        self._outage.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def taken_away(self):
+        aside = self.program.replace(self.folder / "aside")
+        try:
+            yield
+        finally:
+            aside.replace(self.program)
+
+    def targets(self):
+        return Targets(load_config(self.config))
+
+
+def small(folder):
+    return Original("small.frag", read_shader(small_shader(folder), Tools()))
+
+
+def trial_loop(original, targets, name="planted", fuzzer=WEIGHTS):
+    """The original is qualified now."""
+    found = qualify(original.shader, targets[name])
+    return TrialLoop(Originals([original], 1), Settings.from_json(fuzzer), targets, lambda *_: found)
+
+
+def first_case(original, targets, name="planted", fuzzer=WEIGHTS):
+    loop = trial_loop(original, targets, name, fuzzer)
+    return next(case for number in range(50) for case in loop.run(number, targets[name]).cases)
+
+
+class Findings:
+    """The least that keeps findings by the filing policy."""
+
+    def __init__(self, targets):
+        self.targets, self.known, self.reproducers = targets, {}, {}
+
+    def triage(self, case, budget=None, on_progress=lambda case: None):
+        findings = KnownFindings(self.known.values(), self.reproducers.__getitem__)
+        triaged = triage(case, self.targets, findings, budget or Budget(), on_progress)
+        self.known = {known.id: known for known in findings.known}
+        return triaged
+
+    def add(self, case, budget=None):
+        """Gives the id of the finding that takes it."""
+        triaged = self.triage(case, budget or Budget(reducing=0))
+        decided = triaged.filing_among(list(self.known.values()))
+        id_ = decided.finding or len(self.known) + 1
+        self.known[id_] = filing.after_hit(self.known.get(id_), id_, decided, triaged.case)
+        if decided.is_kept:
+            self.reproducers[id_] = triaged.case
+        return id_
+
+
+def triaged(case, targets, budget=None):
+    return Findings(targets).triage(case, budget).case
+
+
+def hunted(folder, config, on_tick=lambda state: None, trials=3, targets=("planted",), fuzzer=WEIGHTS):
+    """Gives the report. A hunt that is already in the folder is resumed."""
+    request, loaded = Request((), targets, 1, 0, fuzzer, trials=trials), load_config(config)
+    plan = Plan(request, Originals([small(folder)], 1), Settings.from_json(fuzzer), loaded, folder / "cache")
+    (out := Folder(folder / "out")).path.mkdir(exist_ok=True)
+    state = out.read_state() or State(request, "", {name: Lane() for name in targets})
+    state.resume(request)
+    Hunt(plan, Ledger(out, state, loaded.tools), 1).run(lambda: on_tick(state))
+    return json.loads(json.dumps(state.report()))
