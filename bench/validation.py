@@ -34,7 +34,7 @@ def scripts(names: list[str]) -> Iterator[tuple[Path, Shader]]:
 def validated(name: str, targets: Targets) -> VulkanTarget:
     plain = targets["lavapipe" if name == _STAND_IN else name]
     assert isinstance(plain, VulkanTarget)
-    env = {**plain.env, **hardware.VALIDATION, **(hardware.environment() if name == _STAND_IN else {})}  # type: ignore[no-untyped-call]
+    env = {**plain.env, **hardware.VALIDATION, **(hardware.environment() if name == _STAND_IN else {})}
     target = VulkanTarget(name, plain.icd, plain.device, env, plain.mode)
     if not any("khronos_validation" in library for library in target.greeting["libraries"]):
         raise SystemExit("the validation layers are not installed")

@@ -51,9 +51,7 @@ def up(
     port: Port = 8000,
     workers: Annotated[int, Option(min=0, max=128, help="How many worker processes.")] = 1,
     host: Host = "127.0.0.1",
-    demo: Annotated[
-        bool, Option("--demo", help="Start a campaign of the bundled shaders on a software driver.")
-    ] = False,
+    demo: Annotated[bool, Option("--demo", help="Start a first campaign on every target at hand.")] = False,
     config: options.ConfigFile = None,
 ) -> None:
     """Run the whole service on this machine, with a private Postgres and Redis."""

@@ -15,12 +15,13 @@ from cli.console import say
 from cli.servers import DataFolder, Service, data_folder
 from fuzzcore import InputError
 from harness.system.config import load_config
-from harness.targets.drivers import software_drivers
+from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from store import access, campaigns, corpora, database, schema
 
 _DEMO_SECONDS = 600
-_DEMO_DRIVERS = {"swiftshader": "SwiftShader", "lavapipe": "lavapipe"}
+#: Generated programs need no qualifying, and find wrong results soonest.
+_DEMO_GENERATED = 90
 _DRAIN_SECONDS = 8
 _RESTART_SECONDS = 2
 _LARGEST_LOG = 64 << 20
@@ -30,16 +31,25 @@ def supervise(data: Path, host: str, port: int, workers: int, config: Path | Non
     with Targets(load_config(config)) as targets:
         for name in load_config(config).targets:
             targets[name]
-        if demo:
-            targets[_demo_driver()]
+        demo_targets = _usable(targets) if demo else []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), data_folder(data) as folder:
         if not folder.take():
             raise InputError("another shadefuzz is running with this data folder", file=str(data))
         with _listen(host, port) as listener:
-            _serve(folder, listener, workers, config, demo)
+            _serve(folder, listener, workers, config, demo_targets)
     say("Stopped.")
+
+
+def _usable(targets: Targets) -> list[str]:
+    found = []
+    for name in targets.names():
+        with contextlib.suppress(TargetError):
+            found += [name] if targets[name].build else []
+    if not found:
+        raise InputError("no target can be used here; `shadefuzz list targets` says why")
+    return found
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -62,7 +72,7 @@ def _admin_token(folder: DataFolder) -> str:
 
 
 def _serve(
-    folder: DataFolder, listener: socket.socket, workers: int, config: Path | None, demo: bool
+    folder: DataFolder, listener: socket.socket, workers: int, config: Path | None, demo: list[str]
 ) -> None:
     servers = [folder.start_postgres(), folder.start_redis()]
     schema.migrate(folder.database_url)
@@ -92,7 +102,7 @@ def _serve(
         for part in parts:
             part.start()
         api.wait_until(lambda: _answers(url))
-        page = f"/campaigns/{_demo_campaign(folder)}" if demo else "/"
+        page = f"/campaigns/{_demo_campaign(folder, demo)}" if demo else "/"
         print(f"shadefuzz is up at {url}, with {workers} worker{'s' * (workers != 1)}. Ctrl-C stops it.")
         print(f"Data and logs: {folder.path}")
         print(f"Admin token:   {'SHADEFUZZ_ADMIN_TOKEN' if given_token else folder.path / 'admin-token'}")
@@ -115,20 +125,16 @@ def _answers(url: str) -> bool:
     return False
 
 
-def _demo_driver() -> str:
-    return next((driver.name for driver in software_drivers()), "swiftshader")
-
-
-def _demo_campaign(folder: DataFolder) -> int:
+def _demo_campaign(folder: DataFolder, targets: list[str]) -> int:
     """One that was running at the last stop goes on."""
-    driver = _demo_driver()
-    sessions, name = database.connect(folder.database_url), f"bundled shaders on {_DEMO_DRIVERS[driver]}"
+    sessions, name = database.connect(folder.database_url), "a first campaign"
     with sessions.begin() as session:
         earlier = [c for c in campaigns.page(session, 100, None).items if c.name == name and not c.is_over]
         if earlier and (earlier[0].ends_at is None or earlier[0].ends_at > database.now(session)):
             return earlier[0].id
-        request = campaigns.Request(name, corpora.load_bundled(session).id, [driver], seconds=_DEMO_SECONDS)
-        return campaigns.create(session, request).id
+        corpus = corpora.load_bundled(session).id
+        request = campaigns.Request(name, corpus, targets, seconds=_DEMO_SECONDS, generated=_DEMO_GENERATED)
+        return campaigns.create(session, request, also_known=targets).id
 
 
 def _keep_running(services: list[Service]) -> None:

@@ -1,6 +1,7 @@
 """Starting, pausing and ending campaigns."""
 
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -43,10 +44,10 @@ class Request:
         return self.generated
 
 
-def check(session: Session, request: Request) -> Corpus:
+def check(session: Session, request: Request, also_known: Collection[str] = ()) -> Corpus:
     if (request.trials is None) == (request.seconds is None):
         raise InputError("give either trials or seconds")
-    known = {*_BUILT_IN, *fleet.targets(session)}
+    known = {*_BUILT_IN, *fleet.targets(session), *also_known}
     for target in request.targets:
         check_name("target", target, known)
     try:
@@ -63,9 +64,14 @@ def check(session: Session, request: Request) -> Corpus:
 
 
 def create(
-    session: Session, request: Request, schedule_id: int | None = None, due_at: datetime | None = None
+    session: Session,
+    request: Request,
+    schedule_id: int | None = None,
+    due_at: datetime | None = None,
+    also_known: Collection[str] = (),
 ) -> Campaign:
-    corpus, settings = check(session, request), Settings.from_json(request.fuzzer).to_json()
+    """`also_known` has targets that workers are about to announce."""
+    corpus, settings = check(session, request, also_known), Settings.from_json(request.fuzzer).to_json()
     campaign = Campaign(
         name=request.name or f"{corpus.name} on {', '.join(request.targets)}"[:200],
         corpus=corpus,

@@ -54,6 +54,7 @@ class Hunt:
         self._deadline = time.monotonic() + (plan.request.seconds or math.inf) - self.state.seconds
         #: When each case that had a setback may be tried again.
         self._retry_at: dict[int, float] = {}
+        self._saved = -math.inf
         #: Set it, from a signal handler too, to end the hunt and keep what it has found.
         self.is_stopped = False
 
@@ -75,12 +76,12 @@ class Hunt:
             self.state.error = f"the hunt could not go on: {describe_os_error(error)}"
 
     def _keep_busy(self, pool: WorkerPool[_Job], on_tick: Callable[[], None]) -> None:
-        saved, last = -math.inf, time.monotonic()
+        last = time.monotonic()
         stop = max(last, self._deadline) + _LATE_STOP_SECONDS
         self._deadline = max(last, self._deadline)
         while not self.is_stopped and last < stop and (pool.busy or self._has_work()):
-            if last > saved + _SAVE_SECONDS:
-                saved = last
+            if last > self._saved + _SAVE_SECONDS:
+                self._saved = last
                 self._ledger.save()
             while pool.idle and self._hand_out(pool):
                 pass
@@ -172,7 +173,7 @@ class Hunt:
 
     def _take(self, job: _Job, answer: Any) -> None:
         if isinstance(job, _Check):
-            self.state.lanes[job.target].outage = ""
+            self.state.lanes[job.target].outage, self._saved = "", -math.inf
             if answer:
                 self._take_out_of_service(job.target, answer.cause)
         elif isinstance(job, Waiting):
@@ -220,3 +221,4 @@ class Hunt:
             health.setbacks += 1
             health.next_check = time.monotonic() + filing.pause_after(health.setbacks)
         lane.outage = cause
+        self._saved = -math.inf

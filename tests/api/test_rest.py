@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.cluster import eventually
-from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader
+from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader, write_files
 
 CALM = {"passes": ["split_blocks"], "max_transformations": 5}
 
@@ -49,6 +49,26 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
         'shadefuzz_trials{outcome="ok",target="swiftshader"} 20.0'
         in service.http.get(f"{service.url}/metrics").text
     )
+
+
+def test_a_generated_trial_is_stored_whole_and_replays(service, tmp_path):
+    request = {"targets": ["lavapipe"], "seed": 1, "trials": 12, "fuzzer": CALM}
+    assert (
+        service.post("/schedules", name="s", cron="0 0 29 2 *", campaign=request)["campaign"]["generated"]
+        == 50
+    )
+    campaign = service.ended(
+        service.post("/campaigns", corpus=service.upload("g", FILES), generated=75, **request)["id"]
+    )
+    trials = service.items(f"/campaigns/{campaign['id']}/trials")
+    generated = [trial for trial in trials if trial["shader"] == f"generated-{trial['seed']}"]
+    assert (campaign["generated"], campaign["fuzzer_faults"], len(generated)) == (75, 0, 9)
+    for trial in (min(generated, key=lambda t: t["steps"]), max(generated, key=lambda t: t["steps"])):
+        files = {what: service.http.get(f"/trials/{trial['id']}/{what}").content for what in ("input", "log")}
+        given = write_files(tmp_path, {"trial.shadefuzz": files["input"], "log": files["log"]})
+        shadefuzz("replay", given, tmp_path / "log", "-o", tmp_path / "v.spv")
+        assert hashlib.sha256((tmp_path / "v.spv").read_bytes()).hexdigest() == trial["variant_sha256"]
+    assert " 0 failed" in shadefuzz("run", given, "--target", "reference").stdout
 
 
 def test_an_import_reports_each_file(service, corpus):

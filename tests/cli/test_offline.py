@@ -160,3 +160,10 @@ def test_ctrl_c_stops_a_hunt_and_keeps_what_it_found(tmp_path):
     (finding,) = json.loads(report.read_text())["findings"]
     assert hunt.returncode == 1
     assert (report.parent / finding["bundle"] / "report.md").is_file()
+
+
+def test_a_hunt_needs_no_corpus(tmp_path):
+    words = ("hunt", "--target", "planted", "--config", planted_config(tmp_path), "--trials", 4, "--json")
+    report = json.loads(shadefuzz(*words, "--max-transformations", 0, "-o", tmp_path / "out").stdout)
+    assert (report["outcomes"], report["problems"]) == ({"planted": {"ok": 4}}, [])
+    assert json.loads((tmp_path / "out" / "state.json").read_text())[1]["request"]["generated"] == 50
