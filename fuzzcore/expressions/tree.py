@@ -72,8 +72,9 @@ class DataType(NamedTuple):
             return int.from_bytes(Codec(True, self.width // 8).encode(typical(value)), "little")
         return int(typical(value))
 
-    def filled(self, bits: int) -> Bits:
-        return tuple(part.filled(bits) for part in self.parts) if self.parts else bits
+    def nested(self, numbers: Iterator[int]) -> Bits:
+        """From the bits of its scalars in a row."""
+        return tuple(part.nested(numbers) for part in self.parts) if self.parts else next(numbers)
 
 
 BOOL, UINT = DataType("bool"), DataType("uint", 32)

@@ -15,6 +15,7 @@ from harness.culprits import naming, surroundings
 from harness.culprits.culprit import Culprit
 from harness.culprits.examiner import Examiner, TimeSpentError
 from harness.culprits.graph import Node, ancestors
+from harness.culprits.guessing import explains, with_constant_operands
 from harness.culprits.probing import Fault, faults_among, simplest
 from harness.culprits.tracing import Trace
 from harness.culprits.windows import windows, within_window
@@ -30,6 +31,8 @@ _SPOTS_FOR_EACH_STORE = 2
 _MOST_PIXELS, _MOST_SPOTS = 8, 256
 #: For each spot: the instructions that are tried, and the runs of each.
 _MOST_NODES, _RUNS_OF_EACH = 150, 3
+#: For each spot. Each costs a run of the interpreter.
+_MOST_GUESSES = 4
 
 
 class Attribution(NamedTuple):
@@ -49,10 +52,17 @@ def find_culprits(
     for spot, _, faults in attributions:
         for culprit in (culprit_of(fault, spot) for fault in faults):
             found.setdefault(culprit.key, culprit)
-    others = [_unattributed(spot, stores) for spot, stores, faults in attributions if not faults]
-    for culprit in sorted(others, key=lambda culprit: len(culprit.key)):
-        if not any(surroundings.may_explain(earlier, culprit) for earlier in found.values()):
-            found[culprit.key] = culprit
+    others = [(spot, _constructs_behind(stores)) for spot, stores, faults in attributions if not faults]
+    seen: list[set[str]] = []
+    for spot, constructs in sorted(others, key=lambda other: len(other[1])):
+        # A spot with all the constructs of another is most likely its bug again, in more code.
+        if not any(fewer.issubset(constructs) for fewer in seen):
+            seen.append(set(constructs))
+            key, title = (
+                surroundings.key_within(constructs),
+                surroundings.title_within(constructs, "gives a wrong value"),
+            )
+            found[key] = Culprit(key, title, False, spot.name, spot.number)
     return list(found.values())
 
 
@@ -60,11 +70,8 @@ def culprit_of(fault: Fault, spot: Spot) -> Culprit:
     return Culprit(naming.key_of(fault.expression), naming.title_of(fault), True, spot.name, spot.number)
 
 
-def _unattributed(spot: Spot, stores: list[Node]) -> Culprit:
-    nodes = ancestors(stores, with_branches=True)
-    constructs = surroundings.constructs_of({(node.index, node.instruction): None for node in nodes})
-    title = surroundings.title_within(surroundings.telling(constructs), "gives a wrong value")
-    return Culprit(surroundings.key_within(constructs), title, False, spot.name, spot.number)
+def _constructs_behind(stores: list[Node]) -> list[str]:
+    return surroundings.constructs_of({(node.index, node.instruction): None for node in ancestors(stores)})
 
 
 @collected_afterwards
@@ -82,8 +89,8 @@ def attribute(shader: Shader, spots: Sequence[Spot], examiner: Examiner) -> list
     with contextlib.suppress(TimeSpentError):
         _try(examiner, [(each, ancestors(each.stores)) for each in found])
         # A wrong condition or a stray store spoils values that it is no operand of.
-        rest = [each for each in found if not each.faults]
-        _try(examiner, [(each, trace.steering(each.stores)) for each in rest])
+        _try(examiner, [(each, trace.steering(each.stores)) for each in found if not each.faults])
+        _guess(examiner, shader, [each for each in found if not each.faults])
     return found
 
 
@@ -123,3 +130,17 @@ def _try(examiner: Examiner, suspects: list[tuple[Attribution, Iterable[Node]]])
     simple = dict(zip(own, simplest(examiner, list(own.values())), strict=True))
     for each, nodes in tried:
         each.faults.extend(simple[node] for node in nodes if node in simple)
+
+
+def _guess(examiner: Examiner, shader: Shader, rest: list[Attribution]) -> None:
+    tried = [(each, _chosen(ancestors(each.stores, with_branches=True))) for each in rest]
+    guesses = {node: with_constant_operands(node) for _, nodes in tried for node in nodes}
+    wrong = faults_among(examiner, itertools.chain.from_iterable(guesses.values()))
+    actual = examiner.buffers(shader) if wrong else {}
+    for each, nodes in tried:
+        suspects = [(node, wrong[guess]) for node in nodes for guess in guesses[node] if guess in wrong]
+        for node, fault in suspects[:_MOST_GUESSES] if each.spot.name in actual else ():
+            examiner.check_time()
+            if explains(examiner, shader, each.spot, bytes(actual[each.spot.name]), node, fault):
+                each.faults.extend(simplest(examiner, [fault]))
+                break

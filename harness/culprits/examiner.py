@@ -1,5 +1,6 @@
 """Runs a shader on a target and in the interpreter, and says where the target is wrong."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from harness.targets.base import Options, Target
 _LEAST_RUN_SECONDS = 5.0
 #: A tool may make a module do more steps, as by unrolling, though not many times more.
 _TOOL_STEPS = 4, 20_000
+#: In pixels.
+_SMALL = 256
 
 
 class TimeSpentError(Exception):
@@ -73,6 +76,13 @@ class Examiner:
 
     def interpret(self, shader: Shader) -> Interpretation:
         return interpret(shader, steps=self.steps)
+
+    def buffers(self, shader: Shader) -> Mapping[str, bytes | bytearray]:
+        """What the target computes, for a shader that may be too large to interpret whole."""
+        if self.is_tool and not any(run.draw and math.prod(run.draw.size) > _SMALL for run in shader.runs):
+            outcome = self.examine(shader, self.interpret(shader))
+            return outcome.actual if outcome else {}
+        return self.target.run(shader, self.run_seconds, self.options).buffers or {}
 
     def examine(self, shader: Shader, expected: Interpretation) -> Outcome | None:
         """None if the target gives no result, as when it crashes."""

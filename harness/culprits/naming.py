@@ -1,5 +1,7 @@
 """The key and the title of a fault that stands alone."""
 
+import re
+
 from fuzzcore.expressions.evaluation import evaluate
 from fuzzcore.expressions.tree import (
     DataType,
@@ -9,6 +11,7 @@ from fuzzcore.expressions.tree import (
     is_global,
     is_loaded,
     leaves,
+    operations,
     subtrees,
 )
 from fuzzcore.interpreter.values import scalars, signed
@@ -27,8 +30,12 @@ _NOUNS = {
     "varying": "divergent value",
     "constant": "constant",
     "null": "null constant",
+    "spec": "specialisation constant",
+    "undef": "undefined value",
 }
-_NOUNS |= {"spec": "specialisation constant", "undef": "undefined value"}
+#: The part of an opcode's name that says how it reads its integers.
+_SIGN_MARK = re.compile(r"(?<![A-Z])[SU](?=[A-Z])|Arithmetic|RightLogical")
+_MOVES = ("Composite", "VectorShuffle", "VectorExtract", "VectorInsert")
 _COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
@@ -43,7 +50,24 @@ def key_of(expression: Operation) -> str:
             return f"{node.name}({','.join(dict.fromkeys(forms))})"
         return f"{'Spec' if is_global(node) else ''}{node.name}({','.join(forms)})"
 
+    if _folds_partly_null(expression):
+        # One piece of code folds every operation on vectors, so the operand says more than the opcode.
+        has_floats = expression.operands[-1].type.has_floats
+        return f"{'float' if has_floats else 'integer'} operation on a partly null vector"
     return " ".join((form(expression), *_widths(expression)))
+
+
+def _is_partly_null(node: Expression) -> bool:
+    """Whether it is a constant vector that is put together from nulls and other constants."""
+    if isinstance(node, Leaf) or node.type.kind != "vector":
+        return False
+    sources = {leaf.source for leaf in leaves(node)}
+    only_moves = all(operation.name.startswith(_MOVES) for operation in operations(node))
+    return only_moves and "null" in sources and sources <= {"null", "constant"}
+
+
+def _folds_partly_null(expression: Operation) -> bool:
+    return any(map(_is_partly_null, expression.operands)) and not expression.name.startswith(_MOVES)
 
 
 def _widths(expression: Expression) -> list[str]:
@@ -53,6 +77,8 @@ def _widths(expression: Expression) -> list[str]:
 
 def title_of(fault: Fault) -> str:
     expression = fault.expression
+    if _folds_partly_null(expression):
+        return f"{expression.name} of a constant vector with a null component {_outcome(fault)}"
     if all(isinstance(operand, Leaf) for operand in expression.operands):
         name = f"SpecConstantOp {expression.name}" if is_global(expression) else expression.name
         return f"{name} of {_operands(expression)} {_outcome(fault)}"
@@ -72,7 +98,8 @@ def _formula(node: Expression, names: dict[Leaf, str]) -> str:
 
 def _operands(operation: Operation) -> str:
     """Signedness is named where it is not the operation's own."""
-    own_sign = {"S": "sint", "U": "uint"}.get(operation.name[0]) if operation.name[1].isupper() else None
+    mark = _SIGN_MARK.search(operation.name)
+    own_sign = mark and ("sint" if mark[0] in ("S", "Arithmetic") else "uint")
     phrases = []
     for leaf in operation.operands:
         assert isinstance(leaf, Leaf)

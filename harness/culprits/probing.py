@@ -77,7 +77,7 @@ def simplest(examiner: Examiner, faults: Sequence[Fault]) -> list[Fault]:
     known, setting = _KNOWN.setdefault(target, {}), (target.build.digest, examiner.options)
     if len(known) > _REMEMBERED:
         known.clear()
-    widths = (32, *(width for width in (16, 64) if f"Int{width}" in target.capabilities))
+    widths = (32, *(width for width in (16, 64) if examiner.is_tool or f"Int{width}" in target.capabilities))
     paths = {outline(fault.expression): [fault] for fault in reversed(faults)}
     done: dict[Expression, Fault] = {}
     while pending := [start for start in paths if start not in done]:

@@ -71,7 +71,7 @@ def _instructions(shader: Shader) -> Iterator[tuple[Flow, Instruction]]:
 
 
 def _culprit_within(reduced: Witness) -> Culprit:
-    constructs = surroundings.telling(surroundings.constructs_of(_instructions(reduced.shader)))
+    constructs = surroundings.constructs_of(_instructions(reduced.shader))
     right, wrong = (value if "," in value else value.strip("[]") for value in reduced.values)
     title = surroundings.title_within(constructs, f"gives {wrong} instead of {right}")
     return Culprit(surroundings.key_within(constructs), title, False, reduced.spot.name, reduced.spot.number)

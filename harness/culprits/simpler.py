@@ -5,6 +5,7 @@ becomes 32 bits, a constant becomes a load, and an opcode becomes the first of i
 """
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 
 from fuzzcore.expressions.evaluation import evaluate
 from fuzzcore.expressions.tree import (
@@ -55,6 +56,7 @@ _ACROSS_COMPONENTS = ("Vector", "Composite", "Cross", "Normalize", "Reflect", "R
 _CONVERSIONS = ("UConvert", "SConvert", "FConvert")
 #: These take only some widths.
 _FIXED_WIDTHS = ("Pack", "Unpack", "Find", "BitField", "BitCount", "BitReverse", "Quantize", "Frexp", "Ldexp")
+_FIXED_SIGNS = ("UDiv", "UMod", "UConvert", "ConvertFToU", "IAddCarry", "ISubBorrow", "UMulExt", "Bitcast")
 _DOT_PRODUCTS = ("SDot", "UDot", "SUDot")
 
 
@@ -98,12 +100,14 @@ def simpler(expression: Operation, widths: tuple[int, ...]) -> list[Operation]:
     number = 1 + max(leaf.number for leaf in leaves(expression))
     for node in subtrees(expression):
         found += (replaced(expression, node, other) for other in _stand_ins(node, number))
-    found += _with_other_signs(expression)
     found += (_component(expression, n) for n in range(len(expression.type.parts)))
     for old in dict.fromkeys(s._replace(kind="uint") if s.is_int else s for s in _scalars(expression)):
         for width in widths:
             if _WIDTHS.index(width) < _WIDTHS.index(old.width):
                 found += (_at_width(expression, old, width, resize) for resize in _RESIZINGS)
+    if len(operations(expression)) == 1:
+        # A fold that goes by types, not by its opcode, may need other signs for a sibling or a width.
+        found += [_with_sign(c, kind) for c in found if isinstance(c, Operation) for kind in ("uint", "sint")]
     limit = complexity(expression)
     ranked = {c: complexity(c) for c in found if isinstance(c, Operation) and evaluate(c) is not None}
     return sorted((c for c in ranked if ranked[c] < limit), key=ranked.__getitem__)
@@ -154,19 +158,15 @@ def retyped(type_: DataType, change: Callable[[DataType], DataType]) -> DataType
     return change(type_)
 
 
-def _with_other_signs(expression: Operation) -> Iterator[Expression]:
-    """A fold that goes by types, and not by its opcode, fails alike for the sibling of the other sign."""
-    others: dict[Kind, Kind] = {"uint": "sint", "sint": "uint"}
+def _with_sign(operation: Operation, kind: Kind) -> Expression | None:
+    """With all its integers signed, or all unsigned. None where SPIR-V may not allow that."""
+    if operation.name.startswith(_FIXED_SIGNS + _FIXED_WIDTHS + _DOT_PRODUCTS):
+        return None
 
-    def flip(scalar: DataType) -> DataType:
-        return scalar._replace(kind=others.get(scalar.kind, scalar.kind))
+    def change(scalar: DataType) -> DataType:
+        return scalar._replace(kind=kind) if scalar.is_int else scalar
 
-    if len(operations(expression)) == 1:
-        flipped = rebuilt(expression, lambda _, node: node._replace(type=retyped(node.type, flip)))
-        assert isinstance(flipped, Operation)
-        yield from (
-            flipped._replace(name=name) for name in _EARLIER.get(expression.name, ()) if name[0] == "S"
-        )
+    return rebuilt(operation, lambda _, node: node._replace(type=retyped(node.type, change)))
 
 
 def _component(expression: Expression, n: int) -> Expression | None:
@@ -269,6 +269,8 @@ def _easy_values(type_: DataType) -> list[Bits]:
     if len(set(type_.scalars)) > 1 or scalar.kind == "bool":
         return []
     if scalar.kind == "float":
-        return [type_.filled(scalar.bits_of(number)) for number in (1.0, 2.0, 0.0, -1.0, 0.5, 3.0, -2.0)]
+        return [
+            type_.nested(repeat(scalar.bits_of(number))) for number in (1.0, 2.0, 0.0, -1.0, 0.5, 3.0, -2.0)
+        ]
     top = 1 << scalar.width - 1
-    return [type_.filled(bits) for bits in (1, 2, 0, 3, 2 * top - 1, 2 * top - 2, top, top - 1, 5, 8)]
+    return [type_.nested(repeat(bits)) for bits in (1, 2, 0, 3, 2 * top - 1, 2 * top - 2, top, top - 1, 5, 8)]

@@ -10,7 +10,6 @@ from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.opcodes import ATOMICS, PLAIN_ACCESSES
-from harness.culprits.culprit import Culprit
 from harness.culprits.naming import listed
 
 _PREFIX = "within "
@@ -26,6 +25,7 @@ _BY_OPCODE = {
     **dict.fromkeys(opcodes_in("Derivative"), "a derivative"),
     **dict.fromkeys(opcodes_in("Non-Uniform"), "a subgroup operation"),
 }
+_BY_CONSTRUCT = {"selection": "a branch", "switch": "a switch", "loop": "a loop", "continue": "a loop"}
 _BY_STORAGE_CLASS = {
     StorageClass.Workgroup: "workgroup memory",
     StorageClass.PhysicalStorageBuffer: "a physical pointer",
@@ -39,8 +39,14 @@ def _constructs_at(flow: Flow, instruction: Instruction) -> Iterator[str]:
     opcode, block = instruction.opcode, instruction.block
     if opcode in _BY_OPCODE:
         yield _BY_OPCODE[opcode]
-    if block and flow.constructs(block.function).loops(block):
-        yield "a loop"
+    if block:
+        constructs = flow.constructs(block.function)
+        around = list(constructs.around(block))
+        if opcode == Op.Phi:
+            around += (c for label in instruction.incoming for c in constructs.around(flow.block_at(label)))
+        yield from (_BY_CONSTRUCT[construct.kind] for construct in around)
+        if block.is_loop_header:
+            yield "a loop"
     if opcode == Op.BranchConditional:
         yield "a branch"
     if opcode in PLAIN_ACCESSES:
@@ -60,26 +66,15 @@ def _constructs_at(flow: Flow, instruction: Instruction) -> Iterator[str]:
 
 
 def constructs_of(instructions: Iterable[tuple[Flow, Instruction]]) -> list[str]:
-    return sorted({name for flow, instruction in instructions for name in _constructs_at(flow, instruction)})
+    """Those that say most about the instructions."""
+    names = sorted({name for flow, instruction in instructions for name in _constructs_at(flow, instruction)})
+    return [name for name in names if name not in _COMMON] or names[:1]
 
 
 def key_within(constructs: list[str]) -> str:
     return _PREFIX + ", ".join(constructs or [_NOTHING])
 
 
-def telling(constructs: list[str]) -> list[str]:
-    """Those that say most about a reduced test."""
-    return [name for name in constructs if name not in _COMMON] or constructs[:1]
-
-
 def title_within(constructs: list[str], outcome: str) -> str:
     subject = f"Code with {listed(constructs)}" if constructs else _NOTHING.capitalize()
     return f"{subject} {outcome}"
-
-
-def may_explain(known: Culprit, found: Culprit) -> bool:
-    """Whether a proven culprit could be the cause of one that `find_culprits` could not attribute."""
-    if known.stands_alone or found.stands_alone:
-        return known.key == found.key
-    ours, theirs = (set(c.key.removeprefix(_PREFIX).split(", ")) - {_NOTHING} for c in (known, found))
-    return ours <= theirs

@@ -16,6 +16,12 @@ from harness.reference.lawful import Spot
 _MOST_EVENTS = 1_000_000
 
 
+def pixels_of(shader: Shader, spots: Collection[Spot]) -> list[tuple[int, int]] | None:
+    """Those that a draw has to compute for these spots. None if they are not drawn."""
+    drawn = {name for run in shader.runs if run.draw for name in run.draw.colors.values()}
+    return [spot.pixel for spot in spots if spot.pixel and spot.name in drawn] or None
+
+
 class Trace:
     """The typical run of a shader. Of a draw, only the pixels among `spots`."""
 
@@ -25,9 +31,7 @@ class Trace:
         self._graphs: dict[Lane, Graph] = {}
         #: Who wrote to each word, of whichever buffer. None stands for images and outputs.
         self._writers: dict[int | None, dict[Lane, None]] = {}
-        drawn = {name for run in shader.runs if run.draw for name in run.draw.colors.values()}
-        pixels = [spot.pixel for spot in spots if spot.pixel and spot.name in drawn]
-        interpret(shader, pixels or None, is_thorough=False, steps=steps, observer=self._observer)
+        interpret(shader, pixels_of(shader, spots), is_thorough=False, steps=steps, observer=self._observer)
 
     def _observer(self, site: Site) -> Callable[[Lane], None]:
         result, (first, second) = site.instruction.result, (*site.arguments, 0, 0)[:2]

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from harness.culprits import find_culprits
+from harness.culprits import Culprit, find_culprits, guilty_pass
 from harness.model.signature import MISMATCHED_TYPES
 from harness.reference.arbiter import spots_that_differ
 from harness.system.config import Tools
@@ -20,23 +20,32 @@ def named_cases(case: Case, target: Target, tools: Tools) -> list[Case]:
     if case.failure.kind != "wrong_result":
         failure = case.judge(target).with_backtrace(case.failure, case.variant)
         return [dataclasses.replace(case, failure=failure)]
-    if case.shader.inputs != "generated" or not case.actual:
-        return [case]
-    shader, seconds = case.shader.with_spirv(case.variant), case.qualification.time_limit
-    culprits = find_culprits(shader, wrong_spots(shader, case.actual), target, case.options, tools, seconds)
-    return [dataclasses.replace(case, culprit=culprit) for culprit in culprits] or [case]
+    return [dataclasses.replace(case, culprit=found) for found in _culprits(case, target, tools)] or [case]
+
+
+def _culprits(case: Case, target: Target, tools: Tools) -> list[Culprit]:
+    """In a user's shader, an instruction that is only a victim says less than the steps that led to it."""
+    shader, baseline = case.shader.with_spirv(case.variant), case.qualification.baseline
+    is_generated = shader.inputs == "generated"
+    if case.actual and is_generated:
+        spots = wrong_spots(shader, case.actual)
+    else:
+        spots = spots_that_differ(shader, baseline, case.actual) if baseline and case.actual else []
+    seconds = case.qualification.time_limit
+    found = find_culprits(shader, spots, target, case.options, tools, seconds) if spots else []
+    return [culprit for culprit in found if culprit.stands_alone or is_generated]
 
 
 def attribute(case: Case, context: Context) -> Case:
     target = context.target
     if case.shader.inputs == "generated" and case.failure.kind == "wrong_result":
         case = _with_one_wrong_value(case, context)
-    elif case.failure.kind == "wrong_result":
+    elif case.failure.kind == "wrong_result" and case.culprit is None:
         case = with_lone_culprit(case, context)
     case = dataclasses.replace(case, failure=case.judge(target).with_backtrace(case.failure, case.variant))
     if case.status == "flaky":
         return case
-    case = with_guilty_pass(case, target)
+    case = with_guilty_pass(case, target, context.tools)
     return case if fingerprints_of(case) else _with_suspected_kinds(case, context)
 
 
@@ -54,22 +63,13 @@ def _with_one_wrong_value(case: Case, context: Context) -> Case:
 
 
 def with_lone_culprit(case: Case, context: Context) -> Case:
-    """For a user's shader. An instruction that is only a victim says less than the steps that led to it."""
-    shader, baseline, seconds = (
-        case.shader.with_spirv(case.variant),
-        case.qualification.baseline,
-        case.qualification.time_limit,
-    )
-    spots = spots_that_differ(shader, baseline, case.actual) if baseline and case.actual else []
-    found = (
-        find_culprits(shader, spots, context.target, case.options, context.tools, seconds) if spots else []
-    )
-    return dataclasses.replace(
-        case, culprit=next((culprit for culprit in found if culprit.stands_alone), None)
-    )
+    """For a user's shader. It keeps to the culprit that it has, if that is still among them."""
+    found = _culprits(case, context.target, context.tools)
+    same = (culprit for culprit in found if case.culprit and culprit.key == case.culprit.key)
+    return dataclasses.replace(case, culprit=next(same, found[0] if found else None))
 
 
-def with_guilty_pass(case: Case, target: Target) -> Case:
+def with_guilty_pass(case: Case, target: Target, tools: Tools) -> Case:
     """For a failure that does not say where it is."""
     failure = case.failure
     says_why = (
@@ -82,7 +82,12 @@ def with_guilty_pass(case: Case, target: Target) -> Case:
         judge = dataclasses.replace(case.judge(part), options=options)
         return failure.is_like(judge.failure(spirv, patience_for(case)))
 
-    blame = target.blame(case.variant, case.qualification.time_limit, case.options, fails)
+    seconds = case.qualification.time_limit
+    if case.culprit and case.shader.inputs == "generated":
+        shader = case.shader.with_spirv(case.variant)
+        blame = guilty_pass(shader, case.culprit, target, case.options, tools, seconds)
+    else:
+        blame = target.blame(case.variant, seconds, case.options, fails)
     if blame is None:
         return case
     signature = dataclasses.replace(failure.signature, stage=blame.stage)

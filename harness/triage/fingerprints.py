@@ -3,6 +3,7 @@
 The kinds of step in a log say how we got there, not what is wrong. So they are the last resort.
 """
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
 from harness.model.signature import MISMATCHED_TYPES
@@ -48,6 +49,9 @@ def fingerprints_of(case: Case) -> list[Fingerprint]:
     found = [Fingerprint("offset", signature.offset)] if signature.offset else []
     if culprit and culprit.stands_alone:
         found.append(Fingerprint("culprit", culprit.key))
+        if not case.is_triaged:
+            # With fewer passes its proof may get another key, and this one has to lead there too.
+            found.append(Fingerprint("hint", culprit.key))
     elif signature.stage and (case.failure.kind != "wrong_result" or case.is_triaged):
         found.append(Fingerprint("pass", _stage_and_culprit(case)))
     is_generated = case.shader.inputs == "generated"
@@ -71,6 +75,18 @@ def _hints(case: Case) -> list[Fingerprint]:
     if not hint and not case.log.steps:
         hint = str(case.failure.signature)
     return [Fingerprint("hint", hint)] if hint else []
+
+
+def hints_to_keep(case: Case, earlier: Iterable[Case]) -> tuple[Fingerprint, ...]:
+    """What a case looked like on its way through triage, so that the next like it need not go all the way.
+
+    Surroundings are no hint of a fault that turns out to stand alone. They would hide bugs that need them.
+    """
+    if case.culprit and case.culprit.stands_alone:
+        earlier = (
+            e for e in earlier if e.culprit and e.culprit.stands_alone and e.culprit.key != case.culprit.key
+        )
+    return tuple(dict.fromkeys(f for each in earlier for f in fingerprints_of(each) if f.basis == "hint"))
 
 
 def _stage_and_culprit(case: Case) -> str:

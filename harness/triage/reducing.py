@@ -9,7 +9,7 @@ import contextlib
 import dataclasses
 
 from fuzzcore.reduction.reducer import reduce_module
-from harness.culprits import prove
+from harness.culprits import guilty_pass, prove
 from harness.oracle.judge import Judge
 from harness.oracle.preparing import compile_only
 from harness.system.validator import validate
@@ -82,6 +82,15 @@ def _with_proof(case: Case, context: Context) -> Case:
     results = [other.run(proof.test, OPINION_SECONDS) for other in context.others]
     if any(result.failed for result in results) and not any(r.passed and not r.failed for r in results):
         return case
+    # Cuts may have moved the fault to an earlier pass, and the pass is part of what names the bug.
+    seconds, signature = case.qualification.time_limit, case.failure.signature
+    if signature.stage and (
+        blame := guilty_pass(*proof, context.target, case.options, context.tools, seconds)
+    ):
+        failure = dataclasses.replace(
+            case.failure, signature=dataclasses.replace(signature, stage=blame.stage)
+        )
+        case = dataclasses.replace(case, failure=failure)
     return dataclasses.replace(case, test=proof.test, reduced=proof.test.code.spirv, culprit=proof.culprit)
 
 

@@ -11,7 +11,7 @@ from harness.triage.attributing import attribute
 from harness.triage.case import Case, DismissedError, Stage
 from harness.triage.confirming import confirm
 from harness.triage.context import Budget, Context, KnownFindings
-from harness.triage.fingerprints import Fingerprint, fingerprints_of
+from harness.triage.fingerprints import Fingerprint, hints_to_keep
 from harness.triage.judging import judge
 from harness.triage.recheck import Recheck
 from harness.triage.reducing import reduce
@@ -67,12 +67,14 @@ def triage(
     """Raises `TargetError` or `OSError` if it has to be tried again later, from the latest progress."""
     target = targets[case.target]
     context = Context(target, targets.second_opinions(target), targets.tools, findings, budget, on_progress)
-    build, hints = target.build, list[Fingerprint]()
+    build, earlier = target.build, list[Case]()
     for name, stage in STAGES.items():
         if case.build == build.digest:
             findings.settle(case, target, targets.tools)
         if filing.as_known_hit(case, findings.known):
-            return Triaged(case, is_known=True, hints=tuple(hints), rechecks=findings.rechecks)
+            return Triaged(
+                case, is_known=True, hints=hints_to_keep(case, earlier), rechecks=findings.rechecks
+            )
         if name in case.stages_done and name != "confirm":
             continue
         try:
@@ -84,7 +86,8 @@ def triage(
         if case.build != build.digest:
             return Triaged(case)  # It shows only on a build that has gone, so it is filed as it is.
         case = dataclasses.replace(case, stages_done=tuple(dict.fromkeys((*case.stages_done, name))))
-        hints += [found for found in fingerprints_of(case) if found.basis == "hint" and name != "confirm"]
+        if name != "confirm":
+            earlier.append(case)
         on_progress(case)
     findings.settle(case, target, targets.tools)
-    return Triaged(case, hints=tuple(hints), rechecks=findings.rechecks)
+    return Triaged(case, hints=hints_to_keep(case, earlier), rechecks=findings.rechecks)

@@ -1,6 +1,7 @@
 """A compiler that copies a module, with the bugs that a file names: planted_folds.py BUGS INPUT OUTPUT.
 
-common   BitwiseXor with a constant operand becomes BitwiseOr
+xor      BitwiseXor with a constant operand becomes BitwiseOr
+common   the same, and the other way round; it spoils about a third of all generated programs
 min      SMin of two constants becomes SMax
 pair     Not of an ISub that has no other use becomes SNegate
 reverse  BitReverse becomes Not
@@ -41,8 +42,10 @@ for at, opcode, operands in code:
         open_loops.add(operands[0])
     elif opcode == LABEL:
         open_loops.discard(operands[0])
-    elif "common" in bugs and opcode == XOR and constants & set(operands[2:]):
+    elif {"xor", "common"} & set(bugs) and opcode == XOR and constants & set(operands[2:]):
         become(at, OR)
+    elif "common" in bugs and opcode == OR and constants & set(operands[2:]):
+        become(at, XOR)
     elif "min" in bugs and opcode == EXT_INST and operands[3] == SMIN and constants >= set(operands[4:]):
         words[at + 4] = SMAX
     elif "pair" in bugs and opcode == NOT and operands[2] in differences and mentions[operands[2]] == 2:

@@ -1,7 +1,7 @@
 """An expression as a log holds it: a list of terms, each of which may use those before it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from fuzzcore.expressions.tree import BOOL, UINT, Bits, DataType, Expression, Kind, Leaf, Operation, subtrees
@@ -46,10 +46,6 @@ def type_named(name: str) -> DataType | None:
 
 def flat(bits: Bits) -> tuple[int, ...]:
     return tuple(scalars(bits))
-
-
-def _nested(type_: DataType, numbers: Iterator[int]) -> Bits:
-    return tuple(_nested(part, numbers) for part in type_.parts) if type_.parts else next(numbers)
 
 
 def uniform_leaf(uniforms: Sequence[KnownUniform], number: int) -> Leaf:
@@ -99,7 +95,7 @@ def _node(
             for scalar, bits in zip(type_.scalars, term.literals, strict=False)
         ]
         is_whole = all(fits) and len(term.literals) == len(type_.scalars)
-        return Leaf(type_, _nested(type_, iter(term.literals)), "constant") if is_whole else None
+        return Leaf(type_, type_.nested(iter(term.literals)), "constant") if is_whole else None
     if not term.operands or max(term.operands) >= len(earlier):
         return None
     return Operation(term.name, type_, tuple(earlier[n] for n in term.operands), term.literals)

@@ -2,7 +2,7 @@
 
 from fuzzcore.spirv.binary import read_module
 from harness.bundles.amber_script import running_script
-from harness.culprits import Culprit, find_culprits, may_explain, prove
+from harness.culprits import Culprit, find_culprits, prove
 from harness.model import stored
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
@@ -43,7 +43,7 @@ THREE_BUGS = """
 
 def test_each_bug_of_one_run_gets_its_own_key_and_test(targets, tmp_path):
     shader = compute(tmp_path, THREE_BUGS, (7, 2, 13))
-    with folding(tmp_path, "common", "pair", "reverse") as target:
+    with folding(tmp_path, "xor", "pair", "reverse") as target:
         found = culprits(shader, target)
         assert [(c.key, c.element, c.stands_alone) for c in found] == [
             ("BitwiseXor(const,x)", 0, True),
@@ -63,7 +63,7 @@ def test_each_bug_of_one_run_gets_its_own_key_and_test(targets, tmp_path):
 
 def test_a_wrong_condition_is_blamed_for_what_it_steers(tmp_path):
     shader = compute(tmp_path, "if ((given[0] ^ 3) == 4) made[2] = 9;", (7,))
-    with folding(tmp_path, "common") as target:
+    with folding(tmp_path, "xor") as target:
         assert [(c.key, c.element) for c in culprits(shader, target)] == [("BitwiseXor(const,x)", 2)]
 
 
@@ -71,13 +71,13 @@ def test_a_chain_is_followed_through_calls_variables_and_loops(tmp_path):
     before = "int mixed(int a) { return a ^ 5; }"
     body = "int kept[2] = int[2](1, 2); for (int n = 0; n < given[1]; n++) kept[n] += mixed(given[0] + n);"
     shader = compute(tmp_path, f"{body} made[me] = kept[1] * 3;", (6, 2), before, size=4)
-    with folding(tmp_path, "common") as target:
+    with folding(tmp_path, "xor") as target:
         assert [c.key for c in culprits(shader, target)] == ["BitwiseXor(const,x)"]
 
 
 def test_a_fragment_shaders_culprit_is_proven_in_a_compute_shader(targets, tmp_path):
     shader = fragment(tmp_path, "color = vec4(float(at.x ^ 3) / 8.0, 0, 0, 1);")
-    with folding(tmp_path, "common") as target:
+    with folding(tmp_path, "xor") as target:
         (found,) = culprits(shader, target)
         proof = proven(shader, target, found, targets, tmp_path)
     assert (proof.culprit.key, proof.test.runs[0].draw) == ("BitwiseXor(const,x)", None)
@@ -91,14 +91,12 @@ def test_a_bug_that_needs_its_surroundings_does_not_slip_to_a_common_one(targets
         made[1] = given[0] > 0 ? sum : 1;
     """
     shader = compute(tmp_path, body, (2, 7, 5))
-    with folding(tmp_path, "common", "loop") as target:
+    with folding(tmp_path, "xor", "loop") as target:
         common, other = culprits(shader, target)
         assert (common.stands_alone, other.stands_alone, other.element) == (True, False, 1)
         proof = proven(shader, target, other, targets, tmp_path)
-    assert proof.culprit.key == "within a loop"
+    assert proof.culprit.key == other.key == "within a loop"
     assert proof.culprit.title.startswith("Code with a loop gives ")
-    assert may_explain(proof.culprit, other)
-    assert not may_explain(proof.culprit, common)
     assert length(proof) <= 16
 
 
@@ -114,12 +112,12 @@ def test_there_is_no_proof_of_what_is_right_or_undefined(targets, tmp_path):
     right = compute(tmp_path, "made[0] = given[0] ^ 3;", (7,))
     assert prove(right, "made", 0, targets["swiftshader"], (), Tools(), SECONDS) is None
     undefined = compute(tmp_path, "int unset; made[0] = unset + 1;", (7,))
-    with folding(tmp_path, "common") as target:
+    with folding(tmp_path, "xor") as target:
         assert prove(undefined, "made", 0, target, (), Tools(), SECONDS) is None
 
 
 def test_with_no_time_it_gives_the_whole_shader(tmp_path):
     shader = compute(tmp_path, "made[0] = given[0] ^ 3;", (7,))
-    with folding(tmp_path, "common") as target:
+    with folding(tmp_path, "xor") as target:
         proof = prove(shader, "made", 0, target, (), Tools(), 0)
         assert len(target.run(proof.test, SECONDS).failed) == 1
