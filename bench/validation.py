@@ -13,12 +13,15 @@ from fuzzcore import InputError
 from harness.model.shader import Shader
 from harness.readers.inputs import read_shader
 from harness.system.config import Config, Tools
+from harness.system.validator import validate
+from harness.targets.optimiser import OptimiserTarget
 from harness.targets.registry import Targets
 from harness.targets.vulkan import VulkanTarget
 from harness.trials.generated import generated_shader
 from tests.support import corpora, hardware
 
 _MESSAGE = re.compile(r"Validation Error: \[ (\S+) \].*?MessageID = \w+ \| (.*)")
+_AFTER_FOLDING = "VUID-VkPipelineShaderStageCreateInfo-pSpecializationInfo-06719"
 #: A software driver that says that it is a GPU, so that its work is cut into slices.
 _STAND_IN = "stand-in"
 
@@ -41,6 +44,14 @@ def validated(name: str, targets: Targets) -> VulkanTarget:
     return target
 
 
+def _is_broken_by_folding(spirv: bytes) -> bool:
+    """The layers fold specialisation constants with spirv-opt, and then validate what that made."""
+    passes = ("--freeze-spec-const", "--fold-spec-const-op-composite")
+    optimiser = OptimiserTarget("layers", Tools(), "spirv-opt", {}, None)
+    status = optimiser.translate(spirv, 60, passes).result.status
+    return validate(Tools(), spirv).is_valid and status == "invalid_output"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=500, help="generated programs on each target")
@@ -54,7 +65,11 @@ def main() -> None:
     def run(target: VulkanTarget, kind: str, name: str, shader: Shader) -> int:
         result = target.run(shader, 60)
         messages = dict(_MESSAGE.findall(result.output))
-        tally[target.name, kind, "validation error" if messages else result.status] += 1
+        outcome: str = result.status
+        if _AFTER_FOLDING in messages and _is_broken_by_folding(shader.code.spirv):
+            del messages[_AFTER_FOLDING]
+            outcome = "valid, but broken by the layers' own spirv-opt"
+        tally[target.name, kind, "validation error" if messages else outcome] += 1
         if result.status not in ("ok", "unsupported"):
             print(
                 f"{target.name}: {name}: {result.status}: {result.message} {result.output[-200:]}", flush=True

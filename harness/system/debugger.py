@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import re
 import shutil
@@ -20,6 +21,8 @@ _SAMPLES, _SAMPLE_FILE, _SAMPLE_MARK = 24, "samples", "--- sample ---"
 _BETWEEN_SAMPLES = 0.007
 _DEBUGGER_SECONDS = 30
 _WAITING = re.compile(r"futex|_wait|poll|nanosleep|syscall")
+#: Where our runner calls the driver. The frames outside it are ours.
+_OUR_CALL = re.compile(r"^ffi_call|_cffi_backend|libffi")
 _SETTINGS = (
     "auto-load off",
     "debuginfod enabled off",
@@ -87,7 +90,7 @@ def shared_frames(log: str) -> str:
         if len(set(names)) > 1:
             break
         shared.append(names[0])
-    return _numbered(shared[::-1])
+    return _numbered(list(dict.fromkeys(reversed(shared))))
 
 
 def _busy_stack(text: str) -> list[re.Match[str]]:
@@ -116,4 +119,5 @@ def _named(frame: re.Match[str], place_of: Callable[[int], str]) -> str:
 
 
 def _numbered(names: Sequence[str]) -> str:
-    return "\n".join(f"#{n} {name}" for n, name in enumerate(names))
+    own = itertools.takewhile(lambda name: not _OUR_CALL.search(name), names)
+    return "\n".join(f"#{n} {name}" for n, name in enumerate(own))
