@@ -66,7 +66,7 @@ look() {
     else
         # A second driver is a second opinion, so it comes along where there is one to be had.
         need "a software driver: lavapipe or SwiftShader" mesa-vulkan-drivers has_a_driver
-        want mesa-vulkan-drivers has_lavapipe || true
+        ! has_a_driver || want mesa-vulkan-drivers has_lavapipe || true
         want chromium-common has_swiftshader || true
     fi
 }

@@ -20,7 +20,16 @@ from store.models import Campaign, Corpus, Lane, Work
 
 ACTIVE = ("queued", "running", "paused")
 #: A campaign may name these before any worker has announced them, and then waits for one.
-_BUILT_IN = ("swiftshader", "lavapipe", "spirv-opt", "spirv-cross")
+_BUILT_IN = (
+    "swiftshader",
+    "lavapipe",
+    "spirv-opt",
+    "spirv-cross",
+    "naga",
+    "radv-polaris10",
+    "radv-vega10",
+    "radv-navi21",
+)
 
 
 @dataclass(frozen=True)

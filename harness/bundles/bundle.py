@@ -11,7 +11,7 @@ from pathlib import Path
 from fuzzcore import InputError
 from harness.bundles import amber_script
 from harness.bundles.amber_pipeline import InexpressibleError
-from harness.bundles.report import assembly_diff, report
+from harness.bundles.report import CONFIG_FILE, assembly_diff, report
 from harness.model import limits, pictures, stored
 from harness.oracle.comparison import values_at
 from harness.oracle.preparing import compile_only
@@ -38,6 +38,8 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
         "output.txt": case.failure.output.encode(),
         "message.txt": case.failure.message.encode(),
     } | _results(case)
+    if case.config:
+        files[CONFIG_FILE] = case.config.encode()
     no_script = ""
     if case.commands:
         files["repro.sh"] = _shell_script(case).encode()

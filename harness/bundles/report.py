@@ -17,6 +17,7 @@ HEADLINES = {
     "invalid_output": "writes invalid output",
     "rejected": "refuses a valid module",
 }
+CONFIG_FILE = "target.toml"
 _MOST_LINES = 150
 _MOST_STEPS = 30
 
@@ -61,6 +62,7 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
         "\n".join(
             [
                 f"- Target: {case.target}, {code_span(case.version)} (build {case.build})",
+                *([f"- Environment: {code_span(_assignments(case))}"] if case.env else []),
                 f"- Shader: {code_span(case.shader_name)}",
                 f"- Status: {case.status}; {case.reason}",
                 *(
@@ -92,6 +94,10 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
     return "\n\n".join(parts) + "\n"
 
 
+def _assignments(case: Case) -> str:
+    return shlex.join(f"{name}={value}" for name, value in case.env.items())
+
+
 def _common_ways(case: Case) -> list[str]:
     if case.shown_by is None:
         return []
@@ -105,10 +111,16 @@ def _instructions(case: Case, files: Collection[str], no_script: str) -> list[st
     if "repro.sh" in files:
         commands.append("sh repro.sh")
         words = [f"It runs {code_span(shlex.join(case.commands[0]))}."]
+    if case.config and not case.target_runs:
+        words = [f"The driver only has to make the pipeline. `{CONFIG_FILE}` has its path and environment."]
+        if "repro.amber" in files:
+            words.append("`repro.amber` makes the same pipeline, on a device that can run it.")
+        return [code_block(f"shadefuzz repro . --config {CONFIG_FILE}", "sh"), *words]
+    before = f"env {_assignments(case)} " if case.config and case.env else ""
     for script in [name for name in ("reduced.amber", "repro.amber") if name in files]:
         version = max(code.spirv[5] for code in case.shader.codes.values())
         commands.append(
-            f"amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} {script}"
+            f"{before}amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} {script}"
         )
     if "reduced.amber" in files:
         words.append("`reduced.amber` is well defined, and expects what every correct driver gives.")

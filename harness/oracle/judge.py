@@ -23,6 +23,8 @@ WRONG_RESULT = Signature(message="wrong result")
 #: A hang is believed only if it outlasts this many time limits.
 PATIENCE = 4
 _DEBUGGER_SECONDS = 30
+#: The share of the time limit after which a compiler that hangs is taken to be in its loop.
+_SAMPLED_AFTER = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,22 @@ class Failure:
         ours, theirs = self.signature, other.signature
         if ours.assertion or theirs.assertion:
             return ours.assertion == theirs.assertion
-        if self.kind != "hang" and ours.function and theirs.function:
+        if ours.function and theirs.function:
             return ours.function == theirs.function
         return (ours.signal, ours.message) == (theirs.signal, theirs.message)
 
     @property
+    def is_stuck_compiling(self) -> bool:
+        """Unlike a hang of the shader, this is a loop in the target's own code."""
+        return self.kind == "hang" and self.phase == "compile"
+
+    @property
+    def may_have_frames(self) -> bool:
+        return (self.kind == "crash" and not self.signature.assertion) or self.is_stuck_compiling
+
+    @property
     def lacks_backtrace(self) -> bool:
-        signature = self.signature
-        return self.kind == "crash" and not (signature.assertion or signature.frames or signature.offset)
+        return self.may_have_frames and not (self.signature.frames or self.signature.offset)
 
 
 class UnwellError(TargetError):
@@ -97,11 +107,14 @@ class Judge:
         return None
 
     def with_backtrace(self, failure: Failure, spirv: bytes) -> Failure:
-        """Runs a crash again under gdb, if that is installed and the crash did not say where it was."""
+        """Runs it again under gdb, if that is installed and the failure did not say where it was."""
         if not failure.lacks_backtrace or failure.doubt:
             return failure
-        seconds = self.qualification.time_limit + _DEBUGGER_SECONDS
-        backtrace = self.target.backtrace(self.shader.with_spirv(spirv), seconds, self.options)
+        shader, limit = self.shader.with_spirv(spirv), self.qualification.time_limit
+        if failure.kind == "hang":
+            backtrace = self.target.hang_backtrace(shader, _SAMPLED_AFTER * limit, self.options)
+        else:
+            backtrace = self.target.backtrace(shader, limit + _DEBUGGER_SECONDS, self.options)
         return dataclasses.replace(
             failure,
             signature=failure.signature.with_frames(signatures.own_frames(backtrace)),

@@ -17,6 +17,8 @@ _STATEMENTS = tuple(
         r"(runtime error: .*)",
         r"panicked at (?:'(.*)', |.*\n(.*))",
         r"(LLVM ERROR: .*)",
+        r"ACO ERROR:\s+In file .*\n\s*([^:\n]+)",
+        r"(NIR validation failed.*)",
         r"^\s*what\(\):\s*(.+)",
         r"(?:ABORT|UNREACHABLE|UNIMPLEMENTED|UNSUPPORTED|FATAL|ASSERT\w*)\b[: ]*(.+)",
         r"(?:There was a compiler error|threw an exception): (.+)",
@@ -25,6 +27,14 @@ _STATEMENTS = tuple(
 )
 #: The C library's complaints about the heap come long after the fault, and vary with the heap.
 _HEAP_DAMAGE = re.compile(r"^(?:free|malloc|realloc|munmap_chunk)\(\): |^double free|^corrupted ", re.M)
+#: Rust's and Python's reports end with the first cause.
+_CHAIN_OF_CAUSES = re.compile(r"^\s*(?:Caused by|Traceback \(most recent)", re.M)
+#: A line that says only that something failed, or where, or that introduces the next.
+_HEADING = re.compile(
+    r"(?:\W|\d|\b(?:errors?|fatal|failed|failure|validation|compil\w+|shader|generated|internal|aborting)\b)*"
+    r"|.*:|In file \S+",
+    re.I,
+)
 _SANITIZER = re.compile(r"ERROR: (\w+Sanitizer): ([\w-]+)")
 _PLUMBING = re.compile(
     r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|"
@@ -64,9 +74,17 @@ def signature(result: Result) -> Signature:
         return Signature(message=_complaint(message))
     if result.status == "crash":
         return _of_crash(output, message)
-    lines = [line for line in output.splitlines() if line.strip()]
-    complaint = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
-    return Signature(message=_stated(output) or normalised(complaint) or message)
+    return Signature(message=_stated(output) or normalised(_cause_in(output)) or message)
+
+
+def _cause_in(output: str) -> str:
+    """The line of a refusal that says most about why."""
+    lines = [line.strip() for line in output.splitlines() if re.search(r"\w", line)]
+    telling = [line for line in lines if not _HEADING.fullmatch(line)]
+    if not telling or _CHAIN_OF_CAUSES.search(output):
+        return (telling or lines or [""])[-1]
+    first = next((n for n, line in enumerate(lines) if "error" in line.lower()), len(lines))
+    return next((line for line in lines[first:] if line in telling), telling[-1])
 
 
 def _of_crash(output: str, signal: str) -> Signature:

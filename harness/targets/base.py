@@ -109,6 +109,10 @@ class Target(abc.ABC):
         """What a maintainer runs to see a failure with the bare tools. A driver has none."""
         return ()
 
+    def config_text(self) -> str:
+        """A config file that defines it, for a driver. A program's `commands` say as much."""
+        return ""
+
     def only_pixels(self, pixels: Sequence[tuple[int, int]]) -> "Target":
         raise InputError("it is for --target reference", place="--pixel")
 

@@ -1,6 +1,7 @@
 """A Vulkan driver, which runs shaders or only compiles them."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import time
@@ -97,6 +98,14 @@ class VulkanTarget(ServedTarget):
         limits = greeting["limits"]
         return found | {"limits": " ".join(f"{name}={_word(limits[name])}" for name in device_limits.SHOWN)}
 
+    def config_text(self) -> str:
+        settings = {"kind": self.kind, "icd": self.icd, "device": self.device, "mode": self.mode}
+        settings |= dataclasses.asdict(self.rules)
+        lines = [f"[targets.{_quoted(self.name)}]"]
+        lines += [f"{name} = {_quoted(value)}" for name, value in settings.items() if value]
+        lines += [f"env.{_quoted(name)} = {_quoted(value)}" for name, value in self.env.items()]
+        return "\n".join(lines) + "\n"
+
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         if shader.cannot_run:
             return Result("unsupported", shader.cannot_run)
@@ -169,6 +178,11 @@ class VulkanTarget(ServedTarget):
         ]
         names = (library, "libLLVM", "libnvidia-glvkspirv", "libnvidia-gpucomp")
         return [file for file in self._greeting["libraries"] if Path(file).name.startswith(names)]
+
+
+def _quoted(text: str) -> str:
+    """TOML's strings are JSON's, but for DEL."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _word(limit: int | list[int]) -> str:

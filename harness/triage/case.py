@@ -43,6 +43,11 @@ class Case:
     target_kind: str = "vulkan"
     #: The commands that show the failure with the bare tools, for a target that is a program.
     commands: tuple[tuple[str, ...], ...] = ()
+    #: The variables that the target ran with, and the config file that makes such a target, for a driver.
+    env: dict[str, str] = field(default_factory=dict)
+    config: str = ""
+    #: False for a driver that was only given pipelines to make.
+    target_runs: bool = True
 
     stages_done: tuple[Stage, ...] = ()
     status: Status = "unconfirmed"
@@ -132,5 +137,8 @@ def new_case(
         build.digest,
         target.kind,
         target.commands(judge.shader.code.spirv, judge.options),
+        dict(target.env),
+        target.config_text(),
+        target.runs_shaders,
         actual=actual if failure.kind == "wrong_result" else None,
     )

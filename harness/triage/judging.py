@@ -101,6 +101,8 @@ def _of_failure_while_running(case: Case, context: Context) -> Case:
 
 
 def _of_hang(case: Case, context: Context) -> Case:
+    if case.failure.is_stuck_compiling and not case.failure.lacks_backtrace:
+        return case.with_status("confirmed", "a valid module keeps it in one function every time")
     if not case.log.steps and case.shader.inputs != "generated":
         return case.with_status(
             "unconfirmed", "another driver is quick with it, but the target may only be slow"

@@ -1,6 +1,7 @@
 """Whether a finding's reproducer shows its bug, perhaps on another build or another target."""
 
 import dataclasses
+import shlex
 from typing import NamedTuple
 
 from harness.culprits import prove
@@ -44,7 +45,13 @@ def recheck(case: Case, target: Target, tools: Tools) -> Recheck:
             return answers[0]._replace(fingerprints=_by_culprit(case, small, tools))
     if not answers or answers[0].answer != "fails":
         answers.append(_of_variant(case, judge))
-    return min(answers, key=lambda found: ("fails", "cannot tell", "passes").index(found.answer))
+    best = min(answers, key=lambda found: ("fails", "cannot tell", "passes").index(found.answer))
+    missing = [f"{name}={value}" for name, value in case.env.items() if name not in target.env]
+    if missing and best.answer != "fails":
+        return best._replace(
+            reason=f"{best.reason}, without the {shlex.join(missing)} that it was found with"
+        )
+    return best
 
 
 def _by_culprit(case: Case, judge: Judge, tools: Tools) -> tuple[Fingerprint, ...]:
@@ -99,7 +106,7 @@ def _once(case: Case, judge: Judge, spirv: bytes) -> Recheck:
 def _is_same_bug(case: Case, failure: Failure, is_same_build: bool) -> bool:
     """An offset can be compared only within a build. Across builds, the signal has to do."""
     ours, theirs = case.failure.signature.offset, failure.signature.offset
-    if ours and theirs and case.failure.kind == "crash":
+    if ours and theirs:
         if is_same_build and ours != theirs:
             return False
     return case.failure.is_like(failure)

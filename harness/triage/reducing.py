@@ -10,7 +10,7 @@ import dataclasses
 
 from fuzzcore.reduction.reducer import reduce_module
 from harness.culprits import guilty_pass, prove
-from harness.oracle.judge import Judge
+from harness.oracle.judge import PATIENCE, Judge
 from harness.oracle.preparing import compile_only
 from harness.system.validator import validate
 from harness.triage.case import Case
@@ -29,7 +29,7 @@ def reduce(case: Case, context: Context) -> Case:
                 for spirv in (case.variant, case.reduced)
             )
             case = dataclasses.replace(case, translated=translated, reduced_translated=reduced)
-    elif case.failure.kind != "hang" and case.status != "flaky":
+    elif (case.failure.kind != "hang" or case.failure.is_stuck_compiling) and case.status != "flaky":
         case = _with_smallest_module(case, context)
     return dataclasses.replace(
         case, commands=target.commands(case.smallest, case.options), shown_by=_shown_by(case, context)
@@ -59,6 +59,8 @@ def _with_smallest_module(case: Case, context: Context) -> Case:
             bisect.bisect(accepted, False, 1, key=lambda m: not shows(case, judge, m, is_exact=True)) :
         ]
         reduce_further(is_exact=True)
+    if case.failure.kind == "hang" and not case.failure.is_like(judge.failure(accepted[-1], PATIENCE)):
+        return case
     return dataclasses.replace(case, reduced=accepted[-1] if len(accepted) > 1 else None)
 
 

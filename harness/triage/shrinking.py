@@ -19,6 +19,8 @@ from harness.triage.context import Context
 _FLAKY_TRIES = 6
 #: While a hang is shrunk, each test that still hangs takes this share of the time limit.
 _HANG_PATIENCE = 0.4
+#: A compiler's takes less, since its backtrace shows afterwards whether it was stuck or only slow.
+_COMPILER_PATIENCE = 0.15
 
 
 class BudgetSpentError(Exception):
@@ -36,11 +38,13 @@ def stopping_after(seconds: float) -> Callable[[], None]:
 
 
 def patience_for(case: Case) -> float:
+    if case.failure.is_stuck_compiling and not case.failure.lacks_backtrace:
+        return _COMPILER_PATIENCE
     return _HANG_PATIENCE if case.failure.kind == "hang" else 1
 
 
 def shows(case: Case, judge: Judge, spirv: bytes, is_exact: bool) -> bool:
-    """Whether the module fails as the case does. If it `is_exact`, a crash has to be in the same place.
+    """Whether the module fails as the case does. If it `is_exact`, it has to be in the same place.
 
     An outage makes every module fail, or every module pass. So whatever could be one is checked by a control.
     """
@@ -60,8 +64,7 @@ def shrink(case: Case, context: Context) -> Case:
     """A backtrace for every test costs too much, unless the crash has slipped to another place."""
     check_budget = stopping_after(context.budget.shrinking)
     shrunk = _Shrinker(case, context, check_budget, is_exact=False).run()
-    has_frames = case.failure.kind == "crash" and not case.failure.signature.assertion
-    if has_frames and case.status != "flaky":
+    if case.failure.may_have_frames and case.status != "flaky":
         if not shows(shrunk, shrunk.judge(context.target), shrunk.variant, is_exact=True):
             context.on_progress(case)
             return _Shrinker(case, context, check_budget, is_exact=True).run()

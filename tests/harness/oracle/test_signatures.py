@@ -115,3 +115,34 @@ def test_a_crash_is_placed_by_its_innermost_function_whoever_called_it():
     inner = "opt::Loop::IsLCSSA"
     assert place(inner, "opt::PeelingPass::Process") == place(inner, "opt::UnswitchPass::Process") == inner
     assert place("opt::Instruction::GetOperand", "opt::Manager::WhileEachUser", inner, "main") == inner
+
+
+NAGA = """Validation Error
+
+Caused by:
+  In wgpuDeviceCreateShaderModule
+
+Shader validation error: Function [0] 'main' is invalid
+  ┌─ :1:1
+  │
+      Expression [475] is invalid
+        Operation Negate can't work with [474]
+"""
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        (NAGA, "Operation Negate can't work with [N]"),
+        ("Validation Error\n  phi 12 has no block\n  in main\n", "phi N has no block"),
+        (
+            "compiling\nerror: no registers left\nerror: so no code\n2 errors generated.",
+            "error: no registers left",
+        ),
+        ("reading\nbad operand %7\nCompilation failed.", "bad operand ID"),
+        ("ACO ERROR:\n    In file a/b.cpp:8\n    Wrong operand size: v1: %3 = v_mov", "Wrong operand size"),
+        ("error\n", "error"),
+    ],
+)
+def test_a_refusal_is_named_by_its_cause_and_not_its_heading(output, expected):
+    assert str(signatures.signature(Result("error", "exit status 1", output))) == expected
