@@ -38,6 +38,8 @@ class Index:
         self.declarations: dict[tuple[int, Id, tuple[int, ...]], list[Id]] = {}
         self._users: dict[Id, dict[Instruction, None]] = {}
         self._annotations: dict[Id, list[Instruction]] = {}
+        #: The answers of `decoration`, for the ids that it was asked about since an annotation last changed.
+        self._decorated: dict[Id, dict[tuple[int, int | None], tuple[int, ...]]] = {}
         self._by_opcode: dict[int, dict[Instruction, None]] = {}
         self._by_type: dict[Id, list[Instruction]] = {}
         self._index_original()
@@ -97,6 +99,7 @@ class Index:
         if instruction.block is not None:
             self._by_opcode.setdefault(instruction.opcode, {})[instruction] = None
         elif instruction.opcode in ANNOTATIONS:
+            self._decorated.clear()
             for target in _annotated(instruction):
                 self._annotations.setdefault(target, []).append(instruction)
 
@@ -107,6 +110,7 @@ class Index:
         if instruction.block is not None:
             del self._by_opcode[instruction.opcode][instruction]
         elif instruction.opcode in ANNOTATIONS:
+            self._decorated.clear()
             for target in _annotated(instruction):
                 self._annotations[target].remove(instruction)
 
@@ -221,11 +225,12 @@ class Index:
 
     def decoration(self, id_: Id, kind: int, member: int | None = None) -> tuple[int, ...] | None:
         """The parameters of a decoration on an id or on a struct's member, or None if it is not there."""
-        if id_ in self._annotations:
-            for on_member, decoration, parameters in self._decorations(id_):
-                if decoration == kind and on_member == member:
-                    return parameters
-        return None
+        if id_ not in self._annotations:
+            return None
+        if id_ not in self._decorated:
+            found = list(self._decorations(id_))[::-1]
+            self._decorated[id_] = {(decoration, on): parameters for on, decoration, parameters in found}
+        return self._decorated[id_].get((kind, member))
 
     def is_decorated(self, id_: Id, kind: int) -> bool:
         """Whether the id, or any member of it, has the decoration."""

@@ -1,14 +1,16 @@
 """A buffer's block, which gains members while the program is written and is declared at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.generator import types
 from fuzzcore.generator.builder import Builder
-from fuzzcore.generator.layouts import Layout, Placed, round_up, scalar_offsets
+from fuzzcore.generator.layouts import Layout, Placed, round_up, scalars_of
 from fuzzcore.generator.policy import Policy
 from fuzzcore.generator.resources import UNWRITTEN, Kind, Resource
+from fuzzcore.interpreter.pointers import part_at
 from fuzzcore.interpreter.storage import Codec
-from fuzzcore.interpreter.values import Value, scalars
+from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import Capability, Decoration, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -62,6 +64,7 @@ class Buffer:
         #: With more than one, they are aliases.
         self.variables: list[Id] = [builder.fresh()]
         self.decorations: list[int] = []
+        self.address_at: tuple[str, int] | None = None
         self.members: list[Placed] = []
         self.offsets: list[int] = []
         self._contents: list[Sequence[Value] | None] = []
@@ -134,18 +137,35 @@ class Buffer:
         for variable in self.variables if self.kind != "ADDRESSED" else ():
             builder.global_variable(self.storage, builder.type(block.type), id_=variable)
             if self.kind != "PUSH_CONSTANT":
-                builder.decorate(variable, Decoration.DescriptorSet, 0)
-                builder.decorate(variable, Decoration.Binding, binding)
+                builder.bind(variable, binding)
             for decoration in dict.fromkeys(self.decorations):
                 builder.decorate(variable, decoration)
-        data, words = bytearray([UNWRITTEN]) * (block.size + -block.size % 4), set[int]()
+        data, words, facts = bytearray([UNWRITTEN]) * round_up(block.size, 4), set[int](), list[UniformFact]()
+        slot = None if self.kind == "PUSH_CONSTANT" else (0, binding)
+        for path, offset, scalar, value in self._scalars():
+            if self._is_written:
+                words.update(range(offset & ~3, offset + scalar.width // 8, 4))
+            if value is not None:
+                data[offset : offset + scalar.width // 8] = Codec.of(scalar).encode(value)
+                if self.kind in ("UNIFORM_BUFFER", "PUSH_CONSTANT"):
+                    facts.append(UniformFact(slot, path, scalar.encode(value)))
+        checked, address_at = tuple(sorted(words)), self.address_at
+        return Resource(
+            self.name,
+            self.kind,
+            bytes(data),
+            binding,
+            has_floats,
+            checked,
+            address_at=address_at,
+            facts=tuple(facts),
+        )
+
+    def _scalars(self) -> Iterator[tuple[tuple[int, ...], int, Type, Value]]:
+        """The indices, the offset, the type and the value of each, or None for a value."""
         for member, (placed, contents) in enumerate(zip(self.members, self._contents, strict=True)):
-            places = list(scalar_offsets(placed.type, 0, placed.matrix))
             for n, start in enumerate(self.starts(member)):
-                for (offset, scalar), value in zip(
-                    places, scalars(contents[n % len(contents)]) if contents else (), strict=False
-                ):
-                    data[start + offset : start + offset + scalar.width // 8] = Codec.of(scalar).encode(value)
-                for offset, scalar in places if self._is_written else ():
-                    words.update(range(start + offset & ~3, start + offset + scalar.width // 8, 4))
-        return Resource(self.name, self.kind, bytes(data), binding, has_floats, tuple(sorted(words)))
+                prefix = (0, n, member) if self.records else (member,)
+                for path, scalar, offset in scalars_of(placed.type, (), start, placed.matrix):
+                    value = part_at(contents[n % len(contents)], path) if contents else None
+                    yield prefix + path, offset, scalar, value

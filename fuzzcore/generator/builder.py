@@ -1,7 +1,8 @@
 """Writes a new module's words from front to back. The editor would keep analyses that nobody asks for."""
 
+import contextlib
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fuzzcore.analysis.index import GLSL
 from fuzzcore.generator.layouts import LaidOut
@@ -68,6 +69,10 @@ class Builder:
 
     def decorate_member(self, id_: Id, member: int, *decoration: int) -> None:
         self._annotations += _words(Op.MemberDecorate, id_, member, *decoration)
+
+    def bind(self, variable: Id, binding: int) -> None:
+        self.decorate(variable, Decoration.DescriptorSet, 0)
+        self.decorate(variable, Decoration.Binding, binding)
 
     # Types, constants and global variables
 
@@ -173,6 +178,16 @@ class Builder:
     def do_first(self, opcode: int, *operands: int) -> None:
         """At the start of the entry point, which is the function that was begun first."""
         self._open[0].prologue += _words(opcode, *operands)
+
+    @contextlib.contextmanager
+    def in_prologue(self) -> Iterator[None]:
+        """What is emitted meanwhile goes to the start of the current function, and so dominates all of it."""
+        function = self._open[-1]
+        body, function.body = function.body, function.prologue
+        try:
+            yield
+        finally:
+            function.body = body
 
     @property
     def label(self) -> Id:

@@ -139,7 +139,7 @@ class Vertex(_Draw):
     def begin(self, number: Id) -> None:
         _pass_position(self.builder)
 
-    def finish(self, entry: Id) -> tuple[bytes, list[Resource], list[Slot]]:
+    def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource], list[Slot]]:
         resources, slots = self._attachments()
         copier = Builder(0)
         main, _ = copier.begin_function(VOID, ())
@@ -180,7 +180,7 @@ class Fragment(_Draw):
         variable = self._input(type_, samples) if is_plain else None
         return variable and self.builder.emit(Op.Load, type_, variable)
 
-    def finish(self, entry: Id) -> tuple[bytes, list[Resource], list[Slot]]:
+    def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource], list[Slot]]:
         resources, slots = self._attachments()
         feeder = Vertex(Builder(0), self.policy)
         builder = feeder.builder

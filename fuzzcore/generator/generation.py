@@ -52,12 +52,13 @@ class Generation:
         #: The places that every function can reach, and inputs that have parts.
         self.global_places: list[Place] = []
         self.tables: list[Place] = []
-        self.buffers: list[Buffer] = [*self.stage.buffers, *self.inputs.buffers]
+        self.mutable = Buffer(self.builder, policy, "memory", "STORAGE_BUFFER", policy.invocations, True)
+        self.buffers: list[Buffer] = [*self.stage.buffers, *self.inputs.buffers, self.mutable]
         #: Each takes a binding, and declares a resource that is no buffer.
         self.finishers: list[Callable[[int], Resource]] = []
         self.needs: list[str] = []
         self.sources: list[Source] = [self._earlier, self._register, self._loaded, self._loaded]
-        self._reuse, self._indirection = rng.choice((10, 35, 60)), rng.choice((0, 0, 10, 40))
+        self._reuse, self._indirection = rng.choice((10, 35, 60)), rng.choice((0, 0, 0, 0, 10, 30))
         self._forms = rng.choice(("cuv", "cuv", "cuuv", "cccu", "cvv", "ccccccccu", "ccsu", "csssuv"))
         self._is_indexing = False
 
@@ -86,6 +87,11 @@ class Generation:
         self._is_indexing = False
         return found
 
+    def first_number(self) -> Id:
+        """For a function that has just begun."""
+        with self.builder.in_prologue():
+            return self.stage.number()
+
     def own_number(self) -> Expression:
         return Expression(UINT, range(self.policy.invocations), id_=self.scope.number)
 
@@ -95,12 +101,15 @@ class Generation:
             for source in rng.shuffled(self.sources):
                 if found := source(type_, must_know):
                     return found
+        # A constant, a specialisation constant, a uniform input or a varying one.
         form = self._forms[rng.below(len(self._forms))]
-        if form in "uv":
+        if form in "uv" and draw is None and rng.percent(self.policy.pooled):
+            found = self.inputs.pooled(self.scope.pool, type_, self.numbers.any, is_uniform=form == "u")
+        elif form in "uv" and (draw is None or rng.coin()):
             found = self.inputs.value(type_, draw or self.numbers.any, is_uniform=form == "u")
         else:
             found = self.trees.constant(type_, draw)
-            found.form = Form.CONSTANT if form == "c" else Form.SPECIALISATION
+            found.form = Form.SPECIALISATION if form == "s" else Form.CONSTANT
         if rng.percent(self._indirection):
             return found.copied(lambda: self._through_variable(found))
         return found

@@ -7,11 +7,16 @@ from fuzzcore.generator.buffers import Buffer
 from fuzzcore.generator.expressions import Expression
 from fuzzcore.generator.places import Memory, Place
 from fuzzcore.generator.stages import Stage
-from fuzzcore.generator.types import FLOAT, UINT, Draw, filled, like
+from fuzzcore.generator.types import FLOAT, UINT, Draw, filled, like, vector
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
+
+#: By type, and by whether all invocations have the same value.
+Pool = dict[tuple[Type, bool], list[Expression]]
+
+_POOL_SIZE = 5
 
 
 class Inputs:
@@ -35,7 +40,22 @@ class Inputs:
 
     def value(self, type_: Type, draw: Draw, is_uniform: bool) -> Expression:
         samples = [filled(type_, draw) for _ in range(1 if is_uniform else self._policy.invocations)]
-        return Expression(type_, samples, lambda: self._load(type_, samples, is_uniform))
+        return Expression(type_, samples, lambda: self._load(type_, samples, len(samples) == 1))
+
+    def pooled(self, pool: Pool, type_: Type, draw: Draw, is_uniform: bool) -> Expression:
+        """One of a few that the function loads at its start. Loads are slow to compile."""
+        values = pool.setdefault((type_, is_uniform or self._policy.invocations == 1), [])
+        n = self._rng.below(_POOL_SIZE if type_.is_scalar else 2)
+        if n < len(values):
+            return values[n]
+        fresh = self.value(type_, draw, is_uniform)
+
+        def load() -> Id:
+            with self._builder.in_prologue():
+                return self._load(type_, fresh.samples, fresh.is_uniform)
+
+        values.append(Expression(type_, fresh.samples, load))
+        return values[-1]
 
     def table(self, type_: Type, draw: Draw) -> Place | None:
         """An input to load parts of, if a buffer can hold it."""
@@ -54,6 +74,9 @@ class Inputs:
         builder = self._builder
         if not is_uniform and (varying := self._stage.varying(type_, samples)):
             return varying
+        if not is_uniform and type_.is_scalar and self._rng.percent(self._policy.pooled):
+            everyones = self._load(vector(type_, len(samples)), [tuple(samples)], True)
+            return builder.emit(Op.VectorExtractDynamic, type_, everyones, self._number())
         for buffer in self._rng.shuffled(self._shared) if is_uniform else (self._own,):
             if buffer.can_hold(type_) and (type_.scalar.is_scalar or builder.version >= 4):
                 return self._memory.load(self._place(buffer, type_, samples))

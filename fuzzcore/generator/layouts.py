@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from fuzzcore.analysis.layout import Matrix
+from fuzzcore.analysis.layout import Matrix, Scalar
 from fuzzcore.generator.types import repeated, vector, with_members
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Op
@@ -87,16 +87,16 @@ class Layout:
         return self.offset_after(element.size, alignment), alignment
 
 
-def scalar_offsets(type_: Type, start: int, matrix: Matrix) -> Iterator[tuple[int, Type]]:
-    """Where each scalar of a placed type lies, in the order of its value's scalars."""
+def scalars_of(type_: Type, path: tuple[int, ...], start: int, matrix: Matrix) -> Iterator[Scalar]:
+    """Of a placed type that lies at `start`."""
     if type_.is_scalar:
-        yield start, type_
+        yield Scalar(path, type_, start)
     for n in range(type_.count):
+        inner = matrix
         if not isinstance(type_, LaidOut):
-            is_strided = matrix and matrix[1] == type_.is_vector
-            step = matrix[0] if matrix and is_strided else type_.scalar.width // 8
-            yield from scalar_offsets(type_.element, start + n * step, matrix)
+            offset = n * (matrix[0] if matrix and matrix[1] == type_.is_vector else type_.scalar.width // 8)
         elif type_.is_struct:
-            yield from scalar_offsets(type_.members[n], start + type_.offsets[n], type_.matrices[n])
+            offset, inner = type_.offsets[n], type_.matrices[n]
         else:
-            yield from scalar_offsets(type_.element, start + n * type_.stride, matrix)
+            offset = n * type_.stride
+        yield from scalars_of(type_.component(n), (*path, n), start + offset, inner)

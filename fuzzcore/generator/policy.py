@@ -70,7 +70,7 @@ def some_of(rng: Rng, items: Sequence[T], most: int) -> list[T]:
 class Policy:
     def __init__(self, rng: Rng, features: Collection[str]) -> None:
         self.rng, self.features = rng, features
-        stages: Sequence[StageName] = (*["COMPUTE"] * 17, "FRAGMENT", "FRAGMENT", "VERTEX")  # type: ignore[arg-type]
+        stages: Sequence[StageName] = (*["COMPUTE"] * 27, "FRAGMENT", "FRAGMENT", "VERTEX")  # type: ignore[arg-type]
         self.stage = rng.choice(stages)
         versions = [0, 3, 3]
         if "Vulkan 1.2" in features:
@@ -78,11 +78,11 @@ class Policy:
         #: The minor version of SPIR-V.
         self.version = rng.choice(versions)
         #: A power of two. A draw has one for each pixel, and whole quads.
-        self.invocations = rng.choice((1, 1, 1, 2, 2, 2, 4, 4) if self.stage == "COMPUTE" else (2, 2, 4))
+        self.invocations = rng.choice((1, 1, 1, 1, 2, 2, 2, 4) if self.stage == "COMPUTE" else (2, 2, 4))
         self.groups = 2 if self.stage == "COMPUTE" and self.invocations == 4 and rng.percent(20) else 1
         #: How many expressions it checks, about.
-        self.size = rng.between(200, 400) if rng.percent(2) else rng.choice((12, 30, 50, 70, 100))
-        self.depth = rng.choice((1, 2, 2, 2, 3, 3, 4))
+        self.size = rng.between(300, 500) if rng.percent(2) else rng.choice((12, 60, 100, 150, 200))
+        self.depth = rng.choice((1, 1, 2, 2, 2, 2, 3, 3, 4))
         self.types = self._type_choices()
         self.operations = self._operations()
         self.habits = Habits(
@@ -100,6 +100,8 @@ class Policy:
         #: Locals that are phis, as optimisers leave them, and not variables, as glslang writes them.
         self.phis = rng.choice((0, 50, 100))
         self.dynamic_indices = rng.choice((0, 20, 60))
+        #: Inputs that are loaded once and shared, and not where they are used.
+        self.pooled = rng.choice((100, 100, 95, 70)) if self.size > 12 else rng.choice((0, 70))
         self.gaps = rng.choice((0, 0, 30))
         self.hints = rng.choice((0, 30, 90))
 

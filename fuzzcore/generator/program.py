@@ -13,11 +13,11 @@ from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Op
 
 #: The percentage of programs that are expressions alone, which most of a compiler's rules are about.
-_STRAIGHT = 35
+_STRAIGHT = 45
 
 
 def generate(seed: int, features: Collection[str] | None = None) -> Generated:
-    """`features` has Vulkan's names for what the device offers. With none, any device of Vulkan 1.1 will do."""
+    """`features` has Vulkan's names for what the device offers. With none, it needs only Vulkan 1.1."""
     policy = Policy(Rng(seed), BASELINE if features is None else frozenset(features))
     rng, kinds = policy.rng, sorted(STATEMENTS.items())
     chosen = [name for name, kind in kinds if rng.percent(kind.share) and kind.suits(policy)]
@@ -30,11 +30,11 @@ def write_program(policy: Policy, statements: Sequence[str]) -> Generated:
     if any(kind.needs_all for kind in kinds) and policy.local_size < 4:
         policy.invocations = 4 * policy.groups
     if kinds:
-        policy.size = max(8, policy.size // 2)
+        policy.size = max(8, policy.size // 4)
     g = Generation(policy)
     g.needs_all = any(kind.needs_all for kind in kinds)
     entry, _ = g.builder.begin_function(VOID, ())
-    g.scope.number = g.stage.number()
+    g.scope.number = g.first_number()
     g.stage.begin(g.scope.number)
     g.scope.values.append(g.own_number())
     g.statements += [check_expression] * rng.choice((1, 2, 4)) * max(1, len(kinds) // 2)
@@ -56,7 +56,7 @@ def _finished(g: Generation, entry: int) -> Generated:
     resources += [finish(len(buffers) + n) for n, finish in enumerate(g.finishers)]
     if any(buffer.layout.rules == "scalar" for buffer in buffers):
         g.needs.append("scalarBlockLayout")
-    spirv, others, slots = g.stage.finish(entry)
+    spirv, others, slots = g.stage.finish(entry, len(resources))
     policy, needs = g.policy, tuple(dict.fromkeys(g.needs))
     return Generated(
         spirv,

@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.generator.policy import StageName
+from fuzzcore.generator.types import FLOAT, UINT
 
 #: Each byte of a slot until it is written. As a float it is normal, and far from any likely result.
 UNWRITTEN = 0xCD
+#: SPIR-V's number for each format of storage image, by its scalar and its number of channels.
+STORAGE_FORMATS = {(FLOAT, 4): 1, (FLOAT, 1): 3, (UINT, 4): 30, (UINT, 1): 33}
+#: How `OpTypeImage` says what an image is used for.
+SAMPLED, STORED = 1, 2
 
 Kind = Literal[
     "UNIFORM_BUFFER", "STORAGE_BUFFER", "STORAGE_IMAGE", "COMBINED_IMAGE_SAMPLER", "UNIFORM_TEXEL_BUFFER",
-    "PUSH_CONSTANT", "ADDRESSED", "COLOR", "POSITIONS",
+    "STORAGE_TEXEL_BUFFER", "PUSH_CONSTANT", "ADDRESSED", "COLOR", "POSITIONS",
 ]  # fmt: skip
 
 
@@ -31,6 +37,8 @@ class Resource:
     size: tuple[int, int] | None = None
     #: For one that is reached by its address: the resource that has to hold the address, and where.
     address_at: tuple[str, int] | None = None
+    #: What a uniform buffer or the push constants hold.
+    facts: tuple[UniformFact, ...] = ()
 
 
 class Slot(NamedTuple):

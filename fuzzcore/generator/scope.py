@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fuzzcore.generator.expressions import Expression
+from fuzzcore.generator.inputs import Pool
 from fuzzcore.generator.places import Place
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -44,11 +45,13 @@ class Scope:
     is_uniform: bool = False
     #: How many more constructs may nest.
     room: int = 3
+    #: The inputs that the whole function shares.
+    pool: Pool = field(default_factory=dict)
 
     def inner(self) -> "Scope":
         """What is declared in it is gone after it."""
         values, places, registers = self.values.copy(), self.places.copy(), self.registers.copy()
         return Scope(
             self.returns, self.number, self.contexts, values, places, registers,
-            self.exits, self.loop_exits, self.is_uniform, self.room - 1,
+            self.exits, self.loop_exits, self.is_uniform, self.room - 1, self.pool,
         )  # fmt: skip

@@ -74,6 +74,12 @@ def pair(first: Type, second: Type, /) -> Type:
     return struct((first, second))
 
 
+def pointer(storage: int, pointee: Type) -> Type:
+    made = Type(0, Op.TypePointer)
+    made.storage_class, made.pointee = storage, pointee
+    return made
+
+
 def like(shape: Type, scalar: Type) -> Type:
     """With as many components as a scalar or a vector has."""
     return vector(scalar, shape.count)

@@ -4,34 +4,35 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from fuzzcore.interpreter.arrangements import BY_SUBGROUPS, Arrangement, arrangements
 from fuzzcore.interpreter.choices import Choices, Outcomes, explore, lasting, outlasting
-from fuzzcore.interpreter.entry import SUBGROUP_BUILT_INS, Entry, Interface, Resources
+from fuzzcore.interpreter.entry import Entry, Interface, Resources
 from fuzzcore.interpreter.lanes import Group
 from fuzzcore.interpreter.races import Watch
 from fuzzcore.interpreter.storage import Storage
-from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, joined, tainted, typical
+from fuzzcore.interpreter.values import (
+    Cause,
+    Doubt,
+    StoppedError,
+    Unknown,
+    doubt_in,
+    joined,
+    tainted,
+    typical,
+)
 from fuzzcore.spirv.enums import BuiltIn, MemorySemantics, Op
-from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.opcodes import ATOMICS
 
 Memory = dict[str, Storage]
 
-SUBGROUP_SIZES = (4, 8, 32, 128)
-BY_SUBGROUPS = Doubt(Cause.VARIES, "how the device forms its subgroups")
 _ORDERING = MemorySemantics.Acquire | MemorySemantics.Release | MemorySemantics.AcquireRelease
-
-
-def uses_subgroups(entry: Entry) -> bool:
-    operations = entry.program.index.instructions(*opcodes_in("Non-Uniform"))
-    return bool(operations) or not SUBGROUP_BUILT_INS.isdisjoint(entry.input_keys)
 
 
 class Dispatch:
     def __init__(self, entry: Entry, groups: Sequence[int]) -> None:
         self._entry, self._groups, self._program = entry, tuple(groups), entry.program
         self._size = self._program.workgroup_size
-        self._program.invocations = math.prod(self._size) * math.prod(groups)
-        self._program.budget.spend(self._program.invocations)
+        self._program.budget.spend(math.prod(self._size) * math.prod(groups))
 
     def run(
         self,
@@ -43,28 +44,31 @@ class Dispatch:
     ) -> None:
         """Changes `memory`. `sizes` are those that a subgroup may have, with the typical one first."""
 
-        def outcomes(size: int) -> Outcomes[Memory]:
+        def outcomes(arrangement: Arrangement) -> Outcomes[Memory]:
             def once(choices: Choices) -> Memory:
                 own = memory | {name: memory[name].copy() for name in written}
                 self._program.choices = choices
-                self._run_groups(bind(own), size)
+                self._run_groups(bind(own), arrangement)
                 for name in written:
                     for offset, codec in own[name].stores.items():
                         choices.note_output(own[name].load(offset, codec))
                 return own
 
-            return explore(once, is_thorough)
+            while True:
+                known = len(self._program.contended)
+                found = explore(once, is_thorough)
+                # An atomic's result is sure until a run shows that another invocation has a say in it.
+                if len(self._program.contended) == known:
+                    return found
 
-        sizes = sizes if uses_subgroups(self._entry) else sizes[:1]
+        ways = arrangements(self._entry, math.prod(self._size), sizes)
         tried: list[Outcomes[Memory]] = []
         stops: list[Doubt] = []
-        for size in sizes:
+        for arrangement in ways:
             try:
-                tried.append(outcomes(size))
+                tried.append(outcomes(arrangement))
             except StoppedError as stop:
                 stops.append(stop.doubt)
-            if tried and not (is_thorough or _is_undefined(tried[-1].doubt)):
-                break
         if not tried:
             raise StoppedError(stops[0])
         # What is undefined only with some sizes of subgroup may be defined on the device.
@@ -72,11 +76,12 @@ class Dispatch:
         first, *others = (_merged(found, written) for found in defined or tried[:1])
         for name in written:
             _keep_common(first[name], [other[name] for other in others])
-            if defined and len(defined) < len(sizes):
+            if defined and len(defined) < len(ways):
                 first[name].forget(BY_SUBGROUPS)
             memory[name] = first[name]
 
-    def _run_groups(self, resources: Resources, subgroup_size: int) -> None:
+    def _run_groups(self, resources: Resources, arrangement: Arrangement) -> None:
+        count, subgroup_size = math.prod(self._size), arrangement.size
         entry, size, index = self._entry, self._size, self._program.index
         widths = [type_.width // 8 for type_ in index.types.values() if type_.width]
         atomics = index.instructions(*ATOMICS)
@@ -97,9 +102,9 @@ class Dispatch:
                     BuiltIn.LocalInvocationId: local,
                     BuiltIn.LocalInvocationIndex: number,
                     BuiltIn.GlobalInvocationId: place,
-                    BuiltIn.NumSubgroups: -(-math.prod(size) // subgroup_size),
+                    BuiltIn.NumSubgroups: -(-count // subgroup_size),
                 }
-                entry.lane(group, number, values, inputs)
+                entry.lane(group, arrangement.position(number, count), values, inputs)
             entry.run(group)
             for lane in group.lanes:
                 lane.values = []
@@ -132,7 +137,10 @@ def _keep_common(first: Storage, others: Sequence[Storage]) -> None:
     stores = {offset: codec for storage in (first, *others) for offset, codec in storage.stores.items()}
     for offset, codec in stores.items() if others else ():
         values = [storage.load(offset, codec) for storage in (first, *others)]
-        if all(typical(value) == typical(values[0]) for value in values):
+        is_undefined = [_is_undefined(doubt_in([value])) for value in values]
+        if any(is_undefined) and not all(is_undefined):
+            first.store(offset, codec, Unknown(typical(values[0]), BY_SUBGROUPS))
+        elif all(typical(value) == typical(values[0]) for value in values):
             first.store(offset, codec, joined(values, BY_SUBGROUPS))
         else:
             first.store(offset, codec, tainted(values[0], BY_SUBGROUPS))

@@ -19,13 +19,18 @@ from fuzzcore.spirv.types import Type
 
 #: By set and binding, each descriptor's `Region`, image, sampler or texture.
 Resources = Mapping[tuple[int, int], Sequence[Value]]
-PUSH_CONSTANTS = (-1, -1)
+PUSH_CONSTANTS, ADDRESSED = (-1, -1), (-1, -2)
 #: A built-in's whole value by its number, and any other scalar by its location and component.
 Interface = dict[int | tuple[int, int], Value]
 
 #: Copying this many values takes about as long as an instruction.
 _IDS_PER_STEP = 200
-_RESOURCE_CLASSES = {StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.Image}
+_RESOURCE_CLASSES = {
+    StorageClass.Uniform,
+    StorageClass.StorageBuffer,
+    StorageClass.Image,
+    StorageClass.PhysicalStorageBuffer,
+}
 _MASKS: dict[int, Callable[[int, int], range]] = {
     BuiltIn.SubgroupEqMask: lambda place, size: range(place, place + 1),
     BuiltIn.SubgroupGeMask: lambda place, size: range(place, size),
@@ -109,7 +114,7 @@ class Entry:
 
     def bound(self, resources: Resources) -> list[Value]:
         """The values that every invocation starts with."""
-        values = self.program.constants.copy()
+        values, self.program.addressed = self.program.constants.copy(), resources.get(ADDRESSED, ())
         for variable in self.variables:
             if variable.result not in self._initial and variable.storage_class != StorageClass.Workgroup:
                 values[variable.result] = self._resource(Site(self.program, variable), resources)

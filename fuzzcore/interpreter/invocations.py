@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fuzzcore.interpreter.arrangements import BY_SUBGROUPS, possible_sizes, uses_subgroups
 from fuzzcore.interpreter.choices import Choices, explore, lasting, outlasting
-from fuzzcore.interpreter.dispatch import BY_SUBGROUPS, uses_subgroups
 from fuzzcore.interpreter.entry import Entry, Interface, Resources
 from fuzzcore.interpreter.lanes import Group
 from fuzzcore.interpreter.sampling import Texture
@@ -12,8 +12,8 @@ from fuzzcore.interpreter.semantics.derivatives import DERIVATIVES
 from fuzzcore.interpreter.values import Doubt, joined, scalars, typical
 from fuzzcore.spirv.enums import Op
 
-#: The size of a subgroup, and the place in it of the first invocation that runs.
-_SUBGROUPS = ((4, 0), (32, 20), (64, 4))
+#: For each size of subgroup, the place in it of the first invocation that runs.
+_FIRST_PLACES = {1: 0, 2: 0, 4: 0, 8: 4, 16: 8, 32: 20, 64: 4, 128: 100}
 
 
 class Shaded(NamedTuple):
@@ -55,7 +55,9 @@ class Invocations:
     def _shade(self, inputs: list[Interface], own: int) -> Shaded:
         entry = self._entry
 
-        def in_subgroup(size: int, first: int) -> Shaded:
+        def in_subgroup(size: int) -> Shaded:
+            first = _FIRST_PLACES[size]
+
             def once(choices: Choices) -> Interface | None:
                 entry.program.choices, group = choices, Group(size)
                 lanes = [entry.lane(group, first + n, self._values, given) for n, given in enumerate(inputs)]
@@ -68,10 +70,11 @@ class Invocations:
             ]
             return Shaded(outcomes, doubt and lasting(doubt), reason)
 
-        first = in_subgroup(*_SUBGROUPS[0])
+        usual, *other_sizes = possible_sizes(entry)
+        first = in_subgroup(usual)
         if not self._uses_subgroups or first.doubt:
             return first
-        others = [in_subgroup(*place) for place in _SUBGROUPS[1:]] if self._is_thorough else []
+        others = [in_subgroup(size) for size in other_sizes] if self._is_thorough else []
         is_alike = others and all(not o.doubt and _typical(o) == _typical(first) for o in others)
         return first if is_alike else first._replace(doubt=BY_SUBGROUPS)
 

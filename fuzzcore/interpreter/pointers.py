@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fuzzcore.analysis.layout import Matrix, component_at
+from fuzzcore.interpreter import addresses
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.storage import Codec, Storage
-from fuzzcore.interpreter.values import Unknown, Value, typical
-from fuzzcore.spirv.enums import Op
+from fuzzcore.interpreter.values import Unknown, Value, doubt_in, typical
+from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.types import Type
 
 #: The bytes that a scalar takes in workgroup memory with no explicit layout.
 SLOT = 8
+_ADDRESS_TYPE = Type(0, Op.TypeInt)
+_ADDRESS_TYPE.width = 64
 
 
 def part_at(value: Value, path: Sequence[int]) -> Value:
@@ -109,6 +112,8 @@ class Address(NamedTuple):
     def load(self, lane: Lane, site: Site) -> Value:
         if self.type.is_composite:
             return tuple(self.component(site, n).load(lane, site) for n in range(self.type.count))
+        if self.type.is_pointer and self.type.storage_class == StorageClass.PhysicalStorageBuffer:
+            return pointer_at(site, self._replace(type=_ADDRESS_TYPE).load(lane, site), self.type)
         codec, storage = self.reach(site), self.region.storage
         if codec is None:
             return site.program.filled(self.type, None)
@@ -125,6 +130,20 @@ class Address(NamedTuple):
                 self.component(site, n).store(lane, site, part)
         elif codec := self.reach(site):
             store_scalar(lane, site, self.region.storage, self.offset, codec, value)
+
+
+def pointer_at(site: Site, address: Value, type_: Type) -> Value:
+    """An integer is followed only if it was made from the address of a buffer."""
+    number, offset = addresses.split(typical(address))
+    if doubt_in([address]) != addresses.ADDRESS or not 0 <= number < len(site.program.addressed):
+        site.refuse("a pointer that is not made from the address of a buffer")
+    return Address(site.program.addressed[number], offset, type_.pointee)
+
+
+def address_in(site: Site, pointer: Value) -> Value:
+    if pointer.__class__ is not Address or pointer.region not in site.program.addressed:
+        site.refuse("the address of such a pointer")
+    return addresses.address_of(site.program.addressed.index(pointer.region), pointer.offset)
 
 
 def store_scalar(lane: Lane, site: Site, storage: Storage, offset: int, codec: Codec, value: Value) -> None:

@@ -30,6 +30,8 @@ class Watch:
         self._grain, self._may_be_ordered = grain, synchronises_by_atomics
         self._histories: dict[tuple[Storage, int], _History] = {}
         self._shared: set[Storage] = set()
+        #: For each place, the one invocation that ran atomics on it, if only one did, and those atomics.
+        self._atomics: dict[tuple[Storage, int], tuple[Lane | None, list[Site]]] = {}
 
     def share(self, storage: Storage) -> None:
         """Says that this is a workgroup's own memory, which every barrier orders."""
@@ -39,6 +41,8 @@ class Watch:
         """Says whether the order of atomics matters here. A data race goes to the run's choices."""
         access, order_matters = _Access(site, lane.group.barriers, lane.barriers, way not in _HARMLESS), False
         for grain in range(offset // self._grain, (offset + size - 1) // self._grain + 1):
+            if way not in _PLAIN:
+                self._note_atomic(lane, site, (storage, grain))
             history = self._histories.setdefault((storage, grain), {})
             for other_way, earlier in history.items():
                 if other_way == way and way not in ("write", ATOMIC_WRITE):
@@ -57,6 +61,14 @@ class Watch:
                 history.clear()
             history.setdefault(way, {})[lane] = access
         return order_matters
+
+    def _note_atomic(self, lane: Lane, site: Site, place: tuple[Storage, int]) -> None:
+        owner, sites = self._atomics.setdefault(place, (lane, []))
+        if site not in sites and site.index.uses(site.instruction.result):
+            sites.append(site)
+        if owner is not lane:
+            site.program.contended.update(other.instruction for other in sites)
+            self._atomics[place] = (None, [])
 
     def _precedes(self, who: Lane, earlier: _Access, lane: Lane, storage: Storage) -> bool:
         if who is lane or who.group is not lane.group:

@@ -1,5 +1,7 @@
 """What all the instructions of a program share while it runs."""
 
+from collections.abc import Sequence
+
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.interpreter.choices import Budget, Choices
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Value, tainted
@@ -19,7 +21,11 @@ class ProgramState:
         #: Whether invocations are promised to meet again after they have parted.
         self.reconverges = False
         #: Those of the run in progress.
-        self.choices, self.budget, self.invocations = Choices(), Budget(0), 1
+        self.choices, self.budget = Choices(), Budget(0)
+        #: The atomics whose results are used, on places where another invocation runs one too.
+        self.contended: set[Instruction] = set()
+        #: The `Region` of each buffer that has an address.
+        self.addressed: Sequence[Value] = ()
         #: The null pointer.
         self.null: Value = None
         #: By id. Every invocation starts with a copy.

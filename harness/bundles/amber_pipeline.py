@@ -45,6 +45,11 @@ def pipeline_lines(
         body.append(_binding(binding, buffers, samplers))
     if run.push_constants:
         body.append(f"BIND BUFFER {buffers[run.push_constants]} AS push_constant")
+    for address in run.addresses:
+        body.append("# Amber has no way to pass a buffer's address. This line is shadefuzz's own.")
+        body.append(
+            f"ADDRESS_OF {buffers[address.buffer]} IN {buffers[address.holder]} OFFSET {address.offset}"
+        )
     if run.draw:
         body += _draw(run.draw, buffers)
     yield from (

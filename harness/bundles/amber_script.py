@@ -177,6 +177,7 @@ class _Writer:
             d.buffer for binding in run.bindings if "TEXEL" in binding.kind for d in binding.descriptors
         ]
         used = [d.buffer for binding in run.bindings for d in binding.descriptors] + [run.push_constants]
+        used += [name for address in run.addresses for name in (address.buffer, address.holder)]
         for name in (
             used + attachments + ([a.buffer for a in draw.attributes] + [draw.indices] if draw else [])
         ):

@@ -83,7 +83,7 @@ def without_unused(shader: Shader, kept: str) -> Shader:
     used = {kept}
     for command in shader.commands:
         if isinstance(command, Run):
-            used |= {command.push_constants, *command.written}
+            used |= {command.push_constants, *command.written, *(a.holder for a in command.addresses)}
             used |= {d.buffer for binding in command.bindings for d in binding.descriptors}
             if command.draw:
                 used |= {command.draw.indices, *(attribute.buffer for attribute in command.draw.attributes)}

@@ -125,6 +125,15 @@ class Draw:
 
 
 @dataclass(frozen=True)
+class DeviceAddress:
+    """During a run, the buffer's address on the device is in the 8 bytes at `offset` of `holder`."""
+
+    buffer: str
+    holder: str
+    offset: int
+
+
+@dataclass(frozen=True)
 class Run:
     """A draw if `draw` is given, otherwise a dispatch."""
 
@@ -134,11 +143,13 @@ class Run:
     draw: Draw | None = None
     groups: tuple[int, int, int] = (1, 1, 1)
     op: Literal["run"] = "run"
+    addresses: tuple[DeviceAddress, ...] = ()
 
     @property
     def written(self) -> list[str]:
         """The buffers that the device may change."""
         names = [d.buffer for b in self.bindings if b.kind.startswith("STORAGE") for d in b.descriptors]
+        names += [address.buffer for address in self.addresses]
         if self.draw:
             names += [*self.draw.colors.values(), self.draw.depth_stencil]
         return [name for name in dict.fromkeys(names) if name]

@@ -1,7 +1,7 @@
 """A run's descriptors, as the interpreter takes them."""
 
 from fuzzcore.interpreter.dispatch import Memory
-from fuzzcore.interpreter.entry import PUSH_CONSTANTS, Resources
+from fuzzcore.interpreter.entry import ADDRESSED, PUSH_CONSTANTS, Resources
 from fuzzcore.interpreter.pointers import Region
 from fuzzcore.interpreter.sampling import Sampler, Texture
 from fuzzcore.interpreter.values import Value
@@ -21,7 +21,8 @@ def resources_of(shader: Shader, run: Run, memory: Memory) -> Resources:
     if run.push_constants:
         storage = memory[run.push_constants]
         found[PUSH_CONSTANTS] = [Region(storage, 0, len(storage.data), is_writable=False)]
-    return found
+    addressed = [memory[address.buffer] for address in run.addresses]
+    return found | {ADDRESSED: [Region(storage, 0, len(storage.data)) for storage in addressed]}
 
 
 def _resource(shader: Shader, memory: Memory, kind: str, descriptor: Descriptor, is_writable: bool) -> Value:

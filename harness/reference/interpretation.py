@@ -4,12 +4,14 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from fuzzcore.interpreter.addresses import address_of
+from fuzzcore.interpreter.arrangements import SUBGROUP_SIZES
 from fuzzcore.interpreter.choices import Budget
-from fuzzcore.interpreter.dispatch import SUBGROUP_SIZES, Dispatch, Memory
+from fuzzcore.interpreter.dispatch import Dispatch, Memory
 from fuzzcore.interpreter.entry import Entry
 from fuzzcore.interpreter.lockstep import Observer
 from fuzzcore.interpreter.program import Program
-from fuzzcore.interpreter.storage import Storage
+from fuzzcore.interpreter.storage import Codec, Storage
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, gravest
 from fuzzcore.spirv.enums import ExecutionModel
 from harness.model import expectations
@@ -99,6 +101,8 @@ def _run(
     is_thorough: bool,
     observer: Observer | None,
 ) -> None:
+    for number, address in enumerate(run.addresses):
+        memory[address.holder].store(address.offset, Codec(False, 8), address_of(number))
     entries = {}
     for stage in run.stages:
         if stage.stage not in _MODELS:

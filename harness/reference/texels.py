@@ -68,9 +68,11 @@ def _stored(field: Field, value: Value) -> Value:
         if value.__class__ is Unknown or not math.isfinite(number):
             return Unknown(number, doubt_in([value]) or Doubt(Cause.VARIES, NOT_FINITE))
         return between(number, *FORMATS[field.bits].outward(*bounds(value)))
-    lone = Element((Field(field.kind, field.bits, 0, field.channel),), 8)
+    if value.__class__ is int and field.bits == 32 and field.kind in ("UINT", "SINT") and not value >> 32:
+        return value
 
     def bits_of(number: float) -> int:
+        lone = Element((Field(field.kind, field.bits, 0, field.channel),), 8)
         return int.from_bytes(elements.pack_color(lone, field.channel, [number]), "little")
 
     number = typical(value)
@@ -131,6 +133,8 @@ class Texels:
     def __init__(self, buffer: Buffer, storage: Storage, base_level: int, is_writable: bool) -> None:
         self._storage, self._is_writable = storage, is_writable
         self._element = elements.texel(buffer.format) if buffer.format else buffer.element
+        #: How a texel is stored, if it is one channel of 32 bits.
+        self._word = _codec(self._element.fields[0]) if buffer.format.startswith("R32_") else None
         view = buffer.view if buffer.extent else "1D"
         self._is_modelled = buffer.samples == 1 and not view.startswith("CUBE") and bool(buffer.format)
         self.dimensions, self.is_arrayed = int(view[0]) if self._is_modelled else 2, view.endswith("ARRAY")
@@ -159,6 +163,11 @@ class Texels:
 
     def write(self, lane: Lane, site: Site, place: Sequence[int], texel: Sequence[Value]) -> None:
         start = self._offset(site, place, 0)
+        if self._word:
+            store_scalar(
+                lane, site, self._storage, start, self._word, _stored(self._element.fields[0], texel[0])
+            )
+            return
         for offset, codec, value in stores_of(self._element, texel):
             store_scalar(lane, site, self._storage, start + offset, codec, value)
 

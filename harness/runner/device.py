@@ -64,12 +64,15 @@ class Device:
         if not getattr(found, f"{tiling}Features") & flags("FORMAT_FEATURE", feature):
             raise UnsupportedError(f"the device lacks {feature} for the format {format_}")
 
-    def allocate(self, scope: Scope, kind: str, handle: Handle) -> Handle:
+    def allocate(self, scope: Scope, kind: str, handle: Handle, has_address: bool = False) -> Handle:
         """Memory for a "Buffer", which the host can map, or for an "Image"."""
         needs, memory = ffi.new("VkMemoryRequirements *"), ffi.new("VkDeviceMemory *")
         getattr(lib, f"vkGet{kind}MemoryRequirements")(self.handle, handle, needs)
         index = self._memory_type(needs.memoryTypeBits, mappable=kind == "Buffer")
         info = scope.new("VkMemoryAllocateInfo", {"allocationSize": needs.size, "memoryTypeIndex": index})
+        if has_address:
+            wanted = {"flags": flags("MEMORY_ALLOCATE", "DEVICE_ADDRESS")}
+            info[0].pNext = scope.new("VkMemoryAllocateFlagsInfo", wanted)
         call("vkAllocateMemory", self.handle, info, NULL, memory)
         call(f"vkBind{kind}Memory", self.handle, handle, scope.owned("vkFreeMemory", memory[0]), 0)
         return memory[0]
@@ -77,5 +80,8 @@ class Device:
     def mapped_buffer(self, scope: Scope, size: int, usage: int) -> tuple[Handle, Any]:
         """A buffer, and its bytes."""
         handle, address = scope.create("Buffer", {"size": max(4, size), "usage": usage}), ffi.new("void **")
-        call("vkMapMemory", self.handle, self.allocate(scope, "Buffer", handle), 0, _WHOLE_SIZE, 0, address)
+        memory = self.allocate(
+            scope, "Buffer", handle, bool(usage & flags("BUFFER_USAGE", "SHADER_DEVICE_ADDRESS"))
+        )
+        call("vkMapMemory", self.handle, memory, 0, _WHOLE_SIZE, 0, address)
         return handle, ffi.buffer(address[0], size)

@@ -7,7 +7,7 @@ from typing import Any
 from harness.model import elements
 from harness.model.execution import Memory
 from harness.model.result import UnsupportedError
-from harness.model.shader import Buffer, Run, Shader
+from harness.model.shader import Buffer, DeviceAddress, Run, Shader
 from harness.runner.api import Handle, Scope, enum, ffi, flags, lib
 from harness.runner.device import Device
 from harness.runner.queue import Queue
@@ -56,6 +56,18 @@ class Resources:
             if run.draw.depth_stencil:
                 uses.setdefault(run.draw.depth_stencil, set()).add("DEPTH_STENCIL_ATTACHMENT")
         self._images = {name: self._image(shader.buffers[name], used) for name, used in uses.items()}
+        for address in run.addresses:
+            self._give_address(address)
+
+    def _give_address(self, address: DeviceAddress) -> None:
+        """The holder has to be one that the device does not write, or the address would be in the result."""
+        if address.buffer not in self._buffers:
+            self._buffers[address.buffer] = self._mapped(
+                self._memory[address.buffer], "SHADER_DEVICE_ADDRESS"
+            )
+        info = self._scope.new("VkBufferDeviceAddressInfo", {"buffer": self._buffers[address.buffer].handle})
+        number = lib.vkGetBufferDeviceAddress(self._device.handle, info)
+        self._memory[address.holder][address.offset : address.offset + 8] = number.to_bytes(8, "little")
 
     def buffer(self, name: str) -> Handle:
         if name not in self._buffers:

@@ -2,18 +2,16 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from fuzzcore import FuzzerFaultError, Log, UniformFact
-from fuzzcore.analysis.index import Index
-from fuzzcore.facts.uniforms import digest, facts_from_data
+from fuzzcore import FuzzerFaultError, Log
+from fuzzcore.facts.uniforms import digest
 from fuzzcore.garbage import collected_afterwards
 from fuzzcore.generator import policy
 from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated, Resource
 from fuzzcore.interpreter.values import Cause
-from fuzzcore.spirv.binary import read_module
 from harness.model import elements, expectations
 from harness.model.shader import (
     Attribute,
@@ -21,6 +19,7 @@ from harness.model.shader import (
     Buffer,
     Code,
     Descriptor,
+    DeviceAddress,
     Draw,
     ExpectValues,
     Run,
@@ -101,16 +100,9 @@ def _buffer_of(resource: Resource) -> Buffer:
     return Buffer(resource.data, elements.texel(resource.format), resource.format, extent)
 
 
-def _facts(program: Generated) -> Iterator[UniformFact]:
-    index = Index(read_module(program.spirv))
-    for resource in program.resources:
-        if resource.kind in ("UNIFORM_BUFFER", "PUSH_CONSTANT"):
-            slot = None if resource.kind == "PUSH_CONSTANT" else (0, resource.number)
-            yield from facts_from_data(index, slot, resource.data)
-
-
 def _shader_of(program: Generated) -> Shader:
-    codes, stages = {SUBJECT: Code(program.spirv, tuple(_facts(program)))}, [Stage(program.stage, SUBJECT)]
+    facts = tuple(fact for resource in program.resources for fact in resource.facts)
+    codes, stages = {SUBJECT: Code(program.spirv, facts)}, [Stage(program.stage, SUBJECT)]
     bindings, push, colors, attributes = [], "", {}, []
     for resource in program.resources:
         if resource.kind == "PUSH_CONSTANT":
@@ -130,6 +122,7 @@ def _shader_of(program: Generated) -> Shader:
         ]
         size = (program.invocations, 1)
         draw = Draw(3 * program.invocations, attributes=tuple(attributes), colors=colors, size=size)
-    run = Run(tuple(stages), tuple(bindings), push, draw, (program.groups, 1, 1))
+    addresses = tuple(DeviceAddress(r.name, *r.address_at) for r in program.resources if r.address_at)
+    run = Run(tuple(stages), tuple(bindings), push, draw, (program.groups, 1, 1), addresses=addresses)
     buffers = {resource.name: _buffer_of(resource) for resource in program.resources}
     return Shader(codes, SUBJECT, buffers, (run,), program.needs, inputs="generated")

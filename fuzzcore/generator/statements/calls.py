@@ -84,7 +84,7 @@ def _write_function(g: Generation, values: Sequence[Expression], is_reusable: bo
     control = g.hint(FunctionControl.Inline, FunctionControl.DontInline)
     id_, parameters = builder.begin_function(result, type_ids, control)
     contexts = policy.invocations if is_reusable else caller.contexts
-    g.scope = scope = Scope(result, g.stage.number(), contexts, room=min(2, caller.room - 1))
+    g.scope = scope = Scope(result, g.first_number(), contexts, room=min(2, caller.room - 1))
     if is_reusable and caller.contexts > 2 * policy.invocations:
         scope.room = 0
     scope.places = g.global_places.copy()

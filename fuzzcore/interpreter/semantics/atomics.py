@@ -49,6 +49,6 @@ def atomic(site: Site) -> Meaning:
             storage.store(
                 pointer.offset, codec, tainted(new, doubt if order_matters and not is_repeat else None)
             )
-        return old if site.program.invocations == 1 else tainted(old, doubt)
+        return tainted(old, doubt) if site.instruction in site.program.contended else old
 
     return compute

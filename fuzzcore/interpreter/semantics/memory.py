@@ -1,7 +1,7 @@
 """Variables, pointers and barriers."""
 
 from fuzzcore.interpreter.lanes import Lane
-from fuzzcore.interpreter.pointers import Address, Local, Stray, part_at
+from fuzzcore.interpreter.pointers import Address, Local, Stray, address_in, part_at, pointer_at
 from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, means
 from fuzzcore.interpreter.values import Cause, Value, signed
 from fuzzcore.spirv.enums import Decoration, MemorySemantics, Op, Scope
@@ -90,6 +90,18 @@ def pointer_chain(site: Site) -> Meaning:
         return walk(pointer, *indices)
 
     return compute
+
+
+@means(PURE, Op.ConvertUToPtr)
+def to_pointer(site: Site) -> Meaning:
+    return lambda address: pointer_at(site, address, site.type)
+
+
+@means(PURE, Op.ConvertPtrToU)
+def to_address(site: Site) -> Meaning:
+    if site.type.width != 64:
+        site.refuse("a part of an address")
+    return lambda pointer: address_in(site, pointer)
 
 
 @means(PURE, Op.PtrEqual, Op.PtrNotEqual)

@@ -62,6 +62,7 @@ def with_uniform_facts(shader: Shader, modules: Mapping[str, Checked]) -> Shader
     if len(shader.runs) > _MOST_RUNS_READ:
         return shader
     unknown = {name for run in shader.runs for name in run.written}
+    unknown |= {address.holder for run in shader.runs for address in run.addresses}
     unknown |= {command.buffer for command in shader.commands if isinstance(command, Copy)}
     memory = execution.initial_memory(shader)
     facts: dict[str, list[UniformFact]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
 from harness.model import elements, limits
-from harness.model.shader import Attribute, Binding, Descriptor, Stage, State
+from harness.model.shader import Attribute, Binding, Descriptor, DeviceAddress, Stage, State
 from harness.readers.amber.buffers import COMPARE_OPS
 from harness.readers.amber.data_types import amber_type
 from harness.readers.amber.script import Pipeline, Script
@@ -60,6 +60,7 @@ class PipelineReader:
         readers: dict[str, Callable[[], None]] = {
             "ATTACH": self._attach,
             "BIND": self._bind,
+            "ADDRESS_OF": self._address,
             "SUBGROUP": self._subgroup,
             "VERTEX_DATA": self._vertex_data,
             "INDEX_DATA": self._index_data,
@@ -154,6 +155,18 @@ class PipelineReader:
                 tokens.expect("SAMPLER")
                 sampler = self._sampler(tokens.word())
             self._descriptors(_DESCRIPTOR_TYPES[use], [Descriptor(name, sampler) for name in names])
+
+    def _address(self) -> None:
+        """Ours. Amber has no way to pass a buffer's address."""
+        tokens, buffers = self._tokens, self._script.buffers
+        name = tokens.one_of("buffer", buffers)
+        tokens.expect("IN")
+        holder = tokens.one_of("buffer", buffers)
+        offset = tokens.integer_after("OFFSET")
+        if offset + 8 > len(buffers[holder].data):
+            raise InputError(f"an address at byte {offset} does not fit in {holder}")
+        self._script.needs.append("bufferDeviceAddress")
+        self._pipeline.addresses += (DeviceAddress(name, holder, offset),)
 
     def _sampler(self, name: str) -> State:
         check_name("sampler", name, self._samplers)

@@ -13,6 +13,7 @@ from harness.model.shader import (
     Buffer,
     Code,
     Command,
+    DeviceAddress,
     Draw,
     Element,
     Run,
@@ -60,6 +61,7 @@ class Pipeline:
     stages: dict[str, Stage] = field(default_factory=dict)
     bindings: dict[tuple[int, int], Binding] = field(default_factory=dict)
     push_constants: str = ""
+    addresses: tuple[DeviceAddress, ...] = ()
     attributes: dict[int, Attribute] = field(default_factory=dict)
     indices: str = ""
     colors: dict[int, str] = field(default_factory=dict)
@@ -202,7 +204,9 @@ class Script:
         if "COMPUTE" not in pipeline.stages:
             raise InputError("the pipeline has no compute shader")
         stages, bindings = (pipeline.stages["COMPUTE"],), tuple(pipeline.bindings.values())
-        self.add(line, Run(stages, bindings, pipeline.push_constants, groups=groups))
+        self.add(
+            line, Run(stages, bindings, pipeline.push_constants, groups=groups, addresses=pipeline.addresses)
+        )
 
     def draw_rectangle(
         self, line: int, pipeline: Pipeline, box: list[float], cells: tuple[int, int] = (1, 1)
@@ -255,7 +259,8 @@ class Script:
             viewport=pipeline.viewport,
             state=dict(pipeline.state),
         )
-        self.add(line, Run(stages, tuple(pipeline.bindings.values()), pipeline.push_constants, draw))
+        bindings = tuple(pipeline.bindings.values())
+        self.add(line, Run(stages, bindings, pipeline.push_constants, draw, addresses=pipeline.addresses))
 
     def _capacity(self, attribute: Attribute) -> int:
         room = (

@@ -1,0 +1,144 @@
+"""Holds generated programs to a validator and to drivers, and measures how fast they are checked."""
+
+import argparse
+import dataclasses
+import resource
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from fuzzcore import FuzzerFaultError, Settings, fuzz
+from fuzzcore.interpreter.values import Cause
+from fuzzcore.settings import ADDABLE_CAPABILITIES
+from harness.model.shader import Shader
+from harness.reference.interpretation import interpret
+from harness.system.config import Tools, load_config
+from harness.system.validator import validate
+from harness.targets.base import Target
+from harness.targets.registry import Targets
+from harness.trials.generated import ALL_FEATURES, generate_and_judge, generated_shader, wrong_spots
+
+_SECONDS = 20
+_DONORS = 3
+
+
+def _seeds(options: argparse.Namespace) -> range:
+    return range(options.seed, options.seed + options.count)
+
+
+def _faults_in(shader: Shader, tools: Tools, is_rewritten: bool) -> Iterator[tuple[str, str]]:
+    for code in [shader.code] if is_rewritten else shader.codes.values():
+        found = validate(tools, code.spirv)
+        if found.error or found.unchecked:
+            yield "INVALID", found.error or found.unchecked
+            return
+    if not is_rewritten:
+        return
+    run = interpret(shader)
+    doubt = run.gravest(shader.results)
+    if doubt and doubt.cause == Cause.UNDEFINED:
+        yield "UNDEFINED", str(doubt)
+    elif run.failed:
+        yield "CHANGED", run.failed[0]
+    elif run.stop or run.unsure:
+        yield "cannot tell", str(run.stop or run.unsure[0])
+
+
+def validity(targets: Targets, options: argparse.Namespace) -> Counter[str]:
+    """Odd seeds are rewritten, with earlier programs as donors. One in five has no optional feature."""
+    tools = dataclasses.replace(targets.tools, validator=options.validator or targets.tools.validator)
+    tally, donors = Counter[str](), deque[bytes](maxlen=_DONORS)
+    for seed in _seeds(options):
+        is_rewritten, has_features = seed % 2 == 1, seed % 5 != 0
+        settings = Settings(capabilities=ADDABLE_CAPABILITIES if has_features else ())
+        try:
+            shader = generated_shader(seed, ALL_FEATURES if has_features else None)
+            original = shader.code
+            if is_rewritten:
+                variant = fuzz(original.spirv, seed, settings, uniforms=original.uniforms, donors=donors)
+                shader = shader.with_spirv(variant.spirv)
+            donors.append(original.spirv)
+            faults = list(_faults_in(shader, tools, is_rewritten))
+        except FuzzerFaultError as error:
+            faults = [("FAULT", str(error))]
+        for kind, text in faults:
+            print(f"{kind}: seed {seed}: {text}"[:400], flush=True)
+        tally[faults[0][0] if faults else "rewritten" if is_rewritten else "bare"] += 1
+    return tally
+
+
+def _outcome(target: Target, shader: Shader) -> tuple[str, Collection[tuple[str, int]]]:
+    """How it failed, if it did, and the wrong places."""
+    result = target.run(shader, _SECONDS)
+    if result.status != "ok":
+        return f"{result.status}: {result.message}"[:200], ()
+    spots = wrong_spots(shader, result.buffers or {})
+    return f"{len(spots)} wrong: {result.failed[0]}" if spots else "", {(s.name, s.number) for s in spots}
+
+
+def drivers(targets: Targets, options: argparse.Namespace) -> Counter[str]:
+    """The targets take turns to say which features a program may have. Each failure is put to the others."""
+    tally, chosen = Counter[str](), [targets[name] for name in options.target]
+    for seed in _seeds(options):
+        target = chosen[seed % len(chosen)]
+        shader = generated_shader(seed, (target.driver or target).build.features)
+        failure, places = _outcome(target, shader)
+        if not failure:
+            tally["passed"] += 1
+            continue
+        others = {other.name: _outcome(other, shader) for other in chosen if other is not target}
+        able = {name: found for name, found in others.items() if not found[0].startswith("unsupported")}
+        agreeing = [name for name, (_, theirs) in able.items() if any(p in theirs for p in places)]
+        opinions = f"wrong there too: {', '.join(agreeing) or 'none'} of {len(able)}"
+        print(f"seed {seed} on {target.name}: {failure}; {opinions}", flush=True)
+        tally["ALL AGAINST US" if able and len(agreeing) == len(able) else f"failed on {target.name}"] += 1
+    return tally
+
+
+def _cpu_seconds(who: int) -> float:
+    usage = resource.getrusage(who)
+    return usage.ru_utime + usage.ru_stime
+
+
+def speed(targets: Targets, options: argparse.Namespace) -> Counter[str]:
+    """An expression counts once if it is stored and has bounds, whatever its components and invocations."""
+    target, tally = targets[options.target[0]], Counter[str]()
+    features = target.build.features
+    target.close()
+    starts = [_cpu_seconds(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    for seed in _seeds(options):
+        shader, expressions = generate_and_judge(seed, features)
+        status = target.run(shader, _SECONDS).status
+        tally[status] += 1
+        tally["expressions"] += expressions if status == "ok" else 0
+    # A child's time is counted once it has ended.
+    target.close()
+    ours, theirs = (
+        _cpu_seconds(resource.RUSAGE_SELF) - starts[0],
+        _cpu_seconds(resource.RUSAGE_CHILDREN) - starts[1],
+    )
+    print(f"{ours:.1f} CPU-seconds to generate and interpret, {theirs:.1f} in the runner and the driver")
+    print(f"{tally['expressions'] / (ours + theirs):.0f} expressions a CPU-second")
+    return tally
+
+
+def main() -> None:
+    runs = {"validity": validity, "drivers": drivers, "speed": speed}
+    parser = argparse.ArgumentParser(prog="python -m bench.generated", description=__doc__)
+    parser.add_argument("what", choices=runs)
+    parser.add_argument("--seed", type=int, default=0, help="the first")
+    parser.add_argument("--count", type=int, default=500, help="programs")
+    parser.add_argument("--validator", help="another spirv-val")
+    parser.add_argument("--config", type=Path)
+    parser.add_argument(
+        "--target", nargs="+", default=["lavapipe", "swiftshader"], help="speed takes the first"
+    )
+    options = parser.parse_args()
+    with Targets(load_config(options.config)) as targets:
+        tally = runs[options.what](targets, options)
+    print(dict(tally))
+    raise SystemExit(any(kind.isupper() for kind in tally))
+
+
+if __name__ == "__main__":
+    main()

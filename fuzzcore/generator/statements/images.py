@@ -1,0 +1,154 @@
+"""Texel fetches, and a storage image in which each invocation has a column."""
+
+import dataclasses
+
+from fuzzcore.generator import types
+from fuzzcore.generator.expressions import Expression, in_each_context
+from fuzzcore.generator.generation import Generation
+from fuzzcore.generator.resources import SAMPLED, STORAGE_FORMATS, STORED, Resource
+from fuzzcore.generator.statements.atomics import ATOMICS, emit_atomic
+from fuzzcore.generator.statements.checks import check, check_id
+from fuzzcore.generator.statements.registry import Write, is_compute, prepared_statement
+from fuzzcore.generator.types import FLOAT, INT, UINT, vector
+from fuzzcore.interpreter.storage import Codec
+from fuzzcore.interpreter.values import Value, signed
+from fuzzcore.spirv.enums import Capability, Decoration, Dim, ImageOperands, Op, StorageClass
+from fuzzcore.spirv.instruction import Id
+from fuzzcore.spirv.types import Type
+
+_2D = 1
+_COORDINATE = vector(INT, 2)
+
+
+class _Image:
+    def __init__(self, g: Generation, channel: Type, channels: int, size: tuple[int, int]) -> None:
+        self._g, self._channel, self._channels, self.size = g, channel, channels, size
+        self.scalar = FLOAT if channel.is_float else types.integer(32, channel.signed)
+        self.texel = vector(self.scalar, 4)
+        self._stored = [[g.numbers.any(channel) for _ in range(channels)] for _ in range(size[0] * size[1])]
+        self.variable = g.builder.fresh()
+
+    def at(self, x: int, y: int = 0) -> Value:
+        """As it is before the run."""
+        channel, stored = self._channel, self._stored[y * self.size[0] + x]
+        read = [signed(n, channel.width) & 0xFFFFFFFF for n in stored] if channel.signed else stored
+        return (*read, *((0.0, 0.0, 0.0, 1.0) if channel.is_float else (0, 0, 0, 1))[self._channels :])
+
+    def declare(self, type_id: Id, resource: Resource) -> None:
+        """`resource` gets its binding, its format and its bytes here."""
+        builder, channel = self._g.builder, self._channel
+        builder.global_variable(StorageClass.UniformConstant, type_id, id_=self.variable)
+        kind = "SFLOAT" if channel.is_float else "SINT" if channel.signed else "UINT"
+        format_ = "".join(f"{name}{channel.width}" for name in "RGBA"[: self._channels]) + f"_{kind}"
+        data = b"".join(Codec.of(channel).encode(n) for texel in self._stored for n in texel)
+
+        def finish(binding: int) -> Resource:
+            builder.bind(self.variable, binding)
+            return dataclasses.replace(resource, number=binding, data=data, format=format_)
+
+        self._g.finishers.append(finish)
+
+    def image_type(self, dimension: int, use: int, format_: int = 0) -> Id:
+        builder = self._g.builder
+        return builder.shared_type(Op.TypeImage, builder.type(self.scalar), dimension, 0, 0, 0, use, format_)
+
+
+def _coordinate(g: Generation, count: int) -> Expression:
+    if g.rng.coin():
+        return g.trees.constant(INT, lambda _: g.rng.below(count))
+    return g.inputs.value(INT, lambda _: g.rng.below(count), g.rng.coin())
+
+
+@prepared_statement(share=7)
+def fetch_texel(g: Generation) -> Write:
+    builder, rng, is_buffer = g.builder, g.rng, g.rng.percent(30)
+    channel = FLOAT if rng.percent(25) else types.integer(rng.choice((8, 16, 32)), rng.coin())
+    image = _Image(
+        g, channel, rng.choice((1, 2, 4)), (rng.between(1, 5), 1 if is_buffer else rng.between(1, 3))
+    )
+    type_id = variable_type = image.image_type(Dim.Buffer if is_buffer else _2D, SAMPLED)
+    if is_buffer:
+        builder.require(Capability.SampledBuffer)
+        image.declare(type_id, Resource("texels", "UNIFORM_TEXEL_BUFFER", b""))
+    else:
+        variable_type = builder.shared_type(Op.TypeSampledImage, type_id)
+        image.declare(variable_type, Resource("texels", "COMBINED_IMAGE_SAMPLER", b"", size=image.size))
+
+    def loaded() -> Id:
+        id_ = builder.emit_typed(Op.Load, variable_type, image.variable)
+        return id_ if is_buffer else builder.emit_typed(Op.Image, type_id, id_)
+
+    def emit_fetch(x: Expression, y: Expression) -> Id:
+        if is_buffer:
+            return builder.emit(Op.ImageFetch, image.texel, loaded(), g.emit(x))
+        place = builder.emit(Op.CompositeConstruct, _COORDINATE, g.emit(x), g.emit(y))
+        operands = [ImageOperands.Lod, builder.constant(INT, 0)]
+        if rng.percent(40):
+            offset = builder.constant(_COORDINATE, tuple(rng.between(-8, 7) & 0xFFFFFFFF for _ in range(2)))
+            place = builder.emit(Op.ISub, _COORDINATE, place, offset)
+            operands = [ImageOperands.Lod | ImageOperands.ConstOffset, operands[1], offset]
+        return builder.emit(Op.ImageFetch, image.texel, loaded(), place, *operands)
+
+    def fetched(type_: Type, must_know: bool) -> Expression | None:
+        if type_ is not image.texel and type_ is not image.scalar:
+            return None
+        x, y = (_coordinate(g, side) for side in image.size)
+        texels, n = in_each_context(image.at, x.samples, y.samples), rng.below(4)
+        if type_.is_vector:
+            return Expression(type_, texels, lambda: emit_fetch(x, y))
+        return Expression(
+            type_,
+            [t[n] for t in texels],
+            lambda: builder.emit(Op.CompositeExtract, type_, emit_fetch(x, y), n),
+        )
+
+    def write(g: Generation) -> None:
+        if rng.percent(15):
+            builder.require(Capability.ImageQuery)
+            type_, query = (
+                (INT, [loaded()]) if is_buffer else (_COORDINATE, [loaded(), builder.constant(INT, 0)])
+            )
+            check_id(
+                g,
+                type_,
+                builder.emit(Op.ImageQuerySize if is_buffer else Op.ImageQuerySizeLod, type_, *query),
+            )
+        elif found := fetched(rng.choice((image.texel, image.scalar)), False):
+            check(g, found)
+
+    g.sources.append(fetched)
+    return write
+
+
+@prepared_statement(share=7, suits=is_compute)
+def use_storage_image(g: Generation) -> Write:
+    builder, rng = g.builder, g.rng
+    scalar, channels = rng.choice([*STORAGE_FORMATS, (UINT, 1)])
+    image = _Image(g, scalar, channels, (g.policy.invocations, rng.between(1, 3)))
+    type_id = image.image_type(_2D, STORED, STORAGE_FORMATS[scalar, channels])
+    words = tuple(range(0, 4 * channels * image.size[0] * image.size[1], 4))
+    image.declare(
+        type_id, Resource("image", "STORAGE_IMAGE", b"", 0, scalar.is_float, words, size=image.size)
+    )
+    builder.decorate(image.variable, Decoration.Coherent)
+
+    def write(g: Generation) -> None:
+        column = builder.emit(Op.Bitcast, INT, g.scope.number)
+        place = builder.emit(
+            Op.CompositeConstruct, _COORDINATE, column, g.emit(_coordinate(g, image.size[1]))
+        )
+        if (scalar, channels) == (UINT, 1) and rng.coin():
+            pointer_type = builder.pointer(StorageClass.Image, UINT)
+            pointer = builder.emit_typed(
+                Op.ImageTexelPointer, pointer_type, image.variable, place, builder.number(0)
+            )
+            if old := emit_atomic(g, rng.choice(ATOMICS), UINT, StorageClass.Image, pointer):
+                check_id(g, UINT, old)
+        elif rng.coin():
+            texel = g.emit(g.expression(image.texel, must_know=scalar.is_float))
+            builder.do(Op.ImageWrite, builder.emit_typed(Op.Load, type_id, image.variable), place, texel)
+        else:
+            loaded = builder.emit_typed(Op.Load, type_id, image.variable)
+            check_id(g, image.texel, builder.emit(Op.ImageRead, image.texel, loaded, place))
+
+    return write

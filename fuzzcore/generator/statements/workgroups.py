@@ -1,0 +1,83 @@
+"""Workgroup memory, and values that pass between invocations across barriers."""
+
+from fuzzcore.generator import types
+from fuzzcore.generator.generation import Generation
+from fuzzcore.generator.places import Place
+from fuzzcore.generator.statements.atomics import FAMILIES, atomic_type, emit_atomic
+from fuzzcore.generator.statements.buffers import add_member, member_place
+from fuzzcore.generator.statements.checks import check
+from fuzzcore.generator.statements.registry import Write, is_compute, prepared_statement
+from fuzzcore.generator.statements.variables import sharing, store_into
+from fuzzcore.generator.types import UINT
+from fuzzcore.spirv.enums import Decoration, MemorySemantics, Op, Scope, StorageClass
+from fuzzcore.spirv.instruction import Id
+from fuzzcore.spirv.types import Type
+
+
+def _own_cell(g: Generation, type_: Type) -> Place:
+    """Of a new array with one for each invocation of the workgroup. It is written at once."""
+    builder, size = g.builder, g.policy.local_size
+    variable = builder.global_variable(StorageClass.Workgroup, builder.type(types.array(type_, size)))
+
+    def local_number() -> Id:
+        if g.policy.groups == 1:
+            return g.scope.number
+        return builder.emit(Op.UMod, UINT, g.scope.number, builder.number(size))
+
+    place = Place(type_, StorageClass.Workgroup, lambda: (variable, local_number()))
+    g.memory.store(place, g.emit(g.expression(type_)))
+    return place
+
+
+@prepared_statement(share=12, suits=is_compute)
+def use_workgroup_memory(g: Generation) -> Write:
+    return sharing(g, [_own_cell(g, g.policy.any_type()) for _ in range(g.rng.between(1, 3))])
+
+
+def _barrier(g: Generation, place: Place) -> None:
+    is_shared = place.storage == StorageClass.Workgroup
+    memory = MemorySemantics.WorkgroupMemory if is_shared else MemorySemantics.UniformMemory
+    scope, semantics = (
+        g.builder.number(Scope.Workgroup),
+        g.builder.number(MemorySemantics.AcquireRelease | memory),
+    )
+    g.builder.do(Op.ControlBarrier, scope, scope, semantics)
+
+
+@prepared_statement(share=8, suits=is_compute, needs_all=True)
+def exchange(g: Generation) -> Write:
+    builder, rng = g.builder, g.rng
+    counter = _own_cell(g, atomic_type(g, StorageClass.Workgroup))
+    places = [_own_cell(g, g.policy.any_type())]
+    if rng.coin():
+        g.mutable.decorations.append(Decoration.Coherent)
+        places.append(member_place(g, add_member(g, g.mutable)))
+    sharing(g, places)
+
+    def read_neighbour(place: Place) -> None:
+        def root() -> list[Id]:
+            path, at = list(place.root()), 1 if place.storage == StorageClass.Workgroup else 2
+            path[at] = builder.emit(
+                Op.BitwiseXor, UINT, path[at], builder.number(rng.between(1, g.policy.local_size - 1))
+            )
+            return path
+
+        store_into(g, place)
+        _barrier(g, place)
+        check(g, g.memory.loaded(g.memory.any_part(place._replace(root=root))))
+        _barrier(g, place)
+
+    def count_together() -> None:
+        first = counter._replace(root=lambda: (counter.root()[0], builder.number(0)))
+        _barrier(g, first)
+        emit_atomic(g, rng.choice(rng.choice(FAMILIES)), first.type, first.storage, g.memory.pointer(first))
+        _barrier(g, first)
+        check(g, g.memory.loaded(first))
+
+    def write(g: Generation) -> None:
+        if g.scope.is_uniform and rng.percent(70):
+            read_neighbour(rng.choice(places))
+        elif g.scope.is_uniform:
+            count_together()
+
+    return write
