@@ -21,7 +21,7 @@ from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
 from harness.model.shader import Shader
-from harness.oracle.comparison import Reference
+from harness.oracle.comparison import Baseline
 from harness.reference.arbiter import HEADLINES, arbitrate
 from harness.system.config import Tools
 from harness.system.validator import validate
@@ -128,8 +128,8 @@ class Soak:
         ]
         actual = self.drivers[self.options.run].run(shader.with_spirv(spirv), _RUN_SECONDS).buffers
         if actual and (expected := self._references[self.options.run, outcome.name].buffers):
-            ruling = arbitrate(shader, spirv, Reference(expected), actual)
-            others.append(f"the interpreter: {HEADLINES[ruling.fault]}, {ruling.text}")
+            verdict = arbitrate(shader, spirv, Baseline(expected), actual)
+            others.append(f"the interpreter: {HEADLINES[verdict.fault]}, {verdict.text}")
         self._report(outcome, shader, log, f"{first} on {self.options.run} ({'; '.join(others)})")
 
     def _reference(self, driver: str, name: str, shader: Shader) -> Result | None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from cli import options
 from cli.console import plain, print_json
+from harness.model.result import RunnerFaultError
 from harness.system.config import load_config
 from harness.system.files import describe_os_error
 from harness.targets.base import TargetError
@@ -32,7 +33,7 @@ def repro(
         chosen = targets[target or found.target]
         try:
             answer = recheck(found, chosen, targets.tools)
-        except TargetError as error:
+        except (TargetError, RunnerFaultError) as error:
             answer = Recheck("cannot tell", str(error))
         except OSError as error:
             answer = Recheck("cannot tell", describe_os_error(error))

@@ -1,9 +1,11 @@
 """Decides what work there is, and which of it to announce to the workers now."""
 
+import logging
 from collections import Counter
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, func, select
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from harness.triage import filing as policy
@@ -83,8 +85,16 @@ def report_set_aside(session: Session) -> bool:
     work = session.scalar(waiting.limit(1).with_for_update(skip_locked=True))
     if work:
         work.is_reviewed = True
-        if not work.reported_in:
-            filing.report_unshrunk(session, work)
+        session.flush()
+        try:
+            with session.begin_nested():
+                if not work.reported_in:
+                    filing.report_unshrunk(session, work)
+        except DBAPIError:
+            raise
+        except Exception:
+            # It stays set aside, and is counted as untriaged. Its campaign must still end.
+            logging.getLogger(__name__).exception("work %d could not be reported unshrunk", work.id)
     return work is not None
 
 
@@ -103,6 +113,8 @@ def _watch(
         has_trials_left = not is_late and lane.next_number != campaign.trials
         if not lane.is_given_up and (lane.target in busy or has_trials_left):
             lanes.watch(campaign, lane, statuses.get(lane.target), moment, lease)
+        elif not lane.is_given_up and lane.next_number == campaign.trials and lane.outage == lanes.ABSENT:
+            lanes.end_outage(lane, moment)  # A worker whose heartbeat was late has done its last work.
         if lane.is_given_up:
             idle = unfinished.filter_by(target=lane.target, lease=None)
             for work in session.scalars(idle.with_for_update(skip_locked=True)):

@@ -9,6 +9,7 @@ from store.database import now, storable
 from store.fleet import TargetStatus
 from store.models import Campaign, Lane
 
+ABSENT = "no live worker has it"
 #: A campaign for a number of trials waits this long for a worker to join.
 _ABSENCE = timedelta(hours=12)
 #: It waits this many leases for a target that its workers find unwell.
@@ -43,7 +44,7 @@ def watch(
     if status and status.workers:
         return
     errors = status.errors if status else []
-    _begin_outage(lane, errors[0] if errors else "no live worker has it", moment)
+    _begin_outage(lane, errors[0] if errors else ABSENT, moment)
     assert lane.outage_since
     waited = moment - lane.outage_since
     if campaign.seconds:

@@ -9,7 +9,7 @@ from api.pages.forms import REFUSALS, filled, refusal
 from api.rendering import render, see
 from api.schemas import FindingChange, NoteIn, Text
 from harness.bundles.report import HEADLINES, steps_in_words
-from harness.reference.arbiter import HEADLINES as RULINGS
+from harness.reference.arbiter import HEADLINES as VERDICTS
 from store import findings, fleet, lifecycle
 from store.database import require
 from store.errors import NotFoundError
@@ -60,7 +60,7 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         finding=finding,
         headline=HEADLINES[finding.kind],
         texts=texts,
-        rulings=RULINGS,
+        verdicts=VERDICTS,
         has_pictures="difference.png" in names,
         steps=steps_in_words(finding.transformations[:50]),
         events=lifecycle.events(db, id_),

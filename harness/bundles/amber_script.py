@@ -18,7 +18,7 @@ from harness.model.shader import (
     Shader,
     Write,
 )
-from harness.oracle.comparison import Reference
+from harness.oracle.comparison import Baseline
 from harness.system.config import Tools
 from harness.system.tools import disassemble
 
@@ -47,12 +47,12 @@ def running_script(tools: Tools, shader: Shader, with_expectations: bool = False
     return _script(tools, shader, list(_Writer(tools, shader, "variant", with_expectations).lines()))
 
 
-def expecting_script(tools: Tools, shader: Shader, reference: Reference, actual: dict[str, bytes]) -> str:
+def expecting_script(tools: Tools, shader: Shader, baseline: Baseline, actual: dict[str, bytes]) -> str:
     """Expects the reference's value at the first place where the actual result is wrong."""
-    writer, difference = _Writer(tools, shader, "original"), reference.difference(shader, actual)
+    writer, difference = _Writer(tools, shader, "original"), baseline.difference(shader, actual)
     lines = list(writer.lines())
     assert difference
-    buffer, data = shader.buffers[difference.buffer], reference.buffers[difference.buffer]
+    buffer, data = shader.buffers[difference.buffer], baseline.buffers[difference.buffer]
     start, stride = difference.first * buffer.element.stride, buffer.element.stride
     expected: Expectation
     if buffer.extent:

@@ -30,9 +30,9 @@ def code_span(text: str) -> str:
 
 def code_block(text: str, language: str = "") -> str:
     lines = text.strip("\n").splitlines()
-    shown = "\n".join(
-        lines[:_MOST_LINES] + [f"[{len(lines) - _MOST_LINES} more lines]"] * (len(lines) > _MOST_LINES)
-    )
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"[{len(lines) - _MOST_LINES} more lines]"]
+    shown = "\n".join(lines)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", shown)), default=0))
     return f"{fence}{language}\n{shown}\n{fence}"
 
@@ -84,8 +84,10 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
         parts += ["## The reduced module", code_block(reduced)]
     if steps := steps_in_words(case.log.kinds):
         listed = [f"{n}. `{kind}`: {summary}" for n, (kind, summary) in enumerate(steps[:_MOST_STEPS], 1)]
-        listed += [f"\n`log.jsonl` has {len(steps) - _MOST_STEPS} more."] * (len(steps) > _MOST_STEPS)
-        listed += ["\nShrinking did not get to the end, so fewer steps may do."] * (not case.is_minimal)
+        if len(steps) > _MOST_STEPS:
+            listed.append(f"\n`log.jsonl` has {len(steps) - _MOST_STEPS} more.")
+        if not case.is_minimal:
+            listed.append("\nShrinking did not get to the end, so fewer steps may do.")
         parts += [
             "## The steps from the original to the variant",
             "\n".join(listed),
@@ -119,9 +121,8 @@ def _instructions(case: Case, files: Collection[str], no_script: str) -> list[st
     before = f"env {_assignments(case)} " if case.config and case.env else ""
     for script in [name for name in ("reduced.amber", "repro.amber") if name in files]:
         version = max(code.spirv[5] for code in case.shader.codes.values())
-        commands.append(
-            f"{before}amber -v {('1.1', '1.2', '1.3')[(version > 3) + (version > 5)]} -t spv1.{version} {script}"
-        )
+        vulkan = "1.3" if version > 5 else "1.2" if version > 3 else "1.1"
+        commands.append(f"{before}amber -v {vulkan} -t spv1.{version} {script}")
     if "reduced.amber" in files:
         words.append("`reduced.amber` is well defined, and expects what every correct driver gives.")
     if no_script:

@@ -1,6 +1,7 @@
 """Records trials and findings, as the filing policy says. A failure is on disk from when it is seen."""
 
 import dataclasses
+import traceback
 from typing import Any
 
 from fuzzcore.reduction.reducer import instruction_count
@@ -98,9 +99,15 @@ class Ledger:
 
     def report_unshrunk(self, waiting: Waiting) -> None:
         """It also stays on disk, for `--resume`."""
-        if waiting.reported_in:
-            return
-        case = self.folder.read_case(waiting.id)
+        try:
+            if not waiting.reported_in:
+                self._file_unshrunk(waiting, self.folder.read_case(waiting.id))
+        except OSError:
+            raise
+        except Exception:
+            self.add_fault(f"reporting {self.folder.case_file(waiting.id)}: {traceback.format_exc()}")
+
+    def _file_unshrunk(self, waiting: Waiting, case: Case) -> None:
         if hit := filing.as_known_hit(case, self.state.known):
             self._apply(hit, case)
             del self.state.waiting[waiting.id]

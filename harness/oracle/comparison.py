@@ -21,7 +21,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reference:
+class Baseline:
     """What the original gives.
 
     Storing a float in an 8-bit channel rounds it, and a value at a tie may lawfully go either way. A byte
@@ -52,9 +52,9 @@ class Reference:
         return np.unique(np.flatnonzero((found < low) | (found > high)) // buffer.element.stride)
 
 
-def reference_from(shader: Shader, plain: Buffers, varied: Sequence[Buffers]) -> Reference | None:
+def baseline_from(shader: Shader, plain: Buffers, varied: Sequence[Buffers]) -> Baseline | None:
     """None if the varied results differ from the plain one by more than the rounding of a channel."""
-    reference = Reference(dict(plain))
+    baseline = Baseline(dict(plain))
     for name, expected in plain.items():
         if all(other[name] == expected for other in varied):
             continue
@@ -66,13 +66,13 @@ def reference_from(shader: Shader, plain: Buffers, varied: Sequence[Buffers]) ->
         low, high = stack.min(axis=0), stack.max(axis=0)
         if (high - low).max() > 1:
             return None
-        reference.low[name], reference.high[name] = low.tobytes(), high.tobytes()
-    return reference
+        baseline.low[name], baseline.high[name] = low.tobytes(), high.tobytes()
+    return baseline
 
 
 def agree(shader: Shader, one: Buffers, other: Buffers) -> bool:
     """For two drivers, which may round the channels of a colour differently."""
-    return reference_from(shader, one, [other]) is not None
+    return baseline_from(shader, one, [other]) is not None
 
 
 def _bytes(data: bytes) -> "np.ndarray[tuple[int], np.dtype[np.uint8]]":

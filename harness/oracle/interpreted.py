@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fuzzcore.interpreter.values import Cause, Doubt
 from fuzzcore.rng import Rng
 from harness.model.shader import ExpectColor, Shader
-from harness.oracle.comparison import Buffers, Reference
+from harness.oracle.comparison import Baseline, Buffers
 from harness.reference.arbiter import Oracle
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
@@ -52,7 +52,7 @@ class Sample:
             for name in self._shader.results if not found.stop else ():
                 buffer, storage = self._shader.buffers[name], found.memory[name]
                 if not self._pixels:
-                    differing = Reference({name: bytes(storage.data)}).wrong_elements(
+                    differing = Baseline({name: bytes(storage.data)}).wrong_elements(
                         name, buffer, actual[name]
                     )
                     numbers = list(map(int, differing))

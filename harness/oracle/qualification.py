@@ -7,7 +7,7 @@ from typing import Literal
 from fuzzcore.rng import Rng
 from harness.model.result import Result
 from harness.model.shader import Shader
-from harness.oracle.comparison import Reference, reference_from
+from harness.oracle.comparison import Baseline, baseline_from
 from harness.oracle.interpreted import Sample
 from harness.oracle.nudging import nudged
 from harness.oracle.preparing import SMALLEST_SIDE, compile_only, cropped
@@ -34,7 +34,7 @@ class Qualification:
     crop: tuple[int, int] | None = None
     compile_seconds: float = 0.0
     run_seconds: float = 0.0
-    baseline: Reference | None = None
+    baseline: Baseline | None = None
     #: Both are False for a shader with no expectations.
     meets_expectations: bool = False
     fails_expectations: bool = False
@@ -93,7 +93,7 @@ def _qualify_once(shader: Shader, target: Target, sample: Sample | None) -> Qual
         return dataclasses.replace(found, reason="the target gives no result to compare")
     found = dataclasses.replace(
         found,
-        baseline=Reference(result.buffers),
+        baseline=Baseline(result.buffers),
         meets_expectations=bool(result.passed) and not result.failed,
         fails_expectations=bool(result.failed),
     )
@@ -162,7 +162,7 @@ def _of_results(
         reason, is_doubtful = "its result differs from run to run", True
     elif any(not result.buffers for result in varied):
         reason, is_doubtful = "the target fails on it when its floats are nudged", True
-    elif baseline := reference_from(shader, plain, [result.buffers or {} for result in varied]):
+    elif baseline := baseline_from(shader, plain, [result.buffers or {} for result in varied]):
         return dataclasses.replace(found, grade="results", baseline=baseline)
     else:
         reason, is_doubtful = "its result is sensitive to lawful differences in floats", False

@@ -7,7 +7,7 @@ from typing import Literal
 
 from fuzzcore.interpreter.values import Cause, Doubt
 from harness.model.shader import Shader
-from harness.oracle.comparison import Buffers, Reference
+from harness.oracle.comparison import Baseline, Buffers
 from harness.reference.interpretation import Interpretation, interpret
 from harness.reference.lawful import Lawful, Spot
 
@@ -53,24 +53,24 @@ class Oracle:
         return lawful, lawful.doubt
 
 
-def spots_that_differ(shader: Shader, reference: Reference, actual: Buffers) -> list[Spot]:
+def spots_that_differ(shader: Shader, baseline: Baseline, actual: Buffers) -> list[Spot]:
     """A few, spread evenly."""
-    for name in reference.buffers:
-        wrong = reference.wrong_elements(name, shader.buffers[name], actual[name])
+    for name in baseline.buffers:
+        wrong = baseline.wrong_elements(name, shader.buffers[name], actual[name])
         picks = dict.fromkeys(int(wrong[n * len(wrong) // _SPOTS]) for n in range(_SPOTS * bool(len(wrong))))
         if picks:
             return [Spot(name, shader.buffers[name], number) for number in picks]
     return []
 
 
-def arbitrate(shader: Shader, variant: bytes, reference: Reference, actual: Buffers) -> Verdict:
+def arbitrate(shader: Shader, variant: bytes, baseline: Baseline, actual: Buffers) -> Verdict:
     """`reference` is the target's result for the original, or another driver's if there is no variant."""
     is_changed = variant != shader.code.spirv
     before = Oracle(shader)
     after = Oracle(shader.with_spirv(variant)) if is_changed else before
     verdicts = [
-        _at(spot, before, after, reference.buffers[spot.name], actual[spot.name])
-        for spot in spots_that_differ(shader, reference, actual)
+        _at(spot, before, after, baseline.buffers[spot.name], actual[spot.name])
+        for spot in spots_that_differ(shader, baseline, actual)
     ]
     return _gravest(verdicts) if verdicts else Verdict("unknown", "no pixel or element differs")
 

@@ -77,6 +77,13 @@ class Target(abc.ABC):
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         """`options` is one of `options_for`'s answers."""
 
+    def opinion(self, shader: Shader, seconds: float) -> Result:
+        """A run on behalf of another target, whose work must not stop if this one cannot be used."""
+        try:
+            return self.run(shader, seconds)
+        except TargetError as error:
+            return Result("unsupported", error.cause)
+
     def options_for(self, seed: int, shader: Shader | None = None) -> Options:
         """How this seed's trial uses the target, for a target that can be used in several ways."""
         return ()

@@ -152,7 +152,7 @@ class ProgramTarget(Target):
             return interpreted
         result = checker.run(output, seconds)
         for other in self.second_checkers if result.failed else ():
-            second = other.run(output, seconds)
+            second = other.opinion(output, seconds)
             if second.status == "ok" and not second.failed:
                 # Two drivers may round differently, so its buffers cannot stand in for the checker's.
                 return dataclasses.replace(second, buffers=None)

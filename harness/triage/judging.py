@@ -137,8 +137,8 @@ def _is_the_output_wrong(case: Case, context: Context) -> bool:
     for other in context.others if made else ():
         # The output goes first, in a fresh process: what it fails to write could be left from the original.
         other.close()
-        output = other.run(case.shader.with_spirv(made or b""), OPINION_SECONDS)
-        original = other.run(case.shader, OPINION_SECONDS)
+        output = other.opinion(case.shader.with_spirv(made or b""), OPINION_SECONDS)
+        original = other.opinion(case.shader, OPINION_SECONDS)
         if original.status == output.status == "ok":
             if is_as_it_should_be(case, original, output):
                 raise DismissedError(

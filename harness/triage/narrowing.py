@@ -3,7 +3,7 @@
 import dataclasses
 
 from harness.model.shader import Expectation
-from harness.oracle.comparison import Reference
+from harness.oracle.comparison import Baseline
 from harness.reference.arbiter import Oracle
 from harness.reference.lawful import Spot
 from harness.triage.case import Case
@@ -19,7 +19,7 @@ def narrowed_to(case: Case, buffer: str, element: int) -> Case:
         return case
     commands = (*(c for c in shader.commands if not isinstance(c, Expectation)), lawful.expectation(actual))
     right = actual[: spot.span.start] + lawful.typical + actual[spot.span.stop :]
-    baseline = Reference(case.actual | {buffer: right})
+    baseline = Baseline(case.actual | {buffer: right})
     message = f"{spot} is {spot.shown(actual)}, and must be {lawful}"
     return dataclasses.replace(
         case,

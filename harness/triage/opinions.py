@@ -37,7 +37,7 @@ def verdict_on(case: Case, target: Target, others: Sequence[Target]) -> Verdict:
                 "unknown", f"{verdict.text}, but the driver that ran the tool's output may be wrong"
             )
     results = {
-        other.name: (other.run(shader, OPINION_SECONDS).buffers or {}).get(spot.name) for other in others
+        other.name: (other.opinion(shader, OPINION_SECONDS).buffers or {}).get(spot.name) for other in others
     }
     alike = [name for name, theirs in results.items() if theirs and spot.shown(theirs) == spot.shown(wrong)]
     if alike and not any(theirs and right.admits(theirs) for theirs in results.values()):
@@ -46,10 +46,12 @@ def verdict_on(case: Case, target: Target, others: Sequence[Target]) -> Verdict:
 
 
 def opinion_of(other: Target, case: Case) -> str:
-    original = other.run(case.shader, OPINION_SECONDS)
+    original = other.opinion(case.shader, OPINION_SECONDS)
     if original.status != "ok":
         return f"cannot run the original ({original.status})"
-    variant = other.run(case.shader.with_spirv(case.variant), OPINION_SECONDS) if case.log.steps else original
+    variant = (
+        other.opinion(case.shader.with_spirv(case.variant), OPINION_SECONDS) if case.log.steps else original
+    )
     if variant.status != "ok":
         return f"cannot run the variant ({variant.status})"
     if not is_as_it_should_be(case, original, variant):

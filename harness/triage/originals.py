@@ -3,7 +3,7 @@
 import dataclasses
 
 from harness.model.shader import Shader
-from harness.oracle.comparison import Reference, agree
+from harness.oracle.comparison import Baseline, agree
 from harness.oracle.judge import WRONG_RESULT, Failure, Judge
 from harness.oracle.preparing import depends_on_device
 from harness.oracle.qualification import Qualification
@@ -44,7 +44,7 @@ def _case(name: str, judge: Judge, failure: Failure, actual: dict[str, bytes] | 
 
 
 def _is_quick(shader: Shader, others: list[Target]) -> bool:
-    return any(other.run(shader, _QUICK_SECONDS).status == "ok" for other in others)
+    return any(other.opinion(shader, _QUICK_SECONDS).status == "ok" for other in others)
 
 
 def _disagreement(name: str, judge: Judge, others: list[Target | None]) -> Case | None:
@@ -56,7 +56,7 @@ def _disagreement(name: str, judge: Judge, others: list[Target | None]) -> Case 
     assert qualification.baseline
     ours = qualification.baseline.buffers
     for other in filter(None, others):
-        theirs = other.run(shader, _SECONDS)
+        theirs = other.opinion(shader, _SECONDS)
         if (
             theirs.status != "ok"
             or theirs.failed
@@ -64,7 +64,7 @@ def _disagreement(name: str, judge: Judge, others: list[Target | None]) -> Case 
             or agree(shader, ours, theirs.buffers)
         ):
             continue
-        expected = Reference(theirs.buffers)
+        expected = Baseline(theirs.buffers)
         difference = expected.difference(shader, ours)
         assert difference
         held = dataclasses.replace(qualification, baseline=expected)

@@ -5,7 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from harness.culprits import prove
-from harness.oracle.comparison import Reference
+from harness.oracle.comparison import Baseline
 from harness.oracle.interpreted import Sample
 from harness.oracle.judge import PATIENCE, Failure, Judge
 from harness.oracle.preparing import compile_only
@@ -71,7 +71,7 @@ def _of_variant(case: Case, judge: Judge) -> Recheck:
         if failure.kind == "wrong_result" and case.qualification.grade == "results" and original.buffers:
             # Another build may lawfully round otherwise, so the variant is held to its own original.
             if not baseline or baseline.difference(case.shader, original.buffers):
-                qualification = dataclasses.replace(case.qualification, baseline=Reference(original.buffers))
+                qualification = dataclasses.replace(case.qualification, baseline=Baseline(original.buffers))
                 judge = dataclasses.replace(judge, qualification=qualification)
         elif other := judge.failure_in(original):
             return Recheck("cannot tell", f"the original fails too, which it did not: {_said(other)}")

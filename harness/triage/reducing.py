@@ -81,7 +81,7 @@ def _with_proof(case: Case, context: Context) -> Case:
     )
     if proof is None:
         return case
-    results = [other.run(proof.test, OPINION_SECONDS) for other in context.others]
+    results = [other.opinion(proof.test, OPINION_SECONDS) for other in context.others]
     if any(result.failed for result in results) and not any(r.passed and not r.failed for r in results):
         return case
     # Cuts may have moved the fault to an earlier pass, and the pass is part of what names the bug.

@@ -206,6 +206,9 @@ def _judged(trial: Trial, judge: Judge, tools: Tools) -> Trial:
             return ended("inconclusive", error.cause, outage=error.cause)
         # The failure came before the outage, so triage takes it up when the target is back.
         return ended(failure.kind, failure.message, case, outage=error.cause)
+    except Exception:
+        # The failure is kept. Triage names it again, and reports our fault if that repeats.
+        return ended(failure.kind, failure.message, case)
 
 
 def _is_refused_anyway(judge: Judge, failure: Failure) -> bool:

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from harness.oracle import qualification
-from harness.oracle.comparison import Reference
+from harness.oracle.comparison import Baseline
 from harness.oracle.memory import Qualifications, remembered
 from harness.oracle.qualification import Qualification, qualify
 from harness.readers.inputs import read_shader
@@ -53,7 +53,7 @@ def test_two_swapped_pixels_are_a_difference(targets):
     shader = own_shader("bit_tricks.frag")
     good = targets["swiftshader"].run(shader, 60).buffers
     pixels = good["framebuffer"]
-    found = Reference(good).difference(shader, {"framebuffer": pixels[4:8] + pixels[:4] + pixels[8:]})
+    found = Baseline(good).difference(shader, {"framebuffer": pixels[4:8] + pixels[:4] + pixels[8:]})
     assert found.description.startswith("2 pixels differ in framebuffer: pixel (0, 0)")
 
 

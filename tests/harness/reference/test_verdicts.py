@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness.oracle.comparison import Reference
+from harness.oracle.comparison import Baseline
 from harness.oracle.qualification import qualify
 from harness.reference.arbiter import arbitrate
 from tests.support.glsl import compute, fragment, with_float
@@ -55,35 +55,35 @@ HARMLESS = {
 }
 
 
-def ruling_on_element(shader, variant=None, expected=1, actual=99):
+def verdict_on_element(shader, variant=None, expected=1, actual=99):
     def buffers(value):
         return {
             "given": shader.buffers["given"].data,
             "made": bytes([value]) + shader.buffers["made"].data[1:],
         }
 
-    return arbitrate(shader, variant or shader.code.spirv, Reference(buffers(expected)), buffers(actual))
+    return arbitrate(shader, variant or shader.code.spirv, Baseline(buffers(expected)), buffers(actual))
 
 
 @pytest.mark.parametrize("name", UNDEFINED)
 def test_an_undefined_shader_is_at_fault(tmp_path, name):
     body, size, words = UNDEFINED[name]
-    ruling = ruling_on_element(compute(tmp_path, body, before="shared int row[2];", size=size))
-    assert ruling.fault == "shader"
-    assert re.search(words, ruling.text), ruling.text
+    verdict = verdict_on_element(compute(tmp_path, body, before="shared int row[2];", size=size))
+    assert verdict.fault == "shader"
+    assert re.search(words, verdict.text), verdict.text
 
 
 @pytest.mark.parametrize("name", HARMLESS)
 def test_what_cannot_reach_the_output_is_harmless(tmp_path, name):
-    ruling = ruling_on_element(compute(tmp_path, HARMLESS[name], before="shared int row[2];", size=2))
-    assert (ruling.fault, ruling.text) == ("driver", "element 0 of made must be [1]; the driver gave [99]")
+    verdict = verdict_on_element(compute(tmp_path, HARMLESS[name], before="shared int row[2];", size=2))
+    assert (verdict.fault, verdict.text) == ("driver", "element 0 of made must be [1]; the driver gave [99]")
 
 
 def test_workgroups_race_despite_a_barrier(tmp_path):
     shader = compute(
         tmp_path, "made[me] = 1; memoryBarrierBuffer(); barrier(); made[2 + me] = made[me ^ 1];", groups=2
     )
-    assert "a data race" in ruling_on_element(shader).text
+    assert "a data race" in verdict_on_element(shader).text
 
 
 @pytest.mark.parametrize(
@@ -98,18 +98,18 @@ def test_workgroups_race_despite_a_barrier(tmp_path):
     ],
 )
 def test_it_cannot_tell_what_has_no_one_answer(tmp_path, body, words):
-    ruling = ruling_on_element(compute(tmp_path, body, size=8, results=9))
-    assert (ruling.fault, words in ruling.text) == ("unknown", True), ruling.text
+    verdict = verdict_on_element(compute(tmp_path, body, size=8, results=9))
+    assert (verdict.fault, words in verdict.text) == ("unknown", True), verdict.text
 
 
-def ruling_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
+def verdict_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
     def picture(red):
         data = bytearray(256)
         start = 4 * (8 * pixel[1] + pixel[0])
         data[start : start + 4] = (red, 0, 0, 255)
         return {"framebuffer": bytes(data)}
 
-    return arbitrate(shader, variant or shader.code.spirv, Reference(picture(expected)), picture(actual))
+    return arbitrate(shader, variant or shader.code.spirv, Baseline(picture(expected)), picture(actual))
 
 
 @pytest.mark.parametrize(
@@ -125,15 +125,15 @@ def ruling_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
     "steering", ["color = vec4(red, 0, 0, 1);", "color = vec4(0, 0, 0, 1); if (red > 0.5) color.r = 1.0;"]
 )
 def test_a_lawful_float_difference_is_the_shaders(tmp_path, red, steering):
-    ruling = ruling_on_pixel(fragment(tmp_path, f"float red = {red}; {steering}"), 255, 0)
-    assert ruling.fault == "shader"
-    assert "Vulkan lets pixel (5, 2) vary as [0 to 255, 0, 0, 255]" in ruling.text
+    verdict = verdict_on_pixel(fragment(tmp_path, f"float red = {red}; {steering}"), 255, 0)
+    assert verdict.fault == "shader"
+    assert "Vulkan lets pixel (5, 2) vary as [0 to 255, 0, 0, 255]" in verdict.text
 
 
 def test_a_float_that_is_far_from_the_branch_decides_it(tmp_path):
     shader = fragment(tmp_path, "color = vec4(0, 0, 0, 1); if (float(zero + 3) / 2.9 >= 1.0) color.r = 1.0;")
     assert (
-        ruling_on_pixel(shader, 255, 0).text
+        verdict_on_pixel(shader, 255, 0).text
         == "pixel (5, 2) must be [255, 0, 0, 255]; the driver drew [0, 0, 0, 255]"
     )
 
@@ -141,19 +141,19 @@ def test_a_float_that_is_far_from_the_branch_decides_it(tmp_path):
 @pytest.mark.parametrize(("precision", "fault"), [("highp", "driver"), ("mediump", "shader")])
 def test_relaxed_precision_widens_what_is_lawful(tmp_path, precision, fault):
     body = f"{precision} float big = float(zero) + 4096.0; big += 1.0; color = vec4(big - 4096.0, 0, 0, 1);"
-    assert ruling_on_pixel(fragment(tmp_path, body), 255, 0).fault == fault
+    assert verdict_on_pixel(fragment(tmp_path, body), 255, 0).fault == fault
 
 
 def test_a_derivative_needs_the_whole_quad(tmp_path):
     shader = fragment(tmp_path, "color = vec4(0, 0, 0, 1); if (at.x > 4) color.r = dFdx(gl_FragCoord.x);")
-    assert "some of the quad does not run" in ruling_on_pixel(shader, 255, 0).text
-    assert ruling_on_pixel(shader, 255, 0, pixel=(6, 2)).fault == "driver"
+    assert "some of the quad does not run" in verdict_on_pixel(shader, 255, 0).text
+    assert verdict_on_pixel(shader, 255, 0, pixel=(6, 2)).fault == "driver"
 
 
 def test_a_level_of_detail_that_cannot_matter_is_harmless(tmp_path):
     body = "color = vec4(0, 0, 0, 1); if (at.x > 4) color.r = texture(pattern, vec2(200.5 / 256.0)).r;"
     shader = fragment(tmp_path, body, "layout(binding = 1) uniform sampler2D pattern;")
-    assert ruling_on_pixel(shader, 200, 0).text.startswith("pixel (5, 2) must be [200, 0, 0, 255]")
+    assert verdict_on_pixel(shader, 200, 0).text.startswith("pixel (5, 2) must be [200, 0, 0, 255]")
 
 
 def test_it_cannot_tell_where_other_pixels_may_write_to_a_buffer(tmp_path):
@@ -162,7 +162,7 @@ def test_it_cannot_tell_where_other_pixels_may_write_to_a_buffer(tmp_path):
         "if (at.x == 0) flag = 1; color = vec4(flag, 0, 0, 1);",
         "layout(binding = 1) buffer B { int flag; };",
     )
-    assert "a draw that writes to a buffer" in ruling_on_pixel(shader, 0, 255).text
+    assert "a draw that writes to a buffer" in verdict_on_pixel(shader, 0, 255).text
 
 
 def test_a_texel_buffer_is_fetched(tmp_path):
@@ -171,13 +171,13 @@ def test_a_texel_buffer_is_fetched(tmp_path):
         "color = vec4(texelFetch(texels, at.x).r, 0, 0, 1);",
         "layout(binding = 1) uniform samplerBuffer texels;",
     )
-    assert ruling_on_pixel(shader, 0, 255).fault == "driver"
+    assert verdict_on_pixel(shader, 0, 255).fault == "driver"
 
 
 def test_an_output_that_is_not_written_is_undefined(tmp_path):
     assert (
         "an output that is not written"
-        in ruling_on_pixel(fragment(tmp_path, "if (at.x < 4) color = vec4(1);"), 1, 9).text
+        in verdict_on_pixel(fragment(tmp_path, "if (at.x < 4) color = vec4(1);"), 1, 9).text
     )
 
 
@@ -191,7 +191,10 @@ def plain(tmp_path):
 
 def test_the_driver_may_be_wrong_on_either_module(plain):
     variant = plain.code.spirv[:8] + bytes(4) + plain.code.spirv[12:]
-    on_variant, on_original = ruling_on_pixel(plain, 191, 9, variant), ruling_on_pixel(plain, 9, 191, variant)
+    on_variant, on_original = (
+        verdict_on_pixel(plain, 191, 9, variant),
+        verdict_on_pixel(plain, 9, 191, variant),
+    )
     assert (on_variant.fault, on_variant.on_original, on_variant.element) == ("driver", False, 21)
     assert (on_original.fault, on_original.on_original) == ("driver", True)
 
@@ -204,8 +207,8 @@ def test_the_driver_may_be_wrong_on_either_module(plain):
     ],
 )
 def test_an_unsound_variant_is_our_fault(plain, old, new, words):
-    ruling = ruling_on_pixel(plain, 191, 64, with_float(plain.code.spirv, old, new))
-    assert (ruling.fault, words in ruling.text) == ("fuzzer", True), ruling.text
+    verdict = verdict_on_pixel(plain, 191, 64, with_float(plain.code.spirv, old, new))
+    assert (verdict.fault, words in verdict.text) == ("fuzzer", True), verdict.text
 
 
 def test_qualification_names_the_undefined_instruction(tmp_path, targets):
