@@ -64,7 +64,7 @@ def spots_that_differ(shader: Shader, baseline: Baseline, actual: Buffers) -> li
 
 
 def arbitrate(shader: Shader, variant: bytes, baseline: Baseline, actual: Buffers) -> Verdict:
-    """`reference` is the target's result for the original, or another driver's if there is no variant."""
+    """`baseline` is the target's result for the original, or another driver's if there is no variant."""
     is_changed = variant != shader.code.spirv
     before = Oracle(shader)
     after = Oracle(shader.with_spirv(variant)) if is_changed else before
@@ -96,7 +96,7 @@ def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: byte
         text = f"{spot} must be {old}; the driver {verb} {spot.shown(expected)} for the original"
         return 3, Verdict("driver", text, spot.name, spot.number, on_original=True)
     if old_doubt or new_doubt or not old:
-        return 4, Verdict("unknown", f"{spot} hangs on {new_doubt or old_doubt}")
+        return 4, Verdict("unknown", f"{spot} depends on {new_doubt or old_doubt}")
     if not old.admits(expected):
         return 4, Verdict("unknown", f"{spot} must be {old}, so it is the other driver that is wrong")
     both = f"both {spot.shown(expected)} and {spot.shown(actual)}"

@@ -1,5 +1,5 @@
 from fuzzcore import catalogue
-from scripts import generate_catalogue, generate_enums
+from scripts import generate_catalogue, generate_enums, generate_opcodes
 from tests.support.corpora import CHECKOUT
 
 
@@ -22,3 +22,4 @@ def test_passes_recommend_only_passes_that_exist():
 def test_the_generated_files_are_current():
     assert (CHECKOUT / "fuzzcore/spirv/enums.py").read_text() == generate_enums.render() + "\n"
     assert (CHECKOUT / "docs/transformations.md").read_text() == generate_catalogue.render()
+    assert (CHECKOUT / "docs/opcodes.md").read_text() == generate_opcodes.render()

@@ -37,8 +37,9 @@ x >= y; x != y; isnan(x); int(x * 9.0); uint(abs(x) * 9.0); (mat2(x, y, 1, 2) * 
 transpose(outerProduct(p, q))[2][0]; (mat2(x) * y)[1][1]; unpackHalf2x16(0xc2483555u + me).y
 """
 SUBGROUPS = """
-subgroupInclusiveAdd(a) - subgroupExclusiveAdd(a); subgroupShuffleXor(a, 1u); subgroupQuadSwapDiagonal(a)
-subgroupQuadBroadcast(a, 2u); subgroupShuffle(a, gl_SubgroupInvocationID); subgroupMax(a) >= a
+subgroupInclusiveAdd(a) - subgroupExclusiveAdd(a); subgroupShuffleXor(subgroupShuffleXor(a, 1u), 1u)
+subgroupQuadSwapDiagonal(gl_SubgroupInvocationID) ^ gl_SubgroupInvocationID; subgroupMax(a) >= a
+subgroupQuadBroadcast(gl_SubgroupInvocationID & 3u, 2u); subgroupShuffle(a, gl_SubgroupInvocationID)
 subgroupAll(true); subgroupInverseBallot(subgroupBallot(a > 0)); subgroupAllEqual(given[0])
 subgroupBroadcastFirst(given[1]); subgroupBallotBitExtract(gl_SubgroupEqMask, gl_SubgroupInvocationID)
 subgroupOr(a) & a; subgroupShuffleUp(a, 0u)

@@ -37,7 +37,7 @@ def test_an_original_is_followed_up_though_the_checking_driver_has_the_same_bug(
         "driver",
         [],
     )
-    assert ("-O" in found["shown_by"], found["signature"]) == (True, "wrong result in --ccp")
+    assert ("-O" in found["shown_by"], found["signature"]) == (True, "wrong result in --ssa-rewrite")
 
 
 def test_so_is_one_with_no_expectation_that_only_the_interpreter_finds_wrong(tmp_path):
