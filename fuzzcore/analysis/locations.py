@@ -18,7 +18,9 @@ class Located(NamedTuple):
     type: Type
 
 
-def located(index: Index, variable: Id) -> Iterator[Located]:
+def located(index: Index, variable: Id, is_arrayed: bool = False) -> Iterator[Located]:
+    """If it `is_arrayed` it has an element for each vertex, and they all take the same locations."""
+
     def walk(path: tuple[int, ...], location: int, component: int, type_: Type) -> Iterator[Located]:
         if type_.is_scalar_or_vector:
             yield Located(path, location, component, type_)
@@ -33,4 +35,5 @@ def located(index: Index, variable: Id) -> Iterator[Located]:
 
     (location,) = index.decoration(variable, Decoration.Location) or (0,)
     (component,) = index.decoration(variable, Decoration.Component) or (0,)
-    return walk((), location, component, index.type_of(variable).pointee)
+    type_ = index.type_of(variable).pointee
+    return walk((), location, component, type_.element if is_arrayed else type_)

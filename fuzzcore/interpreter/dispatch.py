@@ -16,6 +16,7 @@ from fuzzcore.interpreter.values import (
     StoppedError,
     Unknown,
     doubt_in,
+    gravest,
     joined,
     tainted,
     typical,
@@ -41,8 +42,11 @@ class Dispatch:
         bind: Callable[[Memory], Resources],
         sizes: Sequence[int],
         is_thorough: bool,
-    ) -> None:
-        """Changes `memory`. `sizes` are those that a subgroup may have, with the typical one first."""
+    ) -> Doubt | None:
+        """Changes `memory`, and says why some lawful way through the code was not followed, if one was not.
+
+        `sizes` are those that a subgroup may have, with the typical one first.
+        """
 
         def outcomes(arrangement: Arrangement) -> Outcomes[Memory]:
             def once(choices: Choices) -> Memory:
@@ -79,6 +83,7 @@ class Dispatch:
             if defined and len(defined) < len(ways):
                 first[name].forget(BY_SUBGROUPS)
             memory[name] = first[name]
+        return gravest([*stops, *(found.doubt for found in tried if found.doubt)])
 
     def _run_groups(self, resources: Resources, arrangement: Arrangement) -> None:
         count, subgroup_size = math.prod(self._size), arrangement.size

@@ -55,6 +55,7 @@ class Entry:
     def __init__(self, program: Program, observer: Observer | None = None) -> None:
         self.program, self._index, self._lockstep = program, program.index, Lockstep(program, observer)
         reached = program.index.calls.reachable_from(program.function)
+        self._length = sum(len(block.instructions) for function in reached for block in function.blocks)
         self.variables = [
             variable
             for variable in program.index.module.globals
@@ -75,6 +76,11 @@ class Entry:
         self._initial = {v.result: self._initial_value(v) for v in self.variables if v.storage_class in own}
         self.output_keys = {key for slots in self._outputs.values() for _, key in slots}
         self.input_keys = {key: id_ for id_, slots in self._inputs.items() for _, key in slots}
+
+    @property
+    def coverage(self) -> float:
+        """The share of its instructions that have run."""
+        return self._lockstep.reached / self._length
 
     @property
     def may_write_resources(self) -> bool:

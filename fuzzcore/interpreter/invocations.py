@@ -7,10 +7,10 @@ from fuzzcore.interpreter.arrangements import BY_SUBGROUPS, possible_sizes, uses
 from fuzzcore.interpreter.choices import Choices, explore, lasting, outlasting
 from fuzzcore.interpreter.entry import Entry, Interface, Resources
 from fuzzcore.interpreter.lanes import Group
-from fuzzcore.interpreter.sampling import Texture
+from fuzzcore.interpreter.sampling import Sampler, Texture
 from fuzzcore.interpreter.semantics.derivatives import DERIVATIVES
+from fuzzcore.interpreter.semantics.images import IMPLICIT_LOD
 from fuzzcore.interpreter.values import Doubt, joined, scalars, typical
-from fuzzcore.spirv.enums import Op
 
 #: For each size of subgroup, the place in it of the first invocation that runs.
 _FIRST_PLACES = {1: 0, 2: 0, 4: 0, 8: 4, 16: 8, 32: 20, 64: 4, 128: 100}
@@ -38,8 +38,9 @@ class Invocations:
         index, self._uses_subgroups = entry.program.index, uses_subgroups(entry)
         descriptors = [descriptor for found in resources.values() for descriptor in found]
         needs_lod = any(
-            d.needs_lod if isinstance(d, Texture) else len(getattr(d, "lods", ())) for d in descriptors
-        ) and index.instructions(Op.ImageSampleImplicitLod)
+            d.needs_lod if isinstance(d, Texture) else isinstance(d, Sampler) and d.lods[0] < d.lods[1]
+            for d in descriptors
+        ) and index.instructions(*IMPLICIT_LOD)
         self._needs_quad = bool(index.instructions(*DERIVATIVES) or needs_lod or self._uses_subgroups)
 
     def vertex(self, inputs: Interface) -> Shaded:

@@ -64,6 +64,11 @@ class Lockstep:
                     returned.append(lane)
         return returned
 
+    @property
+    def reached(self) -> int:
+        """How many instructions are in the blocks that have run."""
+        return sum(block.length for block in self._compiled.values())
+
     def _rank(self, function: Function) -> None:
         def followers(block: Block) -> list[Id]:
             return [*(block.merge.ids if block.merge else ()), *block.terminator.targets][::-1]

@@ -11,6 +11,14 @@ from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, 
 from fuzzcore.interpreter.values import Value, between, bounds, doubt_in, scalars, signed, tainted, typical
 from fuzzcore.spirv.enums import ImageOperands, Op
 
+IMPLICIT_LOD = (
+    *(Op.ImageSampleImplicitLod, Op.ImageSampleDrefImplicitLod),
+    *(Op.ImageSampleProjImplicitLod, Op.ImageSampleProjDrefImplicitLod),
+)
+_EXPLICIT_LOD = (
+    *(Op.ImageSampleExplicitLod, Op.ImageSampleDrefExplicitLod),
+    *(Op.ImageSampleProjExplicitLod, Op.ImageSampleProjDrefExplicitLod),
+)
 _OFFSETS = (ImageOperands.ConstOffset, ImageOperands.Offset)
 _MODELLED = (ImageOperands.Bias, ImageOperands.Lod, ImageOperands.Grad, *_OFFSETS)
 _NOT_MODELLED = ImageOperands.ConstOffsets | ImageOperands.Sample | ImageOperands.MinLod
@@ -70,6 +78,8 @@ def size(site: Site) -> Meaning:
     def compute(image: Value, lod: Value = 0) -> Value:
         level, levels = site.settled(lod, "a level"), _image(image).sizes
         sides = levels[min(level, len(levels) - 1)]
+        if _image(image).is_cube:
+            sides = (*sides[:2], sides[2] // 6)[: site.type.count]
         if level >= len(levels):
             sides = tuple(
                 site.undefined(side, f"the size of level {level}, which is not there") for side in sides
@@ -140,14 +150,17 @@ def _lod_from(slopes: Sequence[Sequence[Value]], sizes: Sequence[int]) -> Value:
     return between(usual, low - 1 / 16, high + 1 / 16)
 
 
-@means(COLLECTIVE, Op.ImageSampleImplicitLod, Op.ImageSampleExplicitLod)
+@means(COLLECTIVE, *IMPLICIT_LOD, *_EXPLICIT_LOD)
 def sample(site: Site) -> Meaning:
-    operands, (source, coordinate, *_) = _image_operands(site, 2), site.arguments
+    compares, projects = "Dref" in site.instruction.name, "Proj" in site.instruction.name
+    operands, (source, coordinate, *others) = _image_operands(site, 2 + compares), site.arguments
     m = site.arithmetic(site.operand_type(1))
 
     def lod_of(lanes: list[Lane], lane: Lane, texture: Texture) -> Value:
         if ImageOperands.Lod in operands:
             return lane.values[operands[ImageOperands.Lod][0]]
+        if projects or texture.image.is_cube:
+            site.refuse("the level of detail of a cube map or of a projection")
         axes = range(texture.image.dimensions)
 
         def along(direction: int, n: int) -> Value:
@@ -168,7 +181,25 @@ def sample(site: Site) -> Meaning:
         for lane in lanes:
             texture, at = lane.values[source], list(scalars(lane.values[coordinate]))
             lod = lod_of(lanes, lane, texture) if texture.needs_lod else 0.0
+            reference = lane.values[others[0]] if compares else None
+            if projects:
+                divisor = at[texture.image.dimensions]
+                at = [m.divide(x, divisor) for x in at[: texture.image.dimensions]]
+                reference = m.divide(reference, divisor) if compares else None
+            texture = texture._replace(reference=reference)
             found = texture.sample(lane, site, at, lod, _offset(site, lane, operands))
-            lane.values[site.instruction.result] = site.relax(found)
+            lane.values[site.instruction.result] = site.relax(found[0] if compares else found)
+
+    return compute
+
+
+@means(EFFECTS, Op.ImageGather, Op.ImageDrefGather)
+def gather(site: Site) -> Meaning:
+    operands = _image_operands(site, 3)
+
+    def compute(lane: Lane, texture: Texture, at: Value, third: Value, *others: Value) -> Value:
+        if site.opcode == Op.ImageDrefGather:
+            texture, third = texture._replace(reference=third), 0
+        return texture.gather(lane, site, at, _offset(site, lane, operands), third)
 
     return compute
