@@ -11,12 +11,13 @@ from fuzzcore import FuzzerFaultError, Settings, fuzz
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.shader import Shader
+from harness.reference.expecting import wrong_spots
 from harness.reference.interpretation import interpret
 from harness.system.config import Tools, load_config
 from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.registry import Targets
-from harness.trials.generated import ALL_FEATURES, generate_and_judge, generated_shader, wrong_spots
+from harness.trials.generated import ALL_FEATURES, generate_and_judge, generated_shader
 
 _SECONDS = 20
 _DONORS = 3

@@ -1,9 +1,11 @@
-"""Fuzzes our own readers: `python -m bench.readers spirv|amber|vkscript|job|log [flags for libFuzzer]`.
+"""Fuzzes our own readers: `python -m bench.readers READER [flags for libFuzzer]`.
 
+The readers are spirv, amber, vkscript, vkrunner, fossilize, includes, job and log.
 Anything but an `InputError` is a bug. It needs `pip install atheris`.
 """
 
 import contextlib
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -13,17 +15,24 @@ import atheris
 with atheris.instrument_imports(include=["fuzzcore", "harness"]):
     from fuzzcore import InputError, Log, Settings, fuzz, replay
     from fuzzcore.spirv.binary import read_module, write_module
-    from harness.readers import given, modules
+    from harness.readers import given, kinds, modules
     from harness.readers.amber.amberscript import read_amberscript
     from harness.readers.amber.sources import Sources
+    from harness.readers.amber.vkrunner import read_vkrunner
     from harness.readers.amber.vkscript import read_vkscript
-    from harness.readers.pipeline import build_shader
+    from harness.readers.fossilize import pipelines
+    from harness.readers.fossilize.container import Container, Tag
+    from harness.readers.pipelines.building import build_shader
+    from harness.readers.pipelines.parts import Part, Parts
+    from harness.readers.surroundings import Surroundings
     from harness.system.config import Tools
     from harness.system.files import decode_text
     from harness.system.tools import scratch_folder
     from tests.support.corpora import CHECKOUT, PUBLIC
+    from tests.support.fossils import unpacked
 
 _SOURCE = "#version 450\nlayout(location = 0) out vec4 color;\nvoid main() { color = vec4(1); }\n"
+_INCLUDING = b'#pragma once\n#include "a.h" // a\n/* b */ #include <../b.h>\nfloat4 main() : SV_Target\n'
 _STAGES = {"FRAGMENT": modules.from_glsl(Tools(), _SOURCE, "frag")}
 _STAGES |= {
     stage: modules.from_glsl(Tools(), "#version 450\nvoid main() {}", stage[:4].lower())
@@ -48,7 +57,22 @@ def _spirv(data: bytes) -> None:
 def _job(data: bytes) -> None:
     with contextlib.suppress(InputError):
         given.read_facts(data)
-    build_shader({"shader": _RECORDS}, "shader", given.read_job(data, "job"), ())
+    build_shader(Parts(Tools(), {"shader": Part.of(_RECORDS)}, "shader", given.read_job(data, "job")))
+
+
+def _fossilize(data: bytes) -> None:
+    container = Container(io.BytesIO(data))
+    for tag, name in container.places:
+        with contextlib.suppress(InputError):
+            if tag in pipelines.PIPELINES:
+                pipelines.recorded(container, Tag(tag), name)
+
+
+def _includes(data: bytes, folder: Path) -> None:
+    """The text can include itself."""
+    (folder / "a.h").write_bytes(data)
+    with Surroundings(folder, folder).with_includes(decode_text(data)) as text:
+        kinds.stage_of_source(Path("a.hlsl"), text)
 
 
 def _files(folder: Path, pattern: str) -> list[bytes]:
@@ -56,7 +80,10 @@ def _files(folder: Path, pattern: str) -> list[bytes]:
 
 
 def main(scratch: Path) -> None:
-    sources = _Precompiled(Tools(), scratch, scratch)
+    headers, seeds_folder = scratch / "headers", scratch / "seeds"
+    headers.mkdir()
+    seeds_folder.mkdir()
+    sources = _Precompiled(Tools(), Surroundings(headers, headers))
     logs = [fuzz(_RECORDS.spirv, seed, Settings(max_transformations=25)).log.to_bytes() for seed in range(40)]
     readers: dict[str, tuple[Callable[[bytes], object], list[bytes]]] = {
         "spirv": (_spirv, [_RECORDS.spirv]),
@@ -68,18 +95,24 @@ def main(scratch: Path) -> None:
             lambda data: read_vkscript(decode_text(data), sources),
             _files(PUBLIC, "amber-cases/*.vkscript"),
         ),
+        "vkrunner": (
+            lambda data: read_vkrunner(decode_text(data), sources),
+            _files(PUBLIC, "vkrunner/*.shader_test"),
+        ),
+        "fossilize": (_fossilize, [unpacked(data) for data in _files(PUBLIC, "fossils/t*.foz")]),
+        "includes": (lambda data: _includes(data, headers), [_INCLUDING]),
         "job": (_job, _files(CHECKOUT, "corpus/*.json")),
         "log": (lambda data: replay(_RECORDS.spirv, Log.from_bytes(data)), logs),
     }
     read, seeds = readers[sys.argv[1]]
     for n, seed in enumerate(seeds):
-        (scratch / str(n)).write_bytes(seed)
+        (seeds_folder / str(n)).write_bytes(seed)
 
     def test(data: bytes) -> None:
         with contextlib.suppress(InputError):
             read(data)
 
-    atheris.Setup([sys.argv[0], str(scratch), *sys.argv[2:]], test)
+    atheris.Setup([sys.argv[0], str(seeds_folder), *sys.argv[2:]], test)
     atheris.Fuzz()
 
 

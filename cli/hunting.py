@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import os
 import signal
 import time
 from pathlib import Path
@@ -13,17 +12,16 @@ from typer import Argument, Option
 
 from cli import options
 from cli.console import complain, plain, print_json, print_table, say
+from cli.corpora import read_entries, say_what_is_unused
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
-from harness.system.config import Tools, load_config
+from harness.system.config import load_config
+from harness.system.parallel import CORES
 
 if TYPE_CHECKING:
     from harness.hunt.folder import Folder
     from harness.hunt.plan import Plan, Request
     from harness.hunt.state import State
-    from harness.trials.sources import Original
-
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def hunt(
@@ -41,7 +39,7 @@ def hunt(
     trials: options.Trials = None,
     jobs: Annotated[
         int, Option(min=1, max=1024, help="How many processes. By default one for each core.")
-    ] = _CORES,
+    ] = CORES,
     passes: options.Passes = "",
     without: options.Without = "",
     all_passes: options.AllPasses = False,
@@ -124,9 +122,10 @@ def _resumed(given: "Request", earlier: "State | None", output: Path) -> "Reques
 def _plan(request: "Request", requalify_before: float) -> "Plan":
     import corpus as bundled
     from harness.hunt.plan import Plan
+    from harness.oracle.accounts import account_of
     from harness.oracle.memory import default_folder
     from harness.targets.registry import Targets
-    from harness.trials.sources import Originals
+    from harness.trials.sources import Original, Originals
 
     config = load_config(Path(request.config) if request.config else None)
     with Targets(config) as targets:
@@ -134,34 +133,17 @@ def _plan(request: "Request", requalify_before: float) -> "Plan":
             say(f"{name}: {targets[name].build.version}")
         allowed = {"capabilities": list(targets.common_capabilities(request.targets))}
     paths = [Path(path) for path in request.corpus] or [Path(bundled.__file__).parent]
-    originals = Originals(_read_originals(paths, config.tools), request.seed, request.generated)
-    settings = Settings.from_json(allowed | request.fuzzer)
-    return Plan(request, originals, settings, config, default_folder(), requalify_before)
-
-
-def _read_originals(paths: list[Path], tools: Tools) -> "list[Original]":
-    from harness.readers.corpus import read_corpus
-    from harness.trials.sources import Original
-
-    originals: dict[str, Original] = {}
-    for path in paths:
-        try:
-            entries = read_corpus(path, tools)
-        except InputError as error:
-            if len(paths) == 1:
-                raise
-            complain(error)
-            continue
-        for entry in entries:
-            name = entry.name if entry.name not in originals else f"{path}/{entry.name}"
-            if entry.shader and entry.shader.subjects:
-                originals[name] = Original(name, entry.shader)
-            elif entry.refusal:
-                say(f"refused: {name}: {entry.refusal}")
-    if not originals:
+    entries = read_entries(paths, config.tools)
+    accounts = tuple(sorted(map(account_of, entries), key=lambda account: account.name))
+    say_what_is_unused(list(accounts))
+    corpus = [
+        Original(entry.name, entry.shader) for entry in entries if entry.shader and entry.shader.subjects
+    ]
+    if not corpus:
         raise InputError("there is no shader in it that can be fuzzed", file=str(paths[0]))
-    say(f"{len(originals)} shader{'s' * (len(originals) != 1)}")
-    return list(originals.values())
+    originals = Originals(corpus, request.seed, request.generated)
+    settings = Settings.from_json(allowed | request.fuzzer)
+    return Plan(request, originals, settings, config, default_folder(), requalify_before, accounts)
 
 
 def _state(plan: "Plan", folder: "Folder", earlier: "State | None", resume: bool) -> "State":
@@ -173,6 +155,7 @@ def _state(plan: "Plan", folder: "Folder", earlier: "State | None", resume: bool
         if earlier.corpus != corpus:
             raise InputError("its corpus has changed, so the hunt cannot be resumed", file=str(folder.path))
         earlier.resume(plan.request)
+        earlier.files = plan.accounts
         return earlier
     if earlier and earlier.waiting and not earlier.has_ended:
         raise InputError(
@@ -181,7 +164,7 @@ def _state(plan: "Plan", folder: "Folder", earlier: "State | None", resume: bool
         )
     if aside := folder.move_aside():
         say(f"moved the earlier results to {aside}")
-    return State(plan.request, corpus, {name: Lane() for name in plan.request.targets})
+    return State(plan.request, corpus, {name: Lane() for name in plan.request.targets}, files=plan.accounts)
 
 
 def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:

@@ -26,6 +26,7 @@ _COMMANDS = {
     "hunt": ("hunting", "hunt"),
     "repro": ("repro", "repro"),
     **{name: ("variants", name) for name in ("fuzz", "replay", "shrink")},
+    "inspect": ("corpora", "inspect"),
     "generate": ("generating", "generate"),
     "run": ("running", "run"),
     "list": ("listing", "list_things"),

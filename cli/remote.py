@@ -108,13 +108,15 @@ def submit(
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
     from harness.readers.archives import is_archive
-    from harness.readers.corpus import files_in
-    from harness.readers.inputs import companion, vertex_of_job
+    from harness.readers.folders import list_folder
+    from harness.readers.kinds import companion, vertex_of_job
 
     if not corpus.exists() and len(corpus.parts) == 1:
         return corpus.name
     if corpus.is_dir():
-        files = files_in(corpus)
+        files, passed_over = list_folder(corpus)
+        for file, reason in passed_over.items():
+            say(f"ignored: {file}: {reason}")
     else:
         beside = [companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus)]
         files = {path.name: path for path in (corpus, *beside) if path}

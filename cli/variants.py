@@ -100,9 +100,9 @@ def output_names(inputs: list[Path]) -> dict[Path, Path]:
 
 
 def _donors(folder: Path, tools: Tools) -> list[bytes]:
-    from harness.readers.corpus import read_corpus
+    from harness.readers.corpus import Reading, read_corpus
 
-    entries = read_corpus(folder, tools)
+    entries = read_corpus(folder, Reading(tools, makes_up_inputs=False))
     for entry in entries:
         if entry.refusal:
             say(f"not a donor: {entry.name}: {entry.refusal}")

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 import corpus as bundled
 from harness.model import stored
 from harness.model.shader import Shader
-from harness.readers.corpus import files_in
+from harness.readers.folders import list_folder
 from store import blobs, paging
 from store.database import require, storable
 from store.errors import NotFoundError
@@ -32,7 +32,7 @@ def create(session: Session, name: str, files: Iterable[tuple[str, bytes]]) -> C
 
 def load_bundled(session: Session) -> Corpus:
     """The shaders that we ship. They make a new revision only if they have changed."""
-    found = files_in(Path(bundled.__file__).parent)
+    found = list_folder(Path(bundled.__file__).parent).files
     files = [(name, path.read_bytes()) for name, path in found.items() if path.suffix not in (".py", ".pyc")]
     latest = _latest(session, BUNDLED)
     if latest and [(name, blobs.get(session, key)) for name, key in uploads(session, latest.id)] == files:

@@ -7,9 +7,11 @@ from sqlalchemy.orm import Session
 
 from fuzzcore import InputError
 from harness.model import pictures, stored
-from harness.oracle.qualification import Qualification, qualify
+from harness.oracle.accounts import account_of
+from harness.oracle.qualification import qualify
 from harness.readers import archives
-from harness.readers.corpus import Entry, read_unpacked
+from harness.readers.corpus import Reading, read_unpacked
+from harness.readers.entries import Entry
 from harness.system.tools import scratch_folder
 from store import blobs, corpora, leases, qualifications
 from store.models import Work
@@ -30,7 +32,7 @@ def import_corpus(worker: WorkerState, work: Work) -> None:
             for name, key in worker.transaction(start):
                 stream = io.BytesIO(worker.transaction(functools.partial(blobs.get, key=key)))
                 (unpacker.add_archive if archives.is_archive(name) else unpacker.add_file)(name, stream)
-            for entry in read_unpacked(unpacker, worker.targets.tools):
+            for entry in read_unpacked(unpacker, Reading(worker.targets.tools)):
                 if worker.is_draining:
                     worker.transaction(lambda session: leases.release(session, work))
                     return
@@ -49,38 +51,26 @@ def import_corpus(worker: WorkerState, work: Work) -> None:
 def _add(worker: WorkerState, work: Work, entry: Entry) -> None:
     """A shader is tried on one driver, to say what it is good for. Each target has its own say later."""
     shader = entry.shader if entry.shader and entry.shader.subjects else None
-    status, reasons = "refused" if entry.refusal else "ignored", [entry.refusal or entry.remark]
     picture = found = None
     drivers = [name for name in worker.builds if worker.targets[name].driver is worker.targets[name]]
     drivers = [name for name in drivers if worker.targets[name].runs_shaders]
     driver = min(drivers, key=lambda name: name != "swiftshader", default="")
-    if entry.shader and not shader:
-        status, reasons = "refused", ["it has no shader of its own to fuzz"]
-    elif shader:
-        if shader.mode == "compile" or shader.cannot_run:
-            found = Qualification("crashes", shader.cannot_run or f"we made up its inputs: {shader.made_up}")
-            driver = ""
-        else:
-            found = (
-                qualify(shader, worker.targets[driver])
-                if driver
-                else Qualification("results", "no driver has tried it yet")
-            )
-        status = "results" if found.grade in ("results", "expectations") else "crashes"
-        reasons = [f"on {driver}: " * bool(driver and found.reason) + found.reason, *shader.notes]
+    if shader and shader.mode == "run" and not shader.cannot_run and driver:
+        found = qualify(shader, worker.targets[driver])
         if found.baseline and shader.picture:
             picture = pictures.png(
                 found.prepare(shader).buffers[shader.picture], found.baseline.buffers[shader.picture]
             )
-    build_id = worker.build_id(worker.targets[driver], worker.targets[driver].build) if driver else 0
+    account = account_of(entry, found, driver)
+    build_id = worker.build_id(worker.targets[driver], worker.targets[driver].build) if found else 0
     data = stored.dump(shader) if shader else None
 
     def save(session: Session) -> None:
         leases.hold(session, work)
         corpora.add_file(
-            session, work.subject_id or 0, entry.name, status, "; ".join(filter(None, reasons)), data, picture
+            session, work.subject_id or 0, entry.name, account.status, account.reason, data, picture
         )
-        if data and found and driver:
+        if data and found:
             qualifications.put(
                 session, blobs.put(session, data), build_id, f"import {work.subject_id}", found
             )

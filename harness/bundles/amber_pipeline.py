@@ -35,6 +35,8 @@ def _shout(field: str) -> str:
 def pipeline_lines(
     run: Run, name: str, codes: Mapping[str, str], buffers: Mapping[str, str], fresh: Callable[[str], str]
 ) -> Iterator[str]:
+    if run.is_only_made:
+        raise InexpressibleError("a pipeline that is made and not used")
     body = [line for stage in run.stages for line in _stage(stage, codes[stage.code], run)]
     for binding in run.bindings:
         samplers = []

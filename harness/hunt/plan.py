@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzcore import Settings
+from harness.oracle.accounts import Account
 from harness.system.config import Config
 from harness.trials.sources import Originals
 
@@ -42,3 +43,5 @@ class Plan:
     #: Where qualifications are remembered, and the time before which they are not believed.
     cache: Path
     requalify_before: float = 0
+    #: Of every file in the corpus.
+    accounts: tuple[Account, ...] = ()

@@ -3,18 +3,17 @@
 import contextlib
 import multiprocessing
 import os
-import signal
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
+from harness.system.parallel import serve_parent
+
 Label = TypeVar("Label")
 #: A task's own deadline raises an exception in it. A process that is still busy this much later is killed.
 _GRACE_SECONDS = 30
-_ORPHAN_POLL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -24,21 +23,12 @@ class WorkerDied:
 
 def _serve(make_tasks: Callable[[], object], pipe: Connection, parents_end: Connection, parent: int) -> None:
     parents_end.close()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    serve_parent(parent)
     tasks = make_tasks()
     with contextlib.suppress(EOFError, OSError):
         while True:
             method, arguments = pipe.recv()
             pipe.send(getattr(tasks, method)(*arguments))
-
-
-def _exit_with(parent: int) -> None:
-    """An orphan must not write to the folder of a hunt that has been resumed."""
-    while os.getppid() == parent:
-        time.sleep(_ORPHAN_POLL_SECONDS)
-    os._exit(1)
 
 
 class WorkerPool(Generic[Label]):

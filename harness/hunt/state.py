@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.hunt.plan import Request
+from harness.oracle.accounts import Account
 from harness.triage.filing import MOST_ATTEMPTS, Known
 from harness.triage.shortfalls import shortfalls
 
@@ -77,6 +78,7 @@ class State:
     has_ended: bool = False
     #: What ended it early, such as a full disk.
     error: str = ""
+    files: tuple[Account, ...] = ()
 
     @property
     def trials(self) -> int:
@@ -117,4 +119,5 @@ class State:
             "skipped": {name: lane.skipped for name, lane in lanes.items() if lane.skipped},
             "not_compared": {name: lane.not_compared for name, lane in lanes.items() if lane.not_compared},
             "out_of_service": {name: f"target {name}: {cause}" for name, cause in outages.items()},
+            "files": [vars(account) for account in self.files],
         }

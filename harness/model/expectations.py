@@ -96,9 +96,8 @@ def _color(expected: ExpectColor, image: Buffer, data: bytearray) -> str:
             for n, (channel, wanted) in enumerate(zip("RGBA", expected.color, strict=False)):
                 margin = _tolerance(expected.tolerances, n, _COLOR_MARGIN)
                 if channel in color and not _is_near(color[channel], wanted, margin):
-                    return (
-                        f"pixel ({left + x}, {y}) has {channel} = {color[channel]:.4g}, expected {wanted:.4g}"
-                    )
+                    found, wanted = color[channel] * expected.scale, wanted * expected.scale
+                    return f"pixel ({left + x}, {y}) has {channel} = {found:.4g}, expected {wanted:.4g}"
             good = raw
     return ""
 

@@ -10,6 +10,8 @@ UNPACKED_BYTES = 512 * MIB
 #: The modules and buffers of all the shaders of a corpus, which a worker holds in memory.
 CORPUS_BYTES = 2048 * MIB
 FILE_COUNT = 20_000
+#: A Fossilize archive with more is sampled.
+PIPELINES = 1000
 TYPE_NESTING = 64
 #: All the buffers and images of one shader together.
 BUFFER_BYTES = 256 * MIB

@@ -17,6 +17,8 @@ State = dict[str, bool | int | float | str]
 
 #: The buffer that `run` saves as a picture, if there is one of this name.
 FRAMEBUFFER = "framebuffer"
+RAY_STAGES = ("RAYGEN", "INTERSECTION", "ANY_HIT", "CLOSEST_HIT", "MISS", "CALLABLE")
+MESH_STAGES = ("TASK", "MESH")
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ class Draw:
     #: x, y, width, height, least and greatest depth. None is the whole framebuffer.
     viewport: tuple[float, float, float, float, float, float] | None = None
     state: State = field(default_factory=dict)
+    #: The buffer of each input attachment, by its index.
+    subpass_inputs: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class DeviceAddress:
 
 @dataclass(frozen=True)
 class Run:
-    """A draw if `draw` is given, otherwise a dispatch."""
+    """A draw if `draw` is given, otherwise a dispatch or a ray tracing pipeline."""
 
     stages: tuple[Stage, ...]
     bindings: tuple[Binding, ...] = ()
@@ -144,6 +148,8 @@ class Run:
     groups: tuple[int, int, int] = (1, 1, 1)
     op: Literal["run"] = "run"
     addresses: tuple[DeviceAddress, ...] = ()
+    #: The pipeline is made and never used, since it needs what the runner has not, such as rays to trace.
+    is_only_made: bool = False
 
     @property
     def written(self) -> list[str]:
@@ -201,6 +207,8 @@ class ExpectColor:
     color: tuple[float, ...]
     tolerances: tuple[Tolerance, ...] = ()
     op: Literal["expect_color"] = "expect_color"
+    #: What its script writes for a full channel.
+    scale: int = 1
 
 
 @dataclass(frozen=True)
@@ -234,6 +242,8 @@ class Shader:
     mode: Literal["run", "compile"] = "run"
     #: Which inputs we made up, in words for a user.
     made_up: str = ""
+    #: Why no made-up inputs would do, so that it is only compiled.
+    why_not_run: str = ""
     #: Whether the framebuffer's size is our own default, which nothing in the shader's files asked for.
     may_crop: bool = False
     #: What a user should know about how the files were read.
@@ -242,6 +252,11 @@ class Shader:
     @property
     def code(self) -> Code:
         return self.codes[self.subject]
+
+    @property
+    def has_known_answers(self) -> bool:
+        """Whether the interpreter has followed all its work, and wrote its expectations."""
+        return self.inputs == "generated" or (self.inputs == "made_up" and self.mode == "run")
 
     @property
     def size(self) -> int:

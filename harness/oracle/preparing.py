@@ -44,11 +44,13 @@ def compile_only(shader: Shader, is_undefined: bool = False) -> Shader:
     if shader.may_crop and shader.runs:
         shader = cropped(shader, (SMALLEST_SIDE, SMALLEST_SIDE))
     is_unsafe = is_undefined or Capability.PhysicalStorageBufferAddresses in _capabilities(shader)
-    runs = []
-    for run in shader.runs:
-        shades_vertices = any(s.stage != "FRAGMENT" and shader.codes[s.code].is_users for s in run.stages)
-        runs.append(_without_work(run, keeps_vertices=not (is_unsafe and shades_vertices)))
+    runs = [_without_work(run, not (is_unsafe and shades_vertices(shader, run))) for run in shader.runs]
     return dataclasses.replace(shader, commands=tuple(runs), mode="compile")
+
+
+def shades_vertices(shader: Shader, run: Run) -> bool:
+    """Whether the user's own code does."""
+    return any(stage.stage != "FRAGMENT" and shader.codes[stage.code].is_users for stage in run.stages)
 
 
 def _without_work(run: Run, keeps_vertices: bool) -> Run:

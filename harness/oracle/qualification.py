@@ -10,7 +10,9 @@ from harness.model.shader import Shader
 from harness.oracle.comparison import Baseline, baseline_from
 from harness.oracle.interpreted import Sample
 from harness.oracle.nudging import nudged
-from harness.oracle.preparing import SMALLEST_SIDE, compile_only, cropped
+from harness.oracle.preparing import SMALLEST_SIDE, compile_only, cropped, shades_vertices
+from harness.reference.expecting import wrong_spots
+from harness.reference.lawful import Spot
 from harness.system.tools import check_scratch_space
 from harness.targets.base import Target
 
@@ -69,7 +71,8 @@ def qualify(shader: Shader, target: Target) -> Qualification:
     """A doubtful answer is asked for twice. Raises `TargetError` if the target stalls or is killed anyhow."""
     if not shader.subjects:
         return Qualification("set_aside", "it has no shader of its own to fuzz")
-    sample = Sample(shader) if shader.mode == "run" and target.runs_shaders else None
+    is_sampled = shader.mode == "run" and target.runs_shaders and not shader.has_known_answers
+    sample = Sample(shader) if is_sampled else None
     first = _qualify_once(shader, target, sample)
     if not first.is_doubtful:
         return first
@@ -88,7 +91,9 @@ def _qualify_once(shader: Shader, target: Target, sample: Sample | None) -> Qual
     if undefined:
         return dataclasses.replace(found, reason=f"it is undefined, and so is only compiled: {undefined}")
     if shader.mode == "compile":
-        return dataclasses.replace(found, reason=f"we made up its inputs: {shader.made_up}")
+        return dataclasses.replace(found, reason=why_only_compiled(shader))
+    if result.buffers and shader.has_known_answers:
+        return _of_known_answers(shader, found, result.buffers)
     if not (result.buffers and sample):
         return dataclasses.replace(found, reason="the target gives no result to compare")
     found = dataclasses.replace(
@@ -98,12 +103,30 @@ def _qualify_once(shader: Shader, target: Target, sample: Sample | None) -> Qual
         fails_expectations=bool(result.failed),
     )
     if spot := (Sample(shader) if found.crop else sample).wrong_spot(result.buffers):
-        reason = f"the interpreter finds {spot} of its result wrong"
-        return dataclasses.replace(found, reason=reason, wrong_at=(spot.name, spot.number), is_doubtful=True)
+        return _wrong_at(found, spot)
     if result.failed:
         reason = f"it fails its own expectation at {result.failed[0]}"
         return dataclasses.replace(found, reason=reason, is_doubtful=True)
     return _of_results(shader, target, found, result.buffers)
+
+
+def why_only_compiled(shader: Shader) -> str:
+    if shader.why_not_run:
+        return f"no inputs that we made up would do: {shader.why_not_run}"
+    return f"we made up its inputs: {shader.made_up}"
+
+
+def _of_known_answers(shader: Shader, found: Qualification, buffers: dict[str, bytes]) -> Qualification:
+    """Its expectations allow for every lawful difference, so it needs no repeats and no nudging."""
+    found = dataclasses.replace(found, baseline=Baseline(buffers))
+    for spot in wrong_spots(shader, buffers):
+        return _wrong_at(found, spot)
+    return dataclasses.replace(found, grade="expectations", meets_expectations=True)
+
+
+def _wrong_at(found: Qualification, spot: Spot) -> Qualification:
+    reason = f"the interpreter finds {spot} of its result wrong"
+    return dataclasses.replace(found, reason=reason, wrong_at=(spot.name, spot.number), is_doubtful=True)
 
 
 def _sized(shader: Shader, target: Target, plain: Qualification) -> tuple[Qualification, Result]:
@@ -136,13 +159,16 @@ def _of_failure(shader: Shader, target: Target, found: Qualification, result: Re
     if result.status == "hang" or result.doubt:
         target.check_health()
     cause = f"{result.message} {' '.join(result.output.split())[:200]}".strip()
-    is_lone_vertex_shader = any(run.draw and not run.draw.colors for run in shader.runs)
     grade: Grade
     if result.checker:
         grade, reason = "crashes", f"{result.checker} cannot take the target's output: {cause}"
     elif result.status == "error" and target.driver is not target:
         grade, reason = "unsupported", f"the target refuses the original: {cause}"
-    elif shader.inputs == "made_up" and result.phase == "run" and is_lone_vertex_shader:
+    elif (
+        shader.mode == "compile"
+        and result.phase == "run"
+        and any(shades_vertices(shader, run) for run in shader.runs if run.draw and run.draw.count)
+    ):
         grade, reason = "set_aside", f"it fails with the vertices that we made up: {cause}"
     elif result.status == "hang":
         grade, reason = "too_slow", f"it does not finish in {_ORIGINAL_SECONDS:g} seconds"

@@ -1,5 +1,6 @@
-"""Unpacks `.zip` and `.tar.gz` files: only plain files, only inside the folder, and only up to the limits."""
+"""Unpacks zip and tar files: only plain files, only inside the folder, and only up to the limits."""
 
+import bz2
 import contextlib
 import gzip
 import lzma
@@ -10,12 +11,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from fuzzcore import InputError
 from harness.model import limits
 
-SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar")
+SUFFIXES = (".zip", ".tar.gz", ".tgz", ".tar", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")
+#: By how the file starts.
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+}
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 _UTF8_NAMES = 0x800
 
@@ -50,13 +57,14 @@ class Unpacker:
         """None stands for a link or a device."""
         self._count += 1
         limits.check("the number of files", self._count, limits.FILE_COUNT)
-        data = stream.read(limits.FILE_BYTES + 1) if stream else b""
+        most = limits.UPLOAD_BYTES if name.lower().endswith(".foz") else limits.FILE_BYTES
+        data = stream.read(most + 1) if stream else b""
         self._spend(len(data))
         try:
             if stream is None:
                 raise InputError("it is a link, a device or encrypted, and not a plain file")
-            if len(data) > limits.FILE_BYTES:
-                raise InputError(f"the file is over the limit of {limits.FILE_BYTES // limits.MIB} MiB")
+            if len(data) > most:
+                raise InputError(f"the file is over the limit of {most // limits.MIB} MiB")
             self._write(self.folder / safe_path(name), data)
         except InputError as error:
             shown = "".join(c if c.isprintable() else "?" for c in name[:1000])
@@ -111,7 +119,7 @@ def _zip_entries(stream: IO[bytes], spend: Callable[[int], None]) -> _Entries:
 class _Metered:
     """Counts what is unpacked, the parts that tar skips included, and refuses a header of any size."""
 
-    def __init__(self, stream: IO[bytes] | gzip.GzipFile) -> None:
+    def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._total = 0
         self.allowance = limits.MIB
@@ -127,9 +135,11 @@ class _Metered:
 
 
 def _tar_entries(stream: IO[bytes], spend: Callable[[int], None]) -> _Entries:
-    is_compressed = stream.read(2) == b"\x1f\x8b"
+    start = stream.read(8)
     stream.seek(0)
-    metered = _Metered(gzip.GzipFile(fileobj=stream) if is_compressed else stream)
+    metered = _Metered(
+        next((o(stream) for magic, o in _UNPACKERS.items() if start.startswith(magic)), stream)
+    )
     with tarfile.open(fileobj=metered, mode="r|") as archive:  # type: ignore[call-overload]
         for info in archive:
             metered.allowance = info.size + limits.MIB

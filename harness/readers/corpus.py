@@ -1,60 +1,58 @@
 """Reads a folder or an archive of shaders, and says what became of each file."""
 
-import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzcore import InputError
 from harness.model import limits
-from harness.model.shader import Shader
-from harness.readers import archives
-from harness.readers.inputs import SUFFIXES, companion, read_shader, suffix_of, vertex_of_job
+from harness.readers import archives, kinds
+from harness.readers.entries import PART_OF, Entry
+from harness.readers.folders import list_folder
+from harness.readers.fossilize.archive import Fossil
+from harness.readers.inputs import Reader
 from harness.system.config import Tools
+from harness.system.parallel import in_parallel
 from harness.system.tools import scratch_folder
+
+_ADVICE = {
+    **dict.fromkeys(
+        ("dxil", "dxbc", "cso", "wgsl", "metal", "slang", "fx", "cl"), "compile it to SPIR-V first"
+    ),
+    **dict.fromkeys(("7z", "rar", "zst", "gz", "xz", "bz2"), "unpack it, or use .zip or .tar.gz"),
+    **dict.fromkeys(("json", "facts"), "there is no shader of the same name beside it"),
+    **dict.fromkeys(("h", "inc", "hlsli", "glslh"), "no shader includes it"),
+    **dict.fromkeys(
+        ("vs", "fs", "ps", "cs", "vsh", "fsh"), "if it is GLSL or HLSL, add .glsl or .hlsl to its name"
+    ),
+}
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One file. Without a shader, it is either refused or not a shader's file at all."""
-
-    name: str
-    shader: Shader | None = None
-    refusal: str = ""
-    remark: str = ""
-
-
-def is_clutter(name: str) -> bool:
-    """What an operating system or version control leaves in a folder."""
-    return any(part == "__MACOSX" or part.startswith(".") for part in name.split("/"))
+class Reading:
+    tools: Tools
+    #: Without, a bare module is as its file has it, and is only good as a donor.
+    makes_up_inputs: bool = True
+    #: Takes how many files and pipelines have been read, and how many are known of.
+    on_progress: Callable[[int, int], None] = lambda done, total: None
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """By their paths within the folder, in order."""
-    found: dict[str, Path] = {}
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not is_clutter(name)]
-        for path in (Path(parent, name) for name in names if not is_clutter(name)):
-            if path.is_file():
-                found[path.relative_to(folder).as_posix().encode(errors="replace").decode()] = path
-        limits.check("the number of files", len(found), limits.FILE_COUNT)
-    return dict(sorted(found.items()))
-
-
-def read_corpus(path: Path, tools: Tools) -> list[Entry]:
+def read_corpus(path: Path, reading: Reading) -> list[Entry]:
     """A folder, an archive or one shader. Archives in a folder are read too."""
     try:
         if path.is_dir():
-            return list(read_folder(path, tools))
+            return list(_read_folder(path, reading, with_archives=True))
         if archives.is_archive(path.name):
-            return _read_archive(path, "", tools)
+            return _read_archive(path, "", reading)
+        if kinds.kind_of(path) == "fossilize":
+            return list(_read_files({path.name: path}, path.parent, reading))
     except InputError as error:
         raise error.in_file(path) from None
-    return [Entry(path.name, read_shader(path, tools))]
+    return [Entry(path.name, Reader(path, reading.tools).shader(reading.makes_up_inputs))]
 
 
-def _read_archive(path: Path, prefix: str, tools: Tools) -> list[Entry]:
+def _read_archive(path: Path, prefix: str, reading: Reading) -> list[Entry]:
     with scratch_folder() as scratch:
         unpacker = archives.Unpacker(scratch)
         try:
@@ -62,44 +60,74 @@ def _read_archive(path: Path, prefix: str, tools: Tools) -> list[Entry]:
                 unpacker.add_archive(path.name, stream, prefix)
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}") from None
-        return list(read_unpacked(unpacker, tools))
+        return list(read_unpacked(unpacker, reading)) or [
+            Entry(prefix[:-1] or path.name, remark="it is empty")
+        ]
 
 
-def read_unpacked(unpacker: archives.Unpacker, tools: Tools) -> Iterator[Entry]:
+def read_unpacked(unpacker: archives.Unpacker, reading: Reading) -> Iterator[Entry]:
     yield from (Entry(name, refusal=cause) for name, cause in unpacker.refused)
-    yield from read_folder(unpacker.folder, tools, with_archives=False)
+    yield from _read_folder(unpacker.folder, reading, with_archives=False)
 
 
-def read_folder(folder: Path, tools: Tools, with_archives: bool = True) -> Iterator[Entry]:
-    files = files_in(folder)
-    owners = {
-        part: name
-        for name, path in files.items()
-        if suffix_of(path) in SUFFIXES
-        for part in (companion(path, "json"), companion(path, "facts"), vertex_of_job(path))
-    }
-
-    def read(name: str) -> list[Entry]:
-        path = files[name]
+def _read_folder(folder: Path, reading: Reading, with_archives: bool) -> Iterator[Entry]:
+    files, passed_over = list_folder(folder)
+    yield from _read_files(
+        {n: path for n, path in files.items() if not archives.is_archive(n)}, folder, reading
+    )
+    for name in filter(archives.is_archive, files):
         try:
-            if archives.is_archive(name):
-                if not with_archives:
-                    raise InputError("an archive inside an archive is not unpacked")
-                return _read_archive(path, f"{name}/", tools)
-            if path in owners:
-                return [Entry(name, remark=f"part of {owners[path]}")]
-            if suffix_of(path) not in SUFFIXES:
-                return [Entry(name, remark="not a shader")]
-            return [Entry(name, read_shader(path, tools, folder))]
+            if not with_archives:
+                raise InputError("an archive inside an archive is not unpacked")
+            yield from _read_archive(files[name], f"{name}/", reading)
         except InputError as error:
-            other = Path(error.file).name if error.file and Path(error.file) != path else ""
-            return [Entry(name, refusal=str(InputError(error.cause, file=other, place=error.place)))]
+            yield Entry(name, refusal=error.cause)
+    yield from (Entry(name, remark=reason) for name, reason in passed_over.items())
 
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        names, held = list(files), 0
-        # A few at a time, so that a caller who stores each one never holds them all.
-        for start in range(0, len(names), 8):
-            for entries in pool.map(read, names[start : start + 8]):
-                held += sum(entry.shader.size for entry in entries if entry.shader)
-                limits.check("the size of the corpus's modules and buffers", held, limits.CORPUS_BYTES)
-                yield from entries
+
+def _read_files(files: Mapping[str, Path], root: Path, reading: Reading) -> Iterator[Entry]:
+    """Those with no shader come last, when it is known which of them are parts of others."""
+    kind_of = {name: kinds.kind_of(path) for name, path in files.items()}
+    owners = {part.resolve(): n for n, path in files.items() if (part := kinds.vertex_of_job(path))}
+    shaders = [n for n in files if kind_of[n] not in (None, "fossilize") and files[n].resolve() not in owners]
+    fossils = {name: Fossil(name, files[name]) for name in files if kind_of[name] == "fossilize"}
+    count, held = len(shaders) + sum(len(fossil.chosen) for fossil in fossils.values()), 0
+    limits.check("the number of shaders and pipelines", count, limits.FILE_COUNT)
+    how = (reading.tools, reading.makes_up_inputs)
+
+    def tasks() -> Iterator[Callable[[], Entry]]:
+        yield from (functools.partial(_read_file, name, files[name], root, *how) for name in shaders)
+        for fossil in fossils.values():
+            yield from fossil.tasks(*how)
+
+    rest = [entry for fossil in fossils.values() for entry in fossil.remarks]
+    for done, entry in enumerate(in_parallel(tasks(), count), 1):
+        reading.on_progress(done, count)
+        owners.update((path, entry.name) for path in entry.used if path not in owners)
+        held += entry.shader.size if entry.shader else 0
+        limits.check("the size of the corpus's modules and buffers", held, limits.CORPUS_BYTES)
+        if entry.shader:
+            yield entry
+        else:
+            rest.append(entry)
+    rest += [
+        Entry(name, remark=_not_a_shader(files[name])) for name in files.keys() - shaders - fossils.keys()
+    ]
+    for entry in sorted(rest, key=lambda entry: entry.name):
+        owner = owners.get(files[entry.name].resolve()) if entry.name in files else None
+        yield Entry(entry.name, remark=PART_OF + owner) if owner and owner != entry.name else entry
+
+
+def _not_a_shader(path: Path) -> str:
+    advice = _ADVICE.get(kinds.suffix_of(path))
+    return f"not a shader: {advice}" if advice else "not a shader"
+
+
+def _read_file(name: str, path: Path, root: Path, tools: Tools, makes_up_inputs: bool) -> Entry:
+    reader = Reader(path, tools, root)
+    try:
+        shader, refusal = reader.shader(makes_up_inputs), ""
+    except InputError as error:
+        other = Path(error.file).name if error.file and Path(error.file) != path else ""
+        shader, refusal = None, str(InputError(error.cause, file=other, place=error.place))
+    return Entry(name, shader, refusal, used=frozenset(reader.surroundings.used))

@@ -27,7 +27,7 @@ class Job:
     storage_binding: int | None = None
     storage_fields: list[list[Number]] = field(default_factory=list)
     size: tuple[int, int] | None = None
-    grid: tuple[int, int] = (1, 1)
+    grid: tuple[int, int] | None = None
 
 
 def read_job(data: bytes, file: str) -> Job:

@@ -1,4 +1,4 @@
-"""Turns a user's SPIR-V, assembly or GLSL into a checked, little-endian module."""
+"""Turns a user's SPIR-V, assembly, GLSL or HLSL into a checked, little-endian module."""
 
 import contextlib
 import re
@@ -21,6 +21,11 @@ _STATED_VERSION = re.compile(r"^\s*;\s*(?:Target:\s*(\S+)|Version:\s*1\.([0-6]))
 _FROM_OPENGL = ("-R", "--auto-map-bindings", "--auto-map-locations")
 #: Keeps the bindings that a vertex shader is given clear of its fragment shader's.
 _VERTEX_SHIFT = ("--shift-ubo-binding", "64", "--shift-texture-binding", "64")
+#: Direct3D numbers each kind of register from 0, and Vulkan has one row of bindings.
+_FROM_DIRECT3D = (
+    *("--auto-map-bindings", "--auto-map-locations", "--hlsl-iomap", "--shift-texture-binding", "32"),
+    *("--shift-sampler-binding", "160", "--shift-UAV-binding", "192"),
+)
 _NEEDS_NEWER = re.compile("SPIR-V|requires|Vulkan 1|Invalid Opcode name|operand '|interfaces must")
 _VERSION_LINE = re.compile(r"^[ \t]*#[ \t]*version[ \t]+(\d+)[^\n]*", re.M)
 _ES2_NAMES = {
@@ -86,6 +91,17 @@ def from_glsl(programs: Tools, text: str, suffix: str, beside_fragment: bool = F
     with contextlib.suppress(InputError):
         return compiled()
     return compiled(*_FROM_OPENGL, *_VERTEX_SHIFT * beside_fragment)
+
+
+def from_hlsl(programs: Tools, text: str, suffix: str) -> Checked:
+    """Its entry point is `main`, or else its only function with "main" in its name."""
+    names = set(re.findall(r"\b(\w*main\w*)\s*\(", text, re.I))
+    if "main" not in names and len(names) != 1:
+        found = f"it could be any of {', '.join(sorted(names))}" if names else "it has no main"
+        raise InputError(f"its entry point cannot be told: {found}; name one function main")
+    entry = "main" if "main" in names else names.pop()
+    options = ("-D", "--source-entrypoint", entry, "-e", "main", *_FROM_DIRECT3D)
+    return in_version(programs, None, lambda n: tools.compile_glsl(programs, text, suffix, n, options))
 
 
 def in_version(programs: Tools, version: int | None, make: Callable[[int], bytes]) -> Checked:

@@ -1,20 +1,34 @@
 """What a module takes and gives: its descriptors, push constants, inputs and outputs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from fuzzcore.analysis.call_graph import CallGraph
 from fuzzcore.analysis.index import Index
 from fuzzcore.analysis.locations import located
-from fuzzcore.spirv.enums import Decoration, Dim, Op, StorageClass
-from fuzzcore.spirv.grammar import enumerant_name
+from fuzzcore.spirv.enums import Decoration, Dim, ExecutionModel, Op, StorageClass
+from fuzzcore.spirv.grammar import FORMS, enumerant_name
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
 from harness.model.result import UnsupportedError
-from harness.model.shader import Stage
+from harness.model.shader import RAY_STAGES, Stage
 
 PUSH_CONSTANT = "PUSH_CONSTANT"
-_STAGES = {"GLCompute": "COMPUTE", "TessellationControl": "TESSELLATION_CONTROL"}
-_STAGES |= {"TessellationEvaluation": "TESSELLATION_EVALUATION"}
+ACCELERATION_STRUCTURE = "ACCELERATION_STRUCTURE_KHR"
+_STAGES: dict[int, str] = {
+    ExecutionModel.GLCompute: "COMPUTE",
+    ExecutionModel.TessellationControl: "TESSELLATION_CONTROL",
+    ExecutionModel.TessellationEvaluation: "TESSELLATION_EVALUATION",
+    ExecutionModel.TaskEXT: "TASK",
+    ExecutionModel.MeshEXT: "MESH",
+    **dict(enumerate(RAY_STAGES, ExecutionModel.RayGenerationKHR)),
+}
+#: The inputs and outputs that have an element for each vertex.
+_ARRAYED: dict[int, tuple[str, ...]] = {
+    StorageClass.Input: ("TESSELLATION_CONTROL", "TESSELLATION_EVALUATION", "GEOMETRY"),
+    StorageClass.Output: ("TESSELLATION_CONTROL", "MESH"),
+}
+_COMPARING = [opcode for opcode, form in FORMS.items() if "Dref" in form.name]
 _VIEWS = {0: "1D", 1: "2D", 2: "3D", 3: "CUBE"}
 _BOUND = (
     StorageClass.PushConstant,
@@ -52,18 +66,32 @@ class Varying(NamedTuple):
     location: int
     component: int
     type: Type
+    is_patch: bool = False
+
+    @property
+    def shape(self) -> object:
+        """What has to be the same in the stage that writes it and the stage that reads it."""
+        return *self[:2], number_kind(self.type), self.type.scalar.width, self.type.size, self.is_patch
+
+
+def number_kind(type_: Type) -> str:
+    return "SFLOAT" if type_.scalar.is_float else "SINT" if type_.scalar.signed else "UINT"
 
 
 def stage_of(entry: Instruction) -> str:
-    name = enumerant_name("ExecutionModel", entry.execution_model)
-    return _STAGES.get(name, name.upper())
+    model = entry.execution_model
+    return _STAGES.get(model) or enumerant_name("ExecutionModel", model).upper()
+
+
+def entry_named(index: Index, stage: str, name: str) -> Instruction:
+    for entry in index.entry_points:
+        if entry.entry_name == name and stage_of(entry) == stage:
+            return entry
+    raise UnsupportedError(f"the module has no {stage.lower()} entry point named {name!r}")
 
 
 def entry_of(index: Index, stage: Stage) -> Instruction:
-    for entry in index.entry_points:
-        if entry.entry_name == stage.entry and stage_of(entry) == stage.stage:
-            return entry
-    raise UnsupportedError(f"{stage.code} has no {stage.stage.lower()} entry point named {stage.entry!r}")
+    return entry_named(index, stage.stage, stage.entry)
 
 
 def name_of(index: Index, id_: Id, member: int | None = None) -> str:
@@ -111,6 +139,8 @@ def _resource(index: Index, variable: Instruction) -> Resource:
         kind = "UNIFORM_BUFFER" if is_uniform else "STORAGE_BUFFER"
     elif type_.opcode == Op.TypeSampler:
         kind = "SAMPLER"
+    elif type_.opcode == Op.TypeAccelerationStructureKHR:
+        kind = ACCELERATION_STRUCTURE
     elif type_.opcode in (Op.TypeImage, Op.TypeSampledImage):
         kind, image = _image(index, index.places[type_.id])
     else:
@@ -129,6 +159,8 @@ def _image(index: Index, declaration: Instruction) -> tuple[str, Image]:
     scalar, dim, depth, arrayed, multisampled, sampled, format_ = declaration.operands[:7]
     if dim == Dim.Buffer:
         kind = "STORAGE_TEXEL_BUFFER" if sampled == 2 else "UNIFORM_TEXEL_BUFFER"
+    elif dim == Dim.SubpassData:
+        kind, dim = "INPUT_ATTACHMENT", 1
     elif dim in _VIEWS:
         kind = (
             "COMBINED_IMAGE_SAMPLER" if is_combined else "STORAGE_IMAGE" if sampled == 2 else "SAMPLED_IMAGE"
@@ -140,14 +172,43 @@ def _image(index: Index, declaration: Instruction) -> tuple[str, Image]:
     return kind, Image(view, index.types[scalar], depth == 1, bool(multisampled), format_name)
 
 
-def varyings(index: Index, entry: Instruction, storage_class: int) -> list[Varying]:
+def varyings(
+    index: Index, entry: Instruction, storage_class: int, only: Callable[[Id], bool] | None = None
+) -> list[Varying]:
     """An entry point's inputs or outputs, without the built-in ones."""
     found: list[Varying] = []
-    for id_ in dict.fromkeys(entry.interface):
+    for id_ in filter(only, dict.fromkeys(entry.interface)):
         type_ = index.type_of(id_)
-        built_in = any(index.is_decorated(n, Decoration.BuiltIn) for n in (id_, type_.pointee.id))
-        if type_.storage_class == storage_class and not built_in:
-            if type_.pointee.size > 256:
-                raise UnsupportedError("an input or an output has more locations than any device")
-            found += [Varying(*part[1:]) for part in located(index, id_)]
+        own = (id_, type_.pointee.id, type_.pointee.element.id)
+        if type_.storage_class != storage_class or any(
+            index.is_decorated(n, kind)
+            for n in own
+            for kind in (Decoration.BuiltIn, Decoration.PerPrimitiveEXT)
+        ):
+            continue
+        is_patch = any(index.is_decorated(n, Decoration.Patch) for n in own)
+        is_arrayed = stage_of(entry) in _ARRAYED[storage_class] and not is_patch
+        is_arrayed |= index.is_decorated(id_, Decoration.PerVertexKHR)
+        if (type_.pointee.element if is_arrayed else type_.pointee).size > 256:
+            raise UnsupportedError("an input or an output has more locations than any device")
+        found += [Varying(*part[1:], is_patch) for part in located(index, id_, is_arrayed)]
+    return found
+
+
+def compared_variables(index: Index) -> set[Id]:
+    """The images and the samplers that a depth comparison is made with."""
+    found, pending = set(), [use.operands[0] for use in index.instructions(*_COMPARING)]
+    while pending:
+        if (id_ := pending.pop()) in found:
+            continue
+        found.add(id_)
+        source = index.places[id_]
+        if source.opcode == Op.SampledImage:
+            pending += source.operands
+        elif source.opcode in (Op.Load, Op.AccessChain, Op.CopyObject, Op.Image):
+            pending.append(source.operands[0])
+        elif source.opcode == Op.FunctionParameter:
+            for call in index.instructions(Op.FunctionCall):
+                passed = zip(index.functions[call.callee].parameters, call.arguments, strict=True)
+                pending += [argument for parameter, argument in passed if parameter is source]
     return found

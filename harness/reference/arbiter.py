@@ -32,6 +32,8 @@ class Verdict:
     buffer: str = ""
     element: int = 0
     on_original: bool = False
+    #: Whether the variant must give another result, or none. Otherwise a step of ours only lets it vary more.
+    is_unsound: bool = False
 
 
 class Oracle:
@@ -86,9 +88,11 @@ def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: byte
     if old_doubt and old_doubt.cause == Cause.UNDEFINED:
         return 0, Verdict("shader", f"{spot} is undefined in the original: {old_doubt}")
     if new_doubt and new_doubt.cause == Cause.UNDEFINED:
-        return 1, Verdict("fuzzer" if old else "unknown", f"{spot} is undefined in the variant: {new_doubt}")
+        text = f"{spot} is undefined in the variant: {new_doubt}"
+        return 1, Verdict("fuzzer" if old else "unknown", text, is_unsound=bool(old))
     if old and new and not old.meets(new):
-        return 1, Verdict("fuzzer", f"{spot} must be {old} in the original, but {new} in the variant")
+        text = f"{spot} must be {old} in the original, but {new} in the variant"
+        return 1, Verdict("fuzzer", text, is_unsound=True)
     if new and not new.admits(actual):
         text = f"{spot} must be {new}; the driver {verb} {spot.shown(actual)}"
         return 2, Verdict("driver", text, spot.name, spot.number, before is after)

@@ -16,6 +16,7 @@ from fuzzcore.interpreter.values import (
     StoppedError,
     Unknown,
     Value,
+    bounds,
     is_same,
     joined,
     scalars,
@@ -53,6 +54,8 @@ def _check(draw: Draw, entries: dict[str, Entry]) -> None:
         raise _refuse("a draw that writes to a buffer or an image")
     if BuiltIn.SampleMask in entries["FRAGMENT"].output_keys:
         raise _refuse("a sample mask")
+    if not entries["VERTEX"].output_keys.isdisjoint((BuiltIn.Layer, BuiltIn.ViewportIndex)):
+        raise _refuse("a choice of layer or of viewport")
     for name, value in draw.state.items():
         if (name.endswith("Enable") and value) or not str(value).endswith(_DEFAULTS.get(name, "")):
             raise _refuse(f"the pipeline state {name}")
@@ -74,7 +77,9 @@ class Drawing:
             for decoration in (Decoration.Flat, Decoration.NoPerspective)
         )
         self._has_inputs = any(key != BuiltIn.FragCoord for key in fragment.input_keys)
-        self._fixed: Interface = {BuiltIn.HelperInvocation: False, BuiltIn.SampleId: 0}
+        self._fixed: Interface = {BuiltIn.HelperInvocation: False, BuiltIn.SampleId: 0, BuiltIn.ViewIndex: 0}
+        #: Why some lawful way through the code was not followed, if one was not.
+        self.unexplored: Doubt | None = None
         self._spend = fragment.program.budget.spend
 
     def run(self, memory: Memory, pixels: Collection[Pixel] | None) -> None:
@@ -104,7 +109,9 @@ class Drawing:
                     is_inside, is_unsure, is_shared = triangle.covers(x, y, edges)
                     doubt = ON_AN_EDGE if is_unsure or (is_shared and not is_seamless) else None
                     if is_inside:
-                        self._write(memory, (x, y), self._shade(triangle, x, y), doubt)
+                        shaded = self._shade(triangle, x, y)
+                        self.unexplored = self.unexplored or shaded.doubt
+                        self._write(memory, (x, y), shaded, doubt)
                     elif is_unsure:
                         self._write(memory, (x, y), Shaded([None], None, ON_AN_EDGE), doubt)
 
@@ -120,6 +127,8 @@ class Drawing:
         @functools.cache
         def vertex(number: int) -> Interface:
             inputs: Interface = {BuiltIn.VertexIndex: number, BuiltIn.InstanceIndex: instance}
+            inputs |= {BuiltIn.BaseVertex: draw.first, BuiltIn.BaseInstance: draw.first_instance}
+            inputs |= {BuiltIn.DrawIndex: 0, BuiltIn.ViewIndex: 0}
             for attribute in draw.attributes:
                 element, storage = elements.texel(attribute.format), memory[attribute.buffer]
                 offset = attribute.offset + attribute.stride * (
@@ -131,9 +140,9 @@ class Drawing:
                     ((attribute.location, n), x) for n, x in enumerate(color_at(storage, element, offset))
                 )
             shaded = self._vertex.vertex(inputs)
-            outputs = shaded.merged()
+            outputs, self.unexplored = shaded.merged(), self.unexplored or shaded.doubt
             distances = scalars(tuple(outputs.get(built_in, ()) for built_in in _DISTANCES))
-            if any(not (isinstance(x, Unknown) and x.doubt.cause == Cause.UNDEFINED) for x in distances):
+            if not all(map(_cuts_nothing, distances)):
                 raise _refuse("a clip or cull distance")
             return {key: tainted(value, shaded.doubt) for key, value in outputs.items()}
 
@@ -180,6 +189,13 @@ class Drawing:
                     options.setdefault((offset, codec), []).append(kept)
             for (offset, codec), values in options.items():
                 storage.store(start + offset, codec, tainted(joined(values, shaded.reason), doubt))
+
+
+def _cuts_nothing(distance: Value) -> bool:
+    """One that is never written is only declared, as glslang does."""
+    if isinstance(distance, Unknown):
+        return distance.doubt.cause == Cause.UNDEFINED
+    return bool(bounds(distance)[0] > 0)
 
 
 def _within(

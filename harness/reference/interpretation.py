@@ -1,5 +1,6 @@
 """Carries out a shader's commands in the interpreter."""
 
+import dataclasses
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -12,10 +13,10 @@ from fuzzcore.interpreter.entry import Entry
 from fuzzcore.interpreter.lockstep import Observer
 from fuzzcore.interpreter.program import Program
 from fuzzcore.interpreter.storage import Codec, Storage
-from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, gravest
+from fuzzcore.interpreter.values import Approx, Cause, Doubt, StoppedError, bounds, gravest
 from fuzzcore.spirv.enums import ExecutionModel
 from harness.model import expectations
-from harness.model.shader import Copy, Expectation, ExpectSame, Run, Shader, Write
+from harness.model.shader import Copy, Expectation, ExpectSame, ExpectValues, Run, Shader, Write
 from harness.reference.binding import resources_of
 from harness.reference.drawing import NOT_COMPUTED, Drawing, Pixel
 
@@ -35,6 +36,10 @@ class Interpretation:
     #: Why it did not get to the end.
     stop: Doubt | None = None
     steps: int = 0
+    #: Why some lawful way through the code was not followed. That way could be undefined.
+    unexplored: Doubt | None = None
+    #: The share of each module's instructions that ran, in its last run.
+    coverage: dict[str, float] = field(default_factory=dict)
     #: The expectations that the typical result meets, those that no lawful one can, and the rest.
     passed: int = 0
     failed: list[str] = field(default_factory=list)
@@ -74,7 +79,7 @@ def interpret(
             raise StoppedError(Doubt(Cause.UNMODELLED, shader.cannot_run))
         for command in shader.commands:
             if isinstance(command, Run):
-                _run(shader, command, memory, pixels, budget, is_thorough, observer)
+                _run(shader, command, found, pixels, budget, is_thorough, observer)
             elif isinstance(command, Write):
                 memory[command.buffer].overwrite(command.offset, command.data * command.times)
             elif isinstance(command, Copy):
@@ -95,12 +100,15 @@ def interpret(
 def _run(
     shader: Shader,
     run: Run,
-    memory: Memory,
+    found: Interpretation,
     pixels: Collection[Pixel] | None,
     budget: Budget,
     is_thorough: bool,
     observer: Observer | None,
 ) -> None:
+    memory = found.memory
+    if run.is_only_made:
+        raise StoppedError(Doubt(Cause.UNMODELLED, "it needs resources that we do not make"))
     for number, address in enumerate(run.addresses):
         memory[address.holder].store(address.offset, Codec(False, 8), address_of(number))
     entries = {}
@@ -113,12 +121,17 @@ def _run(
         program.budget = budget
         entries[stage.stage] = Entry(program, observer)
     if run.draw:
-        Drawing(shader, run.draw, entries, resources_of(shader, run, memory), is_thorough).run(memory, pixels)
-        return
-    size = run.stages[0].subgroup_size
-    sizes = (size,) if size and isinstance(size, int) else SUBGROUP_SIZES
-    dispatch = Dispatch(entries["COMPUTE"], run.groups)
-    dispatch.run(memory, run.written, lambda own: resources_of(shader, run, own), sizes, is_thorough)
+        drawing = Drawing(shader, run.draw, entries, resources_of(shader, run, memory), is_thorough)
+        drawing.run(memory, pixels)
+        unexplored = drawing.unexplored
+    else:
+        size = run.stages[0].subgroup_size
+        sizes = (size,) if size and isinstance(size, int) else SUBGROUP_SIZES
+        unexplored = Dispatch(entries["COMPUTE"], run.groups).run(
+            memory, run.written, lambda own: resources_of(shader, run, own), sizes, is_thorough
+        )
+    found.unexplored = found.unexplored or unexplored
+    found.coverage |= {stage.code: entries[stage.stage].coverage for stage in run.stages}
 
 
 def _check(shader: Shader, expected: Expectation, found: Interpretation) -> None:
@@ -128,7 +141,26 @@ def _check(shader: Shader, expected: Expectation, found: Interpretation) -> None
         return
     names = [expected.buffer, *[getattr(expected, "other", "")] * isinstance(expected, ExpectSame)]
     doubt = gravest(d for name in names for d in found.memory[name].doubts(is_strict=False))
-    if doubt:
+    if doubt and not (isinstance(expected, ExpectValues) and _is_out_of_reach(expected, found.memory)):
         found.unsure.append(f"{complaint}, but that rests on {doubt}")
     else:
         found.failed.append(complaint)
+
+
+def _is_out_of_reach(expected: ExpectValues, memory: Memory) -> bool:
+    """Whether some wrong value stays wrong, however it may vary. Doubts elsewhere do not count."""
+    storage, size = memory[expected.buffer], expected.element.fields[0].bits // 8
+    for offset in expectations.wrong_offsets(expected, storage.data):
+        marks = [mark for mark in storage.marks(offset, offset + size) if mark.doubt]
+        if not marks:
+            return True
+        start, codec, value = marks[0]
+        is_one_float = len(expected.values) == 1 and expected.element.fields[0].kind == "SFLOAT"
+        if is_one_float and value.__class__ is Approx and (start, codec.size) == (offset, size):
+            low, high = bounds(value)
+            nearest = codec.encode(min(high, max(low, expected.values[0])))
+            if expected.comparator == "EQ" and any(
+                True for _ in expectations.wrong_offsets(dataclasses.replace(expected, offset=0), nearest)
+            ):
+                return True
+    return False

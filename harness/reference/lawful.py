@@ -46,6 +46,19 @@ def limits_of(mark: Mark) -> tuple[float, float]:
     return low - margin, high + margin
 
 
+def expectation_of(buffer: str, mark: Mark) -> ExpectValues:
+    """The narrowest that every lawful value of a mark with limits meets."""
+    value, codec = typical(mark.value), mark.codec
+    element = elements.scalars("SFLOAT" if codec.is_float else "UINT", 8 * codec.size)
+    margin = max(abs(end - value) for end in limits_of(mark))
+    return ExpectValues(0, buffer, mark.start, element, "EQ", (value,), (Tolerance(margin),) * bool(margin))
+
+
+def _admits(mark: Mark, data: bytes | bytearray) -> bool:
+    low, high = limits_of(mark)
+    return bool(low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high)
+
+
 def _is_free(mark: Mark) -> bool:
     return (
         not mark.value.bounds if mark.value.__class__ is Unknown else not math.isfinite(typical(mark.value))
@@ -67,10 +80,8 @@ class Lawful:
         plain = set(self._spot.span)
         for mark in self.marks:
             plain -= set(range(mark.start, mark.start + mark.codec.size))
-            if not _is_free(mark):
-                low, high = limits_of(mark)
-                if not low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high:
-                    return False
+            if not (_is_free(mark) or _admits(mark, data)):
+                return False
         return all(data[n] == self._data[n] for n in plain)
 
     def is_typically(self, data: bytes) -> bool:
@@ -90,12 +101,15 @@ class Lawful:
         def margin(field: Field) -> float:
             return float(margins.get(start + field.offset // 8, 0))
 
-        if spot.pixel:
+        if spot.pixel and element.fields[0].kind != "SFLOAT":
             color = elements.unpack_color(element, bytes(self._data[start : spot.span.stop]))
             slack = {f.channel: round((margin(f) + 0.5) / elements.scale(f), 6) for f in element.fields}
             tolerances = tuple(Tolerance(slack.get(channel, 1.0)) for channel in "RGBA")
             wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
             return ExpectColor(0, spot.name, (*spot.pixel, 1, 1), wanted, tolerances)
+        for mark in self.marks:
+            if mark.codec.is_float and not (_is_free(mark) or _admits(mark, wrong)):
+                return expectation_of(spot.name, mark)
         ours, theirs = (elements.unpack(element, data, start) for data in (self._data, wrong))
         numbers = list(zip(element.fields, ours, theirs, strict=False))
         field, value, _ = next((n for n in numbers if not abs(n[1] - n[2]) <= margin(n[0])), numbers[0])

@@ -136,8 +136,9 @@ class Texels:
         #: How a texel is stored, if it is one channel of 32 bits.
         self._word = _codec(self._element.fields[0]) if buffer.format.startswith("R32_") else None
         view = buffer.view if buffer.extent else "1D"
-        self._is_modelled = buffer.samples == 1 and not view.startswith("CUBE") and bool(buffer.format)
-        self.dimensions, self.is_arrayed = int(view[0]) if self._is_modelled else 2, view.endswith("ARRAY")
+        self._is_modelled, self.is_cube = buffer.samples == 1 and bool(buffer.format), view.startswith("CUBE")
+        self.dimensions = 2 if self.is_cube else int(view[0])
+        self.is_arrayed = self.is_cube or view.endswith("ARRAY")
         extent = buffer.extent or (len(storage.data) // self._element.stride, 1, 1)
         levels = elements.level_extents(extent, buffer.levels, view)
         self.sizes = [
@@ -147,7 +148,7 @@ class Texels:
 
     def _offset(self, site: Site, place: Sequence[int], level: int) -> int:
         if not self._is_modelled:
-            site.refuse("a cube or multisampled image")
+            site.refuse("a multisampled image")
         number = 0
         for n, size in zip(place[::-1], self.sizes[level][::-1], strict=True):
             number = number * size + n

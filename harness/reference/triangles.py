@@ -47,6 +47,16 @@ class Triangle:
         self._margin = _SNAP + spread * (abs(width) + abs(height))
         self._edges = [(self.corners[n - 2], self.corners[n - 1]) for n in range(3)]
         self.area = _cross(*self._edges[0], self.corners[0])
+        #: How far from a pixel's centre its inputs may seem to be taken.
+        self._shift = 0 if not spread and self._is_never_snapped() else self._margin
+
+    def _is_never_snapped(self) -> bool:
+        """Its corners are on whole pixels, and so are those that clipping would give it."""
+        left, top, width, height = self._viewport[:4]
+        frame = [(x, y) for x in (left, left + width) for y in (top, top + height)]
+        return not any(n % 1 for corner in self.corners for n in corner) and all(
+            _cross(a, b, corner) >= 0 for a, b in self.edges for corner in frame
+        )
 
     @property
     def edges(self) -> list[tuple[Point, Point]]:
@@ -112,7 +122,7 @@ class Triangle:
         ends = (
             [value]
             if is_level
-            else [at(dx, dy) for dx in (-self._margin, self._margin) for dy in (-self._margin, self._margin)]
+            else [at(dx, dy) for dx in {-self._shift, self._shift} for dy in {-self._shift, self._shift}]
         )
         doubt = doubt_in(values) or (None if math.isfinite(sum(ends)) else ON_AN_EDGE)
         if doubt:

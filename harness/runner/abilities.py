@@ -46,7 +46,14 @@ _FEATURES: list[tuple[str, int | str, int | None]] = [
     ("ShaderSubgroupUniformControlFlowFeaturesKHR", "VK_KHR_shader_subgroup_uniform_control_flow", None),
     ("ShaderEarlyAndLateFragmentTestsFeaturesAMD", "VK_AMD_shader_early_and_late_fragment_tests", None),
     ("WorkgroupMemoryExplicitLayoutFeaturesKHR", "VK_KHR_workgroup_memory_explicit_layout", None),
+    ("MeshShaderFeaturesEXT", "VK_EXT_mesh_shader", None),
+    ("AccelerationStructureFeaturesKHR", "VK_KHR_acceleration_structure", None),
+    ("RayTracingPipelineFeaturesKHR", "VK_KHR_ray_tracing_pipeline", None),
+    ("RayQueryFeaturesKHR", "VK_KHR_ray_query", None),
+    ("RayTracingPositionFetchFeaturesKHR", "VK_KHR_ray_tracing_position_fetch", None),
 ]
+#: These rest on other extensions, which Vulkan 1.2 absorbed.
+_FROM_V1_2 = ("VK_EXT_mesh_shader", "VK_KHR_acceleration_structure", "VK_KHR_ray_")
 #: Extensions that have no feature to turn on.
 _PLAIN_EXTENSIONS = {
     "VK_AMD_shader_trinary_minmax",
@@ -59,6 +66,7 @@ _PLAIN_EXTENSIONS = {
     "VK_GOOGLE_decorate_string",
     "VK_GOOGLE_hlsl_functionality1",
     "VK_GOOGLE_user_type",
+    "VK_KHR_deferred_host_operations",
     "VK_KHR_portability_subset",
     "VK_KHR_shader_float_controls",
     "VK_KHR_shader_non_semantic_info",
@@ -70,6 +78,10 @@ _LEFT_OFF = {
     "protectedMemory",
     "bufferDeviceAddressCaptureReplay",
     "bufferDeviceAddressMultiDevice",
+    "accelerationStructureCaptureReplay",
+    "rayTracingPipelineShaderGroupHandleCaptureReplay",
+    "rayTracingPipelineShaderGroupHandleCaptureReplayMixed",
+    "primitiveFragmentShadingRateMeshShader",
 }
 _SUBGROUP_OPERATIONS = (
     *("basic", "vote", "arithmetic", "ballot"),
@@ -128,6 +140,8 @@ class Abilities:
         self.driver = f"driver {plain[0].driverVersion:#x}"
         found = listed("vkEnumerateDeviceExtensionProperties", "VkExtensionProperties", physical, NULL)
         self.extensions = {text(extension.extensionName) for extension in found}
+        if self.version < _V1_2:
+            self.extensions = {name for name in self.extensions if not name.startswith(_FROM_V1_2)}
         self.offered = self.extensions | {f"Vulkan 1.{n}" for n in range((self.version >> 12 & 0xFF) + 1)}
         self.is_cpu = plain[0].deviceType == enum("PHYSICAL_DEVICE_TYPE_CPU")
         self.uuid = ""

@@ -16,6 +16,8 @@ class Layout:
 
     def __init__(self, scope: Scope, run: Run, memory: Memory) -> None:
         self.stages = enum("SHADER_STAGE_ALL_GRAPHICS" if run.draw else "SHADER_STAGE_COMPUTE_BIT")
+        if run.is_only_made:
+            self.stages = enum("SHADER_STAGE_ALL")
         self.bindings = sorted(run.bindings, key=lambda binding: (binding.set, binding.binding))
         pushed = bytes(memory.get(run.push_constants, b""))
         self.pushed = pushed + bytes(-len(pushed) % 4)
@@ -29,8 +31,10 @@ class Layout:
         )
 
     def _set_layout(self, scope: Scope, number: int) -> Handle:
+        stages = {"INPUT_ATTACHMENT": enum("SHADER_STAGE_FRAGMENT_BIT")}
         bindings = [
-            {"binding": binding.binding, "stageFlags": self.stages} | _type_and_count(binding)
+            {"binding": binding.binding, "stageFlags": stages.get(binding.kind, self.stages)}
+            | _type_and_count(binding)
             for binding in self.bindings
             if binding.set == number
         ]

@@ -6,13 +6,14 @@ from typing import Any
 
 from harness.model.execution import Memory
 from harness.model.result import Result
-from harness.model.shader import Run, Shader, Stage
+from harness.model.shader import MESH_STAGES, RAY_STAGES, Run, Shader, Stage
 from harness.runner import slices
 from harness.runner.api import NULL, Handle, Scope, call, enum, ffi, lib
 from harness.runner.descriptors import Descriptors, Layout
 from harness.runner.device import Device
 from harness.runner.graphics import Graphics
 from harness.runner.queue import Queue
+from harness.runner.rays import ray_tracing_pipeline
 from harness.runner.resources import Resources
 
 
@@ -34,11 +35,12 @@ class Engine:
         device, queue, shader = self._device, self._queue, self._shader
         self._result.phase = ""
         self._check_filters(run)
-        is_sliced = bool(queue) and not device.abilities.is_cpu and slices.can_slice(shader, run)
+        is_sliced = bool(queue) and not run.is_only_made
+        is_sliced = is_sliced and not device.abilities.is_cpu and slices.can_slice(shader, run)
         with Scope(device.handle) as scope:
             layout = Layout(scope, run, memory)
             graphics = Graphics(device, scope, shader, run.draw, is_sliced) if run.draw else None
-            if queue is None:
+            if queue is None or run.is_only_made:
                 self._pipeline(scope, run, layout, graphics, is_sliced)
                 return
             resources = Resources(device, queue, scope, shader, run, memory)
@@ -83,6 +85,16 @@ class Engine:
     ) -> Handle:
         start = self._enter("compile")
         stages = [self._stage(scope, stage) for stage in run.stages]
+        if run.stages[0].stage in RAY_STAGES:
+            pipeline = ray_tracing_pipeline(scope, run, stages, layout.handle)
+        else:
+            pipeline = self._ordinary_pipeline(scope, stages, layout, graphics, is_sliced)
+        self._result.compile_seconds += time.monotonic() - start
+        return scope.owned("vkDestroyPipeline", pipeline)
+
+    def _ordinary_pipeline(
+        self, scope: Scope, stages: list[Any], layout: Layout, graphics: Graphics | None, is_sliced: bool
+    ) -> Handle:
         if graphics:
             kind, info = (
                 "Graphics",
@@ -95,13 +107,13 @@ class Engine:
         struct = scope.new(f"Vk{kind}PipelineCreateInfo", info | {"layout": layout.handle})
         pipeline = ffi.new("VkPipeline *")
         call(f"vkCreate{kind}Pipelines", self._device.handle, NULL, 1, struct, NULL, pipeline)
-        self._result.compile_seconds += time.monotonic() - start
-        return scope.owned("vkDestroyPipeline", pipeline[0])
+        return pipeline[0]
 
     def _stage(self, scope: Scope, stage: Stage) -> dict[str, Any]:
         spirv = self._shader.codes[stage.code].spirv
+        vendor = "_KHR" if stage.stage in RAY_STAGES else "_EXT" if stage.stage in MESH_STAGES else ""
         info: dict[str, Any] = {
-            "stage": f"SHADER_STAGE_{stage.stage}_BIT",
+            "stage": f"SHADER_STAGE_{stage.stage}_BIT{vendor}",
             "module": scope.create("ShaderModule", {"codeSize": len(spirv), "pCode": spirv}),
             "pName": stage.entry,
             "flags": 0,

@@ -29,18 +29,22 @@ class Graphics:
         attachments = [
             {"format": f"FORMAT_{shader.buffers[name].format}", "samples": 1}
             | {"initialLayout": GENERAL, "finalLayout": GENERAL}
-            for name in names
+            for name in (*names, *draw.subpass_inputs.values())
         ]
         numbers = {location: n for n, location in enumerate(draw.colors)}
         self._locations = 1 + max(numbers, default=-1)
         colors = [{"attachment": numbers.get(n, _UNUSED), "layout": GENERAL} for n in range(self._locations)]
         subpass: dict[str, Any] = {"colorAttachmentCount": len(colors), "pColorAttachments": colors}
+        numbers = {index: n for n, index in enumerate(draw.subpass_inputs, len(names))}
+        count = 1 + max(numbers, default=-1)
+        inputs = [{"attachment": numbers.get(n, _UNUSED), "layout": GENERAL} for n in range(count)]
+        subpass |= {"inputAttachmentCount": count, "pInputAttachments": inputs}
         if draw.depth_stencil:
             subpass["pDepthStencilAttachment"] = {"attachment": len(names) - 1, "layout": GENERAL}
         self._pass = scope.create(
             "RenderPass",
             {
-                "attachmentCount": len(names),
+                "attachmentCount": len(attachments),
                 "pAttachments": attachments,
                 "subpassCount": 1,
                 "pSubpasses": subpass,

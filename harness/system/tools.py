@@ -132,4 +132,4 @@ def _refuse_includes(text: str, first_line: int, is_hlsl: bool) -> None:
     found = re.search(r"\binclude\b", searched)
     if found:
         line = first_line + searched.count("\n", 0, found.start())
-        raise InputError("#include is not supported: paste the included text in", place=f"line {line}")
+        raise InputError("an #include has to name its file outright, on one line", place=f"line {line}")

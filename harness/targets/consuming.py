@@ -6,11 +6,12 @@ from fuzzcore.spirv.enums import BuiltIn, Decoration, StorageClass
 from harness.model import elements
 from harness.model.declarations import declarations, variables
 from harness.model.shader import Buffer, Run, Shader, Stage, State
-from harness.readers import geometry, reflection
-from harness.readers.blocks import number_kind
+from harness.readers import reflection
+from harness.readers.pipelines import partners
+from harness.readers.reflection import number_kind
 
 _SINK, _DEPTH_FORMAT = "our sink", "D32_SFLOAT"
-_BEFORE_RASTERISER = ("VERTEX", "TESSELLATION_EVALUATION", "GEOMETRY")
+_BEFORE_RASTERISER = ("VERTEX", "TESSELLATION_EVALUATION", "GEOMETRY", "MESH")
 
 
 def with_outputs_consumed(shader: Shader) -> Shader:
@@ -38,7 +39,7 @@ def _consuming(shader: Shader, run: Run) -> Run:
     read = {v[:2] for v in _varyings(shader, fragment, StorageClass.Input)} if fragment else set()
     if all(output[:2] in read for output in outputs):
         return run
-    shader.codes[_SINK] = geometry.sink(outputs)
+    shader.codes[_SINK] = partners.sink(outputs)
     assert run.draw
     return dataclasses.replace(
         run,

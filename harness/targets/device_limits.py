@@ -22,6 +22,8 @@ SHOWN = (
 #: The limits that each kind of descriptor counts against.
 _COUNTED = {
     "SAMPLER": ("Samplers",),
+    "INPUT_ATTACHMENT": ("InputAttachments",),
+    "ACCELERATION_STRUCTURE_KHR": (),
     "COMBINED_IMAGE_SAMPLER": ("Samplers", "SampledImages"),
     **dict.fromkeys(("SAMPLED_IMAGE", "UNIFORM_TEXEL_BUFFER"), ("SampledImages",)),
     **dict.fromkeys(("STORAGE_IMAGE", "STORAGE_TEXEL_BUFFER"), ("StorageImages",)),
@@ -71,6 +73,7 @@ def _demands(shader: Shader, run: Run) -> _Demands:
         yield from _of_draw(run.draw)
         for stage in run.stages:
             yield from _of_interface(shader.codes[stage.code].spirv, stage)
+    if run.stages[0].stage != "COMPUTE":
         return
     workgroup = workgroup_of(shader.codes[run.stages[0].code].spirv, run.stages[0])
     yield "maxComputeWorkGroupSize", workgroup.size

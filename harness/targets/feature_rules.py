@@ -11,7 +11,7 @@ from fuzzcore.spirv.grammar import enumerant_name, opcodes_in
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.opcodes import ATOMICS
 from harness.model.declarations import declarations, has_local_size_id, may_store, variables
-from harness.model.shader import Draw, Run, Shader, Stage
+from harness.model.shader import MESH_STAGES, Draw, Run, Shader, Stage
 from harness.readers.reflection import entry_of
 from harness.system.config import Tools
 from harness.system.validator import validate
@@ -20,7 +20,11 @@ _STAGE_NAMES = {
     "TESSELLATION_CONTROL": "tessellationControl",
     "TESSELLATION_EVALUATION": "tessellationEvaluation",
 }
-_STAGE_FEATURES = {"GEOMETRY": "geometryShader", "TESSELLATION_CONTROL": "tessellationShader"}
+_STAGE_FEATURES = {
+    "GEOMETRY": "geometryShader",
+    "TESSELLATION_CONTROL": "tessellationShader",
+    "TASK": "taskShader",
+}
 _STATE_FEATURES = {
     "depthClampEnable": "depthClamp",
     "depthBoundsTestEnable": "depthBounds",
@@ -59,7 +63,7 @@ def pipeline_needs(shader: Shader, run: Run, offered: Collection[str]) -> Iterat
             yield _STAGE_FEATURES[stage.stage]
         if stage.subgroup_size:
             yield from ("subgroupSizeControl", f"requiredSubgroupSizeStages.{name}")
-        if stage.stage != "COMPUTE" and may_store(index):
+        if run.draw and stage.stage not in MESH_STAGES and may_store(index):
             yield "fragmentStoresAndAtomics" if name == "fragment" else "vertexPipelineStoresAndAtomics"
         if has_local_size_id(spirv):
             yield "maintenance4"

@@ -148,7 +148,7 @@ class ProgramTarget(Target):
 
     def _checked(self, checker: Target, output: Shader, seconds: float) -> Result:
         """The checker has bugs too, and SwiftShader even holds a copy of `spirv-opt`."""
-        if output.inputs == "generated" and (interpreted := _interpreted(output, seconds)):
+        if output.has_known_answers and (interpreted := _interpreted(output, seconds)):
             return interpreted
         result = checker.run(output, seconds)
         for other in self.second_checkers if result.failed else ():
@@ -195,7 +195,7 @@ class ProgramTarget(Target):
 
 
 def _interpreted(shader: Shader, seconds: float) -> Result | None:
-    """A generated program is small, so the interpreter can run a tool's output. It has no driver's bugs.
+    """A shader with known answers is small, so the interpreter runs a tool's output: it has no driver's bugs.
 
     None if it cannot tell.
     """

@@ -5,6 +5,7 @@ import dataclasses
 from harness.culprits import Culprit, find_culprits, guilty_pass
 from harness.model.signature import MISMATCHED_TYPES
 from harness.reference.arbiter import spots_that_differ
+from harness.reference.expecting import wrong_spots
 from harness.system.config import Tools
 from harness.targets.base import Options, Target
 from harness.triage.case import Case
@@ -12,7 +13,6 @@ from harness.triage.context import Context
 from harness.triage.fingerprints import fingerprints_of
 from harness.triage.narrowing import narrowed_to
 from harness.triage.shrinking import patience_for
-from harness.trials.generated import wrong_spots
 
 
 def named_cases(case: Case, target: Target, tools: Tools) -> list[Case]:
@@ -27,7 +27,7 @@ def _culprits(case: Case, target: Target, tools: Tools) -> list[Culprit]:
     """In a user's shader, an instruction that is only a victim says less than the steps that led to it."""
     shader, baseline = case.shader.with_spirv(case.variant), case.qualification.baseline
     is_generated = shader.inputs == "generated"
-    if case.actual and is_generated:
+    if case.actual and shader.has_known_answers:
         spots = wrong_spots(shader, case.actual)
     else:
         spots = spots_that_differ(shader, baseline, case.actual) if baseline and case.actual else []

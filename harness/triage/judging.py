@@ -14,7 +14,7 @@ from harness.triage.attributing import with_lone_culprit
 from harness.triage.case import Case, DismissedError
 from harness.triage.confirming import repeat
 from harness.triage.context import Context
-from harness.triage.narrowing import narrowed_to
+from harness.triage.narrowing import narrowed_to, narrowed_to_a_wrong_value
 from harness.triage.opinions import AGREES, OPINION_SECONDS, is_as_it_should_be, opinion_of, verdict_on
 
 
@@ -61,6 +61,8 @@ def _with_verdict(case: Case, context: Context) -> Case:
         case = narrowed_to(case, case.culprit.buffer, case.culprit.element)
     elif case.log.steps:
         case = with_lone_culprit(case, context)  # Shrinking may have kept another bug than the first.
+    if case.shader.inputs == "made_up":
+        case = narrowed_to_a_wrong_value(case)
     verdict, baseline = verdict_on(case, context.target, context.others), case.qualification.baseline
     if verdict.fault == "driver" and verdict.on_original and case.log.steps and baseline:
         # The variant is right, and only shows that the original was not.
@@ -117,6 +119,8 @@ def _of_wrong_result(case: Case, context: Context) -> Case:
     assert verdict
     if verdict.fault == "driver":
         return case.with_status("confirmed", "the interpreter proves the result wrong")
+    if case.shader.inputs == "made_up" and not verdict.is_unsound:
+        raise DismissedError(f"on made-up inputs only a proof counts: {verdict.text}")
     if verdict.fault == "shader" and not case.log.steps and not case.qualification.fails_expectations:
         raise DismissedError(f"two correct drivers may differ on it: {verdict.text}")
     if verdict.fault != "unknown":

@@ -5,6 +5,7 @@ import dataclasses
 from harness.model.shader import Expectation
 from harness.oracle.comparison import Baseline
 from harness.reference.arbiter import Oracle
+from harness.reference.expecting import wrong_spots
 from harness.reference.lawful import Spot
 from harness.triage.case import Case
 
@@ -27,3 +28,11 @@ def narrowed_to(case: Case, buffer: str, element: int) -> Case:
         qualification=dataclasses.replace(case.qualification, grade="expectations", baseline=baseline),
         failure=dataclasses.replace(case.failure, message=message),
     )
+
+
+def narrowed_to_a_wrong_value(case: Case) -> Case:
+    """For a shader with known answers: its culprit's, or else the first. Others may differ lawfully."""
+    if case.culprit:
+        return narrowed_to(case, case.culprit.buffer, case.culprit.element)
+    spots = wrong_spots(case.shader, case.actual or {})
+    return narrowed_to(case, spots[0].name, spots[0].number) if spots else case

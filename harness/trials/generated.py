@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 from fuzzcore import FuzzerFaultError, Log
@@ -12,7 +12,7 @@ from fuzzcore.generator import policy
 from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated, Resource
 from fuzzcore.interpreter.values import Cause
-from harness.model import elements, expectations
+from harness.model import elements
 from harness.model.shader import (
     Attribute,
     Binding,
@@ -28,7 +28,6 @@ from harness.model.shader import (
 )
 from harness.reference.expecting import expectations_of
 from harness.reference.interpretation import interpret
-from harness.reference.lawful import Spot
 
 SUBJECT, PARTNER = "generated", "partner"
 #: For a target that takes any module.
@@ -76,21 +75,6 @@ def judged(program: Generated) -> Judged:
         for name, offsets in program.slots
     )
     return Judged(dataclasses.replace(shader, commands=(*shader.commands, *expected)), count)
-
-
-def wrong_spots(shader: Shader, buffers: Mapping[str, bytes]) -> list[Spot]:
-    """Every element or pixel at which a result breaks the shader's expectations of values.
-
-    In a generated program's buffer an element is one word, so `spot.span.start` is its offset in bytes.
-    """
-    spots: dict[tuple[str, int], Spot] = {}
-    for expected in shader.commands:
-        if isinstance(expected, ExpectValues) and expected.buffer in buffers:
-            buffer = shader.buffers[expected.buffer]
-            for offset in expectations.wrong_offsets(expected, buffers[expected.buffer]):
-                number = offset // buffer.element.stride
-                spots[expected.buffer, number] = Spot(expected.buffer, buffer, number)
-    return list(spots.values())
 
 
 def _buffer_of(resource: Resource) -> Buffer:

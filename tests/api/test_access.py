@@ -45,6 +45,7 @@ def needed_role(method, path):
 def concrete(path):
     words = {
         "id": "99",
+        "name": "none",
         "action": "pause" if "campaigns" in path else "delete",
         "what": "log",
         "which": "actual",

@@ -13,7 +13,8 @@ from fuzzcore.settings import SUBGROUP_CAPABILITIES
 from fuzzcore.transformation import Transformation
 from harness.oracle.preparing import cropped
 from harness.readers.modules import from_glsl
-from harness.readers.pipeline import build_shader
+from harness.readers.pipelines.building import build_shader
+from harness.readers.pipelines.parts import Part, Parts
 from harness.system.config import Tools
 from tests.support.corpora import CHECKOUT
 from tests.support.modules import donors, own_shaders
@@ -29,7 +30,7 @@ INTEGERS_ONLY = "#version 450\nlayout(local_size_x = 1) in;\nshared uint x;\nvoi
 
 @functools.cache
 def samples():
-    integers = build_shader({"s": from_glsl(Tools(), INTEGERS_ONLY, "comp")}, "s", None, ())
+    integers = build_shader(Parts(Tools(), {"s": Part.of(from_glsl(Tools(), INTEGERS_ONLY, "comp"))}, "s"))
     shaders = own_shaders() | {"integers": integers, "types alone": integers}
     found = []
     for n, (name, whole) in enumerate(shaders.items()):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fuzzcore import InputError
 from harness.model.shader import Shader
-from harness.readers.inputs import SUFFIXES, read_shader, suffix_of
+from harness.readers.inputs import read_shader
+from harness.readers.kinds import SUFFIXES, suffix_of
 from harness.system.config import Tools
 
 CHECKOUT = Path(__file__).parents[2]

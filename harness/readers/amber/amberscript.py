@@ -201,7 +201,7 @@ class _Reader:
         box = [2 * tokens.finite() / width - 1, 2 * tokens.finite() / height - 1]
         tokens.expect("SIZE")
         box += [2 * tokens.finite() / width, 2 * tokens.finite() / height]
-        cells = (tokens.integer_after("CELLS", 1), tokens.integer(1)) if how == "DRAW_GRID" else (1, 1)
+        cells = (tokens.integer_after("CELLS", 1), tokens.integer(1)) if how == "DRAW_GRID" else None
         script.draw_rectangle(tokens.line, pipeline, box, cells)
 
     def _draw_array(self, pipeline: Pipeline) -> None:
@@ -255,4 +255,4 @@ class _Reader:
         tolerances: tuple[Tolerance, ...] = tokens.tolerances() if tokens.accept("TOLERANCE") else ()
         if not self._script.buffers[name].element.fields[0].channel:
             raise InputError(f"{name} has no colour channels")
-        self._script.add(line, ExpectColor(line, name, (x, y, *size), color, tolerances))
+        self._script.add(line, ExpectColor(line, name, (x, y, *size), color, tolerances, scale=255))

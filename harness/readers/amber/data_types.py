@@ -14,7 +14,7 @@ _SCALARS = {"float16": ("SFLOAT", 16), "float": ("SFLOAT", 32), "double": ("SFLO
     for bits in (8, 16, 32, 64)
 }
 _AMBER_TYPE = re.compile(r"(?:vec([2-4])<(\w+)>|mat([2-4])x([2-4])<(\w+)>|(\w+))(\[\])?")
-_GLSL_TYPE = re.compile(r"(d|[iu](?:8|16|64)?)?(?:vec([2-4])?|(mat)(?:([2-4])(?:x([2-4]))?)?)")
+_GLSL_TYPE = re.compile(r"(d|f16|[iu](?:8|16|64)?)?(?:vec([2-4])?|(mat)(?:([2-4])(?:x([2-4]))?)?)")
 _MOST_FIELDS = 1 << 16
 
 

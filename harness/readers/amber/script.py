@@ -24,8 +24,9 @@ from harness.model.shader import (
 )
 from harness.readers import geometry, reflection
 from harness.readers.amber.linking import check_bindings, entry_point, with_uniform_facts
-from harness.readers.blocks import number_kind
 from harness.readers.modules import Checked
+from harness.readers.pipelines import partners
+from harness.readers.reflection import number_kind
 
 DEFAULT_COLOR_FORMAT = "B8G8R8A8_UNORM"
 _DEFAULT_DEPTH_FORMAT = "D32_SFLOAT_S8_UINT"
@@ -94,7 +95,7 @@ class Script:
         """None is the passthrough vertex shader."""
         if name in self.codes:
             raise InputError(f"the shader {name} is declared twice")
-        self.codes[name] = Code(module.spirv) if module else geometry.passthrough()
+        self.codes[name] = Code(module.spirv) if module else partners.passthrough()
         if module:
             self.modules[name] = module
             self.notes += module.notes
@@ -183,10 +184,11 @@ class Script:
 
     # Commands
 
-    def add(self, line: int, *commands: Command) -> None:
+    def add(self, line: int, *commands: Command, before: int = 0) -> None:
+        """They go in front of the last `before` commands."""
         limits.check("the number of commands", len(self.commands) + len(commands), limits.COMMANDS)
-        self.commands += commands
-        self._lines += [line] * len(commands)
+        at = len(self.commands) - before
+        self.commands[at:at], self._lines[at:at] = commands, [line] * len(commands)
 
     def clear(self, line: int, pipeline: Pipeline) -> None:
         for name in filter(None, (*pipeline.colors.values(), pipeline.depth_stencil)):
@@ -209,12 +211,12 @@ class Script:
         )
 
     def draw_rectangle(
-        self, line: int, pipeline: Pipeline, box: list[float], cells: tuple[int, int] = (1, 1)
+        self, line: int, pipeline: Pipeline, box: list[float], cells: tuple[int, int] | None = None
     ) -> None:
         """`box` is x, y, width and height, in clip coordinates."""
         name = f"rectangle {box} {cells}"
         if name not in self.buffers:
-            self.reserve(48 * math.prod(cells))
+            self.reserve(48 * math.prod(cells or ()))
             self.buffers[name] = geometry.rectangle(box[0], box[1], box[2], box[3], cells)
         self.draw(line, pipeline, geometry.draw_of(name, cells))
 

@@ -1,31 +1,19 @@
 """Compiles the shaders in a script, and reads the files that a script names."""
 
-from pathlib import Path
+import re
 
 from fuzzcore import InputError
 from harness.readers.modules import Checked, check_module, in_version
+from harness.readers.surroundings import Surroundings
 from harness.system import tools
 from harness.system.config import Tools
-from harness.system.files import read_file
 
 LANGUAGES = ("GLSL", "HLSL", "SPIRV-ASM", "SPIRV-HEX", "SPIRV-BIN")
 
 
 class Sources:
-    def __init__(self, programs: Tools, folder: Path, root: Path) -> None:
-        self._programs, self._folder, self._root = programs, folder, root.resolve()
-
-    def file(self, name: str) -> bytes:
-        try:
-            path = (self._folder / name).resolve()
-        except (OSError, RuntimeError):
-            raise InputError(f"the file {name!r:.80} cannot be read") from None
-        if not path.is_relative_to(self._root):
-            raise InputError(f"the file {name!r:.80} lies outside the corpus")
-        try:
-            return read_file(path)
-        except InputError as error:
-            raise InputError(f"the file {name!r:.80}: {error.cause}") from None
+    def __init__(self, programs: Tools, surroundings: Surroundings) -> None:
+        self._programs, self._surroundings, self.file = programs, surroundings, surroundings.file
 
     def binary(self, data: bytes) -> Checked:
         return check_module(self._programs, data)
@@ -35,21 +23,24 @@ class Sources:
         programs = self._programs
         if language == "SPIRV-ASM":
             return in_version(programs, version, lambda n: tools.assemble(programs, text, n, first_line))
-        if language == "SPIRV-HEX":
-            return self.binary(_from_hex(text))
+        if language in ("SPIRV-HEX", "SPIRV-WORDS"):
+            return self.binary(_from_hex(text, 1 if language == "SPIRV-HEX" else 4))
         if stage not in tools.GLSL_SUFFIXES:
             raise InputError("a multi shader has to be SPIR-V")
         options = ("-D", "-e", "main") if language == "HLSL" else ()
         if language == "GLSL" and "#version" not in text.replace(" ", ""):
             text, first_line = "#version 450\n" + text, first_line - 1
         suffix = tools.GLSL_SUFFIXES[stage]
-        return in_version(
-            programs, version, lambda n: tools.compile_glsl(programs, text, suffix, n, options, first_line)
-        )
+        with self._surroundings.with_includes(text, first_line) as whole:
+            return in_version(
+                programs,
+                version,
+                lambda n: tools.compile_glsl(programs, whole, suffix, n, options, first_line),
+            )
 
 
-def _from_hex(text: str) -> bytes:
+def _from_hex(text: str, size: int) -> bytes:
     try:
-        return bytes(int(word, 16) for word in text.split())
-    except ValueError:
-        raise InputError("SPIRV-HEX has to be bytes in hexadecimal") from None
+        return b"".join(int(word, 16).to_bytes(size, "little") for word in re.sub("#.*", "", text).split())
+    except (OverflowError, ValueError):
+        raise InputError(f"the module has to be {'bytes' if size == 1 else 'words'} in hexadecimal") from None

@@ -1,4 +1,4 @@
-"""VkScript, which is also VkRunner's `.shader_test`."""
+"""VkScript, as Amber reads it."""
 
 import dataclasses
 import re
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
 from harness.model import elements, limits
+from harness.model.elements import Number
 from harness.model.shader import (
     FRAMEBUFFER,
     Attribute,
@@ -14,42 +15,51 @@ from harness.model.shader import (
     Buffer,
     Descriptor,
     Draw,
+    Element,
     ExpectColor,
     ExpectValues,
+    Field,
     Run,
     Shader,
     Stage,
     Tolerance,
     Write,
 )
-from harness.readers.amber.data_types import format_data, glsl_type
+from harness.readers.amber.data_types import DataType, format_data, glsl_type
 from harness.readers.amber.script import DEFAULT_COLOR_FORMAT, TOPOLOGIES, Pipeline, Script
 from harness.readers.amber.sources import Sources
 from harness.readers.amber.tokens import Tokens
 from harness.readers.amber.vkscript_state import STATE_COMMANDS, read_state
 
 _STAGE = r"(vertex|tessellation control|tessellation evaluation|geometry|fragment|compute)"
-_SHADER_HEADER = re.compile(rf"{_STAGE} shader( passthrough| spirv hex| spirv)?")
-_LANGUAGES = {None: "GLSL", " spirv": "SPIRV-ASM", " spirv hex": "SPIRV-HEX"}
+_SHADER_HEADER = re.compile(rf"{_STAGE} shader( passthrough| spirv hex| spirv| binary)?")
+_LANGUAGES = {None: "GLSL", " spirv": "SPIRV-ASM", " spirv hex": "SPIRV-HEX", " binary": "SPIRV-WORDS"}
 _COMPARATORS = {"==": "EQ", "~=": "EQ", "!=": "NE", "<": "LT", "<=": "LE", ">": "GT", ">=": "GE"}
 _GL_TYPES = {"half": ("SFLOAT", 16), "float": ("SFLOAT", 32), "double": ("SFLOAT", 64)} | {
     prefix + name: (kind, bits)
     for prefix, kind in (("", "SINT"), ("u", "UINT"))
     for name, bits in (("byte", 8), ("short", 16), ("int", 32))
 }
-_PUSHED = "push_constant"
+_GL_TOPOLOGIES = {
+    **{f"GL_{shape}S": f"{shape}_LIST" for shape in ("POINT", "LINE", "TRIANGLE")},
+    **{f"GL_{name}": name for name in ("LINE_STRIP", "TRIANGLE_STRIP", "TRIANGLE_FAN")},
+    **{f"GL_{shape}S_ADJACENCY": f"{shape}_LIST_WITH_ADJACENCY" for shape in ("LINE", "TRIANGLE")},
+    **{f"GL_{shape}_STRIP_ADJACENCY": f"{shape}_STRIP_WITH_ADJACENCY" for shape in ("LINE", "TRIANGLE")},
+    "GL_PATCHES": "PATCH_LIST",
+}
+PUSHED = "push_constant"
 _WORDS = elements.scalars("UINT", 32)
 
 
 def read_vkscript(text: str, sources: Sources) -> Shader:
-    return _Reader(text, sources).read()
+    return VkScriptReader(text, sources).read()
 
 
 def _is_header(line: str) -> bool:
     return bool(re.fullmatch(r"\[[a-z ]+\]\s*(#.*)?", line))
 
 
-class _Reader:
+class VkScriptReader:
     def __init__(self, text: str, sources: Sources) -> None:
         self._tokens, self._sources, self._script = Tokens(text, separators="(),"), sources, Script()
         self._pipeline = Pipeline(is_graphics=True)
@@ -136,8 +146,11 @@ class _Reader:
         for name in self._columns:
             element = self._script.buffers[name].element
             self._rows.setdefault(name, []).append(
-                elements.pack(element, [self._tokens.number() for _ in element.fields])
+                elements.pack(element, [self._number(field) for field in element.fields])
             )
+
+    def _number(self, field: Field) -> Number:
+        return self._tokens.number()
 
     def _column(self, word: str) -> str:
         found = re.fullmatch(r"([0-9]{1,2})/(\w+)(?:/(\w+))?", word)
@@ -155,9 +168,9 @@ class _Reader:
 
     # The [test] section
 
-    def _test(self) -> None:
+    def _commands(self) -> dict[str, Callable[[], None]]:
         tokens = self._tokens
-        commands: dict[str, Callable[[], None]] = {
+        return {
             "clear": self._clear,
             "draw": self._draw,
             "probe": lambda: self._probe_buffer() if tokens.accept("ssbo") else self._probe(relative=False),
@@ -167,6 +180,9 @@ class _Reader:
             "tolerance": lambda: setattr(self, "_tolerances", tokens.tolerances()),
             "patch": self._patch,
         }
+
+    def _test(self) -> None:
+        tokens, commands = self._tokens, self._commands()
         stages = ("vertex", "tessellation", "geometry", "fragment", "compute")
         word = tokens.one_of("command", (*commands, *stages, *STATE_COMMANDS))
         if word in commands:
@@ -212,21 +228,25 @@ class _Reader:
         flags = set()
         while tokens.peek() in (("ortho", "patch") if is_rectangle else ("indexed", "instanced")):
             flags.add(tokens.word())
-        if "patch" in flags:
-            raise InputError("draw rect patch is not supported")
         if is_rectangle:
             box = [tokens.finite() for _ in range(4)]
             if "ortho" in flags:
                 box = [2 * value / pipeline.size[n % 2] - (n < 2) for n, value in enumerate(box)]
-            self._script.draw_rectangle(tokens.line, pipeline, box)
+            self._draw_rectangle(box, is_patch="patch" in flags)
             return
         topology = tokens.word("a topology").removeprefix("VK_PRIMITIVE_TOPOLOGY_")
+        topology = _GL_TOPOLOGIES.get(topology, topology)
         check_name("topology", topology, TOPOLOGIES)
         first, count = tokens.integer(), tokens.integer(1)
         instances = tokens.integer(1) if "instanced" in flags and tokens.peek() else 1
         self._script.draw_array(
             tokens.line, pipeline, Draw(count, topology, first, instances), "indexed" in flags
         )
+
+    def _draw_rectangle(self, box: list[float], is_patch: bool) -> None:
+        if is_patch:
+            raise InputError("draw rect patch is not supported")
+        self._script.draw_rectangle(self._tokens.line, self._pipeline, box)
 
     def _relative_probe(self) -> None:
         self._tokens.expect("probe")
@@ -277,9 +297,9 @@ class _Reader:
         if self._tokens.accept("ubo"):
             self._write(self._bound("UNIFORM_BUFFER"), std140=True)
         else:
-            self._script.buffers.setdefault(_PUSHED, Buffer(b"", _WORDS))
-            self._pipeline.push_constants = _PUSHED
-            self._write(_PUSHED, std140=False)
+            self._script.buffers.setdefault(PUSHED, Buffer(b"", _WORDS))
+            self._pipeline.push_constants = PUSHED
+            self._write(PUSHED, std140=False)
 
     def _write(self, name: str, std140: bool) -> None:
         tokens = self._tokens
@@ -299,17 +319,16 @@ class _Reader:
 
     def _probe_buffer(self) -> None:
         tokens = self._tokens
-        element, name, offset = (
-            glsl_type(tokens.word("a type")).element(False),
-            self._bound(None),
-            tokens.integer(),
-        )
+        type_, name, offset = glsl_type(tokens.word("a type")), self._bound(None), tokens.integer()
         word = tokens.one_of("comparison", _COMPARATORS)
-        tolerances = self._tolerances if word == "~=" else ()
-        if len(tolerances) > 1:
-            tolerances = tolerances[: len(element.fields)]
-        values = tuple(tokens.numbers())
+        element, values, tolerances = self._probed(type_, self._tolerances if word == "~=" else ())
         self._script.add(
             tokens.line,
             ExpectValues(tokens.line, name, offset, element, _COMPARATORS[word], values, tolerances),
         )
+
+    def _probed(
+        self, type_: DataType, tolerances: tuple[Tolerance, ...]
+    ) -> tuple[Element, tuple[Number, ...], tuple[Tolerance, ...]]:
+        element = type_.element(False)
+        return element, tuple(self._tokens.numbers()), tolerances[: len(element.fields)]

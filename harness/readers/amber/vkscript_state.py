@@ -22,7 +22,7 @@ _NUMBERS = (
     "maxDepthBounds",
 )
 _FACES = ("front", "back")
-_REFERENCES = tuple(f"{face}.reference" for face in _FACES)
+_REFERENCES = tuple(f"{face}.{name}" for face in _FACES for name in ("reference", "compareMask", "writeMask"))
 _PREFIXES = {
     "topology": "PRIMITIVE_TOPOLOGY",
     "polygonMode": "POLYGON_MODE",
@@ -46,11 +46,13 @@ STATE_COMMANDS = (*_SWITCHES, *_NUMBERS, *_REFERENCES, *_PREFIXES, *_MASKS)
 
 def read_state(command: str, tokens: Tokens) -> bool | int | float | str:
     if command in _SWITCHES:
-        return tokens.one_of("setting", ("true", "false", "TRUE", "FALSE")).lower() == "true"
+        return tokens.one_of("setting", ("true", "false", "TRUE", "FALSE", "1", "0")).lower() in ("true", "1")
     if command in _NUMBERS:
         return tokens.finite()
     if command in _REFERENCES:
         return tokens.integer()
+    if command in _MASKS and tokens.peek()[:1].isdigit():
+        return tokens.integer(0, 0xF if command == "colorWriteMask" else 3)
     if command in _MASKS:
         mask = _MASKS[command][tokens.one_of("flag", _MASKS[command])]
         while tokens.accept("|"):

@@ -6,7 +6,7 @@ import pytest
 
 from fuzzcore import InputError
 from harness.model import limits
-from harness.readers.corpus import read_corpus
+from harness.readers.corpus import Reading, read_corpus
 from harness.system.config import Tools
 from tests.support.planted import FILES, write_files
 
@@ -40,7 +40,7 @@ def as_folder(path, files):
 def summary(path):
     return {
         entry.name: "shader" if entry.shader else entry.refusal or entry.remark
-        for entry in read_corpus(path, Tools())
+        for entry in read_corpus(path, Reading(Tools()))
     }
 
 
@@ -48,6 +48,7 @@ def summary(path):
 def test_keeps_the_good_files_and_says_what_became_of_each(tmp_path, pack):
     assert summary(pack(tmp_path, MIXED)) == {
         "README.md": "not a shader",
+        "__MACOSX": "it is hidden, or left by a system; rename it to have it read",
         "a/small.frag": "shader",
         "a/small.json": "part of a/small.frag",
         "b é/small.frag": "shader",

@@ -72,7 +72,11 @@ def test_a_crash_is_a_result_with_a_backtrace_and_the_next_shader_runs(tmp_path,
     failure = Judge(targets["swiftshader"], shader, Qualification("crashes", run_seconds=3)).failure(
         shader.code.spirv
     )
-    assert (failure.kind, failure.signature, failure.phase) == ("crash", "SIGSEGV in generated code", "run")
+    assert (failure.kind, str(failure.signature), failure.phase) == (
+        "crash",
+        "SIGSEGV in generated code",
+        "run",
+    )
     assert targets["swiftshader"].run(own_shader("carpet.frag"), 60).status == "ok"
 
 

@@ -15,10 +15,11 @@ from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.shader import ExpectValues
 from harness.readers.inputs import read_shader
+from harness.reference.expecting import wrong_spots
 from harness.reference.interpretation import interpret
 from harness.system.config import Tools
 from harness.system.validator import validate
-from harness.trials.generated import ALL_FEATURES, generated_shader, judged, wrong_spots
+from harness.trials.generated import ALL_FEATURES, generated_shader, judged
 from scripts.generate_opcodes import program_of
 from tests.support.planted import shadefuzz
 

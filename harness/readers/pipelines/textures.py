@@ -1,15 +1,20 @@
 """The images that a module gets when its files give none."""
 
 import functools
+import math
 import re
 
 from harness.model import elements
 from harness.model.result import UnsupportedError
 from harness.model.shader import Buffer
-from harness.readers.blocks import number_kind
-from harness.readers.reflection import Image
+from harness.readers.pipelines.guesses import Guess
+from harness.readers.reflection import Image, number_kind
 
 _SIDE = 16
+#: A storage image has room for a workgroup. The larger a texel, the surer it is which one is sampled.
+_STORAGE_SIDE, _SAMPLED_SIDE = 32, 4
+#: How many different texels a guessed texture has. It is prime, so that neighbours differ along every axis.
+_PALETTE = 13
 _DEFAULT_FORMAT = "R8G8B8A8_UNORM"
 _KINDS = {"": "UNORM", "f": "SFLOAT", "i": "SINT", "ui": "UINT", "Snorm": "SNORM"}
 
@@ -28,6 +33,24 @@ def texture_for(image: Image, kind: str) -> Buffer:
     return Buffer(
         data, element, format_, (_SIDE, height, depth), image.view, samples=1 + 3 * image.is_multisampled
     )
+
+
+def guessed_texture(image: Image, kind: str, guess: Guess) -> Buffer:
+    """Small, and of 32-bit floats where the module leaves that open, so that a texel is read exactly."""
+    format_ = _format(image).replace(_DEFAULT_FORMAT, "R32G32B32A32_SFLOAT", image.format == "Unknown")
+    element, side = elements.texel(format_), _STORAGE_SIDE if kind.startswith("STORAGE") else _SAMPLED_SIDE
+    layers = {"3D": _SAMPLED_SIDE, "CUBE": 6, "CUBE_ARRAY": 12}.get(
+        image.view, 1 + 3 * ("ARRAY" in image.view)
+    )
+    extent = (side, 1 if image.view.startswith("1D") else side, layers)
+    if "TEXEL" in kind:
+        extent = (1024, 1, 1)
+    palette = [
+        elements.pack_color(element, "RGBAD", [guess.texel(element.fields[0].kind) for _ in range(5)])
+        for _ in range(1 if guess.has_plain_textures else _PALETTE)
+    ]
+    data = b"".join(palette[n % len(palette)] for n in range(math.prod(extent)))
+    return Buffer(data, element, format_, None if "TEXEL" in kind else extent, image.view)
 
 
 @functools.cache

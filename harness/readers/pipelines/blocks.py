@@ -12,34 +12,39 @@ from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.types import Type
 from harness.model import elements, limits
 from harness.model.elements import Number
-from harness.model.shader import Buffer, Field
+from harness.model.shader import Buffer
 from harness.readers.given import Job
-from harness.readers.reflection import PUSH_CONSTANT, Resource, name_of, used_members
+from harness.readers.pipelines.guesses import Guess, put
+from harness.readers.reflection import PUSH_CONSTANT, Resource, name_of, number_kind, used_members
 
 #: The length that a runtime array gets when nothing gives it one: a workgroup's worth.
 _MADE_UP_LENGTH = 1024
+#: The same in a uniform block, where a specialisation constant gives the length.
+_UNIFORM_LENGTH = 128
 _LARGEST_WALKED = 1 << 20
 
 
 class Filled(NamedTuple):
     buffer: Buffer
     facts: list[UniformFact]
-    #: What had no value, and got zeros.
+    #: What the files gave no value.
     made_up: list[str]
 
 
-def number_kind(type_: Type) -> str:
-    return "SFLOAT" if type_.scalar.is_float else "SINT" if type_.scalar.signed else "UINT"
-
-
-def fill(index: Index, block: Resource, job: Job | None, facts: Sequence[UniformFact]) -> Filled:
-    slot: Slot = None if block.kind == PUSH_CONSTANT else (block.set, block.binding)
+def fill(
+    index: Index, block: Resource, job: Job | None, facts: Sequence[UniformFact], guess: Guess | None = None
+) -> Filled:
+    """What the files do not give comes from the guess, or else is zero."""
+    slot = slot_of(block)
     title = block.name or name_of(index, block.type.id) or f"binding {block.binding}"
-    size = byte_size(index, block.type, _MADE_UP_LENGTH)
+    length = _UNIFORM_LENGTH if guess and block.kind != "STORAGE_BUFFER" else _MADE_UP_LENGTH
+    size = byte_size(index, block.type, length)
     limits.check(f"the size of {title}", size * block.length, limits.BUFFER_BYTES)
     if block.kind == "STORAGE_BUFFER" and job and slot == (0, job.storage_binding):
         return Filled(_storage(index, block, job), [], [])
     data = bytearray(max(4, size))
+    if guess:
+        guess.fill(data, index, block.type, length)
     if block.kind == "STORAGE_BUFFER" or block.length > 1 or block.type.size > _LARGEST_WALKED:
         return Filled(_buffer(data, block.type), [], [title])
     scalars = {scalar.path: scalar for scalar in laid_out(index, block.type)}
@@ -47,14 +52,20 @@ def fill(index: Index, block: Resource, job: Job | None, facts: Sequence[Uniform
     for fact in facts:
         scalar = scalars.get(fact.indices) if fact.slot == slot else None
         if scalar and len(fact.words) == (scalar.type.width + 31) // 32:
-            _put(data, scalar, scalar.type.decode(fact.words))
+            put(data, scalar.offset, scalar.type, scalar.type.decode(fact.words))
             known.add(scalar.path)
     used = used_members(index, block)
-    missing = sorted({path[0] for path in scalars if path not in known and path[0] in used})
-    found = [fact for fact in facts_from_data(index, slot, bytes(data)) if fact.indices in known]
-    return Filled(
-        _buffer(data, block.type), found, [name_of(index, block.type.id, n) or title for n in missing]
+    missing = {path[0] for path in scalars if path not in known}
+    missing |= {n for n, member in enumerate(block.type.members) if member.is_array and not member.count}
+    found = (
+        [fact for fact in facts_from_data(index, slot, bytes(data)) if fact.indices in known] if known else []
     )
+    names = [name_of(index, block.type.id, n) or title for n in sorted(missing & used)]
+    return Filled(_buffer(data, block.type), found, names)
+
+
+def slot_of(block: Resource) -> Slot:
+    return None if block.kind == PUSH_CONSTANT else (block.set, block.binding)
 
 
 def _put_uniforms(
@@ -100,15 +111,9 @@ def _put_all(
 ) -> None:
     try:
         for scalar, number in zip(scalars, numbers, strict=False):
-            _put(data, scalar, number)
+            put(data, scalar.offset, scalar.type, number)
     except InputError as error:
         raise InputError(error.cause, file=file, place=place) from None
-
-
-def _put(data: bytearray, scalar: Scalar, number: Number) -> None:
-    size = scalar.type.width // 8
-    bits = elements.to_bits(Field(number_kind(scalar.type), scalar.type.width, 0), number)
-    data[scalar.offset : scalar.offset + size] = bits.to_bytes(size, "little")
 
 
 def _buffer(data: bytearray, block: Type) -> Buffer:

@@ -1,0 +1,1 @@
+"""Fossilize archives: the pipelines that a program made while it was recorded."""

@@ -1,0 +1,1 @@
+"""A pipeline and inputs for modules that come with no script."""
