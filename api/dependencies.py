@@ -81,5 +81,5 @@ def upload_in(form: FormData) -> Upload:
     parts = [part for part in form.getlist("files") if isinstance(part, UploadFile) and part.filename]
     name = CorpusName.model_validate({"name": form.get("name")}).name
     if not parts:
-        raise InputError("send one or more shader files, .zip or .tar.gz", place="files")
+        raise InputError("send one or more shader files or archives", place="files")
     return Upload(name, parts)

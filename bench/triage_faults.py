@@ -24,18 +24,9 @@ from harness.system.tools import scratch_folder
 from tests.support.cluster import Cluster, cluster
 from tests.support.corpora import ENVIRONMENT
 from tests.support.hunting import OUTAGES, Compiler
-from tests.support.planted import FILES, write_files
+from tests.support.planted import FILES, PASSES, write_files
 
 BUGS = ("weights", "copies", "inline", "relaxed", "carry", "flatten")
-_PASSES = (
-    *("adjust_branch_weights", "add_no_contraction_decorations", "add_copy_memories"),
-    *("adjust_function_controls", "adjust_loop_controls", "adjust_selection_controls", "add_dead_blocks"),
-    *(
-        "add_relaxed_decorations",
-        "replace_adds_subs_muls_with_carrying_extended",
-        "add_equation_instructions",
-    ),
-)
 _MOST_STEPS = 20
 _VALIDATOR = '#!/bin/sh\n[ -e "$0.broken" ] && kill -SEGV $$\nexec spirv-val "$@"\n'
 
@@ -65,7 +56,7 @@ class HuntRun:
             "--resume",
         ]
         words += ["--target", "planted", "--seed", options.seed, "--trials", options.trials, "-o", self._out]
-        words += ["--passes", ",".join(_PASSES), "--max-transformations", _MOST_STEPS, "--jobs", 2]
+        words += ["--passes", ",".join(PASSES), "--max-transformations", _MOST_STEPS, "--jobs", 2]
         self._command = [sys.executable, "-m", "cli", *map(str, words)]
         self._start()
 
@@ -125,7 +116,7 @@ class ServiceRun:
         self._workers = [service.start(*words, env=env) for _ in range(2)]
         service.wait_for_workers("planted", 2)
         fields = {"corpus": service.upload("small", FILES), "seed": options.seed, "trials": options.trials}
-        fuzzer = {"passes": _PASSES, "max_transformations": _MOST_STEPS}
+        fuzzer = {"passes": PASSES, "max_transformations": _MOST_STEPS}
         self._path = (
             f"/campaigns/{service.post('/campaigns', targets=['planted'], fuzzer=fuzzer, **fields)['id']}"
         )

@@ -1,22 +1,25 @@
-"""Runs generated programs and the public scripts under the validation layers, synchronisation included.
+"""Runs generated programs, scripts and fossils under the validation layers, synchronisation included.
 
 Any message of theirs is a fault of our runner, or a shader that it should have refused, and exits 1.
 """
 
 import argparse
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from fuzzcore import InputError
+from fuzzcore import InputError, fuzz
 from harness.model.shader import Shader
+from harness.oracle.preparing import compile_only
+from harness.readers.corpus import Reading, read_corpus
 from harness.readers.inputs import read_shader
 from harness.system.config import Config, Tools
+from harness.system.config_schema import validated
 from harness.system.validator import validate
-from harness.targets.optimiser import OptimiserTarget
+from harness.targets.base import Target
 from harness.targets.registry import Targets
-from harness.targets.vulkan import VulkanTarget
 from harness.trials.generated import generated_shader
 from tests.support import corpora, hardware
 
@@ -34,20 +37,37 @@ def scripts(names: list[str]) -> Iterator[tuple[Path, Shader]]:
             continue
 
 
-def validated(name: str, targets: Targets) -> VulkanTarget:
-    plain = targets["lavapipe" if name == _STAND_IN else name]
-    assert isinstance(plain, VulkanTarget)
-    env = {**plain.env, **hardware.VALIDATION, **(hardware.environment() if name == _STAND_IN else {})}
-    target = VulkanTarget(name, plain.icd, plain.device, env, plain.mode)
-    if not any("khronos_validation" in library for library in target.greeting["libraries"]):
-        raise SystemExit("the validation layers are not installed")
-    return target
+def fossils() -> Iterator[tuple[str, Shader]]:
+    """Each pipeline as it is, and with a variant of each of its stages."""
+    for seed, entry in enumerate(read_corpus(corpora.PUBLIC / "fossils", Reading(Tools()))):
+        if entry.shader:
+            shader = entry.shader if entry.shader.mode == "run" else compile_only(entry.shader)
+            yield entry.name, shader
+            for stage in map(shader.about, shader.subjects):
+                variant = fuzz(stage.code.spirv, seed, uniforms=stage.code.uniforms)
+                yield f"{entry.name}, {stage.subject}, seed {seed}", stage.with_spirv(variant.spirv)
+        elif entry.name != "LICENSE.md":
+            raise SystemExit(f"{entry.name}: {entry.refusal or entry.remark}")
 
 
-def _is_broken_by_folding(spirv: bytes) -> bool:
+def with_layers(names: list[str]) -> Config:
+    configs = {}
+    with Targets(Config()) as targets:
+        for name in names:
+            plain = targets["lavapipe" if name == _STAND_IN else name]
+            (table,) = tomllib.loads(plain.config_text())["targets"].values()
+            env = {
+                **plain.env,
+                **hardware.VALIDATION,
+                **(hardware.environment() if name == _STAND_IN else {}),
+            }
+            configs[name] = table | {"env": env}
+    return Config(targets=validated({"targets": configs}, Path()).targets)
+
+
+def _is_broken_by_folding(spirv: bytes, optimiser: Target) -> bool:
     """The layers fold specialisation constants with spirv-opt, and then validate what that made."""
     passes = ("--freeze-spec-const", "--fold-spec-const-op-composite")
-    optimiser = OptimiserTarget("layers", Tools(), "spirv-opt", {}, None)
     status = optimiser.translate(spirv, 60, passes).result.status
     return validate(Tools(), spirv).is_valid and status == "invalid_output"
 
@@ -57,16 +77,19 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=500, help="generated programs on each target")
     parser.add_argument("--target", nargs="+", default=["swiftshader", _STAND_IN, "radv-navi21"])
     parser.add_argument("--scripts", nargs="*", default=["amber-cts", "amber-cases", "vkrunner"])
+    parser.add_argument("--fossils", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
-    with Targets(Config()) as found:
-        targets = [validated(name, found) for name in arguments.target]
+    found = Targets(with_layers(arguments.target))
+    targets = [found[name] for name in arguments.target]
+    if not all("khronos_validation" in target.describe()["libraries"] for target in targets):
+        raise SystemExit("the validation layers are not installed")
     tally, errors = Counter[tuple[str, str, str]](), 0
 
-    def run(target: VulkanTarget, kind: str, name: str, shader: Shader) -> int:
+    def run(target: Target, kind: str, name: str, shader: Shader) -> int:
         result = target.run(shader, 60)
         messages = dict(_MESSAGE.findall(result.output))
         outcome: str = result.status
-        if _AFTER_FOLDING in messages and _is_broken_by_folding(shader.code.spirv):
+        if _AFTER_FOLDING in messages and _is_broken_by_folding(shader.code.spirv, found["spirv-opt"]):
             del messages[_AFTER_FOLDING]
             outcome = "valid, but broken by the layers' own spirv-opt"
         tally[target.name, kind, "validation error" if messages else outcome] += 1
@@ -83,8 +106,9 @@ def main() -> None:
             errors += run(target, "generated", f"seed {seed}", generated_shader(seed, target.build.features))
     for path, shader in scripts(arguments.scripts):
         errors += sum(run(target, "scripts", "/".join(path.parts[-2:]), shader) for target in targets)
-    for target in targets:
-        target.close()
+    for name, shader in fossils() if arguments.fossils else ():
+        errors += sum(run(target, "fossils", name, shader) for target in targets)
+    found.close()
     for key, count in sorted(tally.items()):
         print(*key, count, sep="\t")
     raise SystemExit(bool(errors))

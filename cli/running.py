@@ -66,6 +66,7 @@ def run(
                 "expectations": {"passed": result.passed, "failed": len(result.failed)},
                 "failures": result.failed,
                 "message": result.message,
+                "phase": result.phase,
                 "output": result.output,
                 "target": target,
                 "version": version,

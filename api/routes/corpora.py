@@ -27,7 +27,7 @@ _UPLOAD = {
     openapi_extra={"requestBody": {"required": True, "content": _UPLOAD}},
 )
 def upload_corpus(form: Form, db: Db) -> Any:
-    """Shader files, `.zip` or `.tar.gz`. A name that exists gets a new revision."""
+    """Shader files, or archives: Fossilize, zip or tar. A name that exists gets a new revision."""
     upload = upload_in(form)
     return corpora.create(db, upload.name, upload.files())
 

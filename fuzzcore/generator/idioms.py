@@ -45,6 +45,7 @@ _INTEGER = """
     (+|- (+|- a k) l)  (+|- k (+|- l a))  (+|- (+|- a k) (+|- l b))  (+|- (+|- a b) a)  (+|- (neg a) b)
     (+|- (* a b) (* a c))  (+|- (* a k) (* l a))  (* (* a k) (* l b))  (* (+|- a k) l)  (* (<< a s) k)
     (neg (*|/|+|- a k))  (neg (*|/|- k a))  (*|/ (neg a) (neg b))  (*|/ (neg a) k)  (/ k (neg a))
+    (/|% (neg a) a)  (/|% a (neg a))  (neg (/|% k a))  (/ (+|- a k) (neg b))  (neg (min|max a k))
     (/ (/ a k) l)  (/ (* a k) l)  (* (/ a k) k)  (- a (* (/ a b) b))  (% (% a k) l)  (% (* a k) k)
     (/|%|* a (<< 1 b))  (/|%|* a (<< 1 s))  (/|% (& a m) k)  (+ (~ a) 1)  (~ (+|- a k))  (~ (neg a))
     (bit (bit a k) l)  (bit (bit a k) (bit l b))  (bit (bit a b) a)  (bit (bit a b) (bit a c))

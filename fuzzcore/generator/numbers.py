@@ -28,6 +28,7 @@ class Numbers:
         #: This program's percentages.
         self._kin, self._small = rng.choice((10, 25, 45)), rng.choice((15, 35, 60))
         self._random, self._rough = rng.choice((5, 20, 40)), rng.choice((0, 8, 30))
+        self._ends = rng.choice((0, 0, 0, 60))
         self._integers: list[int] = [1]
         self._floats: list[float] = [1.0]
         self._pivots: dict[object, Value] = {}
@@ -63,6 +64,8 @@ class Numbers:
 
     def _integer(self, width: int) -> int:
         rng, mask = self.rng, (1 << width) - 1
+        if self._ends and rng.percent(self._ends):
+            return rng.choice((1 << width - 1, 1 << width - 1, mask >> 1, mask, 1, 2, mask - 1))
         if rng.percent(self._kin):
             n = rng.choice(self._integers)
             return rng.choice((n, n, n, -n, ~n, n + 1, n - 1, 2 * n, n >> 1, width - n, n & -n)) & mask

@@ -28,7 +28,7 @@ def write_program(policy: Policy, statements: Sequence[str]) -> Generated:
     """With these kinds of statement, besides checked expressions."""
     kinds, rng = [STATEMENTS[name] for name in statements], policy.rng
     if any(kind.needs_all for kind in kinds) and policy.local_size < 4:
-        policy.invocations = 4 * policy.groups
+        policy.invocations, policy.groups = 4, 1
     if kinds:
         policy.size = max(8, policy.size // 4)
     g = Generation(policy)

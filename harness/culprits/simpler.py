@@ -140,6 +140,10 @@ def _stand_ins(node: Expression, number: int) -> Iterator[Expression]:
     if not node.type.parts and any(leaf.source == "spec" for leaf in leaves(node)):
         yield Leaf(node.type, bits, "spec", number)
     yield from (operand for operand in node.operands if operand.type == node.type)
+    for n, operand in enumerate(node.operands):
+        if node.operands.count(operand) > 1:
+            apart = Leaf(operand.type, operand.type.bits_of(evaluate(operand)), "uniform", number)
+            yield node._replace(operands=(*node.operands[:n], apart, *node.operands[n + 1 :]))
     yield node._replace(decorations=())
     yield node._replace(is_global=False)
     for name in _EARLIER.get(node.name, ()):

@@ -22,6 +22,7 @@ _BY_OPCODE = {
     Op.DemoteToHelperInvocation: "a demotion",
     **dict.fromkeys(ATOMICS, "an atomic"),
     **dict.fromkeys(opcodes_in("Image"), "an image"),
+    Op.ImageWrite: "a write to an image",
     **dict.fromkeys(opcodes_in("Derivative"), "a derivative"),
     **dict.fromkeys(opcodes_in("Non-Uniform"), "a subgroup operation"),
 }
@@ -31,7 +32,7 @@ _BY_STORAGE_CLASS = {
     StorageClass.PhysicalStorageBuffer: "a physical pointer",
 }
 #: These count only where there is nothing else.
-_COMMON = ("a branch", "a variable")
+_COMMON = ("a branch", "a variable", "a write to an image")
 _NOTHING = "straight-line code"
 
 

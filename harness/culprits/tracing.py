@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.pointers import Address
 from fuzzcore.interpreter.site import Site
-from fuzzcore.interpreter.values import Value
+from fuzzcore.interpreter.values import Value, scalars
 from fuzzcore.spirv.enums import Decoration, ExecutionModel, Op, StorageClass
 from harness.culprits.graph import WRITES, Event, Graph, Node, ancestors, bytes_of, variable_of
 from harness.model.shader import Shader
@@ -31,11 +31,13 @@ class Trace:
         self._graphs: dict[Lane, Graph] = {}
         #: Who wrote to each word, of whichever buffer. None stands for images and outputs.
         self._writers: dict[int | None, dict[Lane, None]] = {}
+        #: Who wrote to each texel, of whichever image.
+        self._texel_writers: dict[tuple[Value, ...], dict[Lane, None]] = {}
         interpret(shader, pixels_of(shader, spots), is_thorough=False, steps=steps, observer=self._observer)
 
     def _observer(self, site: Site) -> Callable[[Lane], None]:
         result, (first, second) = site.instruction.result, (*site.arguments, 0, 0)[:2]
-        is_write = site.instruction.opcode in WRITES
+        is_write, is_texel = site.instruction.opcode in WRITES, site.instruction.opcode == Op.ImageWrite
 
         def observe(lane: Lane) -> None:
             if self._left:
@@ -46,6 +48,8 @@ class Trace:
                 if is_write:
                     for word in _words_at(values[first]):
                         self._writers.setdefault(word, {})[lane] = None
+                if is_texel:
+                    self._texel_writers.setdefault(_texel_at(values[second]), {})[lane] = None
 
         return observe
 
@@ -56,12 +60,16 @@ class Trace:
 
     def stores_to(self, spot: Spot) -> list[Node]:
         """Those of one invocation that may have written there."""
-        words: Collection[int | None] = (None,) if spot.buffer.extent else _words_in(spot.span)
-        for lane in dict.fromkeys(lane for word in words for lane in self._writers.get(word, ())):
+        # A buffer with no extent may be bound as a texel buffer.
+        words = (None,) if spot.buffer.extent else (*_words_in(spot.span), None)
+        texel = spot.pixel or (spot.number, 0)
+        lanes = [*self._texel_writers.get(texel, ())]
+        lanes += (lane for word in words for lane in self._writers.get(word, ()))
+        for lane in dict.fromkeys(lanes):
             writes = (
                 node for node in self._graph(lane).writes if any(w in words for w in _words_at(node.pointer))
             )
-            if found := [node for node in writes if self._names(node, spot)]:
+            if found := [node for node in writes if self._names(node, spot) and _may_write(node, texel)]:
                 return found[::-1]
         return []
 
@@ -105,6 +113,15 @@ class Trace:
                 roots.append(write if whole else write.sources[0])
         tried = set(ancestors(stores))
         return [node for node in ancestors(roots) if node not in tried]
+
+
+def _texel_at(coordinate: Value) -> tuple[Value, ...]:
+    return (*scalars(coordinate), 0)[:2]
+
+
+def _may_write(write: Node, texel: tuple[int, int]) -> bool:
+    """The layers of an image lie one below the other, so only a column is sure."""
+    return write.instruction.opcode != Op.ImageWrite or _texel_at(write.sources[1].value)[0] == texel[0]
 
 
 def _words_at(pointer: Value) -> Collection[int | None]:

@@ -44,7 +44,8 @@ class Surroundings:
 
         We do it ourselves, since the compiler would read any file of this machine.
         """
-        lines = list(_Expansion(self).of(text, "", self._folder, ())) if "include" in text else []
+        expansion = _Expansion(self)
+        lines = list(expansion.of(text, "", self._folder, ())) if "include" in text else []
         try:
             yield "\n".join(line for line, _, _ in lines) or text
         except InputError as error:
@@ -52,9 +53,10 @@ class Surroundings:
             if not (found and 0 <= int(found[1]) - first_line < len(lines)):
                 raise
             _, name, number = lines[int(found[1]) - first_line]
+            cause = expansion.missing.get((name, number), error.cause)
             if name:
-                raise InputError(f"in {name}, line {number + 1}: {error.cause}") from None
-            raise InputError(error.cause, place=f"line {first_line + number}") from None
+                raise InputError(f"in {name}, line {number + 1}: {cause}") from None
+            raise InputError(cause, place=f"line {first_line + number}") from None
 
     def find(self, name: str, folder: Path) -> tuple[Path, bytes]:
         """From the including file's folder, each one above it, and an `include` folder in any of those."""
@@ -74,6 +76,8 @@ class _Expansion:
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings, self._once = surroundings, set[Path]()
         self._count = self._size = 0
+        #: Why the `#include` at a file's name and a line could not be followed.
+        self.missing: dict[tuple[str, int], str] = {}
 
     def of(
         self, text: str, name: str, folder: Path, within: tuple[Path, ...]
@@ -100,14 +104,11 @@ class _Expansion:
             text = decode_text(data)
         except InputError as error:
             # It is an error only where the preprocessor gets to it.
-            yield f"#error {re.sub(r'[^A-Za-z0-9_.]+', '_', Path(name).name)} {_why_not(error)}", *place
+            self.missing[place] = f"#include: {error.cause}"
+            yield "#error", *place
             return
         if path.resolve() not in (*self._once, *within):
             yield from self.of(text, name, path.parent, (*within, path.resolve()))
-
-
-def _why_not(error: InputError) -> str:
-    return "is not text" if error.cause.startswith("not text") else "is not in the corpus"
 
 
 def _blanked(found: re.Match[str]) -> str:

@@ -129,6 +129,11 @@ class Target(abc.ABC):
         return self.checker.driver if self.checker else None
 
     @property
+    def family(self) -> str:
+        """Two builds of one driver have the same, and may well have the same bug."""
+        return self.name
+
+    @property
     def is_gpu(self) -> bool:
         return False
 

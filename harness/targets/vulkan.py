@@ -90,6 +90,10 @@ class VulkanTarget(ServedTarget):
             settings.append(("mode", self.mode))
         return Build(version, digest_of(self._files[1:], version, settings), tuple(greeting["features"]))
 
+    @property
+    def family(self) -> str:
+        return str(self.greeting["driver"]).partition(" ")[0]
+
     def describe(self) -> dict[str, str]:
         greeting = self.greeting
         found = {"driver": self.icd, "libraries": " ".join(self._files[1:]), "UUID": greeting["uuid"]}

@@ -39,7 +39,13 @@ def verdict_on(case: Case, target: Target, others: Sequence[Target]) -> Verdict:
     results = {
         other.name: (other.opinion(shader, OPINION_SECONDS).buffers or {}).get(spot.name) for other in others
     }
-    alike = [name for name, theirs in results.items() if theirs and spot.shown(theirs) == spot.shown(wrong)]
+    alike = [
+        other.name
+        for other in others
+        if (theirs := results[other.name])
+        and spot.shown(theirs) == spot.shown(wrong)
+        and other.family != target.family
+    ]
     if alike and not any(theirs and right.admits(theirs) for theirs in results.values()):
         return Verdict("unknown", f"{verdict.text}, but so does {' and '.join(alike)}")
     return verdict

@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 
 from fuzzcore.reduction.reducer import reduce_module
+from fuzzcore.reduction.simplifications import COARSE_CUTTERS, TIDIERS
 from harness.culprits import guilty_pass, prove
 from harness.oracle.judge import PATIENCE, Judge
 from harness.oracle.preparing import compile_only
@@ -50,7 +51,8 @@ def _with_smallest_module(case: Case, context: Context) -> Case:
             return accepted[-1] is spirv
 
         with contextlib.suppress(BudgetSpentError):
-            reduce_module(accepted[-1], fails)
+            # Most bugs survive tidying, which lets one cut take a whole expression.
+            reduce_module(reduce_module(accepted[-1], fails, COARSE_CUTTERS, TIDIERS), fails)
 
     reduce_further(is_exact=False)
     if not shows(case, judge, accepted[-1], is_exact=True):
@@ -81,8 +83,9 @@ def _with_proof(case: Case, context: Context) -> Case:
     )
     if proof is None:
         return case
-    results = [other.opinion(proof.test, OPINION_SECONDS) for other in context.others]
-    if any(result.failed for result in results) and not any(r.passed and not r.failed for r in results):
+    results = {other: other.opinion(proof.test, OPINION_SECONDS) for other in context.others}
+    is_doubted = any(r.failed and other.family != context.target.family for other, r in results.items())
+    if is_doubted and not any(r.passed and not r.failed for r in results.values()):
         return case
     # Cuts may have moved the fault to an earlier pass, and the pass is part of what names the bug.
     seconds, signature = case.qualification.time_limit, case.failure.signature

@@ -23,6 +23,7 @@ from harness.triage.attributing import named_cases
 from harness.triage.case import Case, empty_log, new_case
 from harness.triage.originals import case_of_original
 from harness.trials.feedback import Feedback
+from harness.trials.generated import ALL_FEATURES
 from harness.trials.sources import Original, Originals, generated_name, generated_original, trial_seed
 
 #: "flaky" failed once and not again. "inconclusive" showed something that proves nothing. "skipped" did
@@ -99,7 +100,8 @@ class TrialLoop:
     def _run(self, number: int, target: Target, build: Build) -> Trial:
         seed, turn = trial_seed(self._originals.seed, number), self._originals.turn_of(number)
         if turn is None:
-            made = self._cached((number, target.features), lambda: self._generate(number, seed, target))
+            used = ALL_FEATURES.intersection(target.features)
+            made = self._cached((number, used), lambda: self._generate(number, seed, target))
             return try_input(made, target, build, GENERATED, self._targets.tools)
         (name, shader), settings = self._choose(turn, seed)
         qualification, original_case = self._qualified(name, shader, target), None

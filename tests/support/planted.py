@@ -27,6 +27,16 @@ void main() {
 }
 """
 JOB = {"rounds": {"func": "glUniform1i", "args": [3]}, "$framebuffer": {"width": 8, "height": 8}}
+#: Those that set the planted compiler's bugs off, and a few that do not.
+PASSES = (
+    *("adjust_branch_weights", "add_no_contraction_decorations", "add_copy_memories", "add_dead_blocks"),
+    *("adjust_function_controls", "adjust_loop_controls", "adjust_selection_controls"),
+    *(
+        "add_relaxed_decorations",
+        "replace_adds_subs_muls_with_carrying_extended",
+        "add_equation_instructions",
+    ),
+)
 FILES = {"small.frag": SOURCE.encode(), "small.json": json.dumps(JOB).encode()}
 #: The fuzzer's settings with which every variant sets off the bug named weights.
 WEIGHTS = {"passes": ["adjust_branch_weights", "split_blocks", "add_dead_blocks"], "max_transformations": 40}

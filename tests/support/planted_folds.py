@@ -5,6 +5,7 @@ common   the same, and the other way round; it spoils about a third of all gener
 min      SMin of two constants becomes SMax
 pair     Not of an ISub that has no other use becomes SNegate
 reverse  BitReverse becomes Not
+fmax     FMax becomes FMin
 loop     in a loop, IMul becomes IAdd
 """
 
@@ -24,7 +25,7 @@ while at < len(words):
 
 EXT_INST, CONSTANT, CONSTANT_COMPOSITE, LOOP_MERGE, LABEL = 12, 43, 44, 246, 248
 NEGATE, ADD, SUB, MUL, OR, XOR, NOT, REVERSE = 126, 128, 130, 132, 197, 198, 200, 204
-SMIN, SMAX = 39, 42
+FMIN, SMIN, FMAX, SMAX = 37, 39, 40, 42
 
 constants = {operands[1] for _, opcode, operands in code if opcode in (CONSTANT, CONSTANT_COMPOSITE)}
 differences = {operands[1] for _, opcode, operands in code if opcode == SUB}
@@ -48,6 +49,8 @@ for at, opcode, operands in code:
         become(at, XOR)
     elif "min" in bugs and opcode == EXT_INST and operands[3] == SMIN and constants >= set(operands[4:]):
         words[at + 4] = SMAX
+    elif "fmax" in bugs and opcode == EXT_INST and operands[3] == FMAX:
+        words[at + 4] = FMIN
     elif "pair" in bugs and opcode == NOT and operands[2] in differences and mentions[operands[2]] == 2:
         become(at, NEGATE)
     elif "reverse" in bugs and opcode == REVERSE:

@@ -132,7 +132,9 @@ class _Reader(VkScriptReader):
         writes = list(_writes(name, offset, element, values))
         self._script.grow(name, writes[-1].offset + len(writes[-1].data))
         self._script.update(name, element=elements.scalars(type_.kind, type_.bits))
-        self._script.add(self._tokens.line, *writes, before=self._queued() if kind != "push" else 0)
+        # A command that Amber has too takes effect in order, as it does there.
+        is_early = kind == "ubo" and not may_be_ambers
+        self._script.add(self._tokens.line, *writes, before=self._queued() if is_early else 0)
 
     def _fits(self, name: str, offset: int, element: Element, count: int) -> bool:
         """Whether each value lands on a scalar of the block. Amber packs a list, and users mix the two up."""

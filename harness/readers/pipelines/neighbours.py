@@ -25,8 +25,8 @@ _RAYGEN = """// SPIR-V: 1.4
 layout(location = 0) rayPayloadEXT vec4 payload[16];
 layout(location = 1) callableDataEXT vec4 data[16];
 void main() {
-    accelerationStructureEXT scene = accelerationStructureEXT(gl_LaunchSizeEXT.xy);
-    traceRayEXT(scene, 0, 255, 0, 0, 0, vec3(gl_LaunchIDEXT), 0, vec3(0, 0, 1), 1, 0);
+    vec3 from = vec3(gl_LaunchIDEXT);
+    traceRayEXT(accelerationStructureEXT(gl_LaunchSizeEXT.xy), 0, 255, 0, 0, 0, from, 0, vec3(1), 1, 0);
     executeCallableEXT(0, 1);
 }
 """

@@ -34,16 +34,9 @@ def test_three_planted_miscompilations_are_each_reported_once(tmp_path):
         status=1,
     )
     report = json.loads((out / "report.json").read_text())
-    findings = {
-        finding["signature"].partition(" gives")[0].partition(" has")[0]: finding
-        for finding in report["findings"]
-    }
+    findings = {finding["signature"].split()[0]: finding for finding in report["findings"]}
     assert len(report["findings"]) == 3
-    assert findings.keys() == {
-        "BitwiseOr of a variable and a constant",
-        "Not(ISub(x, y))",
-        "BitReverse of a variable",
-    }
+    assert findings.keys() == {"BitwiseOr", "Not(ISub(x,", "BitReverse"}
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
-    assert findings["BitwiseOr of a variable and a constant"]["hits"] > 1
+    assert findings["BitwiseOr"]["hits"] > 1
     assert report["untriaged"] == 0

@@ -1,14 +1,17 @@
 """AMD's compiler on RADV's null device, and naga."""
 
 import contextlib
+import json
 
 import pytest
 
 from harness.system import process
 from harness.targets.base import TargetError
 from harness.targets.vulkan import VulkanTarget
+from tests.support.corpora import CHECKOUT
 from tests.support.hardware import VALIDATION, shader_from
 from tests.support.modules import own_shader, own_shaders
+from tests.support.planted import shadefuzz
 
 PLAIN_FRAGMENT = """SHADER fragment f GLSL
 #version 450
@@ -103,6 +106,14 @@ def test_the_code_behind_every_output_reaches_the_machine_code(
     shader = shader_from(tmp_path, name, text).about(subject)
     assert "v_sin_f32" in dumping.run(shader, 60).output
     assert "v_sin_f32" not in dumping.run(own_shader("histogram.comp"), 60).output
+
+
+def test_a_hang_of_the_compiler_is_a_hang_while_compiling():
+    module = CHECKOUT / "tests" / "cases" / "radv_compile_hang.spv"
+    ran = json.loads(
+        shadefuzz("run", module, "--target", "radv-navi21", "--timeout", 2, "--json", status=1).stdout
+    )
+    assert (ran["status"], ran["phase"]) == ("hang", "compile")
 
 
 def test_naga_takes_a_shader_and_a_feature_that_it_lacks_is_no_bug(targets):

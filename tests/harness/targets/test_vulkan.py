@@ -69,9 +69,8 @@ def test_a_hang_is_a_result_and_the_next_shader_runs(tmp_path, targets):
 
 def test_a_crash_is_a_result_with_a_backtrace_and_the_next_shader_runs(tmp_path, targets):
     shader = read_shader(write_files(tmp_path, {"a.comp": STRAY}), Tools())
-    failure = Judge(targets["swiftshader"], shader, Qualification("crashes", run_seconds=3)).failure(
-        shader.code.spirv
-    )
+    judge = Judge(targets["swiftshader"], shader, Qualification("crashes", run_seconds=3))
+    failure = judge.with_backtrace(judge.failure(shader.code.spirv), shader.code.spirv)
     assert (failure.kind, str(failure.signature), failure.phase) == (
         "crash",
         "SIGSEGV in generated code",

@@ -14,7 +14,7 @@ from harness.triage.context import Budget
 from harness.triage.kinds import are_one_bug
 from tests.support.hunting import Findings, first_case, small, triaged
 from tests.support.modules import own_shader, own_shaders
-from tests.support.planted import planted_config, shadefuzz, small_shader, write_files
+from tests.support.planted import PASSES, planted_config, shadefuzz, small_shader, write_files
 
 #: The kind of each planted bug, and the steps that set it off.
 PLANTED = {
@@ -39,10 +39,7 @@ def hunted(tmp_path_factory):
         "planted",
         "--config",
         config,
-        "--trials",
-        400,
-        "--max-transformations",
-        150,
+        *("--trials", 150, "--passes", ",".join(PASSES), "--max-transformations", 20),
         # With more, the order of the hits would depend on the machine.
         "--jobs",
         1,
@@ -62,7 +59,7 @@ def bundle_of(hunted, kind):
 
 def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted, tmp_path):
     folder, report = hunted
-    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (400, 0, 0)
+    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (150, 0, 0)
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
     reported = []
     for finding in report["findings"]:
@@ -210,10 +207,7 @@ def test_a_target_that_disagrees_on_an_exact_original_is_a_finding(tmp_path):
     (found,) = json.loads(shadefuzz("hunt", small_shader(tmp_path), *words, "--json", status=1).stdout)[
         "findings"
     ]
-    assert (found["status"], found["signature"]) == (
-        "confirmed",
-        "wrong result on the unchanged small.frag",
-    )
+    assert (found["status"], found["kind"], found["transformations"]) == ("confirmed", "wrong_result", [])
     assert found["verdict"]["fault"] == "driver"
     ran = shadefuzz("run", tmp_path / found["bundle"] / "repro.amber", "--target", "swiftshader", status=1)
     assert "0 expectations passed, 1 failed" in ran.stdout

@@ -57,6 +57,15 @@ def test_a_real_driver_gives_the_expected_results_of_each_statement(targets, nam
         assert set.intersection(*wrong) == set()
 
 
+def test_a_statement_that_needs_four_invocations_in_a_group_makes_no_vector_of_eight():
+    policies = (Policy(Rng(seed), ALL_FEATURES) for seed in range(1000))
+    name = next(name for name, kind in STATEMENTS.items() if kind.needs_all)
+    policy = next(p for p in policies if p.groups == 2 and STATEMENTS[name].suits(p))
+    program = write_program(policy, [name])
+    assert program.invocations == 4
+    assert_valid(judged(program).shader)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_rewritten_program_keeps_its_results(seed):
     shader, donor = (generated_shader(seed + n, ALL_FEATURES) for n in (0, 100))
