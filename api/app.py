@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from api import pages, problems, routes
+from api import describing, pages, problems, routes
 from api.gate import Gate
 from api.schemas import Problem
 from fuzzcore.version import VERSION
@@ -32,6 +32,7 @@ def create_app(settings: ServiceSettings) -> FastAPI:
     # The gate has checked the token. This tells /docs to ask for one.
     bearer = [Depends(HTTPBearer(auto_error=False))]
     for router in routes.REST:
+        describing.add_roles(router)
         app.include_router(router, prefix="/api/v1", dependencies=bearer, responses=errors)
     app.include_router(routes.OPERATIONS)
     for router in pages.ALL:

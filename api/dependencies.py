@@ -1,18 +1,20 @@
 """What routes and pages ask for: a transaction, a role, a page of a list, an upload."""
 
+import hashlib
 import hmac
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Path, Query, Request
+from fastapi import Depends, HTTPException, Path, Request
 from sqlalchemy.orm import Session
 from starlette.datastructures import FormData, UploadFile
 
 from api.rendering import csrf_token
-from api.schemas import CorpusName, Text
+from api.schemas import CorpusName
 from fuzzcore import InputError
 from harness.model import limits
+from store import submissions
 from store.access import ROLES
 from store.models import Token
 
@@ -25,8 +27,6 @@ def _transaction(request: Request) -> Iterator[Session]:
 #: Committed before the answer is sent, so that a caller can at once read what it wrote.
 Db = Annotated[Session, Depends(_transaction, scope="function")]
 Id = Annotated[int, Path(ge=1, lt=2**63)]
-Limit = Annotated[int, Query(ge=1, le=10_000)]
-Cursor = Annotated[Text | None, Query(max_length=120)]
 
 
 def at_least(role: str) -> Callable[[Request], Any]:
@@ -40,6 +40,7 @@ def at_least(role: str) -> Callable[[Request], Any]:
     return check
 
 
+Viewer = Annotated[Token, Depends(at_least("viewer"))]
 Submitter = Annotated[Token, Depends(at_least("submitter"))]
 SUBMITTER = [Depends(at_least("submitter"))]
 ADMIN = [Depends(at_least("admin"))]
@@ -54,17 +55,24 @@ async def _form(request: Request) -> AsyncIterator[FormData]:
 Form = Annotated[FormData, Depends(_form)]
 
 
-async def _signed_form(request: Request, form: Form) -> FormData:
+def _signed_form(request: Request, form: Form, db: Db) -> FormData:
     given = form.get("csrf")
     if not (
         isinstance(given, str)
         and hmac.compare_digest(given.encode(errors="replace"), csrf_token(request).encode())
     ):
         raise HTTPException(403, "the form is from another sign-in or another site; reload the page")
+    if "once" in form:
+        sent = [(n, v if isinstance(v, str) else (v.filename, v.size)) for n, v in form.multi_items()]
+        request.state.submission = submissions.claim(
+            db, hashlib.sha256(repr((request.url.path, sent)).encode()).digest()
+        )
+        if location := request.state.submission.location:
+            raise HTTPException(303, "this form has been sent before", {"Location": location})
     return form
 
 
-#: A form that one of our own pages gave to this browser.
+#: A form that one of our own pages gave to this browser. Sent again, it only leads where it led.
 SignedForm = Annotated[FormData, Depends(_signed_form)]
 
 

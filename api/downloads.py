@@ -1,18 +1,24 @@
 """Files for a caller to save. Their names are made of ids and plain letters, and never of users' text."""
 
+import csv
+import io
+import zipfile
 from typing import Any
 
 from fastapi import Response
 from sqlalchemy.orm import Session
 
+from api.queries import FindingQuery
+from fuzzcore import InputError
 from harness.bundles.bundle import folder_name
-from store import blobs, trials
+from store import blobs, findings, trials
 from store.database import require
 from store.models import Finding, Trial
 
 _TYPES = {
     "jsonl": "application/jsonl",
     "spv": "application/octet-stream",
+    "csv": "text/csv",
     "zip": "application/zip",
     "shadefuzz": "application/json",
 }
@@ -22,6 +28,19 @@ TRIAL_FILES = {
     "original": (trials.original, "spv"),
     "input": (trials.stored_input, "shadefuzz"),
 }
+_COLUMNS: tuple[str, ...] = (
+    "id",
+    "target",
+    "kind",
+    "signature",
+    "status",
+    "is_proven",
+    "state",
+    "is_regression",
+    "hits",
+)
+_COLUMNS += ("shader", "first_seen", "last_seen", "tracker_url", "duplicate_of")
+_MOST_ROWS, _MOST_BUNDLES = 100_000, 500
 
 
 def documented(suffix: str) -> dict[str, Any]:
@@ -39,9 +58,43 @@ def of_trial(db: Session, trial_id: int, what: str) -> Response:
     return _attachment(read(db, require(db, Trial, trial_id)), f"trial-{trial_id}-{what}", suffix)
 
 
+def _name_of(finding: Finding) -> str:
+    return f"{finding.id}-{folder_name(finding.target, finding.kind, finding.signature)}"
+
+
 def of_finding(db: Session, finding_id: int) -> Response:
     finding = require(db, Finding, finding_id)
-    data = blobs.get(db, finding.bundle)
-    return _attachment(
-        data, f"{finding.id}-{folder_name(finding.target, finding.kind, finding.signature)}", "zip"
-    )
+    return _attachment(blobs.get(db, finding.bundle), _name_of(finding), "zip")
+
+
+def _matching(db: Session, query: FindingQuery, most: int) -> list[Finding]:
+    for id_ in query.ids:
+        require(db, Finding, id_)
+    page = findings.page(db, query.filter(db), most, None, query.sort)
+    if page.next:
+        raise InputError(f"more than {most:,} findings match; choose fewer")
+    return page.items
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would take some text for a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def table_of(db: Session, query: FindingQuery) -> Response:
+    rows = ([_cell(getattr(f, name)) for name in _COLUMNS] for f in _matching(db, query, _MOST_ROWS))
+    text = io.StringIO()
+    csv.writer(text).writerows([_COLUMNS, *rows])
+    return _attachment(text.getvalue().encode(), "findings", "csv")
+
+
+def archive_of(db: Session, query: FindingQuery) -> Response:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for finding in _matching(db, query, _MOST_BUNDLES):
+            with findings.bundle(db, finding) as bundle:
+                for info in bundle.infolist():
+                    data, info.filename = bundle.read(info), f"{_name_of(finding)}/{info.filename}"
+                    archive.writestr(info, data)
+    return _attachment(stream.getvalue(), "findings", "zip")

@@ -80,10 +80,12 @@ class Gate:
         app = self._app
         try:
             if not await self._admit(request, path):
-                wanted = quote(f"{path}?{request.url.query}".rstrip("?")) if request.method == "GET" else "/"
+                wanted = (
+                    quote(f"{quote(path)}?{request.url.query}".rstrip("?"))
+                    if request.method == "GET"
+                    else "/"
+                )
                 app = RedirectResponse(f"/sign-in?next={wanted}", 303)
-                if "hx-request" in request.headers:
-                    app = problems.problem(request, 401, "sign in again", {"HX-Redirect": "/sign-in"})
             receive = _limited(request, receive, limits.UPLOAD_BYTES if path in _UPLOADS else limits.MIB)
         except (HTTPException, SQLAlchemyError) as error:
             app = problems.of_error(request, error)

@@ -41,21 +41,23 @@ def problem(request: Request, status: int, detail: str, headers: Mapping[str, st
     return page
 
 
-def describe(errors: Sequence[Any]) -> str:
-    """Each field that is wrong, with the cause."""
-    parts = []
+def causes(errors: Sequence[Any]) -> list[InputError]:
+    """One for each field that is wrong."""
+    found = []
     for error in errors[:10]:
         place = ".".join(str(part) for part in error["loc"] if part not in ("body", "query", "path"))
         cause = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
-        parts.append(str(InputError(cause.removeprefix("Value error, "), place=place)))
-    return "; ".join(parts)
+        found.append(
+            InputError(cause.removeprefix("Value error, ").replace("Input should", "it should"), place=place)
+        )
+    return found
 
 
 def of_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(request, error.status_code, str(error.detail), error.headers)
     if isinstance(error, RequestValidationError | ValidationError):
-        return problem(request, 422, describe(error.errors()))
+        return problem(request, 422, "; ".join(map(str, causes(error.errors()))))
     if isinstance(error, _DATABASE_AWAY):
         log.warning("the database cannot be used", extra={"cause": str(error).partition("\n")[0]})
         return problem(

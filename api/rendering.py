@@ -1,6 +1,7 @@
 """Pages from templates. Everything is escaped, and no template marks users' text as safe."""
 
 import hashlib
+import secrets
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import FormData
 
+from fuzzcore import Settings
 from fuzzcore.version import VERSION
 from store.access import ROLES
 
@@ -27,10 +30,14 @@ def duration(seconds: float) -> str:
     return " ".join(filter(None, parts[:2])) or "0 s"
 
 
-def _relative(moment: datetime) -> str:
+def relative(moment: datetime) -> str:
     seconds = (datetime.now(UTC) - moment).total_seconds()
-    amount = " ".join(duration(abs(seconds)).split()[:2])
+    amount = " ".join(duration(abs(seconds)).split()[: 2 if abs(seconds) < 3600 else 4])
     return "just now" if -1 < seconds < 10 else f"{amount} ago" if seconds > 0 else f"in {amount}"
+
+
+def _rate(per_second: float) -> str:
+    return f"{per_second:.2g}" if per_second < 1 else f"{per_second:,.1f}"
 
 
 _TEMPLATES = jinja2.Environment(
@@ -40,7 +47,8 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"duration": duration, "relative": _relative, "number": "{:,}".format}
+_TEMPLATES.filters |= {"duration": duration, "relative": relative, "rate": _rate, "number": "{:,}".format}
+_TEMPLATES.globals["defaults"] = Settings()
 _TEMPLATES.filters["words"] = lambda name: name.replace("_", " ")
 
 
@@ -53,9 +61,18 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     token = getattr(request.state, "token", None)
     rank = ROLES.index(token.role) if token else -1
     common = {"request": request, "token": token, "csrf": csrf_token(request), "version": VERSION}
-    common |= {"may_submit": rank >= 1, "is_admin": rank >= 2, "error": "", "given": {}}
+    common |= {
+        "may_submit": rank >= 1,
+        "is_admin": rank >= 2,
+        "error": "",
+        "given": FormData(),
+        "once": secrets.token_hex(16),
+    }
     return HTMLResponse(_TEMPLATES.get_template(template).render(common | values), status)
 
 
-def see(path: str) -> RedirectResponse:
+def see(request: Request, path: str) -> RedirectResponse:
+    """The answer to a form that has done its work."""
+    if submission := getattr(request.state, "submission", None):
+        submission.location = path
     return RedirectResponse(path, 303)

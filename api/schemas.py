@@ -15,6 +15,7 @@ from pydantic import (
     StringConstraints,
 )
 
+from api.describing import add_fuzzer_fields
 from harness.reference.arbiter import Fault
 from store import campaigns
 from store.lifecycle import FindingState
@@ -49,7 +50,19 @@ Name = Annotated[
 Link = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_web_address)]
 Hex = Annotated[str, BeforeValidator(lambda raw: raw.hex() if isinstance(raw, bytes) else raw)]
 Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_no_boolean)]
+Key = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_no_boolean)]
+Keys = Annotated[list[Key], Field(min_length=1, max_length=10_000)]
 Role = Literal["viewer", "submitter", "admin"]
+Status = Literal["confirmed", "unconfirmed", "flaky"]
+CorpusState = Literal["importing", "ready", "failed"]
+CampaignState = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
+DeliveryState = Literal["due", "delivered", "failed"]
+Targets = Annotated[list[Name], Field(min_length=1, max_length=64)]
+_CAMPAIGN: dict[str, Any] = {"corpus": "bundled", "targets": ["swiftshader"], "trials": 20}
+
+
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
 class In(BaseModel):
@@ -87,9 +100,10 @@ class CorpusOut(Out):
     id: int
     name: str
     revision: int
-    state: Literal["importing", "ready", "failed"]
+    state: CorpusState
     error: str
     shaders: int
+    refused: int
     created_at: datetime
 
 
@@ -98,17 +112,20 @@ class CorpusDetail(CorpusOut):
 
 
 class CampaignIn(In):
+    model_config = _example(**_CAMPAIGN, generated=50, fuzzer={"max_transformations": 500})
     name: Name | Literal[""] = ""
     corpus: Annotated[int, Field(strict=True)] | Name | None = Field(
         None, description="A name, for its latest revision, or an id. By default the bundled shaders."
     )
-    targets: list[Name] = Field(min_length=1, max_length=64)
+    targets: Targets
     seed: Seed | None = Field(None, description="By default, a random one.")
     trials: Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_no_boolean)] | None = Field(
         None, description="For each target."
     )
     seconds: Annotated[float, Field(gt=0, le=366 * 86400), BeforeValidator(_no_boolean)] | None = None
-    fuzzer: dict[Text, Any] = Field({}, description="The fields of fuzzcore.Settings.")
+    fuzzer: dict[Text, Any] = Field(
+        {}, description="How variants are made.", json_schema_extra=add_fuzzer_fields
+    )
     feedback: Annotated[bool, Field(strict=True)] = Field(
         False, description="Shift passes and shaders toward what is new, and off known bugs."
     )
@@ -122,17 +139,26 @@ class CampaignIn(In):
         return campaigns.Request(**self.model_dump())
 
 
+class CampaignChange(CampaignIn):
+    """Only the fields that are given change. So do the fields of `fuzzer`, where null gives the default."""
+
+    model_config = _example(trials=100)
+    targets: Targets = []
+
+
 class CloneIn(In):
+    model_config = _example(seed=1)
     seed: Seed | None = None
 
 
 class CampaignOut(Out):
     id: int
     name: str
-    state: Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
+    state: CampaignState
     error: str
     corpus: str = Field(validation_alias=AliasPath("corpus", "name"))
     corpus_id: int
+    revision: int = Field(validation_alias=AliasPath("corpus", "revision"))
     targets: list[str]
     seed: int
     trials: int | None
@@ -152,6 +178,9 @@ class CampaignDetail(CampaignOut):
     outcomes: dict[str, dict[str, int]] = Field({}, description="By target.")
     fuzzer_faults: int = 0
     findings: int = 0
+    progress: float = Field(0, description="From 0 to 1.")
+    trials_per_second: float = Field(0, description="Over the time that it has run, without pauses.")
+    pending: list[str] = Field([], description="Work that may still add a finding, even after a cancel.")
     warnings: list[str] = []
     problems: list[str] = Field(
         [], description="Once it has ended: the ways in which it did not do its whole job."
@@ -186,7 +215,8 @@ class FindingOut(Out):
     target: str
     kind: str
     signature: str
-    status: Literal["confirmed", "unconfirmed", "flaky"]
+    status: Status
+    is_proven: bool
     reason: str
     verdict: VerdictOut | None = Field(description="What the interpreter says of a wrong result.")
     state: FindingState
@@ -198,7 +228,9 @@ class FindingOut(Out):
     transformations: list[str]
     first_seen: datetime
     last_seen: datetime
+    appeared_at: datetime = Field(description="When it was first seen, or last returned.")
     first_campaign_id: int | None = None
+    version: str = Field(description="It changes with `state`, `tracker_url` and `duplicate_of`.")
 
 
 class EventOut(Out):
@@ -223,15 +255,49 @@ class CheckOut(Out):
 class FindingDetail(FindingOut):
     events: list[EventOut] = []
     builds: list[CheckOut] = []
+    duplicates: list[int] = []
+    new_issue_url: str = Field("", description="Its target's tracker, with the report filled in.")
 
 
-class FindingChange(In):
+class DifferenceOut(Out):
+    element: int
+    pixel: tuple[int, int] | None
+    expected: str
+    actual: str
+
+
+class DifferencesOut(Out):
+    buffer: str
+    total: int
+    first: list[DifferenceOut]
+
+
+class _Edit(In):
     state: FindingState | None = None
     tracker_url: Link | None = None
-    duplicate_of: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    duplicate_of: Key | None = None
+
+
+class FindingChange(_Edit):
+    model_config = _example(state="confirmed")
+    version: Text | None = Field(
+        None, description="As it was read. If it has changed since, the answer is 409."
+    )
+
+
+class BulkChange(_Edit):
+    model_config = _example(ids=[1], state="confirmed")
+    ids: Keys
+
+
+class MergeIn(In):
+    model_config = _example(ids=[1, 2])
+    ids: Keys
+    into: Key | None = Field(None, description="By default, the earliest.")
 
 
 class NoteIn(In):
+    model_config = _example(text="It is in the release branch too.")
     text: Annotated[
         str,
         StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000),
@@ -240,6 +306,7 @@ class NoteIn(In):
 
 
 class ScheduleIn(In):
+    model_config = _example(name="nightly", cron="0 22 * * *", timezone="Europe/Berlin", campaign=_CAMPAIGN)
     name: Name
     cron: Name
     timezone: Name = "UTC"
@@ -247,11 +314,12 @@ class ScheduleIn(In):
 
 
 class ScheduleChange(In):
+    model_config = _example(cron="0 23 * * *", campaign={"trials": 100})
     name: Name | None = None
     cron: Name | None = None
     timezone: Name | None = None
     enabled: bool | None = None
-    campaign: CampaignIn | None = None
+    campaign: CampaignChange | None = None
 
 
 class ScheduleOut(Out):
@@ -295,6 +363,7 @@ class WorkerOut(Out):
 
 
 class TokenIn(In):
+    model_config = _example(name="ci", role="submitter")
     name: Name
     role: Role
 
@@ -312,6 +381,7 @@ class NewToken(TokenOut):
 
 
 class WebhookIn(In):
+    model_config = _example(url="https://ci.example/hooks/shadefuzz")
     url: Annotated[Link, StringConstraints(min_length=1)]
     secret: Name | None = Field(None, description="By default, a random one.")
 
@@ -322,3 +392,38 @@ class WebhookOut(Out):
 
 class NewWebhook(WebhookOut):
     secret: str = Field(description="Shown only now.")
+
+
+class DeliveryOut(Out):
+    id: int
+    campaign_id: int | None = Field(description="Null for a test.")
+    state: DeliveryState
+    attempts: int
+    error: str
+    created_at: datetime
+    tried_at: datetime | None
+    next_attempt_at: datetime | None
+
+
+class TrackerIn(In):
+    model_config = _example(kind="github", url="https://github.com/KhronosGroup/SPIRV-Tools")
+    kind: Literal["github", "gitlab"]
+    url: Annotated[Link, StringConstraints(min_length=1)] = Field(description="The project's.")
+
+
+class TrackerOut(Out):
+    target: str
+    kind: str
+    url: str
+
+
+class TroubleOut(Out):
+    text: str
+    path: str
+
+
+class OverviewOut(Out):
+    since: datetime = Field(description="For `/findings?state=open&since=` and `/findings?fixed_since=`.")
+    new: int
+    fixed: int
+    troubles: list[TroubleOut]

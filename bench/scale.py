@@ -11,7 +11,7 @@ from cli.servers import Service
 from harness.system.tools import scratch_folder
 from tests.support.cluster import Cluster, bundled_files, cluster, eventually, resident_megabytes
 
-_REQUESTS = 30
+_REQUESTS = 20
 _TARGETS = """
 [targets.yes]
 kind = "command"
@@ -42,9 +42,9 @@ UPDATE campaigns SET started_at = now() - (:done + :tenths) * interval '50 minut
 INSERT INTO time_counts SELECT 1, now() - n * interval '5 seconds', 80
 FROM generate_series(:done * 600, (:done + :tenths) * 600) n ON CONFLICT DO NOTHING;
 INSERT INTO findings (target, kind, signature, status, reason, shader, transformations,
-  bundle, hits, state, tracker_url, is_regression, failing_build_id)
+  bundle, hits, state, tracker_url, is_regression, failing_build_id, words)
 SELECT target, kind, 'bug ' || md5(n::text), status, reason, shader,
-  transformations, bundle, n, 'new', '', false, failing_build_id
+  transformations, bundle, n, 'new', '', false, failing_build_id, repeat(md5(n::text) || ' ', 30)
 FROM findings, generate_series(:done * 500, (:done + :tenths) * 500 - 1) n WHERE id = 1;
 INSERT INTO events (finding_id, kind, text, author) SELECT id, 'found', '', '' FROM findings
 WHERE id NOT IN (SELECT finding_id FROM events);
@@ -55,6 +55,7 @@ ANALYZE
 _PAGES: tuple[str, ...] = (
     "/",
     "/campaigns",
+    "/campaigns?target=no&q=night",
     "/campaigns/1",
     "/campaigns/1/trials",
     "/campaigns/1/trials?outcome=crash",
@@ -65,11 +66,12 @@ _PAGES += (
     "/findings",
     "/findings?q=nothing",
     "/findings?campaign=1",
+    "/findings?sort=-hits&proven=false&since=2026-01-01",
     "/findings/1",
     "/schedules",
     "/workers",
 )
-_LISTS = ("/campaigns/1/trials?cursor=90000~no", "/targets", "/tokens")
+_LISTS = ("/campaigns/1/trials?cursor=90000~no", "/targets", "/tokens", "/overview")
 
 
 def _timings(service: Cluster) -> dict[str, float]:

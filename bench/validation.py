@@ -81,7 +81,7 @@ def main() -> None:
     arguments = parser.parse_args()
     found = Targets(with_layers(arguments.target))
     targets = [found[name] for name in arguments.target]
-    if not all("khronos_validation" in target.describe()["libraries"] for target in targets):
+    if not all(any("khronos_validation" in name for name in target.libraries) for target in targets):
         raise SystemExit("the validation layers are not installed")
     tally, errors = Counter[tuple[str, str, str]](), 0
 

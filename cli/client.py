@@ -40,7 +40,7 @@ class Client:
             time.sleep(2)
 
     def get(self, path: str, **params: Any) -> Any:
-        response = self.request("GET", path, params={name: value for name, value in params.items() if value})
+        response = self.request("GET", path, params=given(params))
         try:
             return response.json()
         except ValueError:
@@ -53,6 +53,10 @@ class Client:
             yield from page["items"]
             if page["next"] is None:
                 return
+
+
+def given(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value not in (None, "")}
 
 
 def _cause(response: httpx.Response) -> str:

@@ -51,6 +51,12 @@ def hunt(
     resume: Annotated[
         bool, Option("--resume", help="Go on with the hunt in DIR. It needs no other option.")
     ] = False,
+    known: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="DIR", help="Hits of the bundles under DIR are counted, and leave the exit status alone."
+        ),
+    ] = None,
     requalify: Annotated[
         bool, Option("--requalify", help="Forget what earlier hunts learnt about these shaders and targets.")
     ] = False,
@@ -59,6 +65,7 @@ def hunt(
 ) -> None:
     """Run a whole campaign with no servers. Exits 1 for a finding, or else 3 if it could not do its job."""
     from cli.progress import hunt_progress
+    from harness.bundles.bundle import bundles_in
     from harness.hunt.folder import taken
     from harness.hunt.hunt import Hunt
     from harness.hunt.ledger import Ledger
@@ -81,12 +88,18 @@ def hunt(
     )
     if not resume:
         _check(request)
+    cases = {
+        name: read() for path in known or () for name, read in bundles_in(path, may_be_none=True).items()
+    }
     with taken(output) as folder:
         earlier = folder.read_state()
         request = _resumed(request, earlier, output) if resume else request
         plan = _plan(request, time.time() if requalify else 0)
         state = _state(plan, folder, earlier, resume)
-        running = Hunt(plan, Ledger(folder, state, plan.config.tools), jobs)
+        ledger = Ledger(folder, state, plan.config.tools)
+        for name, case in cases.items():
+            ledger.add_known(name, case)
+        running = Hunt(plan, ledger, jobs)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(running, "is_stopped", True))
         with hunt_progress(state) as on_tick:
@@ -175,6 +188,8 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
     for name, uncompared in report["not_compared"].items():
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")
+    for known in (known for known in report["known"] if known["hits"]):
+        say(f"known: {known['target']}: {known['signature']}: {known['hits']} hits ({known['source']})")
     if as_json:
         print_json(report)
     else:

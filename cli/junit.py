@@ -1,14 +1,21 @@
-"""A campaign as a JUnit file: a test for each target, each finding and each problem."""
+"""JUnit files."""
 
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from cli.console import plain
 
 
-def junit_xml(
-    campaign: dict[str, Any], findings: list[dict[str, Any]], failing: set[int], problems: list[str], url: str
-) -> bytes:
+def write_campaign(
+    path: Path,
+    campaign: dict[str, Any],
+    findings: list[dict[str, Any]],
+    failing: set[int],
+    problems: list[str],
+    url: str,
+) -> None:
+    """A test for each target, each finding and each problem."""
     suite = ElementTree.Element("testsuite", name=plain(campaign["name"]))
     for target in campaign["targets"]:
         case = ElementTree.SubElement(suite, "testcase", classname=target, name="the campaign finishes")
@@ -27,6 +34,24 @@ def junit_xml(
         verdict = ElementTree.SubElement(case, "failure" if finding["id"] in failing else "skipped")
         verdict.set("message", plain(f"{finding['status']}, {finding['state']}: {finding['reason']}"))
         verdict.text = plain(f"{url}/findings/{finding['id']}")
+    _write(path, suite)
+
+
+def write_bundles(path: Path, rows: list[dict[str, str]]) -> None:
+    suite = ElementTree.Element("testsuite", name="shadefuzz repro")
+    for row in rows:
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=plain(row["target"]), name=plain(row["bundle"])
+        )
+        if row["result"] != "passes":
+            ElementTree.SubElement(
+                case, "failure" if row["result"] == "fails" else "error", message=plain(row["reason"])
+            )
+    _write(path, suite)
+
+
+def _write(path: Path, suite: ElementTree.Element) -> None:
     totals = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in totals.items()}
-    return bytes(ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ElementTree.ElementTree(suite).write(path, encoding="utf-8", xml_declaration=True)

@@ -32,7 +32,9 @@ _COMMANDS = {
     "list": ("listing", "list_things"),
     "check": ("checking", "check"),
     "up": ("serving", "up"),
-    **{name: ("remote", name) for name in ("submit", "campaigns", "findings", "download", "retry")},
+    "submit": ("submitting", "submit"),
+    **{name: ("remote", name) for name in ("findings", "mark", "merge", "note", "download", "campaigns")},
+    **{name: ("remote", name) for name in ("cancel", "retry", "corpora", "remove", "schedules")},
     **{name: ("serving", name) for name in ("api", "worker", "scheduler", "migrate", "backup", "restore")},
 }
 

@@ -52,6 +52,6 @@ def hunt_progress(state: "State") -> Iterator[Callable[[], None]]:
             else:
                 done = state.seconds / (request.seconds or 1)
             words = f"{state.trials} trials ({state.trials / max(1, state.seconds):.1f}/s)"
-            update(done, f"{words}, {len(state.findings)} findings, {len(state.waiting)} to triage")
+            update(done, f"{words}, {len(state.new_findings)} findings, {len(state.waiting)} to triage")
 
         yield on_tick

@@ -1,232 +1,178 @@
-"""`submit`, `campaigns`, `findings`, `retry` and `download`, which talk to a service."""
+"""The commands that look at a service's findings, campaigns, corpora and schedules, and change them."""
 
 import io
 import itertools
-import time
 import zipfile
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
 from typer import Argument, Option
 
 from cli import options
-from cli.console import complain, plain, print_json, print_table, say
-from cli.statuses import exit_status
-from fuzzcore import InputError, Settings
-from harness.model import limits
-from harness.system.files import read_file
+from cli.console import print_json, print_table, say
 
 if TYPE_CHECKING:
     from cli.client import Client
 
-_USUAL_TRIALS = 1000
 Most = Annotated[int, Option(min=1, help="Show at most this many.")]
+Search = Annotated[str, Option(metavar="WORDS")]
+Target = Annotated[str, Option(metavar="T")]
+FindingIds = Annotated[list[int], Argument(metavar="FINDING...", min=1)]
+CampaignId = Annotated[int, Argument(metavar="CAMPAIGN", min=1)]
+_FINDING_COLUMNS = ("id", "target", "kind", "status", "state", "hits", "signature")
 
 
-def _client() -> "Client":
+def connect() -> "Client":
     from cli.client import Client
 
     return Client()
 
 
-def submit(
-    target: options.TargetNames,
-    corpus: Annotated[
-        Path | None,
-        Argument(
-            metavar="[CORPUS]",
-            help="A folder, an archive, a shader, or an uploaded corpus's name. By default the bundled one.",
-        ),
-    ] = None,
-    generated: options.Generated = None,
-    name: Annotated[str, Option(help="Of the corpus. By default the folder's.")] = "",
-    seed: Annotated[int | None, Option(min=0, max=options.MAX_SEED, help="By default a random one.")] = None,
-    seconds: options.Time = None,
-    trials: options.Trials = None,
-    wait: Annotated[bool, Option("--wait", help="Until it ends, and exit as hunt does.")] = False,
-    junit: Annotated[Path | None, Option(metavar="FILE", help="Wait, and write a JUnit file.")] = None,
-    ignore_known: Annotated[
-        bool, Option("--ignore-known", help="Wait, and exit 1 only for what is new or back.")
-    ] = False,
-    passes: options.Passes = "",
-    without: options.Without = "",
-    all_passes: options.AllPasses = False,
-    strategy: options.Strategy = None,
-    max_transformations: options.MaxTransformations = Settings.max_transformations,
-    exact_floats: options.ExactFloats = False,
-    capabilities: options.Capabilities = None,
-    feedback: options.Feedback = False,
-    as_json: options.Json = False,
-) -> None:
-    """Upload a corpus and start a campaign: of 1,000 trials, unless --time or --trials says otherwise."""
-    trials = trials or (None if seconds else _USUAL_TRIALS)
-    options.check_budget(trials, seconds)
-    settings = options.settings_of(
-        passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
-    )
-    client = _client()
-    body: dict[str, Any] = {
-        "corpus": _uploaded(client, corpus, name) if corpus else None,
-        "generated": generated,
-        "targets": options.names_in(*target),
-        "seed": seed,
-    }
-    body |= {
-        "trials": trials,
-        "seconds": seconds,
-        "fuzzer": options.fuzzer_fields(settings, capabilities),
-        "feedback": feedback,
-    }
-    campaign = client.request("POST", "/campaigns", json=body).json()
-    link = f"{client.url}/campaigns/{campaign['id']}"
-    if not (wait or junit or ignore_known):
-        print_json(campaign | {"url": link}) if as_json else print(link)
-        return
-    say(link)
-    campaign = _ended(client, campaign)
-    found = list(client.items("/findings", campaign=campaign["id"]))
-    failing = {finding["id"] for finding in found if _counts(client, finding, campaign, ignore_known)}
-    problems = campaign["problems"]
-    if campaign["state"] != "finished":
-        problems = [f"the campaign is {campaign['state']}. {campaign['error']}".strip(), *problems]
-    if junit:
-        from cli.junit import junit_xml
-
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_bytes(junit_xml(campaign, found, failing, problems, client.url))
-    if as_json:
-        print_json(campaign | {"url": link, "findings": found})
-    else:
-        _print_findings(found)
-        print(plain(f"{campaign['state']}: {campaign['trials_done']} trials, {len(found)} findings"))
-    for problem in problems:
-        complain(problem)
-    raise typer.Exit(exit_status(bool(failing), problems))
-
-
-def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
-    from harness.readers.archives import is_archive
-    from harness.readers.folders import list_folder
-    from harness.readers.kinds import companion, vertex_of_job
-
-    if not corpus.exists() and len(corpus.parts) == 1:
-        return corpus.name
-    if corpus.is_dir():
-        files, passed_over = list_folder(corpus)
-        for file, reason in passed_over.items():
-            say(f"ignored: {file}: {reason}")
-    else:
-        beside = [companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus)]
-        files = {path.name: path for path in (corpus, *beside) if path}
-    if not files:
-        raise InputError("the folder is empty", file=str(corpus))
-    parts, stream = [], io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file, path in files.items():
-            data = read_file(path, limits.UPLOAD_BYTES)
-            if is_archive(file):
-                parts.append(("files", (file, data)))
-            else:
-                archive.writestr(file, data)
-    parts.append(("files", ("upload.zip", stream.getvalue())))
-    limits.check("the size of the upload", sum(len(data) for _, (_, data) in parts), limits.UPLOAD_BYTES)
-    fields = {"name": name or corpus.resolve().name.partition(".")[0] or "corpus"}
-    return int(client.request("POST", "/corpora", data=fields, files=parts).json()["id"])
-
-
-def _ended(client: "Client", campaign: dict[str, Any]) -> dict[str, Any]:
-    from cli.progress import progress
-
-    said: set[str] = set()
-    with progress() as update:
-        while campaign["state"] not in ("finished", "cancelled", "failed"):
-            time.sleep(1)
-            campaign = client.get(f"/campaigns/{campaign['id']}")
-            for warning in set(campaign["warnings"]) - said:
-                say(warning)
-                said.add(warning)
-            done = (
-                campaign["trials_done"] / (campaign["trials"] * len(campaign["targets"]))
-                if campaign["trials"]
-                else 0
-            )
-            if campaign["ends_at"]:
-                left = datetime.fromisoformat(campaign["ends_at"]) - datetime.now(UTC)
-                done = 1 - left.total_seconds() / campaign["seconds"]
-            update(
-                done,
-                f"{campaign['state']}: {campaign['trials_done']} trials, {campaign['findings']} findings",
-            )
-    for file in client.get(f"/corpora/{campaign['corpus_id']}")["files"]:
-        if file["status"] == "refused":
-            say(f"refused: {file['name']}: {file['reason']}")
-    return campaign
-
-
-def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any], ignore_known: bool) -> bool:
-    """Whether the finding fails the run."""
-    if finding["status"] == "flaky" or finding["state"] == "ignored":
-        return False
-    if not ignore_known or finding["first_campaign_id"] == campaign["id"]:
-        return True
-    events = client.get(f"/findings/{finding['id']}")["events"]
-    start = datetime.fromisoformat(campaign["created_at"])
-    return any(
-        event["kind"] == "returned" and datetime.fromisoformat(event["at"]) >= start for event in events
-    )
-
-
-def _print_findings(found: list[dict[str, Any]]) -> None:
-    columns = ("id", "target", "kind", "status", "state", "hits", "signature")
+def print_findings(found: list[dict[str, Any]]) -> None:
     if found:
-        print_table(columns, ([finding[column] for column in columns] for finding in found))
+        print_table(_FINDING_COLUMNS, ([finding[column] for column in _FINDING_COLUMNS] for finding in found))
 
 
-def campaigns(limit: Most = 20, as_json: options.Json = False) -> None:
-    """List the service's campaigns, newest first."""
-    found = list(itertools.islice(_client().items("/campaigns"), limit))
+def _show(items: Iterable[dict[str, Any]], columns: tuple[str, ...], limit: int, as_json: bool) -> None:
+    found = list(itertools.islice(items, limit))
     if as_json:
         print_json(found)
     else:
-        rows = ([c["id"], c["state"], c["trials_done"], ",".join(c["targets"]), c["name"]] for c in found)
-        print_table(("id", "state", "trials", "targets", "name"), rows)
+        print_table(columns, ([item[column] for column in columns] for item in found))
 
 
 def findings(
     campaign: Annotated[int | None, Option(min=1, metavar="ID")] = None,
-    target: Annotated[str, Option(metavar="T")] = "",
+    target: Target = "",
+    kind: Annotated[str, Option(help="Such as crash or wrong_result.")] = "",
     state: Annotated[str, Option(help="A state, or open.")] = "",
-    search: Annotated[str, Option(metavar="WORDS")] = "",
+    search: Search = "",
+    since: Annotated[str, Option(metavar="DATE", help="First seen, or last returned, from then on.")] = "",
+    regression: Annotated[bool, Option("--regression", help="Only regressions.")] = False,
+    proven: Annotated[
+        bool, Option("--proven", help="Only results that the interpreter proves wrong.")
+    ] = False,
+    sort: Annotated[str, Option(help="Such as hits, or -hits for the most first.")] = "",
     limit: Most = 200,
+    as_csv: Annotated[bool, Option("--csv", help="Print all that match, for a spreadsheet.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """List the service's findings, newest first."""
-    items = _client().items("/findings", campaign=campaign, target=target, state=state, q=search)
-    found = list(itertools.islice(items, limit))
+    from cli.client import given
+
+    client = connect()
+    query = {
+        "campaign": campaign,
+        "target": target,
+        "kind": kind,
+        "state": state,
+        "q": search,
+        "since": since,
+    }
+    query |= {"regression": regression or None, "proven": proven or None, "sort": sort}
+    if as_csv:
+        print(client.request("GET", "/findings.csv", params=given(query)).text, end="")
+        return
+    found = list(itertools.islice(client.items("/findings", **query), limit))
     if as_json:
         print_json(found)
     elif found:
-        _print_findings(found)
+        print_findings(found)
     else:
         say("no finding matches")
 
 
-def retry(campaign: Annotated[int, Argument(metavar="CAMPAIGN", min=1)]) -> None:
-    """Have a campaign's set-aside work tried again."""
-    client = _client()
-    client.request("POST", f"/campaigns/{campaign}/retry")
-    print(f"{client.url}/campaigns/{campaign}")
+def mark(
+    state: Annotated[str, Argument(help="new, confirmed, reported, ignored or fixed.")],
+    ids: FindingIds,
+    link: Annotated[str | None, Option(metavar="URL", help="Where it is reported.")] = None,
+) -> None:
+    """Change the state of findings."""
+    body = {"ids": ids, "state": state, "tracker_url": link}
+    print_findings(connect().request("PATCH", "/findings", json=body).json()["items"])
+
+
+def merge(ids: FindingIds) -> None:
+    """Make findings duplicates of the earliest among them."""
+    print_findings([connect().request("POST", "/findings/merge", json={"ids": ids}).json()])
+
+
+def note(finding: Annotated[int, Argument(min=1)], text: str) -> None:
+    """Add a note to a finding."""
+    connect().request("POST", f"/findings/{finding}/notes", json={"text": text})
 
 
 def download(
-    ids: Annotated[list[int], Argument(metavar="FINDING...", min=1)],
-    output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path(),
+    ids: FindingIds, output: Annotated[Path, Option("-o", "--output", metavar="DIR")] = Path()
 ) -> None:
     """Save the bundles of findings, each in DIR/finding-ID."""
-    client = _client()
+    client = connect()
     for id_ in ids:
         with zipfile.ZipFile(io.BytesIO(client.request("GET", f"/findings/{id_}/bundle").content)) as archive:
             archive.extractall(output / f"finding-{id_}")
         print(output / f"finding-{id_}")
+
+
+def campaigns(
+    state: Annotated[str, Option(help="Such as running.")] = "",
+    target: Target = "",
+    schedule: Annotated[int | None, Option(min=1, metavar="ID")] = None,
+    search: Search = "",
+    limit: Most = 20,
+    as_json: options.Json = False,
+) -> None:
+    """List the service's campaigns, newest first."""
+    items = connect().items("/campaigns", state=state, target=target, schedule=schedule, q=search)
+    rows = (
+        items
+        if as_json
+        else (c | {"trials": c["trials_done"], "targets": ",".join(c["targets"])} for c in items)
+    )
+    _show(rows, ("id", "state", "trials", "targets", "name"), limit, as_json)
+
+
+def cancel(campaign: CampaignId) -> None:
+    """Stop a campaign. What it has found is kept."""
+    connect().request("POST", f"/campaigns/{campaign}/cancel")
+
+
+def retry(campaign: CampaignId) -> None:
+    """Have a campaign's set-aside work tried again."""
+    client = connect()
+    client.request("POST", f"/campaigns/{campaign}/retry")
+    print(f"{client.url}/campaigns/{campaign}")
+
+
+def corpora(search: Search = "", limit: Most = 100, as_json: options.Json = False) -> None:
+    """List the revisions of the service's corpora, newest first."""
+    columns = ("id", "revision", "state", "shaders", "refused", "name")
+    _show(connect().items("/corpora", q=search), columns, limit, as_json)
+
+
+def remove(
+    what: Literal["campaign", "corpus", "schedule"],
+    ids: Annotated[list[int], Argument(metavar="ID...", min=1)],
+) -> None:
+    """Remove campaigns, corpora or schedules from the service. Findings stay."""
+    client = connect()
+    for id_ in ids:
+        client.request("DELETE", f"/{'corpora' if what == 'corpus' else f'{what}s'}/{id_}")
+        say(f"removed {what} {id_}")
+
+
+def schedules(
+    run: Annotated[
+        int | None, Option(min=1, metavar="ID", help="Start one more run of this one, now.")
+    ] = None,
+    limit: Most = 100,
+    as_json: options.Json = False,
+) -> None:
+    """List the service's schedules, or run one."""
+    client = connect()
+    if run:
+        campaign = client.request("POST", f"/schedules/{run}/run").json()
+        print_json(campaign) if as_json else print(f"{client.url}/campaigns/{campaign['id']}")
+    else:
+        columns = ("id", "enabled", "cron", "timezone", "next_run_at", "name", "remark")
+        _show(client.items("/schedules"), columns, limit, as_json)

@@ -129,8 +129,8 @@ def _demo_campaign(folder: DataFolder, targets: list[str]) -> int:
     """One that was running at the last stop goes on."""
     sessions, name = database.connect(folder.database_url), "a first campaign"
     with sessions.begin() as session:
-        earlier = [c for c in campaigns.page(session, 100, None).items if c.name == name and not c.is_over]
-        if earlier and (earlier[0].ends_at is None or earlier[0].ends_at > database.now(session)):
+        named = campaigns.page(session, campaigns.Filter(q=name), 100, None).items
+        if earlier := [campaign for campaign in named if campaign.name == name and not campaign.is_over]:
             return earlier[0].id
         corpus = corpora.load_bundled(session).id
         request = campaigns.Request(name, corpus, targets, seconds=_DEMO_SECONDS, generated=_DEMO_GENERATED)

@@ -26,6 +26,8 @@ class Log:
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     version: str = VERSION
     steps: tuple[Step, ...] = ()
+    #: The facts themselves, in a log that has to replay on a module with no inputs beside it.
+    uniforms: tuple[UniformFact, ...] = ()
 
     @property
     def kinds(self) -> list[str]:
@@ -52,6 +54,8 @@ class Log:
 
     def to_bytes(self) -> bytes:
         header = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name != "steps"}
+        if not self.uniforms:
+            del header["uniforms"]
         return "\n".join((_encode(header), *map(_encode, map(_step_line, self.steps)), "")).encode()
 
     @classmethod
@@ -113,6 +117,7 @@ def _header(fields: dict[str, Any]) -> Log:
         seed=codec.decode(int, fields.get("seed", 0)),
         settings=settings if isinstance(settings, dict) else {},
         version=codec.decode(str, fields.get("version", "")),
+        uniforms=codec.decode(tuple[UniformFact, ...], fields.get("uniforms", ())),
     )
 
 

@@ -17,6 +17,7 @@ def replay(original: bytes, log: Log, *, uniforms: Sequence[UniformFact] = ()) -
 
     The variant's log has the applied steps with the ids that they took, so it replays to the same bytes.
     """
+    uniforms = uniforms or log.uniforms
     log.check_belongs_to(original, uniforms)
     ctx = Context(original, uniforms)
     applied, skipped = apply_steps(ctx, log.steps)

@@ -30,7 +30,7 @@ def shrink(
 
     `on_progress` gets each interesting variant, the first included, so that a caller can save it.
     """
-    shrinker = _Shrinker(original, log, is_interesting, uniforms, on_progress)
+    shrinker = _Shrinker(original, log, is_interesting, uniforms or log.uniforms, on_progress)
     if not shrinker.attempt(log.steps):
         raise InputError("the variant of the whole log is not interesting, so there is nothing to shrink")
     shrinker.find_culprits()

@@ -2,11 +2,11 @@ import hashlib
 import zlib
 from collections.abc import Iterable
 
-from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, LargeBinary, any_, delete, literal, select
+from sqlalchemy.dialects.postgresql import ARRAY, insert
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from store.models import Blob
+from store.models import Base, Blob
 
 
 def put_all(session: Session, contents: Iterable[bytes]) -> list[bytes]:
@@ -24,3 +24,15 @@ def put(session: Session, data: bytes) -> bytes:
 
 def get(session: Session, key: bytes) -> bytes:
     return zlib.decompress(session.execute(select(Blob.data).where(Blob.sha256 == key)).scalar_one())
+
+
+def is_among(column: InstrumentedAttribute[bytes], keys: list[bytes]) -> ColumnElement[bool]:
+    """With one parameter, since a corpus can have more keys than a statement can take."""
+    return column == any_(literal(keys, ARRAY(LargeBinary)))
+
+
+def delete_unused(session: Session, keys: list[bytes]) -> None:
+    references = (key for table in Base.metadata.tables.values() for key in table.foreign_keys)
+    users = [key.parent for key in references if key.target_fullname == "blobs.sha256"]
+    unused = [~select(column).where(column == Blob.sha256).exists() for column in users]
+    session.execute(delete(Blob).where(is_among(Blob.sha256, keys), *unused))

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any
 
@@ -13,23 +13,12 @@ from fuzzcore import InputError, Settings
 from fuzzcore.settings import check_name
 from harness.triage.shortfalls import shortfalls
 from harness.trials.sources import USUAL_GENERATED
-from store import corpora, counts, fleet, lanes, paging, webhooks
+from store import clocks, corpora, counts, fleet, lanes, paging, webhooks
 from store.database import now, require
 from store.errors import ConflictError, NotFoundError
 from store.models import Campaign, Corpus, Lane, Work
 
 ACTIVE = ("queued", "running", "paused")
-#: A campaign may name these before any worker has announced them, and then waits for one.
-_BUILT_IN = (
-    "swiftshader",
-    "lavapipe",
-    "spirv-opt",
-    "spirv-cross",
-    "naga",
-    "radv-polaris10",
-    "radv-vega10",
-    "radv-navi21",
-)
 
 
 @dataclass(frozen=True)
@@ -56,7 +45,7 @@ class Request:
 def check(session: Session, request: Request, also_known: Collection[str] = ()) -> Corpus:
     if (request.trials is None) == (request.seconds is None):
         raise InputError("give either trials or seconds")
-    known = {*_BUILT_IN, *fleet.targets(session), *also_known}
+    known = {*fleet.target_names(session), *also_known}
     for target in request.targets:
         check_name("target", target, known)
     try:
@@ -64,7 +53,9 @@ def check(session: Session, request: Request, also_known: Collection[str] = ()) 
     except InputError as error:
         raise InputError(error.cause, place="fuzzer") from None
     try:
-        corpus = corpora.find(session, corpora.BUNDLED if request.corpus is None else request.corpus)
+        corpus = (
+            corpora.load_bundled(session) if request.corpus is None else corpora.find(session, request.corpus)
+        )
     except NotFoundError as error:
         raise InputError(str(error), place="corpus") from None
     if corpus.state == "failed":
@@ -99,33 +90,42 @@ def create(
     return campaign
 
 
+def request_of(campaign: Campaign) -> Request:
+    """What would make it again."""
+    same = {name: getattr(campaign, name) for name in (field.name for field in fields(Request))}
+    return replace(Request(**same), corpus=campaign.corpus_id)
+
+
 def clone(session: Session, campaign_id: int, seed: int | None = None) -> Campaign:
     """The same corpus revision and settings, with a fresh seed unless one is given."""
-    old = require(session, Campaign, campaign_id)
-    return create(
-        session,
-        Request(
-            old.name,
-            old.corpus_id,
-            old.targets,
-            seed,
-            old.trials,
-            old.seconds,
-            old.fuzzer,
-            old.feedback,
-            old.generated,
-        ),
+    return create(session, replace(request_of(require(session, Campaign, campaign_id)), seed=seed))
+
+
+@dataclass(frozen=True)
+class Filter:
+    state: str | None = None
+    target: str | None = None
+    schedule: int | None = None
+    corpus: int | None = None
+    #: Words in its name.
+    q: str | None = None
+
+
+def page(session: Session, wanted: Filter, limit: int, cursor: str | None) -> paging.Page[Campaign]:
+    equal = {"state": wanted.state, "schedule_id": wanted.schedule, "corpus_id": wanted.corpus}
+    query = select(Campaign).filter_by(**{name: value for name, value in equal.items() if value})
+    if wanted.target:
+        query = query.where(Campaign.lanes.any(target=wanted.target))
+    words = (Campaign.name.icontains(word, autoescape=True) for word in (wanted.q or "").split()[:10])
+    return paging.newest_first(
+        session, query.where(Campaign.state != "removed", *words), Campaign, limit, cursor
     )
-
-
-def page(session: Session, limit: int, cursor: str | None, state: str | None = None) -> paging.Page[Campaign]:
-    query = select(Campaign).where(Campaign.state == state) if state else select(Campaign)
-    return paging.newest_first(session, query, Campaign, limit, cursor)
 
 
 def since(session: Session, moment: datetime, limit: int) -> list[Campaign]:
     """Those that are active, or ended after that moment."""
     query = select(Campaign).where(Campaign.state.in_(ACTIVE) | (Campaign.finished_at > moment))
+    query = query.where(Campaign.state != "removed")
     return list(session.scalars(query.order_by(Campaign.id.desc()).limit(limit)))
 
 
@@ -139,6 +139,7 @@ def _in_state(session: Session, campaign_id: int, action: str, *states: str) -> 
 def pause(session: Session, campaign_id: int) -> Campaign:
     """Batches that have started are still recorded."""
     campaign = _in_state(session, campaign_id, "paused", "queued", "running")
+    clocks.go_on(campaign, now(session))
     campaign.state, campaign.paused_at = "paused", now(session)
     for lane in campaign.lanes:
         lanes.end_outage(lane, campaign.paused_at)
@@ -147,9 +148,8 @@ def pause(session: Session, campaign_id: int) -> Campaign:
 
 def resume(session: Session, campaign_id: int) -> Campaign:
     campaign = _in_state(session, campaign_id, "resumed", "paused")
-    if campaign.ends_at and campaign.paused_at:
-        campaign.ends_at += now(session) - campaign.paused_at
-    campaign.state, campaign.paused_at = "running" if campaign.started_at else "queued", None
+    clocks.go_on(campaign, now(session))
+    campaign.state = "running" if campaign.started_at else "queued"
     return campaign
 
 
@@ -176,7 +176,8 @@ def retry(session: Session, campaign_id: int) -> Campaign:
         lanes.end_outage(lane, campaign.finished_at or moment)
     if campaign.state in ("finished", "failed"):
         campaign.state = "running" if campaign.started_at else "queued"
-        campaign.error, campaign.finished_at = "", None
+        campaign.error = ""
+        clocks.go_on(campaign, moment)
     return campaign
 
 
@@ -187,6 +188,7 @@ def can_retry(session: Session, campaign: Campaign) -> bool:
 
 
 def end(session: Session, campaign: Campaign, state: str, error: str = "") -> None:
+    clocks.go_on(campaign, now(session))
     campaign.state, campaign.error, campaign.finished_at = state, error, now(session)
     webhooks.enqueue(session, campaign.id)
 
@@ -194,6 +196,16 @@ def end(session: Session, campaign: Campaign, state: str, error: str = "") -> No
 def set_aside(session: Session, campaign_id: int) -> list[Work]:
     query = select(Work).filter_by(campaign_id=campaign_id, is_set_aside=True)
     return list(session.scalars(query.order_by(Work.id).limit(100)))
+
+
+def pending(session: Session, campaign: Campaign) -> list[str]:
+    """The work that is still to come. After a cancel, there may be some."""
+    left = select(Work.kind, func.count()).filter_by(campaign_id=campaign.id, is_set_aside=False)
+    by_kind = {kind: count for kind, count in session.execute(left.group_by(Work.kind))}  # noqa: C416
+    found = ["trials that had started are finishing"] * ("batch" in by_kind and campaign.is_over)
+    if count := by_kind.get("triage"):
+        found.append("1 failure waits for triage" if count == 1 else f"{count} failures wait for triage")
+    return found
 
 
 def warnings(session: Session, campaign: Campaign) -> list[str]:
@@ -209,6 +221,8 @@ def warnings(session: Session, campaign: Campaign) -> list[str]:
                 if errors
                 else f"no live worker has the target {name}"
             )
+        if campaign.state == "running" and clocks.stopped_at(campaign, now(session)):
+            found.append("no scheduler is running, so it stands still")
         found += ["its corpus is still being imported"] * (campaign.corpus.state == "importing")
     for work in set_aside(session, campaign.id):
         last = f" to {work.first + work.count - 1}" * (work.count > 1)

@@ -5,6 +5,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 import corpus as bundled
+from fuzzcore import InputError
 from harness.model import stored
 from harness.model.shader import Shader
 from harness.readers.folders import list_folder
@@ -18,6 +19,14 @@ BUNDLED = "bundled"
 
 def create(session: Session, name: str, files: Iterable[tuple[str, bytes]]) -> Corpus:
     """A new revision, which a worker then imports."""
+    if name.casefold() == BUNDLED:
+        raise InputError(
+            f"{BUNDLED!r} stands for the shaders that come with shadefuzz; choose another", place="name"
+        )
+    return _create(session, name, files)
+
+
+def _create(session: Session, name: str, files: Iterable[tuple[str, bytes]]) -> Corpus:
     session.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
     latest = session.scalar(select(func.max(Corpus.revision)).where(Corpus.name == name))
     corpus = Corpus(name=name, revision=(latest or 0) + 1)
@@ -37,7 +46,7 @@ def load_bundled(session: Session) -> Corpus:
     latest = _latest(session, BUNDLED)
     if latest and [(name, blobs.get(session, key)) for name, key in uploads(session, latest.id)] == files:
         return latest
-    return create(session, BUNDLED, files)
+    return _create(session, BUNDLED, files)
 
 
 def find(session: Session, name_or_id: str | int) -> Corpus:
@@ -62,14 +71,21 @@ def _latest(session: Session, name: str) -> Corpus | None:
     return session.scalar(query.order_by(Corpus.revision.desc()).limit(1))
 
 
-def page(session: Session, limit: int, cursor: str | None) -> paging.Page[Corpus]:
-    return paging.newest_first(session, select(Corpus), Corpus, limit, cursor)
+def page(
+    session: Session, limit: int, cursor: str | None, state: str | None = None, q: str | None = None
+) -> paging.Page[Corpus]:
+    words = (Corpus.name.icontains(word, autoescape=True) for word in (q or "").split()[:10])
+    query = select(Corpus).filter_by(**{"state": state} if state else {}).where(*words)
+    return paging.newest_first(session, query, Corpus, limit, cursor)
 
 
-def names(session: Session) -> list[str]:
-    """Those with the latest upload first."""
-    query = select(Corpus.name).where(Corpus.state != "failed").group_by(Corpus.name)
-    return list(session.scalars(query.order_by(func.max(Corpus.id).desc())))
+def revisions(session: Session) -> dict[str, dict[int, int]]:
+    """The id of each revision that has not failed, by its name and its number. The latest come first."""
+    query = select(Corpus.name, Corpus.revision, Corpus.id).where(Corpus.state != "failed")
+    found: dict[str, dict[int, int]] = {}
+    for name, revision, id_ in session.execute(query.order_by(Corpus.id.desc())):
+        found.setdefault(name, {})[revision] = id_
+    return found
 
 
 def uploads(session: Session, corpus_id: int) -> list[tuple[str, bytes]]:
@@ -117,7 +133,9 @@ def add_file(
 
 def finish_import(session: Session, corpus_id: int, error: str = "") -> None:
     corpus = require(session, Corpus, corpus_id)
-    corpus.shaders = sum(file.shader is not None for file in files(session, corpus_id))
+    found = files(session, corpus_id)
+    corpus.shaders = sum(file.shader is not None for file in found)
+    corpus.refused = sum(file.status == "refused" for file in found)
     corpus.error = storable(
         error or "none of its files is a shader that can be fuzzed" * (not corpus.shaders)
     )

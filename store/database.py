@@ -51,7 +51,7 @@ def require(session: Session, model: type[T], id_: int, lock: bool = False) -> T
     found = (
         session.get(model, id_, with_for_update=options, populate_existing=lock) if 0 < id_ < 2**63 else None
     )
-    if found is None:
+    if found is None or getattr(found, "is_removed", False):
         raise NotFoundError(f"there is no {model.__name__.lower()} {id_}")
     return found
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from harness.triage import filing as policy
-from store import campaigns, corpora, filing, fleet, lanes
+from store import campaigns, clocks, corpora, filing, fleet, lanes
 from store.database import now
 from store.models import Campaign, Lane, Work
 
@@ -45,6 +45,8 @@ def tick(session: Session, lease_seconds: float = 30) -> list[tuple[int, str]]:
     active = select(Campaign).where(Campaign.state.in_(("queued", "running"))).order_by(Campaign.id)
     running = list(session.scalars(active.with_for_update(key_share=True, skip_locked=True)))
     for campaign in running:
+        if campaign.started_at:
+            clocks.go_on(campaign, moment)
         if campaign.corpus.state == "ready":
             _watch(session, campaign, statuses, moment, timedelta(seconds=lease_seconds))
         _advance(session, campaign, slots, moment)
@@ -133,7 +135,7 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
             return
         for lane in (lane for lane in campaign.lanes if slots.get(lane.target)):
             lane.outage, lane.outage_since = "", None  # Its clock has not been running.
-        campaign.state, campaign.started_at = "running", moment
+        campaign.state, campaign.started_at, campaign.ticked_at = "running", moment, moment
         campaign.ends_at = moment + timedelta(seconds=campaign.seconds) if campaign.seconds else None
     is_late = campaign.ends_at is not None and moment >= campaign.ends_at
     unfinished = select(Work).filter_by(campaign_id=campaign.id, is_set_aside=False)
@@ -190,9 +192,9 @@ def _due(
         own = [work for work in rows if work.target == target and work.kind != "batch"]
         # Work that has been announced keeps its place.
         taken = [work for work in own if work.lease or work.sent_at]
-        for kind in ("triage", "recheck"):
-            waiting = [work for work in own if work.kind == kind and work not in taken]
-            room = policy.triage_share(workers, is_fuzzing) - len(taken)
+        for kind, is_quick in (("triage", True), ("triage", False), ("recheck", False)):
+            waiting = [w for w in own if (w.kind, w.is_quick) == (kind, is_quick) and w not in taken]
+            room = policy.triage_share(workers, is_fuzzing) - sum(w.is_quick == is_quick for w in taken)
             taken += [
                 waiting[n]
                 for n in policy.next_to_triage([w.key for w in waiting], [w.key for w in taken], room)

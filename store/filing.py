@@ -19,6 +19,9 @@ from store import blobs, counts, fleet, lifecycle
 from store.database import now, require, storable
 from store.models import Build, Check, Finding, Lane, Sighting, Trial, Work
 
+#: In characters.
+_MOST_WORDS = 40_000
+
 
 def lock(session: Session, target: str) -> None:
     """One transaction at a time files a target's findings. Take it before any count is written."""
@@ -65,7 +68,7 @@ def admit(session: Session, trial: Trial, case: Case, decides_trial: bool, is_or
             kind="triage", campaign_id=trial.campaign_id, target=case.target, subject_id=trial.id, key=key
         )
         work.build_id, work.checkpoint = trial.build_id, zlib.compress(stored.dump(case), 1)
-        work.decides_trial = decides_trial
+        work.decides_trial, work.is_quick = decides_trial, filing.is_quick(case)
         session.add(work)
     else:
         lane = update(Lane).filter_by(campaign_id=trial.campaign_id, target=case.target)
@@ -126,6 +129,7 @@ def _apply(
         finding = require(session, Finding, decided.finding, lock=True)
     else:
         finding = Finding(target=case.target, kind=case.failure.kind, hits=0, failing_build_id=build_id)
+        finding.first_campaign_id = trial.campaign_id
     finding.fingerprints = [[basis, storable(value)] for basis, value in decided.fingerprints]
     if decided.is_kept:
         _describe(finding, case, blobs.put(session, zipped(files or bundle_files(case, Tools()))))
@@ -149,4 +153,6 @@ def _describe(finding: Finding, case: Case, bundle: bytes) -> None:
     finding.bundle, finding.signature, finding.is_triaged = bundle, storable(title_of(case)), case.is_triaged
     finding.status, finding.reason = case.status, storable(case.reason)
     finding.verdict = {"fault": verdict.fault, "text": storable(verdict.text)} if verdict else None
+    said = f"{case.failure.message} {case.failure.output}".lower()
+    finding.words = storable(" ".join(dict.fromkeys(said.split())), _MOST_WORDS)
     finding.shader, finding.transformations = storable(case.shader_name), case.log.kinds

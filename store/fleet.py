@@ -9,12 +9,17 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from fuzzcore import InputError
 from fuzzcore.version import VERSION
 from harness.targets import base
+from harness.targets.drivers import RADV_FAMILIES
 from store.database import storable
 from store.models import Build, Worker
 
 _REMEMBERED = timedelta(days=1)
+#: A campaign may name these before any worker has announced them, and then waits for one.
+_BUILT_IN: tuple[str, ...] = ("swiftshader", "lavapipe", "spirv-opt", "spirv-cross", "naga")
+_BUILT_IN += tuple(f"radv-{family}" for family in RADV_FAMILIES)
 
 
 @dataclass
@@ -125,3 +130,12 @@ def targets(session: Session) -> dict[str, TargetStatus]:
         if by_id[target["build_id"]] not in status.builds:
             status.builds.append(by_id[target["build_id"]])
     return dict(sorted(found.items()))
+
+
+def target_names(session: Session) -> list[str]:
+    return sorted({*_BUILT_IN, *targets(session)})
+
+
+def check_target(session: Session, name: str | None) -> None:
+    if name and name not in (known := target_names(session)):
+        raise InputError(f"there is no target {name!r:.80}; it may be {', '.join(known)}", place="target")

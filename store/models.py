@@ -1,5 +1,6 @@
 """Every table. A change here needs a migration, and a test holds the two equal."""
 
+import hashlib
 from datetime import datetime
 from typing import Annotated, Any, ClassVar
 
@@ -72,6 +73,7 @@ class Corpus(Base):
     state: Mapped[str] = mapped_column(default="importing")
     error: Mapped[Words]
     shaders: Mapped[Count]
+    refused: Mapped[int] = mapped_column(server_default=text("0"))
     created_at: Mapped[Created]
 
 
@@ -172,6 +174,9 @@ class Campaign(Base):
     #: When a campaign that runs for a time stops fuzzing. A pause moves it.
     ends_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    #: How long its clock has stood still, and when a scheduler last saw it running.
+    idle_seconds: Mapped[float] = mapped_column(server_default=text("0"))
+    ticked_at: Mapped[datetime | None]
     #: Whether retention has taken its passing trials.
     is_thinned: Mapped[bool] = mapped_column(default=False)
 
@@ -189,6 +194,11 @@ class Campaign(Base):
     @property
     def is_over(self) -> bool:
         return self.state in ("finished", "cancelled", "failed")
+
+    @property
+    def is_removed(self) -> bool:
+        """Its row stays only until its trials have been deleted."""
+        return self.state == "removed"
 
 
 class Lane(Base):
@@ -225,6 +235,7 @@ class Work(Base):
     count: Mapped[Count]
     #: Work with one key could make the same finding, so only one of it is handed out at a time.
     key: Mapped[Words]
+    is_quick: Mapped[Flag]
     #: The case, as far as it has been shrunk.
     checkpoint: Mapped[bytes | None] = mapped_column(deferred=True)
     attempts: Mapped[Count]
@@ -279,6 +290,23 @@ class Finding(Base):
     fixed_build_id: Mapped[int | None] = mapped_column(ForeignKey("builds.id"))
     first_seen: Mapped[Created]
     last_seen: Mapped[Created]
+    #: When it was first seen, or last returned.
+    appeared_at: Mapped[Created]
+    #: It stays when that campaign is removed, so that the finding is never new again.
+    first_campaign_id: Mapped[int | None]
+    #: Those of the target's output, once each and in lower case, to search in.
+    words: Mapped[str] = mapped_column(server_default="", deferred=True)
+
+    @property
+    def is_proven(self) -> bool:
+        return self.status == "confirmed" and (self.verdict or {}).get("fault") == "driver"
+
+    @property
+    def version(self) -> str:
+        """It changes with whatever a person can edit."""
+        return hashlib.sha256(repr((self.state, self.tracker_url, self.duplicate_of)).encode()).hexdigest()[
+            :16
+        ]
 
 
 class Trial(Base):
@@ -389,6 +417,9 @@ class Token(Base):
     is_built_in: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
     revoked_at: Mapped[datetime | None]
+    #: When its holder last opened the home page, and since when that page shows what is new.
+    looked_at: Mapped[datetime | None]
+    news_since: Mapped[datetime | None]
 
 
 class SignIn(Base):
@@ -409,9 +440,35 @@ class Webhook(Base):
 
 class Delivery(Base):
     __tablename__ = "deliveries"
-    campaign_id: Mapped[CampaignKey]
+    id: Mapped[Key]
+    #: None for a test.
+    campaign_id: Mapped[int | None] = mapped_column(ForeignKey("campaigns.id"))
+    created_at: Mapped[Created]
     attempts: Mapped[Count]
+    tried_at: Mapped[datetime | None]
     #: None once it has arrived, or been given up.
     next_attempt_at: Mapped[datetime | None] = mapped_column(index=True)
     delivered_at: Mapped[datetime | None]
     error: Mapped[Words]
+
+    @property
+    def state(self) -> str:
+        """A failed one may still have tries left."""
+        return "delivered" if self.delivered_at else "failed" if self.error else "due"
+
+
+class Tracker(Base):
+    __tablename__ = "trackers"
+    target: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    url: Mapped[str]
+
+
+class Submission(Base):
+    """A form of the dashboard, as it was sent."""
+
+    __tablename__ = "submissions"
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+    #: The page that it led to, once it has done its work.
+    location: Mapped[str] = mapped_column(server_default="")
+    created_at: Mapped[Created]

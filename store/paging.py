@@ -32,6 +32,13 @@ def newest_first(
     return Page(rows[:limit], str(rows[limit - 1].id) if len(rows) > limit else None)
 
 
+def in_order(session: Session, query: Select[Any], limit: int, cursor: str | None) -> Page[Any]:
+    """For any other order. Its cursor is a position."""
+    start = cursor_number(cursor) if cursor else 0
+    rows = list(session.scalars(query.offset(start).limit(limit + 1)))
+    return Page(rows[:limit], str(start + limit) if len(rows) > limit else None)
+
+
 def of_list(items: list[T], limit: int, cursor: str | None) -> Page[T]:
     start = cursor_number(cursor) if cursor else 0
     return Page(items[start : start + limit], str(start + limit) if start + limit < len(items) else None)

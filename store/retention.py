@@ -5,7 +5,8 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from store.models import Base, Blob, Campaign, Trial, Work
+from store import blobs
+from store.models import Campaign, Trial, Work
 
 _PASSING = ("ok", "skipped", "inconclusive")
 
@@ -21,14 +22,7 @@ def thin(session: Session, days: float, most: int = 2000) -> int:
         doomed = Trial.id.in_(passing.where(Trial.created_at < old).limit(most))
         gone = session.execute(delete(Trial).where(doomed).returning(Trial.log, Trial.shader)).all()
         if gone:
-            _delete_unused(session, [key for keys in gone for key in keys if key])
+            blobs.delete_unused(session, [key for keys in gone for key in keys if key])
             return len(gone)
         campaign.is_thinned = campaign.is_over and session.scalar(passing.limit(1)) is None
     return 0
-
-
-def _delete_unused(session: Session, keys: list[bytes]) -> None:
-    references = (key for table in Base.metadata.tables.values() for key in table.foreign_keys)
-    users = [key.parent for key in references if key.target_fullname == "blobs.sha256"]
-    unused = [~select(column).where(column == Blob.sha256).exists() for column in users]
-    session.execute(delete(Blob).where(Blob.sha256.in_(keys), *unused))

@@ -1,11 +1,14 @@
 """Campaigns on a cron line. The next due time is in Postgres, so each fires once whoever is running."""
 
 import dataclasses
+import secrets
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError
@@ -60,17 +63,62 @@ def change(
     cron: str | None = None,
     timezone: str | None = None,
     enabled: bool | None = None,
-    request: campaigns.Request | None = None,
+    campaign: Mapping[str, Any] | None = None,
 ) -> Schedule:
+    """`campaign` has the fields that change. Within its `fuzzer`, None gives a setting its default."""
     schedule = require(session, Schedule, schedule_id, lock=True)
-    if cron or timezone or (enabled and not schedule.enabled):
-        schedule.cron, schedule.timezone = cron or schedule.cron, timezone or schedule.timezone
-        schedule.next_run_at = next_run(schedule.cron, schedule.timezone, now(session))
-    schedule.name = name or schedule.name
+    times = (cron or schedule.cron, timezone or schedule.timezone)
+    if times != (schedule.cron, schedule.timezone) or (enabled and not schedule.enabled):
+        schedule.next_run_at = next_run(*times, now(session))
+        schedule.cron, schedule.timezone = times
     schedule.enabled = schedule.enabled if enabled is None else enabled
-    if request:
-        _set_campaign(session, schedule, request)
+    if campaign:
+        fields = dict(schedule.campaign)
+        if campaign.get("trials") or campaign.get("seconds"):
+            fields |= {"trials": None, "seconds": None}
+        fuzzer = {k: v for k, v in (fields["fuzzer"] | campaign.get("fuzzer", {})).items() if v is not None}
+        _set_campaign(session, schedule, campaigns.Request(**{**fields, **campaign, "fuzzer": fuzzer}))
+        schedule.remark = ""
+    if name and name != schedule.name:
+        _rename(session, schedule, name)
     return schedule
+
+
+def _rename(session: Session, schedule: Schedule, name: str) -> None:
+    """Its runs follow, unless its campaign has a name of its own."""
+    if schedule.campaign["name"] in ("", schedule.name):
+        schedule.campaign = schedule.campaign | {"name": ""}
+        named = update(Campaign).filter_by(schedule_id=schedule.id)
+        named = named.where(Campaign.name.startswith(schedule.name, autoescape=True))
+        session.execute(
+            named.values(name=func.concat(name, func.substr(Campaign.name, len(schedule.name) + 1)))
+        )
+    schedule.name = name
+
+
+def next_runs(session: Session, cron: str, timezone: str, count: int = 3) -> list[datetime]:
+    """In its own zone."""
+    moments = [now(session)]
+    for _ in range(count):
+        moments.append(next_run(cron, timezone, moments[-1]))
+    return [moment.astimezone(ZoneInfo(timezone)) for moment in moments[1:]]
+
+
+def run_now(session: Session, schedule_id: int) -> Campaign:
+    """One more run, which leaves its times as they are."""
+    schedule = require(session, Schedule, schedule_id, lock=True)
+    schedule.remark = ""
+    return campaigns.create(session, _request_at(schedule, now(session), secrets.randbits(32)), schedule.id)
+
+
+def _local(schedule: Schedule, moment: datetime) -> str:
+    return f"{moment.astimezone(ZoneInfo(schedule.timezone)):%Y-%m-%d %H:%M}"
+
+
+def _request_at(schedule: Schedule, moment: datetime, number: int) -> campaigns.Request:
+    request = campaigns.Request(**schedule.campaign)
+    name = f"{request.name or schedule.name} {_local(schedule, moment)}"
+    return dataclasses.replace(request, name=name, seed=trial_seed(request.seed or schedule.id, number))
 
 
 def remove(session: Session, schedule_id: int) -> None:
@@ -87,7 +135,6 @@ def fire_due(session: Session, moment: datetime) -> list[Campaign]:
     due = select(Schedule).where(Schedule.enabled, Schedule.next_run_at <= moment)
     for schedule in session.scalars(due.with_for_update(key_share=True, skip_locked=True)).all():
         due_at = schedule.next_run_at
-        local = f"{due_at.astimezone(ZoneInfo(schedule.timezone)):%Y-%m-%d %H:%M}"
         active = select(Campaign.id).where(
             Campaign.schedule_id == schedule.id, Campaign.state.in_(campaigns.ACTIVE)
         )
@@ -95,10 +142,8 @@ def fire_due(session: Session, moment: datetime) -> list[Campaign]:
             schedule.next_run_at, schedule.remark = next_run(schedule.cron, schedule.timezone, moment), ""
             if running := session.scalar(active.limit(1)):
                 raise InputError(f"campaign {running} was still going")
-            request = campaigns.Request(**schedule.campaign)
-            seed = trial_seed(request.seed or schedule.id, int(due_at.timestamp()))
-            request = dataclasses.replace(request, name=f"{request.name or schedule.name} {local}", seed=seed)
+            request = _request_at(schedule, due_at, int(due_at.timestamp()))
             started.append(campaigns.create(session, request, schedule.id, due_at))
         except InputError as error:
-            schedule.remark = f"no campaign started at {local}: {error}"
+            schedule.remark = f"no campaign started at {_local(schedule, due_at)}: {error}"
     return started

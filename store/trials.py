@@ -1,3 +1,4 @@
+import dataclasses
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
@@ -102,6 +103,12 @@ def page(
 
 
 def log(session: Session, trial: Trial) -> bytes:
+    """With the facts of its original's inputs, so that it replays on the bare module."""
+    steps, facts = Log.from_bytes(_stored_log(session, trial)), shader(session, trial).code.uniforms
+    return dataclasses.replace(steps, uniforms=facts).to_bytes()
+
+
+def _stored_log(session: Session, trial: Trial) -> bytes:
     if trial.log is None:
         raise NotFoundError(f"trial {trial.id} made no variant: {trial.message}")
     return blobs.get(session, trial.log)
@@ -125,7 +132,7 @@ def original(session: Session, trial: Trial) -> bytes:
 
 def variant(session: Session, trial: Trial) -> bytes:
     """Made again from the log, which is much smaller to keep."""
-    steps, code = Log.from_bytes(log(session, trial)), shader(session, trial).code
+    steps, code = Log.from_bytes(_stored_log(session, trial)), shader(session, trial).code
     if trial.variant_sha256 is None:
         raise NotFoundError(f"trial {trial.id} made no variant, because of a fault in the fuzzer")
     return replay(code.spirv, steps, uniforms=code.uniforms).spirv

@@ -23,12 +23,14 @@ def deliver_one(sessions: Sessions, public_url: str) -> bool:
         webhook, delivery = webhooks.get(session), webhooks.claim(session)
         if not (webhook and delivery):
             return False
-        body = json.dumps(_summary(session, delivery.campaign_id, public_url.rstrip("/"))).encode()
+        campaign_id = delivery.campaign_id
+        fields = _summary(session, campaign_id, public_url.rstrip("/")) if campaign_id else {"event": "test"}
+        body = json.dumps(fields).encode()
     timestamp = str(int(time.time()))
     digest = hmac.new(webhook.secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
     headers = {
         "Content-Type": "application/json",
-        "X-Shadefuzz-Delivery": str(delivery.campaign_id),
+        "X-Shadefuzz-Delivery": str(campaign_id or f"test-{delivery.id}"),
         "X-Shadefuzz-Timestamp": timestamp,
         "X-Shadefuzz-Signature": f"sha256={digest}",
     }
@@ -38,14 +40,13 @@ def deliver_one(sessions: Sessions, public_url: str) -> bool:
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as failure:
         error = f"{type(failure).__name__}: {failure}"
     with sessions.begin() as session:
-        webhooks.settle(session, delivery.campaign_id, error)
+        webhooks.settle(session, delivery.id, error)
     return True
 
 
 def _summary(session: Session, campaign_id: int, base: str) -> dict[str, Any]:
     campaign = require(session, Campaign, campaign_id)
     found = findings.page(session, findings.Filter(campaign=campaign_id), _MOST_FINDINGS, None).items
-    first = findings.first_campaigns(session, [finding.id for finding in found])
     fields = ("id", "target", "kind", "signature", "status", "state", "is_regression", "hits")
     return {
         "event": "campaign.ended",
@@ -57,7 +58,7 @@ def _summary(session: Session, campaign_id: int, base: str) -> dict[str, Any]:
         | {"outcomes": counts.by_target(session, campaign_id), "url": f"{base}/campaigns/{campaign_id}"},
         "findings": [
             {name: getattr(finding, name) for name in fields}
-            | {"is_new": first[finding.id] == campaign_id, "url": f"{base}/findings/{finding.id}"}
+            | {"is_new": finding.first_campaign_id == campaign_id, "url": f"{base}/findings/{finding.id}"}
             for finding in found
         ],
     }

@@ -10,7 +10,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from store import database, dispatch, fleet, rechecks, retention, schedules
+from store import database, dispatch, fleet, rechecks, removal, retention, schedules, submissions
 from store.settings import ServiceSettings
 from worker import notifying, queue
 
@@ -38,6 +38,7 @@ class Scheduler:
             (self._recheck, 3),
             (self._report, 1),
             (self._notify, 1),
+            (self._purge, 2),
             (self._tidy, 60),
         )
         for duty in duties:
@@ -87,7 +88,12 @@ class Scheduler:
     def _notify(self) -> bool:
         return notifying.deliver_one(self._sessions, self._settings.public_url)
 
+    def _purge(self) -> bool:
+        with self._sessions.begin() as session:
+            return removal.purge_removed(session)
+
     def _tidy(self) -> bool:
         with self._sessions.begin() as session:
             fleet.forget_the_dead(session)
+            submissions.forget_old(session)
             return retention.thin(session, self._settings.retention_days) > 0

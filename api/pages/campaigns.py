@@ -1,114 +1,114 @@
-from datetime import datetime
-from typing import Any, Literal
+import functools
+from typing import Annotated, Any, Literal, get_args
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
 
-from api import downloads
-from api.dependencies import SUBMITTER, Cursor, Db, Id, SignedForm
-from api.pages.forms import REFUSALS, campaign_choices, campaign_in, refusal
+from api import downloads, queries
+from api.dependencies import SUBMITTER, Db, Id, SignedForm
+from api.pages import campaign_form
+from api.pages.forms import attempt, filled
 from api.rendering import render, see
-from api.schemas import Text
-from store import campaigns, counts, findings, trials
+from api.schemas import CampaignState, Key
+from store import campaigns, clocks, counts, findings, fleet, removal, trials
 from store.database import now, require
 from store.models import Campaign
 
 router = APIRouter()
-_OUTCOMES = (
-    "ok",
-    "crash",
-    "hang",
-    "wrong_result",
-    "invalid_output",
-    "rejected",
-    "flaky",
-    "inconclusive",
-    "skipped",
-    "fuzzer_fault",
-)
+_OUTCOMES = get_args(queries.Outcome)
 
 
 @router.get("/campaigns")
-def campaign_list(request: Request, db: Db, cursor: Cursor = None) -> Response:
-    page = campaigns.page(db, 50, cursor)
+def campaign_list(request: Request, db: Db, query: queries.Campaigns) -> Response:
+    page = campaigns.page(db, query.filter(db), 50, query.cursor)
     return render(
-        request, "campaigns.html", page=page, found_in=counts.findings_in(db, [c.id for c in page.items])
+        request,
+        "campaigns.html",
+        page=page,
+        found_in=counts.findings_in(db, [campaign.id for campaign in page.items]),
+        query=query,
+        states=get_args(CampaignState),
+        targets=list(fleet.targets(db)),
     )
 
 
+def _form(request: Request, db: Session, status: int = 200, **more: Any) -> Response:
+    return render(request, "campaign_form.html", status, **campaign_form.choices(db), **more)
+
+
 @router.get("/campaigns/new", dependencies=SUBMITTER)
-def campaign_form(request: Request, db: Db) -> Response:
-    return render(request, "campaign_form.html", given=request.query_params, **campaign_choices(db))
+def new_campaign(request: Request, db: Db, clone: Annotated[Key | None, Query()] = None) -> Response:
+    if clone is None:
+        return _form(request, db, given=request.query_params)
+    return _form(
+        request, db, given=campaign_form.filled_from(db, campaigns.request_of(require(db, Campaign, clone)))
+    )
 
 
 @router.post("/campaigns", dependencies=SUBMITTER)
 def start(request: Request, form: SignedForm, db: Db) -> Response:
-    try:
-        return see(f"/campaigns/{campaigns.create(db, campaign_in(form).request()).id}")
-    except REFUSALS as error:
-        return render(request, "campaign_form.html", 422, **campaign_choices(db), **refusal(db, error, form))
+    def act() -> Response:
+        wanted = campaign_form.campaign_in(db, form, **filled(form, "name"))
+        return see(request, f"/campaigns/{campaigns.create(db, wanted.request()).id}")
+
+    return attempt(db, form, act, functools.partial(_form, request, db))
 
 
 @router.post("/campaigns/{id}/{action}", dependencies=SUBMITTER)
 def steer(
-    id: Id, action: Literal["pause", "resume", "cancel", "retry", "clone"], form: SignedForm, db: Db
+    request: Request,
+    id: Id,
+    action: Literal["pause", "resume", "cancel", "retry", "remove"],
+    form: SignedForm,
+    db: Db,
 ) -> Response:
-    return see(f"/campaigns/{getattr(campaigns, action)(db, id).id}")
+    def act() -> Response:
+        if action == "remove":
+            removal.remove_campaign(db, id)
+            return see(request, "/campaigns")
+        return see(request, f"/campaigns/{getattr(campaigns, action)(db, id).id}")
+
+    return attempt(db, form, act, functools.partial(_page, request, db, id))
+
+
+def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
+    campaign, moment = require(db, Campaign, id_), now(db)
+    # Before the findings, so that triage that ends in between leaves the page live.
+    pending, by_target = campaigns.pending(db, campaign), counts.by_target(db, id_)
+    return render(
+        request,
+        "campaign.html",
+        status,
+        campaign=campaign,
+        pending=pending,
+        warnings=campaigns.warnings(db, campaign),
+        problems=[] if pending else campaigns.problems(db, campaign),
+        can_retry=campaigns.can_retry(db, campaign),
+        outcomes=[outcome for outcome in _OUTCOMES if any(found[outcome] for found in by_target.values())],
+        by_target=by_target,
+        by_shader=counts.by_shader(db, id_),
+        kinds=counts.by_kind(db, id_).most_common(),
+        findings=findings.page(db, findings.Filter(campaign=id_), 25, None),
+        finding_count=counts.findings_in(db, [id_])[id_],
+        progress=clocks.progress(campaign, moment),
+        points=list(zip(*counts.timeline(db, campaign, moment), strict=True)),
+        **more,
+    )
 
 
 @router.get("/campaigns/{id}")
 def campaign_page(request: Request, id: Id, db: Db) -> Response:
-    campaign, moment, by_target = require(db, Campaign, id), now(db), counts.by_target(db, id)
-    return render(
-        request,
-        "campaign.html",
-        campaign=campaign,
-        warnings=campaigns.warnings(db, campaign),
-        problems=campaigns.problems(db, campaign),
-        can_retry=campaigns.can_retry(db, campaign),
-        outcomes=[outcome for outcome in _OUTCOMES if any(found[outcome] for found in by_target.values())],
-        by_target=by_target,
-        by_shader=counts.by_shader(db, id),
-        kinds=counts.by_kind(db, id).most_common(),
-        findings=findings.page(db, findings.Filter(campaign=id), 25, None),
-        finding_count=counts.findings_in(db, [id])[id],
-        **_progress(db, campaign, moment),
-    )
-
-
-def _progress(db: Session, campaign: Campaign, moment: datetime) -> dict[str, Any]:
-    points = counts.timeline(db, campaign, moment)
-    recent = (
-        [rate for _, rate, _ in points[1:] if rate]
-        if campaign.is_over
-        else [rate for _, rate, _ in points[1:][-7:-1]]
-    )
-    rate = sum(recent) / len(recent) if recent else points[-1][1] if points else 0
-    left: float | None = None
-    if campaign.trials:
-        total = campaign.trials * len(campaign.lanes)
-        done, left = campaign.trials_done / total, (total - campaign.trials_done) / rate if rate else None
-    elif campaign.ends_at and campaign.seconds:
-        left = max(
-            0, (campaign.ends_at - (campaign.finished_at or campaign.paused_at or moment)).total_seconds()
-        )
-        done = 1 - left / campaign.seconds
-    else:
-        done = 0
-    return {"points": list(zip(*points, strict=True)), "rate": rate, "done": done, "left": left}
+    return _page(request, db, id)
 
 
 @router.get("/campaigns/{id}/trials")
-def trial_list(
-    request: Request, id: Id, db: Db, outcome: Text | None = None, cursor: Cursor = None
-) -> Response:
-    page = trials.page(db, id, 100, cursor, outcome)
+def trial_list(request: Request, id: Id, db: Db, query: queries.Trials) -> Response:
     return render(
         request,
         "trials.html",
         campaign=require(db, Campaign, id),
-        page=page,
-        outcome=outcome,
+        page=trials.page(db, id, 100, query.cursor, query.outcome),
+        outcome=query.outcome,
         outcomes=_OUTCOMES,
     )
 

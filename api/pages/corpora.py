@@ -1,12 +1,15 @@
-from typing import Any
+import functools
+from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
-from api.dependencies import SUBMITTER, Cursor, Db, Id, SignedForm, upload_in
-from api.pages.forms import REFUSALS, refusal
+from api import queries
+from api.dependencies import SUBMITTER, Db, Id, SignedForm, upload_in
+from api.pages.forms import attempt
 from api.rendering import render, see
-from store import blobs, corpora, fleet
+from api.schemas import CorpusState
+from store import blobs, corpora, fleet, removal
 from store.database import require
 from store.errors import NotFoundError
 from store.models import Corpus, File
@@ -14,33 +17,54 @@ from store.models import Corpus, File
 router = APIRouter()
 
 
-def _list(request: Request, db: Session, cursor: str | None, status: int = 200, **more: Any) -> Response:
-    return render(request, "corpora.html", status, page=corpora.page(db, 50, cursor), **more)
+def _list(
+    request: Request, db: Session, query: queries.CorpusQuery, status: int = 200, **more: Any
+) -> Response:
+    page = corpora.page(db, 50, query.cursor, query.state, query.q)
+    return render(
+        request, "corpora.html", status, page=page, query=query, states=get_args(CorpusState), **more
+    )
 
 
 @router.get("/corpora")
-def corpus_list(request: Request, db: Db, cursor: Cursor = None) -> Response:
-    return _list(request, db, cursor)
+def corpus_list(request: Request, db: Db, query: queries.Corpora) -> Response:
+    return _list(request, db, query)
 
 
 @router.post("/corpora", dependencies=SUBMITTER)
 def upload(request: Request, form: SignedForm, db: Db) -> Response:
-    try:
+    def act() -> Response:
         given = upload_in(form)
-    except REFUSALS as error:
-        return _list(request, db, None, 422, **refusal(db, error, form))
-    return see(f"/corpora/{corpora.create(db, given.name, given.files()).id}")
+        return see(request, f"/corpora/{corpora.create(db, given.name, given.files()).id}")
+
+    return attempt(
+        db, form, act, functools.partial(_list, request, db, queries.CorpusQuery.model_validate({}))
+    )
 
 
 @router.post("/corpora/bundled", dependencies=SUBMITTER)
-def load_bundled(form: SignedForm, db: Db) -> Response:
-    return see(f"/corpora/{corpora.load_bundled(db).id}")
+def load_bundled(request: Request, form: SignedForm, db: Db) -> Response:
+    return see(request, f"/corpora/{corpora.load_bundled(db).id}")
+
+
+def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
+    corpus, has_workers = require(db, Corpus, id_), any(alive for _, alive in fleet.workers(db))
+    files = corpora.files(db, id_)
+    return render(request, "corpus.html", status, corpus=corpus, files=files, has_workers=has_workers, **more)
 
 
 @router.get("/corpora/{id}")
 def corpus_page(request: Request, id: Id, db: Db) -> Response:
-    corpus, has_workers = require(db, Corpus, id), any(alive for _, alive in fleet.workers(db))
-    return render(request, "corpus.html", corpus=corpus, files=corpora.files(db, id), has_workers=has_workers)
+    return _page(request, db, id)
+
+
+@router.post("/corpora/{id}/remove", dependencies=SUBMITTER)
+def remove(request: Request, id: Id, form: SignedForm, db: Db) -> Response:
+    def act() -> Response:
+        removal.remove_corpus(db, id)
+        return see(request, "/corpora")
+
+    return attempt(db, form, act, functools.partial(_page, request, db, id))
 
 
 @router.get("/files/{id}/picture.png")

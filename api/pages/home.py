@@ -1,11 +1,10 @@
-from datetime import timedelta
-
 from fastapi import APIRouter, Request, Response
 
-from api.dependencies import SUBMITTER, Db, SignedForm
+from api.dependencies import SUBMITTER, Db, SignedForm, Viewer
+from api.queries import Moment
 from api.rendering import render, see
 from api.schemas import Name
-from store import campaigns, counts, fleet, lifecycle, qualifications
+from store import campaigns, counts, findings, fleet, overview, qualifications
 from store.database import now
 
 router = APIRouter()
@@ -13,17 +12,30 @@ _SHOWN = 15
 
 
 @router.get("/")
-def home(request: Request, db: Db) -> Response:
-    since = now(db) - timedelta(hours=24)
+def home(request: Request, token: Viewer, db: Db) -> Response:
+    since = overview.look(db, token.id)
     recent = campaigns.since(db, since, _SHOWN)
+    filters = {"new": findings.Filter(state="open", since=since), "fixed": findings.Filter(fixed_since=since)}
     return render(
         request,
         "home.html",
-        news={kind: lifecycle.news(db, kind, since, _SHOWN) for kind in ("found", "returned", "fixed")},
+        since=since,
+        is_first=since == overview.NEVER,
+        looked_at=now(db),
+        news={name: findings.page(db, wanted, _SHOWN, None).items for name, wanted in filters.items()},
+        totals={name: findings.count(db, wanted) for name, wanted in filters.items()},
+        troubles=overview.troubles(db, since),
         campaigns=recent,
         found_in=counts.findings_in(db, [campaign.id for campaign in recent]),
-        targets=fleet.targets(db),
     )
+
+
+@router.post("/seen")
+def mark_seen(
+    request: Request, token: Viewer, form: SignedForm, db: Db, until: Moment | None = None
+) -> Response:
+    overview.mark_seen(db, token.id, until)
+    return see(request, "/")
 
 
 @router.get("/workers")
@@ -32,6 +44,6 @@ def workers(request: Request, db: Db) -> Response:
 
 
 @router.post("/targets/{name}/requalify", dependencies=SUBMITTER)
-def requalify(name: Name, form: SignedForm, db: Db) -> Response:
+def requalify(request: Request, name: Name, form: SignedForm, db: Db) -> Response:
     qualifications.clear(db, name)
-    return see("/workers")
+    return see(request, "/workers")

@@ -4,14 +4,14 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from api.dependencies import Db, Form, SignedForm
 from api.rendering import COOKIE, render, see
-from store import access
+from store import access, overview
 
 router = APIRouter()
 
 
 def _own_page(wanted: object) -> str:
     """Never another site."""
-    return wanted if isinstance(wanted, str) and re.fullmatch(r"/(?!/)[\w/?=&%.+~-]*", wanted, re.A) else "/"
+    return wanted if isinstance(wanted, str) and re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
 
 
 @router.get("/sign-in")
@@ -26,7 +26,8 @@ def sign_in(request: Request, form: Form, db: Db) -> Response:
     wanted, token = _own_page(form.get("next")), access.by_secret(db, str(form.get("token", "")).strip())
     if token is None:
         return render(request, "sign_in.html", 401, next=wanted, error="That token is wrong or revoked.")
-    response = see(wanted)
+    response = see(request, wanted)
+    overview.mark_seen(db, token.id)
     is_secure = request.url.scheme == "https" or request.app.state.settings.public_url.startswith("https:")
     life = int(access.SIGN_IN_LIFE.total_seconds())
     response.set_cookie(
@@ -38,6 +39,6 @@ def sign_in(request: Request, form: Form, db: Db) -> Response:
 @router.post("/sign-out")
 def sign_out(request: Request, form: SignedForm, db: Db) -> Response:
     access.sign_out(db, request.cookies[COOKIE])
-    response = see("/sign-in")
+    response = see(request, "/sign-in")
     response.delete_cookie(COOKIE)
     return response

@@ -2,10 +2,11 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from api.dependencies import SUBMITTER, Cursor, Db, Id, Limit
-from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, Items, Text
-from store import campaigns, counts
-from store.database import require
+from api import queries
+from api.dependencies import SUBMITTER, Db, Id
+from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, Items
+from store import campaigns, clocks, counts, removal
+from store.database import now, require
 from store.models import Campaign
 
 router = APIRouter(tags=["campaigns"])
@@ -18,8 +19,14 @@ def start_campaign(body: CampaignIn, db: Db) -> Any:
 
 
 @router.get("/campaigns", response_model=Items[CampaignOut])
-def list_campaigns(db: Db, state: Text | None = None, limit: Limit = 100, cursor: Cursor = None) -> Any:
-    return campaigns.page(db, limit, cursor, state)
+def list_campaigns(db: Db, query: queries.Campaigns) -> Any:
+    return campaigns.page(db, query.filter(db), query.limit, query.cursor)
+
+
+@router.delete("/campaigns/{id}", status_code=204, dependencies=SUBMITTER)
+def remove_campaign(id: Id, db: Db) -> None:
+    """With its trials. The answer is 409 until all its work has ended. Findings stay."""
+    removal.remove_campaign(db, id)
 
 
 @router.get("/campaigns/{id}")
@@ -29,7 +36,8 @@ def get_campaign(id: Id, db: Db) -> CampaignDetail:
     detail.outcomes = {target: dict(found) for target, found in outcomes.items()}
     detail.fuzzer_faults = sum(found["fuzzer_fault"] for found in outcomes.values())
     detail.findings, detail.warnings = counts.findings_in(db, [id])[id], campaigns.warnings(db, campaign)
-    detail.problems = campaigns.problems(db, campaign)
+    detail.problems, detail.pending = campaigns.problems(db, campaign), campaigns.pending(db, campaign)
+    detail.progress, _, detail.trials_per_second, _ = clocks.progress(campaign, now(db))
     return detail
 
 

@@ -2,9 +2,10 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from api.dependencies import SUBMITTER, Cursor, Db, Form, Id, Limit, upload_in
+from api import queries
+from api.dependencies import SUBMITTER, Db, Form, Id, upload_in
 from api.schemas import CorpusDetail, CorpusOut, FileOut, Items
-from store import corpora
+from store import corpora, removal
 from store.database import require
 from store.models import Corpus
 
@@ -33,8 +34,20 @@ def upload_corpus(form: Form, db: Db) -> Any:
 
 
 @router.get("/corpora", response_model=Items[CorpusOut])
-def list_corpora(db: Db, limit: Limit = 100, cursor: Cursor = None) -> Any:
-    return corpora.page(db, limit, cursor)
+def list_corpora(db: Db, query: queries.Corpora) -> Any:
+    return corpora.page(db, query.limit, query.cursor, query.state, query.q)
+
+
+@router.post("/corpora/bundled", response_model=CorpusOut, dependencies=SUBMITTER)
+def load_bundled(db: Db) -> Any:
+    """The shaders that come with shadefuzz. They make a new revision only if they have changed."""
+    return corpora.load_bundled(db)
+
+
+@router.delete("/corpora/{id}", status_code=204, dependencies=SUBMITTER)
+def remove_corpus(id: Id, db: Db) -> None:
+    """One revision. The answer is 409 while a campaign or a schedule uses it. Findings stay."""
+    removal.remove_corpus(db, id)
 
 
 @router.get("/corpora/{id}")

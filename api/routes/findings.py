@@ -1,48 +1,66 @@
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from sqlalchemy.orm import Session
 
-from api import downloads
-from api.dependencies import Cursor, Db, Id, Limit, Submitter
-from api.schemas import CheckOut, EventOut, FindingChange, FindingDetail, FindingOut, Items, NoteIn, Text
-from store import findings, lifecycle
+from api import downloads, queries
+from api.dependencies import Db, Id, Submitter
+from api.schemas import (
+    BulkChange,
+    CheckOut,
+    DifferencesOut,
+    EventOut,
+    FindingChange,
+    FindingDetail,
+    FindingOut,
+    Items,
+    MergeIn,
+    NoteIn,
+)
+from harness.bundles.differences import differences_of
+from store import editing, findings, lifecycle, paging, trackers
 from store.database import require
-from store.models import Campaign, Finding
+from store.models import Finding
 
 router = APIRouter(tags=["findings"])
 
 
-@router.get("/findings")
-def list_findings(
-    db: Db,
-    campaign: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
-    target: Text | None = None,
-    kind: Text | None = None,
-    status: Text | None = None,
-    state: Annotated[Text | None, Query(description="A state, or `open`.")] = None,
-    q: Annotated[
-        Text | None, Query(description="Words in the signature, shader, steps, link or notes.")
-    ] = None,
-    limit: Limit = 100,
-    cursor: Cursor = None,
-) -> Items[FindingOut]:
-    if campaign:
-        require(db, Campaign, campaign)
-    found = Items[FindingOut].model_validate(
-        findings.page(db, findings.Filter(campaign, target, kind, status, state, q), limit, cursor)
-    )
-    first = findings.first_campaigns(db, [finding.id for finding in found.items])
-    for finding in found.items:
-        finding.first_campaign_id = first.get(finding.id)
-    return found
+@router.get("/findings", response_model=Items[FindingOut])
+def list_findings(db: Db, query: queries.Findings) -> Any:
+    return findings.page(db, query.filter(db), query.limit, query.cursor, query.sort)
+
+
+@router.get("/findings.csv", **downloads.documented("csv"))
+def export_findings(db: Db, query: queries.Findings) -> Response:
+    """All that match, whatever `limit` is."""
+    return downloads.table_of(db, query)
+
+
+@router.get("/findings.zip", **downloads.documented("zip"))
+def get_bundles(db: Db, query: queries.Findings) -> Response:
+    """The bundles of all that match, each in a folder."""
+    return downloads.archive_of(db, query)
+
+
+@router.patch("/findings", response_model=Items[FindingOut])
+def change_findings(body: BulkChange, token: Submitter, db: Db) -> Any:
+    """All are changed, or none is."""
+    fields = body.model_dump(exclude={"ids"})
+    return paging.Page([editing.change(db, id_, token.name, **fields) for id_ in sorted(set(body.ids))], None)
+
+
+@router.post("/findings/merge")
+def merge_findings(body: MergeIn, token: Submitter, db: Db) -> FindingDetail:
+    """Gives the one that is kept. The others become its duplicates, which a change of their state undoes."""
+    return _detail(db, editing.merge(db, body.ids, token.name, body.into))
 
 
 def _detail(db: Session, finding: Finding) -> FindingDetail:
     detail = FindingDetail.model_validate(finding)
-    detail.first_campaign_id = findings.first_campaigns(db, [finding.id]).get(finding.id)
     detail.events = [EventOut.model_validate(event) for event in lifecycle.events(db, finding.id)]
     detail.builds = [CheckOut.model_validate(check) for check in lifecycle.checks(db, finding.id)]
+    detail.duplicates = [other.id for other in findings.duplicates(db, finding.id)]
+    detail.new_issue_url = trackers.new_issue_url(db, finding)
     return detail
 
 
@@ -56,11 +74,17 @@ def get_bundle(id: Id, db: Db) -> Response:
     return downloads.of_finding(db, id)
 
 
+@router.get("/findings/{id}/differences", response_model=DifferencesOut)
+def get_differences(id: Id, db: Db) -> Any:
+    """The first pixels or elements of a wrong result, with both values."""
+    return differences_of(findings.reproducer(db, id))
+
+
 @router.patch("/findings/{id}")
 def change_finding(id: Id, body: FindingChange, token: Submitter, db: Db) -> FindingDetail:
-    return _detail(db, lifecycle.change(db, id, token.name, body.state, body.tracker_url, body.duplicate_of))
+    return _detail(db, editing.change(db, id, token.name, **body.model_dump()))
 
 
 @router.post("/findings/{id}/notes", status_code=201, response_model=EventOut)
 def add_note(id: Id, body: NoteIn, token: Submitter, db: Db) -> Any:
-    return lifecycle.add_note(db, id, token.name, body.text)
+    return editing.add_note(db, id, token.name, body.text)

@@ -2,7 +2,8 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from api.dependencies import SUBMITTER, Cursor, Db, Limit
+from api import queries
+from api.dependencies import SUBMITTER, Db
 from api.schemas import Items, Name, TargetOut, WorkerOut
 from store import fleet, paging, qualifications
 
@@ -10,9 +11,9 @@ router = APIRouter(tags=["workers"])
 
 
 @router.get("/targets", response_model=Items[TargetOut])
-def list_targets(db: Db, limit: Limit = 100, cursor: Cursor = None) -> Any:
+def list_targets(db: Db, query: queries.Pages) -> Any:
     """Every target that a worker has ever had. One with no `workers` cannot run now."""
-    return paging.of_list(list(fleet.targets(db).values()), limit, cursor)
+    return paging.of_list(list(fleet.targets(db).values()), query.limit, query.cursor)
 
 
 @router.delete("/targets/{name}/qualifications", status_code=204, dependencies=SUBMITTER)
@@ -22,5 +23,5 @@ def clear_qualifications(name: Name, db: Db) -> None:
 
 
 @router.get("/workers", response_model=Items[WorkerOut])
-def list_workers(db: Db, limit: Limit = 100, cursor: Cursor = None) -> Any:
-    return paging.of_list(fleet.roster(db), limit, cursor)
+def list_workers(db: Db, query: queries.Pages) -> Any:
+    return paging.of_list(fleet.roster(db), query.limit, query.cursor)

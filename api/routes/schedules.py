@@ -1,9 +1,11 @@
-from typing import Any
+from datetime import datetime
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
-from api.dependencies import SUBMITTER, Cursor, Db, Id, Limit
-from api.schemas import Items, ScheduleChange, ScheduleIn, ScheduleOut
+from api import queries
+from api.dependencies import SUBMITTER, Db, Id
+from api.schemas import CampaignOut, Items, Name, ScheduleChange, ScheduleIn, ScheduleOut
 from store import schedules
 from store.database import require
 from store.models import Schedule
@@ -18,8 +20,16 @@ def create_schedule(body: ScheduleIn, db: Db) -> Any:
 
 
 @router.get("/schedules", response_model=Items[ScheduleOut])
-def list_schedules(db: Db, limit: Limit = 100, cursor: Cursor = None) -> Any:
-    return schedules.page(db, limit, cursor)
+def list_schedules(db: Db, query: queries.Pages) -> Any:
+    return schedules.page(db, query.limit, query.cursor)
+
+
+@router.get("/schedules/times")
+def list_times(
+    db: Db, cron: Annotated[Name, Query(examples=["0 22 * * *"])], timezone: Name = "UTC"
+) -> list[datetime]:
+    """The next three times at which a cron line comes due."""
+    return schedules.next_runs(db, cron, timezone)
 
 
 @router.get("/schedules/{id}", response_model=ScheduleOut)
@@ -29,8 +39,13 @@ def get_schedule(id: Id, db: Db) -> Any:
 
 @router.patch("/schedules/{id}", response_model=ScheduleOut, dependencies=SUBMITTER)
 def change_schedule(id: Id, body: ScheduleChange, db: Db) -> Any:
-    request = body.campaign.request() if body.campaign else None
-    return schedules.change(db, id, body.name, body.cron, body.timezone, body.enabled, request)
+    return schedules.change(db, id, **body.model_dump(exclude_unset=True))
+
+
+@router.post("/schedules/{id}/run", status_code=201, response_model=CampaignOut, dependencies=SUBMITTER)
+def run_schedule(id: Id, db: Db) -> Any:
+    """One more run, now. `/campaigns?schedule=` lists them all."""
+    return schedules.run_now(db, id)
 
 
 @router.delete("/schedules/{id}", status_code=204, dependencies=SUBMITTER)

@@ -2,9 +2,9 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api import downloads
-from api.dependencies import Cursor, Db, Id, Limit
-from api.schemas import Items, Text, TrialOut
+from api import downloads, queries
+from api.dependencies import Db, Id
+from api.schemas import Items, TrialOut
 from store import trials
 from store.database import require
 from store.models import Trial
@@ -13,10 +13,8 @@ router = APIRouter(tags=["trials"])
 
 
 @router.get("/campaigns/{id}/trials", response_model=Items[TrialOut])
-def list_trials(
-    id: Id, db: Db, outcome: Text | None = None, limit: Limit = 100, cursor: Cursor = None
-) -> Any:
-    return trials.page(db, id, limit, cursor, outcome)
+def list_trials(id: Id, db: Db, query: queries.Trials) -> Any:
+    return trials.page(db, id, query.limit, query.cursor, query.outcome)
 
 
 @router.get("/trials/{id}", response_model=TrialOut)
@@ -26,6 +24,7 @@ def get_trial(id: Id, db: Db) -> Any:
 
 @router.get("/trials/{id}/log", **downloads.documented("jsonl"))
 def get_log(id: Id, db: Db) -> Response:
+    """It replays on the original, and on the input."""
     return downloads.of_trial(db, id, "log")
 
 

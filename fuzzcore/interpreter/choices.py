@@ -42,6 +42,7 @@ class Choices:
         self.steered: Doubt | None = None
         #: Why no number of runs would show every outcome. It may be undefined behaviour.
         self.lost: Doubt | None = None
+        self.gives_undefined = False
 
     def choose(self, options: Sequence[Value], text: str, where: str) -> Value:
         """The first option is the typical one."""
@@ -52,8 +53,10 @@ class Choices:
         return Unknown(typical(options[0]), Doubt(Cause.CHOICE, text, where, number))
 
     def note_output(self, scalar: Value) -> None:
-        if scalar.__class__ is Unknown and scalar.doubt.cause == Cause.CHOICE:
-            self.open.setdefault(scalar.doubt.choice, scalar.doubt)
+        if scalar.__class__ is Unknown:
+            self.gives_undefined |= scalar.doubt.cause == Cause.UNDEFINED
+            if scalar.doubt.cause == Cause.CHOICE:
+                self.open.setdefault(scalar.doubt.choice, scalar.doubt)
 
     def note_steering(self, doubt: Doubt) -> None:
         if doubt.cause == Cause.CHOICE:
@@ -96,7 +99,7 @@ def explore(run: Callable[[Choices], T], is_thorough: bool) -> Outcomes[T]:
         except StoppedError:
             # Bounds are loose, so no driver may ever go this way.
             return alone
-        if choices.lost:
+        if choices.lost or (first.steered and choices.gives_undefined > first.gives_undefined):
             return alone
         if choices.open:
             pending += choices.forks()[::-1]

@@ -1,24 +1,25 @@
 """Makes a bundle's files, and reads a bundle back."""
 
 import contextlib
+import functools
 import io
 import re
-import shlex
 import zipfile
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from fuzzcore import InputError
 from harness.bundles import amber_script
 from harness.bundles.amber_pipeline import InexpressibleError
 from harness.bundles.report import CONFIG_FILE, assembly_diff, report
+from harness.bundles.shell_script import TEST_FILE, shell_script
 from harness.model import limits, pictures, stored
 from harness.oracle.comparison import values_at
 from harness.oracle.preparing import compile_only
 from harness.system.config import Tools
 from harness.system.files import read_file
 from harness.system.tools import disassemble
-from harness.targets.program import INPUT
 from harness.triage.case import Case
 from harness.triage.fingerprints import title_of
 
@@ -42,12 +43,14 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
         files[CONFIG_FILE] = case.config.encode()
     no_script = ""
     if case.commands:
-        files["repro.sh"] = _shell_script(case).encode()
+        files["repro.sh"] = shell_script(case).encode()
     if case.translated or not case.commands:
         try:
             files["repro.amber"] = _amber(case, tools).encode()
         except (InexpressibleError, InputError, OSError) as error:
             no_script = str(error)
+    if case.test and case.reduced_translated:
+        files |= {"reduced-translated.spv": case.reduced_translated, TEST_FILE: stored.dump(case.test)}
     if case.test:
         test = case.test.with_spirv(case.reduced_translated or case.smallest)
         with contextlib.suppress(InexpressibleError, InputError, OSError):
@@ -98,26 +101,6 @@ def _amber(case: Case, tools: Tools) -> str:
     return amber_script.comparing_script(tools, case.shader, variant, list(reference.buffers))
 
 
-def _shell_script(case: Case) -> str:
-    lines = [
-        "#!/bin/sh",
-        "# Fails while the bug is there. Give it another module to try that one."
-        if not case.translated
-        else f"# Writes the module that {'reduced' if case.test else 'repro'}.amber holds to ./output.",
-        "set -e",
-        f'module=$(realpath "${{1:-$(dirname "$0")/{"reduced" if case.reduced else "variant"}.spv}}")',
-    ]
-    if not case.translated:
-        lines += ["work=$(mktemp -d)", "trap 'rm -rf \"$work\"' EXIT", 'cd "$work"']
-    for command in case.commands:
-        words = [
-            shlex.quote(word).replace(INPUT, "'\"$module\"'" if shlex.quote(word) != word else '"$module"')
-            for word in command
-        ]
-        lines.append(" ".join(["timeout 60"] * (case.failure.kind == "hang") + words))
-    return "\n".join(lines) + "\n"
-
-
 def folder_name(target: str, kind: str, title: str) -> str:
     words = re.findall("[a-z0-9]+", f"{kind} {title}".lower())
     return f"{target}-{'-'.join(dict.fromkeys(words))}"[:80].rstrip("-")
@@ -134,14 +117,46 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def read_bundle(path: Path) -> Case:
-    """A folder or a zip."""
+    """A folder, a zip, or the case's own file."""
+    return next(iter(bundles_in(path).values()))()
+
+
+def bundles_in(path: Path, may_be_none: bool = False) -> dict[str, Callable[[], Case]]:
+    """One bundle, or all those in a folder or a zip, each by its name. They are read when they are called."""
+    found: dict[str, Callable[[], bytes]] = {}
+    is_one = (path / CASE_FILE).is_file()
+    for file in [path / CASE_FILE] if is_one else sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.name == CASE_FILE or (file == path and file.suffix == ".json"):
+            name = file.parent if file.name == CASE_FILE else file
+            found[str(name)] = functools.partial(read_file, file, limits.UNPACKED_BYTES)
+        elif file == path or file.suffix.lower() == ".zip":
+            found |= _zipped_cases(file)
+    if not (found or may_be_none):
+        raise InputError(f"not a bundle: a folder or a zip with {CASE_FILE} is needed", file=str(path))
+    return {name: functools.partial(_load, name, read) for name, read in found.items()}
+
+
+def _zipped_cases(path: Path) -> dict[str, Callable[[], bytes]]:
+    """A zip that cannot be opened stands for one bundle that cannot be read."""
+
+    def read(name: str) -> bytes:
+        try:
+            with zipfile.ZipFile(io.BytesIO(read_file(path, limits.UPLOAD_BYTES))) as archive:
+                limits.check("the size of its case", archive.getinfo(name).file_size, limits.UNPACKED_BYTES)
+                return archive.read(name)
+        except (zipfile.BadZipFile, zlib.error):
+            raise InputError(f"not a bundle: a folder or a zip with {CASE_FILE} is needed") from None
+
     try:
-        if path.is_dir():
-            return stored.load(Case, read_file(path / CASE_FILE, limits.UNPACKED_BYTES))
-        with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(read_file(path))) as archive:
-            for info in archive.infolist():
-                if info.filename.rpartition("/")[2] == CASE_FILE and info.file_size <= limits.UNPACKED_BYTES:
-                    return stored.load(Case, archive.read(info))
-        raise InputError(f"not a bundle: a folder or a zip with {CASE_FILE} is needed")
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.rpartition("/")[2] == CASE_FILE]
+    except (zipfile.BadZipFile, OSError):
+        names = [CASE_FILE]
+    return {f"{path}/{name}".rpartition("/")[0]: functools.partial(read, name) for name in names}
+
+
+def _load(name: str, read: Callable[[], bytes]) -> Case:
+    try:
+        return stored.load(Case, read())
     except InputError as error:
-        raise error.in_file(path) from None
+        raise error.in_file(Path(name)) from None

@@ -7,7 +7,9 @@ from collections.abc import Collection, Sequence
 
 from fuzzcore import catalogue
 from fuzzcore.version import VERSION
+from harness.bundles.shell_script import module_file
 from harness.reference.arbiter import HEADLINES as VERDICTS
+from harness.targets.program import INPUT
 from harness.triage.case import Case
 
 HEADLINES = {
@@ -108,23 +110,30 @@ def _common_ways(case: Case) -> list[str]:
     return ["- None of the options that people commonly use shows it"]
 
 
+def commands_for(case: Case, files: Collection[str]) -> list[str]:
+    """Those that show the bug, in the bundle's folder."""
+    if case.config and not case.target_runs:
+        return [f"shadefuzz repro . --config {CONFIG_FILE}"]
+    commands = ["sh repro.sh"] * ("repro.sh" in files)
+    before = f"env {_assignments(case)} " if case.config and case.env else ""
+    version = max(code.spirv[5] for code in case.shader.codes.values())
+    vulkan = "1.3" if version > 5 else "1.2" if version > 3 else "1.1"
+    scripts = (name for name in ("reduced.amber", "repro.amber") if name in files)
+    commands += (f"{before}amber -v {vulkan} -t spv1.{version} {script}" for script in scripts)
+    return commands or ["shadefuzz repro ."]
+
+
 def _instructions(case: Case, files: Collection[str], no_script: str) -> list[str]:
-    commands, words = [], []
+    words = []
     if "repro.sh" in files:
-        commands.append("sh repro.sh")
-        words = [f"It runs {code_span(shlex.join(case.commands[0]))}."]
+        command = (word.replace(INPUT, module_file(case)) for word in case.commands[0])
+        words.append(f"It runs {code_span(shlex.join(command))}.")
     if case.config and not case.target_runs:
         words = [f"The driver only has to make the pipeline. `{CONFIG_FILE}` has its path and environment."]
         if "repro.amber" in files:
             words.append("`repro.amber` makes the same pipeline, on a device that can run it.")
-        return [code_block(f"shadefuzz repro . --config {CONFIG_FILE}", "sh"), *words]
-    before = f"env {_assignments(case)} " if case.config and case.env else ""
-    for script in [name for name in ("reduced.amber", "repro.amber") if name in files]:
-        version = max(code.spirv[5] for code in case.shader.codes.values())
-        vulkan = "1.3" if version > 5 else "1.2" if version > 3 else "1.1"
-        commands.append(f"{before}amber -v {vulkan} -t spv1.{version} {script}")
-    if "reduced.amber" in files:
+    elif "reduced.amber" in files:
         words.append("`reduced.amber` is well defined, and expects what every correct driver gives.")
     if no_script:
         words.append(f"There is no Amber script, because AmberScript cannot express {no_script}.")
-    return [code_block("\n".join(commands or ["shadefuzz repro ."]), "sh"), *words]
+    return [code_block("\n".join(commands_for(case, files)), "sh"), *words]

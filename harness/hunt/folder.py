@@ -14,7 +14,7 @@ from harness.system.files import replace_file
 from harness.triage.case import Case
 
 _STATE, _REPORT = "state.json", "report.json"
-_CONTENTS = (_STATE, _REPORT, "findings", "faults", "waiting")
+_CONTENTS = (_STATE, _REPORT, "findings", "faults", "waiting", "known-cases")
 
 
 class Folder:
@@ -53,6 +53,13 @@ class Folder:
     def write_case(self, id_: int, case: Case) -> None:
         self.case_file(id_).parent.mkdir(exist_ok=True)
         replace_file(self.case_file(id_), stored.dump(case))
+
+    def write_known(self, number: int, case: Case) -> str:
+        """A copy, which stays whatever becomes of the user's bundle. Gives its name."""
+        name = f"known-cases/{number}.json"
+        (self.path / name).parent.mkdir(exist_ok=True)
+        replace_file(self.path / name, stored.dump(case))
+        return name
 
     def read_case(self, id_: int) -> Case:
         return stored.load(Case, self.case_file(id_).read_bytes())

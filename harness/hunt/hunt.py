@@ -161,11 +161,15 @@ class Hunt:
         return True
 
     def _choose_case(self, busy: list[_Job], well: list[str], is_fuzzing: bool) -> Waiting | None:
-        running = [f"{job.target} {job.key}" for job in busy if isinstance(job, Waiting)]
-        now, room = time.monotonic(), filing.triage_share(self._jobs, is_fuzzing) - len(running)
-        ready = [w for w in self._to_triage() if w.target in well and now >= self._retry_at.get(w.id, 0)]
-        chosen = filing.next_to_triage([f"{w.target} {w.key}" for w in ready], running, min(1, room))
-        return ready[chosen[0]] if chosen else None
+        running, now = [job for job in busy if isinstance(job, Waiting)], time.monotonic()
+        due = [w for w in self._to_triage() if w.target in well and now >= self._retry_at.get(w.id, 0)]
+        for is_quick in (True, False):
+            ready = [waiting for waiting in due if waiting.is_quick == is_quick]
+            room = filing.triage_share(self._jobs, is_fuzzing) - sum(w.is_quick == is_quick for w in running)
+            keys, taken = ([f"{w.target} {w.key}" for w in cases] for cases in (ready, running))
+            if chosen := filing.next_to_triage(keys, taken, min(1, room)):
+                return ready[chosen[0]]
+        return None
 
     def _budget(self) -> Budget:
         left, usual = max(0, self._deadline - time.monotonic()) + _LATE_STAGE_SECONDS, Budget()

@@ -27,6 +27,19 @@ class Ledger:
     def save(self) -> None:
         self.folder.save(self.state)
 
+    def add_known(self, source: str, case: Case) -> None:
+        """Its hits are only counted. If its own target is not in the hunt, it is looked for on all."""
+        findings, lanes = self.state.findings, self.state.lanes
+        if any(finding.summary.get("source") == source for finding in findings.values()):
+            return
+        for target in [case.target] if case.target in lanes else lanes:
+            id_, own = min((0, *findings)) - 1, dataclasses.replace(case, target=target)
+            known = filing.after_hit(None, id_, filing.file(own, []), own)
+            summary = {"source": source, "target": target, "signature": title_of(case)}
+            findings[id_] = Finding(
+                dataclasses.replace(known, hits=0), summary | {"bundle": self.folder.write_known(-id_, own)}
+            )
+
     def add_trial(self, trial: Trial) -> None:
         lane, made, seen = self.state.lanes[trial.target], trial.input, self.state.cases_seen
         for case in trial.cases:
@@ -59,7 +72,9 @@ class Ledger:
         elif filing.may_wait(sum((w.target, w.key) == (case.target, key) for w in state.waiting.values())):
             state.cases_seen += 1
             self.folder.write_case(state.cases_seen, case)
-            state.waiting[state.cases_seen] = Waiting(state.cases_seen, case.target, key, outcome)
+            state.waiting[state.cases_seen] = Waiting(
+                state.cases_seen, case.target, key, outcome, is_quick=filing.is_quick(case)
+            )
         else:
             state.overflow += 1
 
@@ -86,7 +101,9 @@ class Ledger:
             self._remark(waiting.target, triaged.dismissal)
         else:
             self._apply(triaged.filing_among(state.known), case, files)
-        state.findings = {id_: finding for id_, finding in state.findings.items() if finding.known.hits}
+        state.findings = {
+            id_: finding for id_, finding in state.findings.items() if finding.known.hits or finding.was_known
+        }
         del state.waiting[waiting.id]
         self.save()
         for bundle in set(bundles.values()) - {f.summary["bundle"] for f in state.findings.values()}:
@@ -119,6 +136,8 @@ class Ledger:
         findings = self.state.findings
         id_ = decided.finding or self.state.last_finding + 1
         self.state.last_finding = max(id_, self.state.last_finding)
+        if id_ < 0:
+            decided = dataclasses.replace(decided, is_kept=False)
         known = filing.after_hit(findings[id_].known if id_ in findings else None, id_, decided, case)
         if decided.is_kept:
             title = title_of(case)

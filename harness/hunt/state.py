@@ -43,6 +43,7 @@ class Waiting:
     attempts: int = 0
     #: The finding of which it is already a hit, unshrunk.
     reported_in: int | None = None
+    is_quick: bool = False
 
     @property
     def is_set_aside(self) -> bool:
@@ -54,6 +55,11 @@ class Finding:
     known: Known
     #: Its entry in the report.
     summary: dict[str, Any]
+
+    @property
+    def was_known(self) -> bool:
+        """Whether it comes from a bundle that the user gave. Those have the ids below 0."""
+        return self.known.id < 0
 
 
 @dataclass
@@ -88,6 +94,10 @@ class State:
     def known(self) -> list[Known]:
         return [finding.known for finding in self.findings.values()]
 
+    @property
+    def new_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings.values() if not finding.was_known]
+
     def resume(self, request: Request) -> None:
         """Whatever was given up gets another chance."""
         self.request, self.has_ended, self.error = request, False, ""
@@ -107,12 +117,14 @@ class State:
         problems = shortfalls(outcomes, outages, lost, untriaged, self.faults)
         if self.error or not self.has_ended:
             problems.insert(0, self.error or "the hunt is still running, or was killed")
-        findings = sorted(self.findings.values(), key=lambda f: (f.known.rank[0], f.known.target, f.known.id))
+        known = [f.summary | {"hits": f.known.hits} for f in self.findings.values() if f.was_known]
+        findings = sorted(self.new_findings, key=lambda f: (f.known.rank[0], f.known.target, f.known.id))
         return {
             "trials": self.trials,
             "fuzzer_faults": self.faults,
             "problems": problems,
             "findings": [finding.summary | {"hits": finding.known.hits} for finding in findings],
+            "known": [{name: f[name] for name in ("source", "target", "signature", "hits")} for f in known],
             "outcomes": {name: counts for name, counts in outcomes.items() if counts},
             "inconclusive": self.remarks,
             "untriaged": untriaged,

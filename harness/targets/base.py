@@ -134,6 +134,11 @@ class Target(abc.ABC):
         return self.name
 
     @property
+    def libraries(self) -> Sequence[str]:
+        """The files that a driver's process has loaded."""
+        return ()
+
+    @property
     def is_gpu(self) -> bool:
         return False
 

@@ -94,6 +94,10 @@ class VulkanTarget(ServedTarget):
     def family(self) -> str:
         return str(self.greeting["driver"]).partition(" ")[0]
 
+    @property
+    def libraries(self) -> list[str]:
+        return list(self.greeting["libraries"])
+
     def describe(self) -> dict[str, str]:
         greeting = self.greeting
         found = {"driver": self.icd, "libraries": " ".join(self._files[1:]), "UUID": greeting["uuid"]}

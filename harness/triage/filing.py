@@ -198,6 +198,11 @@ def _unique(*fingerprints: Fingerprint) -> tuple[Fingerprint, ...]:
     return tuple(dict.fromkeys(fingerprints))
 
 
+def is_quick(case: Case) -> bool:
+    """Such a case takes seconds. So it goes first, in a share of its own, and waits for no long reduction."""
+    return bool(case.culprit and case.culprit.stands_alone and case.shader.inputs == "generated")
+
+
 def triage_share(workers: int, is_fuzzing: bool) -> int:
     """How many of the workers may triage at once. A common bug must not starve fuzzing."""
     return (workers + 1) // 2 if is_fuzzing else workers

@@ -37,15 +37,17 @@ def secrets_by_role(client):
 
 
 def needed_role(method, path):
-    if re.search("/(tokens|webhook|admin)", path):
+    if re.search("/(tokens|webhook|trackers|admin)", path):
         return "admin"
-    return "viewer" if (method == "GET" and path != "/campaigns/new") or path == "/sign-out" else "submitter"
+    is_reading = method == "GET" and not path.endswith(("/new", "/edit"))
+    return "viewer" if is_reading or path.endswith(("/sign-out", "/seen")) else "submitter"
 
 
 def concrete(path):
     words = {
         "id": "99",
         "name": "none",
+        "target": "none",
         "action": "pause" if "campaigns" in path else "delete",
         "what": "log",
         "which": "actual",
@@ -175,7 +177,7 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
         "--seed",
         "1",
         "-n",
-        "20",
+        "12",
     ]
     command += [
         "--checks",

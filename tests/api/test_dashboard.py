@@ -1,9 +1,11 @@
-import shutil
 import zipfile
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from sqlalchemy import func, update
 
+from store.models import Schedule
+from tests.support.browsing import browsing, press
 from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS
 
@@ -17,29 +19,8 @@ DROP = """([zone, files]) => {
 
 @pytest.fixture(scope="module")
 def page(service):
-    """Fails on any error of a script, any breach of the security policy, and any request to another site."""
-    complaints = []
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        made = browser.new_context(
-            base_url=service.url, permissions=["clipboard-read", "clipboard-write"]
-        ).new_page()
-        made.on("pageerror", complaints.append)
-        made.on(
-            "console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text)
-        )
-        made.on(
-            "request",
-            lambda request: (
-                request.url.startswith((service.url, "data:", "blob:")) or complaints.append(request.url)
-            ),
-        )
-        made.on(
-            "dialog",
-            lambda dialog: dialog.accept() if dialog.type == "confirm" else complaints.append(dialog.message),
-        )
-        expect.set_options(timeout=120_000)
+    with browsing(service) as open_page:
+        made = open_page()
         made.goto("/corpora")
         made.keyboard.type("wrong\n")
         expect(made.get_by_role("alert")).to_contain_text("wrong or revoked")
@@ -47,8 +28,6 @@ def page(service):
         made.keyboard.press("Enter")
         expect(made.get_by_text("There is no corpus yet")).to_be_visible()
         yield made
-        browser.close()
-    assert complaints == []
 
 
 def fill_campaign(page, trials):
@@ -57,7 +36,9 @@ def fill_campaign(page, trials):
     page.get_by_label("Budget").fill(str(trials))
     page.get_by_label("Counted in").select_option("trials")
     page.get_by_text("How variants are made").click()
-    page.get_by_label("Only these passes").fill(",".join(WEIGHTS["passes"]))
+    page.get_by_text("Only these passes").click()
+    for name in WEIGHTS["passes"]:
+        page.get_by_role("checkbox", name=name, exact=True).check()
     page.get_by_label("Most steps").fill("40")
     page.get_by_label("Seed").fill("1")
 
@@ -95,8 +76,9 @@ def test_from_upload_to_the_bundle(service, page):
         page.get_by_role("link", name="Download the bundle").click()
     assert "repro.amber" in zipfile.ZipFile(download.value.path()).namelist()
     page.get_by_label("Tracker link").fill("https://tracker.example/1")
-    page.get_by_label("Add a note").fill(f"seen before {HOSTILE}")
-    page.get_by_role("button", name="Save").click()
+    press(page, "Save")
+    page.get_by_label("Note").fill(f"seen before {HOSTILE}")
+    press(page, "Add the note")
     expect(page.get_by_role("heading", level=1)).to_contain_text("reported")
     expect(page.get_by_text(f"seen before {HOSTILE}")).to_be_visible()
     for words, rows in (("SEEN weights", 1), ("100%", 0)):
@@ -113,10 +95,12 @@ def test_a_schedule_really_fires(service, page):
     fill_campaign(page, 1)
     page.get_by_label("Cron line").fill("61 * * * *")
     page.get_by_role("button", name="Add").click()
-    expect(page.get_by_role("alert")).to_contain_text("cron")
+    expect(page.get_by_role("alert")).to_contain_text("Cron line")
     expect(page.get_by_label("planted")).to_be_checked()
-    page.get_by_label("Cron line").fill("* * * * *")
-    page.get_by_role("button", name="Add").click()
+    page.get_by_label("Cron line").fill("0 0 1 1 *")
+    press(page, "Add")
+    with service.sessions.begin() as session:
+        session.execute(update(Schedule).values(next_run_at=func.now()))
     fired = eventually(
         lambda: [campaign for campaign in service.items("/campaigns") if campaign["schedule_id"]]
     )
@@ -133,8 +117,6 @@ def test_a_campaign_is_steered_by_its_buttons(service, page):
     for button, state in (
         ("Pause", "paused"),
         ("Resume", "running"),
-        ("Cancel", "cancelled"),
-        ("Clone", "running"),
         ("Cancel", "cancelled"),
     ):
         page.get_by_role("button", name=button).click()

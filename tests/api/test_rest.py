@@ -211,8 +211,12 @@ def test_the_webhook_gets_a_signed_summary_and_is_tried_again(service, corpus):
         ]
         campaign = start(service, corpus, trials=2, fuzzer=WEIGHTS)
         eventually(lambda: len(received) == 2)
+        test = service.post("/webhook/test")["id"]
+        eventually(lambda: len(service.items("/webhook/deliveries", state="delivered")) == 2)
         service.http.delete("/webhook")
         server.shutdown()
+    assert (received[2][0]["X-Shadefuzz-Delivery"], received[2][1]) == (f"test-{test}", b'{"event": "test"}')
+    assert [delivery["attempts"] for delivery in service.items("/webhook/deliveries")] == [1, 2]
     headers, body = received[1]
     signed = hmac.new(secret.encode(), headers["X-Shadefuzz-Timestamp"].encode() + b"." + body, "sha256")
     assert headers["X-Shadefuzz-Signature"] == f"sha256={signed.hexdigest()}"

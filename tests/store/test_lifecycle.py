@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, select, update
 from fuzzcore import InputError
 from harness.triage.fingerprints import Fingerprint
 from harness.triage.recheck import Recheck
-from store import fleet, lifecycle, rechecks
+from store import editing, fleet, lifecycle, rechecks
 from store.models import Check, Work
 from tests.support import rows
 
@@ -61,7 +61,7 @@ def test_a_finding_that_was_marked_fixed_is_run_again_and_so_are_its_duplicates(
         (ignored, "ignored", None),
     ):
         lifecycle.note_hit(db, finding, build)
-        lifecycle.change(db, finding.id, "me", state, None, other)
+        editing.change(db, finding.id, "me", state, None, other)
     rechecks.queue(db)
     assert set(db.scalars(select(Work.subject_id))) == {first.id, second.id}
     assert [seen(db, found, (build, FAILS)) for found in (second, first, ignored)] == [
@@ -88,7 +88,7 @@ def test_open_findings_run_again_each_day_and_on_each_new_build(db):
 
     old = rows.build(db, "a")
     finding, ignored = rows.finding(db, old), rows.finding(db, old, "another")
-    lifecycle.change(db, ignored.id, "me", "ignored", None, None)
+    editing.change(db, ignored.id, "me", "ignored", None, None)
     lifecycle.note_hit(db, finding, old)
     rows.live_worker(db, "one", old)
     assert queued() == []
@@ -101,12 +101,12 @@ def test_open_findings_run_again_each_day_and_on_each_new_build(db):
 
 def test_a_state_needs_what_goes_with_it(db):
     first, second = (rows.finding(db, rows.build(db, "a"), cause) for cause in "xy")
-    assert lifecycle.change(db, second.id, "me", None, None, first.id).state == "duplicate"
+    assert editing.change(db, second.id, "me", None, None, first.id).state == "duplicate"
     for state, other, cause in (
         ("reported", None, "link"),
         ("duplicate", None, "needs"),
         ("duplicate", second.id, "itself"),
     ):
         with pytest.raises(InputError, match=cause), db.begin_nested():
-            lifecycle.change(db, first.id, "me", state, None, other)
+            editing.change(db, first.id, "me", state, None, other)
     assert first.state == "new"

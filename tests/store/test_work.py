@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from cli.servers import data_folder
 from harness.triage import filing
-from store import blobs, campaigns, counts, database, dispatch, fleet, leases, retention, schema
+from store import blobs, campaigns, clocks, counts, database, dispatch, fleet, leases, retention, schema
 from store.models import Base, Blob, Campaign, Trial, Work
 from tests.support import rows
 
@@ -140,3 +140,21 @@ def test_a_campaign_for_a_time_ends_when_its_target_has_gone(db, campaign, has_s
     dispatch.tick(db)
     assert campaign.is_over
     assert campaigns.problems(db, campaign)[0] == "swiftshader is out of service: no live worker has it"
+
+
+def test_a_campaigns_clock_stands_still_while_the_service_is_down_or_it_is_paused(db, campaign):
+    campaign.trials, campaign.seconds = None, 100
+    dispatch.tick(db)
+    for name in ("started_at", "ticked_at", "ends_at"):
+        setattr(campaign, name, getattr(campaign, name) - timedelta(hours=1))
+    campaign.started_at -= timedelta(seconds=11)
+    campaign.ends_at -= timedelta(seconds=11)
+    assert "no scheduler is running, so it stands still" in campaigns.warnings(db, campaign)
+    dispatch.tick(db)
+    moment = database.now(db)
+    assert (campaign.state, campaign.ends_at) == ("running", moment + timedelta(seconds=89))
+    campaigns.pause(db, campaign.id)
+    for name in ("started_at", "paused_at", "ends_at"):
+        setattr(campaign, name, getattr(campaign, name) - timedelta(hours=1))
+    campaigns.cancel(db, campaign.id)
+    assert clocks.progress(campaign, moment).done == 0.11

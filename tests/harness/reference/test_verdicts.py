@@ -5,9 +5,11 @@ import re
 
 import pytest
 
+from fuzzcore.interpreter.values import Cause
 from harness.oracle.comparison import Baseline
 from harness.oracle.qualification import qualify
 from harness.reference.arbiter import arbitrate
+from harness.reference.interpretation import interpret
 from tests.support.glsl import compute, fragment, with_float
 from tests.support.planted import shadefuzz
 
@@ -240,3 +242,9 @@ def test_run_takes_the_reference_as_a_target(tmp_path):
         "layout(binding = 1) uniform sampler2D pattern;",
     )
     assert run("--target", "reference", status=1)["message"].startswith("cannot tell: ")
+
+
+def test_a_way_that_only_loose_bounds_open_does_not_make_a_shader_undefined(tmp_path):
+    body = "int kept; if ((floatBitsToInt(sin(given[0] + 0.5)) & 8) <= 8) kept = 1; made[0] = kept;"
+    shader = compute(tmp_path, body)
+    assert interpret(shader).gravest(shader.results).cause == Cause.VARIES

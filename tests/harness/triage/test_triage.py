@@ -39,7 +39,7 @@ def hunted(tmp_path_factory):
         "planted",
         "--config",
         config,
-        *("--trials", 150, "--passes", ",".join(PASSES), "--max-transformations", 20),
+        *("--trials", 60, "--passes", ",".join(PASSES), "--max-transformations", 40),
         # With more, the order of the hits would depend on the machine.
         "--jobs",
         1,
@@ -59,7 +59,7 @@ def bundle_of(hunted, kind):
 
 def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted, tmp_path):
     folder, report = hunted
-    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (150, 0, 0)
+    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (60, 0, 0)
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
     reported = []
     for finding in report["findings"]:

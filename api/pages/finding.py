@@ -1,0 +1,97 @@
+"""The page of one finding."""
+
+import functools
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from sqlalchemy.orm import Session
+
+from api import downloads
+from api.dependencies import Db, Id, SignedForm, Submitter
+from api.pages.forms import attempt, filled
+from api.rendering import render, see
+from api.schemas import FindingChange, NoteIn
+from harness.bundles.differences import differences_of
+from harness.bundles.report import HEADLINES, commands_for, steps_in_words
+from harness.reference.arbiter import HEADLINES as VERDICTS
+from store import editing, findings, lifecycle, trackers
+from store.database import require
+from store.errors import NotFoundError
+from store.models import Finding
+
+router = APIRouter()
+_TEXTS = ("report.md", "message.txt", "output.txt", "variant.diff", "reduced.spvasm")
+_MOST_CHARACTERS = 60_000
+
+
+def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
+    finding, case = require(db, Finding, id_), findings.reproducer(db, id_)
+    with findings.bundle(db, finding) as bundle:
+        names = bundle.namelist()
+        texts = {
+            name: bundle.read(name).decode(errors="replace")[:_MOST_CHARACTERS]
+            for name in _TEXTS
+            if name in names
+        }
+    return render(
+        request,
+        "finding.html",
+        status,
+        finding=finding,
+        headline=HEADLINES[finding.kind],
+        command=commands_for(case, names)[0],
+        texts=texts,
+        verdicts=VERDICTS,
+        has_pictures="difference.png" in names,
+        differences=differences_of(case),
+        steps=steps_in_words(finding.transformations[:50]),
+        events=lifecycle.events(db, id_),
+        checks=lifecycle.checks(db, id_),
+        sightings=findings.sightings(db, id_),
+        duplicates=findings.duplicates(db, id_),
+        new_issue_url=trackers.new_issue_url(db, finding),
+        states=lifecycle.STATES,
+        **more,
+    )
+
+
+@router.get("/findings/{id}")
+def finding_page(request: Request, id: Id, db: Db) -> Response:
+    return _page(request, db, id)
+
+
+@router.post("/findings/{id}")
+def change(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
+    def act() -> Response:
+        fields = {"tracker_url": ""} | filled(form, "state", "tracker_url", "duplicate_of", "version")
+        wanted = FindingChange.model_validate(fields)
+        if wanted.state == require(db, Finding, id).state:
+            wanted.state = None
+        elif wanted.state != "duplicate":
+            wanted.duplicate_of = None
+        editing.change(db, id, token.name, **wanted.model_dump())
+        return see(request, f"/findings/{id}")
+
+    return attempt(db, form, act, functools.partial(_page, request, db, id))
+
+
+@router.post("/findings/{id}/notes")
+def add_note(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
+    def act() -> Response:
+        editing.add_note(db, id, token.name, NoteIn.model_validate(filled(form, "text")).text)
+        return see(request, f"/findings/{id}")
+
+    return attempt(db, form, act, functools.partial(_page, request, db, id))
+
+
+@router.get("/findings/{id}/bundle")
+def bundle(id: Id, db: Db) -> Response:
+    return downloads.of_finding(db, id)
+
+
+@router.get("/findings/{id}/{which}.png")
+def picture(id: Id, which: Literal["expected", "actual", "difference"], db: Db) -> Response:
+    with findings.bundle(db, require(db, Finding, id)) as files:
+        if f"{which}.png" not in files.namelist():
+            raise NotFoundError("that finding has no picture")
+        return Response(files.read(f"{which}.png"), media_type="image/png")

@@ -1,0 +1,104 @@
+"""The filters of the lists, for REST and the pages alike. An unknown name or value is refused."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import Query
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from sqlalchemy.orm import Session
+
+from api.schemas import CampaignState, CorpusState, DeliveryState, In, Key, Status, Text
+from harness.oracle.judge import Kind
+from store import campaigns, findings, fleet
+from store.database import require
+from store.lifecycle import FindingState
+from store.models import Campaign, Corpus, Schedule
+
+Outcome = Literal["ok", Kind, "flaky", "inconclusive", "skipped", "fuzzer_fault"]
+
+
+def _with_plus(text: Any) -> Any:
+    """The plus of an offset that was pasted into an address arrives as a space."""
+    return text.strip().replace(" ", "+") if isinstance(text, str) and "T" in text else text
+
+
+Moment = Annotated[
+    datetime,
+    BeforeValidator(_with_plus),
+    AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC)),
+]
+
+
+class Paging(In):
+    model_config = ConfigDict(populate_by_name=True)
+    limit: int = Field(100, ge=1, le=10_000)
+    cursor: Text | None = Field(None, max_length=120)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A form sends the fields that are left empty."""
+        return {name: value for name, value in given.items() if value != ""}
+
+
+class FindingQuery(Paging):
+    campaign: Key | None = None
+    target: Text | None = None
+    kind: Kind | None = None
+    status: Status | None = None
+    state: Literal["open", FindingState] | None = None
+    q: Text | None = Field(
+        None, description="Words in its number, title, shader, steps, output, link or notes."
+    )
+    since: Moment | None = Field(
+        None, description="First seen, or last returned, from then on. By default UTC."
+    )
+    until: Moment | None = Field(None, description="The same, before then.")
+    fixed_since: Moment | None = None
+    regression: bool | None = None
+    proven: bool | None = Field(None, description="Whether the interpreter proves its result wrong.")
+    ids: list[Key] = Field([], max_length=1000)
+    sort: findings.Sort = "-id"
+
+    def filter(self, db: Session) -> findings.Filter:
+        fleet.check_target(db, self.target)
+        if self.campaign:
+            require(db, Campaign, self.campaign)
+        return findings.Filter(**self.model_dump(exclude={"limit", "cursor", "sort"}))
+
+
+class CampaignQuery(Paging):
+    state: CampaignState | None = None
+    target: Text | None = None
+    schedule: Key | None = None
+    corpus: Key | None = Field(None, description="A revision's id.")
+    q: Text | None = Field(None, description="Words in its name.")
+
+    def filter(self, db: Session) -> campaigns.Filter:
+        fleet.check_target(db, self.target)
+        if self.schedule:
+            require(db, Schedule, self.schedule)
+        if self.corpus:
+            require(db, Corpus, self.corpus)
+        return campaigns.Filter(**self.model_dump(exclude={"limit", "cursor"}))
+
+
+class CorpusQuery(Paging):
+    state: CorpusState | None = None
+    q: Text | None = Field(None, description="Words in its name.")
+
+
+class TrialQuery(Paging):
+    outcome: Outcome | None = None
+
+
+class DeliveryQuery(Paging):
+    state: DeliveryState | None = None
+
+
+Pages = Annotated[Paging, Query()]
+Findings = Annotated[FindingQuery, Query()]
+Campaigns = Annotated[CampaignQuery, Query()]
+Corpora = Annotated[CorpusQuery, Query()]
+Trials = Annotated[TrialQuery, Query()]
+Deliveries = Annotated[DeliveryQuery, Query()]

@@ -1,0 +1,25 @@
+from fastapi import APIRouter
+
+from api.dependencies import Db, Viewer
+from api.schemas import OverviewOut, TroubleOut
+from store import findings, overview
+from store.database import now
+
+router = APIRouter(tags=["overview"])
+
+
+@router.get("/overview")
+def get_overview(token: Viewer, db: Db) -> OverviewOut:
+    """What the home page would show this token's holder. Reading it does not count as having looked."""
+    since = overview.news_since(token, now(db))
+    return OverviewOut(
+        since=since,
+        new=findings.count(db, findings.Filter(state="open", since=since)),
+        fixed=findings.count(db, findings.Filter(fixed_since=since)),
+        troubles=[TroubleOut.model_validate(trouble) for trouble in overview.troubles(db, since)],
+    )
+
+
+@router.post("/overview/seen", status_code=204)
+def mark_seen(token: Viewer, db: Db) -> None:
+    overview.mark_seen(db, token.id, now(db))

@@ -1,0 +1,162 @@
+"""`submit`, which starts a campaign in a service."""
+
+import io
+import time
+import zipfile
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from cli import options
+from cli.console import complain, plain, print_json, say
+from cli.remote import connect, print_findings
+from cli.statuses import exit_status
+from fuzzcore import InputError, Settings
+from harness.model import limits
+from harness.system.files import read_file
+
+if TYPE_CHECKING:
+    from cli.client import Client
+
+_USUAL_TRIALS = 1000
+
+
+def submit(
+    target: options.TargetNames,
+    corpus: Annotated[
+        Path | None,
+        Argument(
+            metavar="[CORPUS]",
+            help="A folder, an archive, a shader, or an uploaded corpus's name. By default the bundled one.",
+        ),
+    ] = None,
+    generated: options.Generated = None,
+    name: Annotated[str, Option(help="Of the corpus. By default the folder's.")] = "",
+    seed: Annotated[int | None, Option(min=0, max=options.MAX_SEED, help="By default a random one.")] = None,
+    seconds: options.Time = None,
+    trials: options.Trials = None,
+    wait: Annotated[bool, Option("--wait", help="Until it ends, and exit as hunt does.")] = False,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Wait, and write a JUnit file.")] = None,
+    ignore_known: Annotated[
+        bool, Option("--ignore-known", help="Wait, and exit 1 only for what is new or back.")
+    ] = False,
+    passes: options.Passes = "",
+    without: options.Without = "",
+    all_passes: options.AllPasses = False,
+    strategy: options.Strategy = None,
+    max_transformations: options.MaxTransformations = Settings.max_transformations,
+    exact_floats: options.ExactFloats = False,
+    capabilities: options.Capabilities = None,
+    feedback: options.Feedback = False,
+    as_json: options.Json = False,
+) -> None:
+    """Upload a corpus and start a campaign: of 1,000 trials, unless --time or --trials says otherwise."""
+    trials = trials or (None if seconds else _USUAL_TRIALS)
+    options.check_budget(trials, seconds)
+    settings = options.settings_of(
+        passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
+    )
+    client = connect()
+    body: dict[str, Any] = {
+        "corpus": _uploaded(client, corpus, name) if corpus else None,
+        "generated": generated,
+        "targets": options.names_in(*target),
+        "seed": seed,
+    }
+    body |= {
+        "trials": trials,
+        "seconds": seconds,
+        "fuzzer": options.fuzzer_fields(settings, capabilities),
+        "feedback": feedback,
+    }
+    campaign = client.request("POST", "/campaigns", json=body).json()
+    link = f"{client.url}/campaigns/{campaign['id']}"
+    if not (wait or junit or ignore_known):
+        print_json(campaign | {"url": link}) if as_json else print(link)
+        return
+    say(link)
+    campaign = _ended(client, campaign)
+    found = list(client.items("/findings", campaign=campaign["id"]))
+    failing = {finding["id"] for finding in found if _counts(client, finding, campaign, ignore_known)}
+    problems = campaign["problems"]
+    if campaign["state"] != "finished":
+        problems = [f"the campaign is {campaign['state']}. {campaign['error']}".strip(), *problems]
+    if junit:
+        from cli.junit import write_campaign
+
+        write_campaign(junit, campaign, found, failing, problems, client.url)
+    if as_json:
+        print_json(campaign | {"url": link, "findings": found})
+    else:
+        print_findings(found)
+        print(plain(f"{campaign['state']}: {campaign['trials_done']} trials, {len(found)} findings"))
+    for problem in problems:
+        complain(problem)
+    raise typer.Exit(exit_status(bool(failing), problems))
+
+
+def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
+    from harness.readers.archives import is_archive
+    from harness.readers.folders import list_folder
+    from harness.readers.kinds import companion, vertex_of_job
+
+    if not corpus.exists() and len(corpus.parts) == 1:
+        return corpus.name
+    if corpus.is_dir():
+        files, passed_over = list_folder(corpus)
+        for file, reason in passed_over.items():
+            say(f"ignored: {file}: {reason}")
+    else:
+        beside = [companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus)]
+        files = {path.name: path for path in (corpus, *beside) if path}
+    if not files:
+        raise InputError("the folder is empty", file=str(corpus))
+    parts, stream = [], io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file, path in files.items():
+            data = read_file(path, limits.UPLOAD_BYTES)
+            if is_archive(file):
+                parts.append(("files", (file, data)))
+            else:
+                archive.writestr(file, data)
+    parts.append(("files", ("upload.zip", stream.getvalue())))
+    limits.check("the size of the upload", sum(len(data) for _, (_, data) in parts), limits.UPLOAD_BYTES)
+    fields = {"name": name or corpus.resolve().name.partition(".")[0] or "corpus"}
+    return int(client.request("POST", "/corpora", data=fields, files=parts).json()["id"])
+
+
+def _ended(client: "Client", campaign: dict[str, Any]) -> dict[str, Any]:
+    from cli.progress import progress
+
+    said: set[str] = set()
+    with progress() as update:
+        while campaign["state"] not in ("finished", "cancelled", "failed"):
+            time.sleep(1)
+            campaign = client.get(f"/campaigns/{campaign['id']}")
+            for warning in set(campaign["warnings"]) - said:
+                say(warning)
+                said.add(warning)
+            update(
+                campaign["progress"],
+                f"{campaign['state']}: {campaign['trials_done']} trials, {campaign['findings']} findings",
+            )
+    for file in client.get(f"/corpora/{campaign['corpus_id']}")["files"]:
+        if file["status"] == "refused":
+            say(f"refused: {file['name']}: {file['reason']}")
+    return campaign
+
+
+def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any], ignore_known: bool) -> bool:
+    """Whether the finding fails the run."""
+    if finding["status"] == "flaky" or finding["state"] == "ignored":
+        return False
+    if not ignore_known or finding["first_campaign_id"] == campaign["id"]:
+        return True
+    events = client.get(f"/findings/{finding['id']}")["events"]
+    start = datetime.fromisoformat(campaign["created_at"])
+    return any(
+        event["kind"] == "returned" and datetime.fromisoformat(event["at"]) >= start for event in events
+    )
