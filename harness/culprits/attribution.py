@@ -129,7 +129,7 @@ def _try(examiner: Examiner, suspects: list[tuple[Attribution, Iterable[Node]]])
     }
     simple = dict(zip(own, simplest(examiner, list(own.values())), strict=True))
     for each, nodes in tried:
-        each.faults.extend(simple[node] for node in nodes if node in simple)
+        each.faults.extend(filter(None, map(simple.get, nodes)))
 
 
 def _guess(examiner: Examiner, shader: Shader, rest: list[Attribution]) -> None:
@@ -142,5 +142,5 @@ def _guess(examiner: Examiner, shader: Shader, rest: list[Attribution]) -> None:
         for node, fault in suspects[:_MOST_GUESSES] if each.spot.name in actual else ():
             examiner.check_time()
             if explains(examiner, shader, each.spot, bytes(actual[each.spot.name]), node, fault):
-                each.faults.extend(simplest(examiner, [fault]))
+                each.faults.extend(filter(None, simplest(examiner, [fault])))
                 break

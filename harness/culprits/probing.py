@@ -68,8 +68,8 @@ def outline(expression: Expression) -> Expression:
     )
 
 
-def simplest(examiner: Examiner, faults: Sequence[Fault]) -> list[Fault]:
-    """For each fault, the simplest that it leads to. They are all simplified in the same runs.
+def simplest(examiner: Examiner, faults: Sequence[Fault]) -> list[Fault | None]:
+    """For each fault, the simplest that it leads to. None if that is wrong only beside others in its run.
 
     A fault with the outline of one that was simplified before costs no run, so a common bug stays cheap.
     """
@@ -79,7 +79,7 @@ def simplest(examiner: Examiner, faults: Sequence[Fault]) -> list[Fault]:
         known.clear()
     widths = (32, *(width for width in (16, 64) if examiner.is_tool or f"Int{width}" in target.capabilities))
     paths = {outline(fault.expression): [fault] for fault in reversed(faults)}
-    done: dict[Expression, Fault] = {}
+    done: dict[Expression, Fault | None] = {}
     while pending := [start for start in paths if start not in done]:
         steps: dict[Expression, list[Operation]] = {}
         for start in pending:
@@ -93,9 +93,13 @@ def simplest(examiner: Examiner, faults: Sequence[Fault]) -> list[Fault]:
             if step := next((wrong[step] for step in listed if step in wrong), None):
                 paths[start].append(step)
             else:
-                done[start] = paths[start][-1]
+                last = paths[start][-1].expression
+                done[start] = known.get((setting, outline(last))) or faults_among(examiner, [last]).get(last)
+                if alone := done[start]:
+                    known[setting, outline(last)] = alone
     for start, path in paths.items():
-        known.update(((setting, outline(fault.expression)), done[start]) for fault in path)
+        if alone := done[start]:
+            known.update(((setting, outline(fault.expression)), alone) for fault in path)
     return [done[outline(fault.expression)] for fault in faults]
 
 

@@ -35,14 +35,17 @@ class Remembered:
             return True
         if self.has_repeated:
             return now < self.at + _REPEATED_SECONDS
-        return asker == self.asker and now < self.at + _FIRST_SECONDS
+        # A skipped trial takes no time, so believing a refusal for a minute could use up a whole budget.
+        is_quick_to_ask = not self.qualification.is_fuzzed and self.qualification.grade != "too_slow"
+        return not is_quick_to_ask and asker == self.asker and now < self.at + _FIRST_SECONDS
 
 
 def remembered(found: Qualification, earlier: Remembered | None, asker: str, now: float) -> Remembered:
     """An answer has repeated only if it came again after a while, since one outage can cause it twice."""
     if earlier is None or not earlier.qualification.is_doubtful or earlier.qualification.grade != found.grade:
         return Remembered(found, asker, now)
-    return Remembered(found, asker, now, earlier.has_repeated or now >= earlier.at + _FIRST_SECONDS)
+    has_repeated = earlier.has_repeated or now >= earlier.at + _FIRST_SECONDS
+    return Remembered(found, asker, now if has_repeated else earlier.at, has_repeated)
 
 
 def default_folder() -> Path:

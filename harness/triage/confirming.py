@@ -41,6 +41,7 @@ def confirm(case: Case, context: Context) -> Case:
     build, repeats = target.build, repeat(case, target)
     control = case.judge(target).control(PATIENCE)
     if not repeats.failed and case.build and case.build != build.digest:
+        _dismiss_if_passing(case.failure)
         return case.with_status("unconfirmed", "the build that it failed on was replaced before triage")
     case = dataclasses.replace(case, version=build.version, build=build.digest, target_kind=target.kind)
     if repeats.missed:
@@ -50,13 +51,16 @@ def confirm(case: Case, context: Context) -> Case:
     return case.with_status("unconfirmed", f"it repeats, but {NOT_TRIAGED}") if not case.stages_done else case
 
 
-def _as_flaky(case: Case, repeats: Repeats) -> Case:
+def _dismiss_if_passing(failure: Failure) -> None:
     """Time limits, kills and refusals that come and go are the machine's doing. Crashes are not."""
-    failure = case.failure
     if failure.kind == "hang":
         raise DismissedError("the variant is slow, but it does end")
     if failure.doubt or failure.kind == "rejected":
         raise DismissedError(f"it did not repeat: {failure.signature}")
+
+
+def _as_flaky(case: Case, repeats: Repeats) -> Case:
+    _dismiss_if_passing(case.failure)
     runs = len(repeats.failed) + repeats.missed
     return case.with_status(
         "flaky", f"it does not always fail: {len(repeats.failed)} of {runs} more runs did"

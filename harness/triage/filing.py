@@ -155,7 +155,11 @@ def file(case: Case, known: Sequence[Known], hints: Iterable[Fingerprint] = ()) 
         is_better = match.known.kind == case.failure.kind and rank_of(case) < match.known.rank
         if is_better and match.known.rank[0] == _UNSHRUNK and case.is_triaged:
             return Filing(match.known.id, _unique(*own, *hints), is_kept=True)
-        return Filing(match.known.id, _unique(*_gained(match, own), *hints), is_better)
+        gained = _gained(match, own)
+        if is_better and match.by.basis == "kinds":
+            # The longer log had kinds that the bug does not need, and another bug may.
+            gained = (*(f for f in gained if f.basis != "kinds"), match.by)
+        return Filing(match.known.id, _unique(*gained, *hints), is_better)
     for finding in known:
         if finding.target == case.target and unshrunk in finding.fingerprints and not finding.is_closed:
             if case.is_triaged:

@@ -97,12 +97,19 @@ def test_one_passing_fault_does_not_spoil_a_qualification(tmp_path, outage):
 
 
 def test_a_bad_answer_is_believed_by_others_only_once_it_has_repeated_and_then_expires():
-    bad, hour = Qualification("unsupported", is_doubtful=True), 3600
+    bad, hour = Qualification("too_slow", is_doubtful=True), 3600
     first = remembered(bad, None, "one", 0)
     assert [first.holds("one", 1), first.holds("two", 1), first.holds("one", hour)] == [True, False, False]
     assert not remembered(bad, first, "two", 1).holds("three", 2)
     repeated = remembered(bad, first, "two", hour)
     assert [repeated.holds("three", 2 * hour), repeated.holds("three", 24 * hour)] == [True, False]
+
+
+def test_a_refusal_is_asked_for_again_at_each_turn_until_it_has_lasted():
+    refusal, known = Qualification("unsupported", is_doubtful=True), None
+    for second in range(0, 70, 10):
+        known = remembered(refusal, known, "one", second)
+        assert known.holds("one", second) == (second == 60)
 
 
 def test_a_shader_that_was_refused_in_one_hunt_is_fuzzed_in_the_next(tmp_path):
