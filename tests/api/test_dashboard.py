@@ -66,6 +66,7 @@ def test_from_upload_to_the_bundle(service, page):
         "the target is wrong. pixel (3, 2) must be [46, 100,"
     )
     assert service.items("/findings")[0]["verdict"]["fault"] == "driver"
+    expect(page.locator("#command")).to_contain_text("sh repro.sh")
     width = page.locator(".pane img").last.bounding_box()["width"]
     page.get_by_label("Zoom").fill("4")
     assert page.locator(".pane img").last.bounding_box()["width"] > 3 * width
