@@ -35,7 +35,8 @@ def _faults_in(shader: Shader, tools: Tools, is_rewritten: bool) -> Iterator[tup
             return
     if not is_rewritten:
         return
-    run = interpret(shader)
+    # Only the typical way through the code can be called undefined.
+    run = interpret(shader, is_thorough=False)
     doubt = run.gravest(shader.results)
     if doubt and doubt.cause == Cause.UNDEFINED:
         yield "UNDEFINED", str(doubt)
