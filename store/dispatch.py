@@ -195,10 +195,8 @@ def _due(
         for kind, is_quick in (("triage", True), ("triage", False), ("recheck", False)):
             waiting = [w for w in own if (w.kind, w.is_quick) == (kind, is_quick) and w not in taken]
             room = policy.triage_share(workers, is_fuzzing) - sum(w.is_quick == is_quick for w in taken)
-            taken += [
-                waiting[n]
-                for n in policy.next_to_triage([w.key for w in waiting], [w.key for w in taken], room)
-            ]
+            keys, named = [w.key for w in waiting], {w.key for w in waiting if w.is_named}
+            taken += [waiting[n] for n in policy.next_to_triage(keys, [w.key for w in taken], room, named)]
         chosen += taken if workers else []
     ids = [w.id for w in chosen if not w.lease and (w.sent_at is None or w.sent_at < moment - _RESEND)]
     free = select(Work).where(Work.id.in_(ids), Work.lease.is_(None)).order_by(Work.id)

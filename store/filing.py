@@ -68,7 +68,8 @@ def admit(session: Session, trial: Trial, case: Case, decides_trial: bool, is_or
             kind="triage", campaign_id=trial.campaign_id, target=case.target, subject_id=trial.id, key=key
         )
         work.build_id, work.checkpoint = trial.build_id, zlib.compress(stored.dump(case), 1)
-        work.decides_trial, work.is_quick = decides_trial, filing.is_quick(case)
+        work.decides_trial = decides_trial
+        work.is_quick, work.is_named = filing.is_quick(case), filing.is_named(case)
         session.add(work)
     else:
         lane = update(Lane).filter_by(campaign_id=trial.campaign_id, target=case.target)

@@ -235,7 +235,9 @@ class Work(Base):
     count: Mapped[Count]
     #: Work with one key could make the same finding, so only one of it is handed out at a time.
     key: Mapped[Words]
+    #: What `harness.triage.filing` says of a case.
     is_quick: Mapped[Flag]
+    is_named: Mapped[Flag]
     #: The case, as far as it has been shrunk.
     checkpoint: Mapped[bytes | None] = mapped_column(deferred=True)
     attempts: Mapped[Count]

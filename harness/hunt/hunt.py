@@ -166,8 +166,9 @@ class Hunt:
         for is_quick in (True, False):
             ready = [waiting for waiting in due if waiting.is_quick == is_quick]
             room = filing.triage_share(self._jobs, is_fuzzing) - sum(w.is_quick == is_quick for w in running)
-            keys, taken = ([f"{w.target} {w.key}" for w in cases] for cases in (ready, running))
-            if chosen := filing.next_to_triage(keys, taken, min(1, room)):
+            lists = (ready, running, [waiting for waiting in ready if waiting.is_named])
+            keys, taken, named = ([f"{w.target} {w.key}" for w in cases] for cases in lists)
+            if chosen := filing.next_to_triage(keys, taken, min(1, room), set(named)):
                 return ready[chosen[0]]
         return None
 

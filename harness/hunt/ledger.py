@@ -73,7 +73,12 @@ class Ledger:
             state.cases_seen += 1
             self.folder.write_case(state.cases_seen, case)
             state.waiting[state.cases_seen] = Waiting(
-                state.cases_seen, case.target, key, outcome, is_quick=filing.is_quick(case)
+                state.cases_seen,
+                case.target,
+                key,
+                outcome,
+                is_quick=filing.is_quick(case),
+                is_named=filing.is_named(case),
             )
         else:
             state.overflow += 1

@@ -44,6 +44,7 @@ class Waiting:
     #: The finding of which it is already a hit, unshrunk.
     reported_in: int | None = None
     is_quick: bool = False
+    is_named: bool = False
 
     @property
     def is_set_aside(self) -> bool:

@@ -5,7 +5,7 @@ It is pure. `hunt` and the store keep the findings, each in its own way, and bot
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -186,9 +186,8 @@ def is_worth_reporting_unshrunk(case: Case, known: Sequence[Known]) -> bool:
     """
     if "confirm" not in case.stages_done and (case.failure.kind == "hang" or case.failure.doubt):
         return False
-    is_named = any(fingerprint.basis != "hint" for fingerprint in fingerprints_of(case))
     others = (f for f in known if (f.target, f.kind) == (case.target, case.failure.kind) and not f.is_closed)
-    return is_named or not any(finding.answers.get(case.build) == "fails" for finding in others)
+    return is_named(case) or not any(finding.answers.get(case.build) == "fails" for finding in others)
 
 
 def _gained(match: Match, own: Sequence[Fingerprint]) -> tuple[Fingerprint, ...]:
@@ -202,6 +201,10 @@ def _unique(*fingerprints: Fingerprint) -> tuple[Fingerprint, ...]:
     return tuple(dict.fromkeys(fingerprints))
 
 
+def is_named(case: Case) -> bool:
+    return any(fingerprint.basis != "hint" for fingerprint in fingerprints_of(case))
+
+
 def is_quick(case: Case) -> bool:
     """Such a case takes seconds. So it goes first, in a share of its own, and waits for no long reduction."""
     return bool(case.culprit and case.culprit.stands_alone and case.shader.inputs == "generated")
@@ -212,10 +215,15 @@ def triage_share(workers: int, is_fuzzing: bool) -> int:
     return (workers + 1) // 2 if is_fuzzing else workers
 
 
-def next_to_triage(waiting: Sequence[str], running: Iterable[str], room: int) -> list[int]:
-    """Positions in `waiting`, which has a key for each case. The rarest key goes first."""
+def next_to_triage(
+    waiting: Sequence[str], running: Iterable[str], room: int, named: Container[str] = ()
+) -> list[int]:
+    """Positions in `waiting`, which has a key for each case, the oldest first. The rarest key goes first.
+
+    A `named` key counts as rare however many have it, since one triage makes them all known.
+    """
     counts, taken, chosen = Counter(waiting), set(running), list[int]()
-    for n in sorted(range(len(waiting)), key=lambda n: counts[waiting[n]]):
+    for n in sorted(range(len(waiting)), key=lambda n: 1 if waiting[n] in named else counts[waiting[n]]):
         if len(chosen) < room and waiting[n] not in taken:
             taken.add(waiting[n])
             chosen.append(n)

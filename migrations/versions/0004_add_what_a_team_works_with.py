@@ -32,7 +32,8 @@ def upgrade() -> None:
     op.add_column("findings", sa.Column("first_campaign_id", sa.BigInteger()))
     op.add_column("findings", sa.Column("appeared_at", _MOMENT, server_default=_NOW, nullable=False))
     op.add_column("findings", sa.Column("words", sa.Text(), server_default="", nullable=False))
-    op.add_column("work", sa.Column("is_quick", sa.Boolean(), server_default=sa.false(), nullable=False))
+    for name in ("is_quick", "is_named"):
+        op.add_column("work", sa.Column(name, sa.Boolean(), server_default=sa.false(), nullable=False))
     op.add_column("tokens", sa.Column("looked_at", _MOMENT))
     op.add_column("tokens", sa.Column("news_since", _MOMENT))
 

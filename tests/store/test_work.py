@@ -158,3 +158,8 @@ def test_a_campaigns_clock_stands_still_while_the_service_is_down_or_it_is_pause
         setattr(campaign, name, getattr(campaign, name) - timedelta(hours=1))
     campaigns.cancel(db, campaign.id)
     assert clocks.progress(campaign, moment).done == 0.11
+
+
+def test_a_common_crash_does_not_wait_behind_every_rarer_failure():
+    waiting = ["crash", "crash", "vague", "vague", "rare"]
+    assert filing.next_to_triage(waiting, [], 3, named={"crash"}) == [0, 4, 2]
