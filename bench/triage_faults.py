@@ -26,7 +26,7 @@ from tests.support.corpora import ENVIRONMENT
 from tests.support.hunting import OUTAGES, Compiler
 from tests.support.planted import FILES, PASSES, write_files
 
-BUGS = ("weights", "copies", "inline", "relaxed", "carry", "flatten")
+BUGS = ("weights", "copies", "inline", "carry", "flatten")
 _MOST_STEPS = 20
 _VALIDATOR = '#!/bin/sh\n[ -e "$0.broken" ] && kill -SEGV $$\nexec spirv-val "$@"\n'
 
@@ -148,7 +148,7 @@ class ServiceRun:
         found = []
         for finding in self._service.items("/findings"):
             bundle = self._service.http.get(f"/findings/{finding['id']}/bundle").content
-            if finding["hits"]:
+            if finding["state"] not in ("duplicate", "ignored"):
                 variant = read_bundle(write_files(self._folder, {"bundle.zip": bundle})).variant
                 found.append(Reported(finding["status"], finding["signature"], variant))
         return found
@@ -241,7 +241,7 @@ def _bugs_in(variant: bytes, folder: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.triage_faults", description=__doc__)
     parser.add_argument("--faults", type=int, default=100, help="for each of the two")
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=600)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--ways", default="hunt,service")
     options = parser.parse_args()

@@ -182,9 +182,11 @@ def is_worth_reporting_unshrunk(case: Case, known: Sequence[Known]) -> bool:
     """For a case that triage could not finish. The others are counted as untriaged, and stay on disk.
 
     One time limit that was missed, or one kill from outside, says too little to be called a finding. So does
-    a failure that may be any of the findings of its kind.
+    a failure that may be any of the findings of its kind, or one that has yet to be run on this build.
     """
     if "confirm" not in case.stages_done and (case.failure.kind == "hang" or case.failure.doubt):
+        return False
+    if any(not m.known.is_closed and case.build not in m.known.answers for m in matches(case, known)):
         return False
     others = (f for f in known if (f.target, f.kind) == (case.target, case.failure.kind) and not f.is_closed)
     return is_named(case) or not any(finding.answers.get(case.build) == "fails" for finding in others)

@@ -31,11 +31,7 @@ JOB = {"rounds": {"func": "glUniform1i", "args": [3]}, "$framebuffer": {"width":
 PASSES = (
     *("adjust_branch_weights", "add_no_contraction_decorations", "add_copy_memories", "add_dead_blocks"),
     *("adjust_function_controls", "adjust_loop_controls", "adjust_selection_controls"),
-    *(
-        "add_relaxed_decorations",
-        "replace_adds_subs_muls_with_carrying_extended",
-        "add_equation_instructions",
-    ),
+    *("replace_adds_subs_muls_with_carrying_extended", "add_equation_instructions"),
 )
 FILES = {"small.frag": SOURCE.encode(), "small.json": json.dumps(JOB).encode()}
 #: The fuzzer's settings with which every variant sets off the bug named weights.

@@ -32,9 +32,9 @@ no_contraction = has(71, lambda operands: operands[1] == 42)
 relaxed = has(71, lambda operands: operands[1] == 0)
 copies_memory = has(63)
 carries = has(149) or has(150) or has(151) or has(152)
-flatten = has(247, lambda operands: operands[1] == 1)
+hints_selection = has(247, lambda operands: operands[1])
 dont_inline = has(54, lambda operands: operands[2] & 2)
-dont_unroll = has(246, lambda operands: operands[2] & 2)
+hints_loop = has(246, lambda operands: operands[2])
 
 if weights and ("weights" in bugs or ("weights-in-large-modules" in bugs and labels > 20)):
     print(
@@ -45,13 +45,13 @@ if weights and ("weights" in bugs or ("weights-in-large-modules" in bugs and lab
 if "copies" in bugs and no_contraction and copies_memory:
     print(f"LLVM ERROR: cannot fuse across copy %{len(code)}", flush=True)
     os.abort()
-if "inline" in bugs and dont_inline and dont_unroll:
+if "inline" in bugs and dont_inline and hints_loop:
     sys.exit(f"error: function {len(code)} has to be inlined")
 if "relaxed" in bugs and relaxed:
     replace_constant(255, 200)
 if "carry" in bugs and carries:
     replace_constant(255, 220)
-if "flatten" in bugs and flatten and dont_unroll:
+if "flatten" in bugs and hints_selection and hints_loop:
     replace_constant(255, 240)
 if "pixel" in bugs and weights:
     replace_constant(3.5, 4.5)

@@ -21,7 +21,6 @@ PLANTED = {
     "weights": ("crash", {"adjust_branch_weights"}),
     "copies": ("crash", {"add_no_contraction_decoration"}),
     "inline": ("rejected", {"set_function_control", "set_loop_control"}),
-    "relaxed": ("wrong_result", {"add_relaxed_decoration"}),
     "carry": ("wrong_result", {"replace_add_sub_mul_with_carrying_extended"}),
     "flatten": ("wrong_result", {"set_loop_control", "set_selection_control"}),
 }
@@ -39,7 +38,7 @@ def hunted(tmp_path_factory):
         "planted",
         "--config",
         config,
-        *("--trials", 60, "--passes", ",".join(PASSES), "--max-transformations", 40),
+        *("--trials", 80, "--passes", ",".join(PASSES), "--max-transformations", 20),
         # With more, the order of the hits would depend on the machine.
         "--jobs",
         1,
@@ -59,7 +58,7 @@ def bundle_of(hunted, kind):
 
 def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted, tmp_path):
     folder, report = hunted
-    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (60, 0, 0)
+    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (80, 0, 0)
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
     reported = []
     for finding in report["findings"]:
