@@ -147,7 +147,7 @@ def _original_and_log(path: Path, log_path: Path, config: Path | None) -> tuple[
         log = Log.from_bytes(read_file(log_path, limits.UPLOAD_BYTES))
         by_hash = {hashlib.sha256(code.spirv).hexdigest(): code for code in shader.codes.values()}
         code = by_hash.get(log.original_sha256) or shader.for_seed(0).code
-        log.check_belongs_to(code.spirv, code.uniforms)
+        log.check_belongs_to(code.spirv, code.uniforms or log.uniforms)
     except InputError as error:
         raise error.in_file(log_path) from None
     return code, log

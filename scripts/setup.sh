@@ -121,3 +121,5 @@ install_python() {
 
 [ "$part" = python ] || install_system
 [ "$part" = system ] || install_python
+# Where Python is told to write no bytecode, every runner and every command would compile the source again.
+[ "$part" != all ] || "$venv/bin/python" -m compileall -q api cli fuzzcore harness store worker >/dev/null || true

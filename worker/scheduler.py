@@ -38,7 +38,7 @@ class Scheduler:
             (self._recheck, 3),
             (self._report, 1),
             (self._notify, 1),
-            (self._purge, 2),
+            (self._purge, 5),
             (self._tidy, 60),
         )
         for duty in duties:

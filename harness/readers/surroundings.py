@@ -105,7 +105,7 @@ class _Expansion:
         except InputError as error:
             # It is an error only where the preprocessor gets to it.
             self.missing[place] = f"#include: {error.cause}"
-            yield "#error", *place
+            yield "#error missing", *place
             return
         if path.resolve() not in (*self._once, *within):
             yield from self.of(text, name, path.parent, (*within, path.resolve()))

@@ -108,7 +108,7 @@ def test_bad_usage_gets_one_message(fuzzed, tmp_path):
         (("fuzz", shader, "--passes", "split", "-o", tmp_path), "unknown pass 'split'"),
         (("fuzz", shader, "-o", shader), "File exists"),
         (("hunt", shader, "--target", "lavapipe", "-o", tmp_path), "either --time or --trials"),
-        (("repro", tmp_path), "case.json: cannot be read"),
+        (("repro", tmp_path), "not a bundle"),
     ]:
         (line,) = shadefuzz(*words, status=2).stderr.splitlines()
         assert message in line

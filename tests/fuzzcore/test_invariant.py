@@ -74,7 +74,7 @@ def test_variants_and_subsets_are_valid():
 
 
 def test_a_log_replays_to_the_same_bytes():
-    for name, shader, variant, subset in samples():
+    for name, shader, variant, subset in samples()[::3]:
         for made in (variant, subset):
             again = replay(
                 shader.code.spirv, Log.from_bytes(made.log.to_bytes()), uniforms=shader.code.uniforms

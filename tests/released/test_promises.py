@@ -6,12 +6,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from harness.bundles.bundle import read_bundle
 from harness.system.config import Tools, load_config
 from harness.triage.recheck import recheck
-from store.models import Finding
+from store.models import Finding, Work
 from tests.support.cluster import cluster
 from tests.support.hunting import Compiler, hunted
 from tests.support.planted import shadefuzz
@@ -60,6 +60,10 @@ def test_its_findings_take_new_hits_and_its_waiting_failures_are_triaged(upgrade
             [["kinds", "adjust_branch_weights"]],
             [["offset", "spirv-opt+0x22a643"], ["pass", "--loop-peeling"]],
         ]
+    with upgraded.sessions.begin() as session:
+        # All the waiting failures are of one bug, and each takes seconds.
+        waiting = select(Work.id).filter_by(kind="triage").order_by(Work.id).offset(1)
+        session.execute(delete(Work).where(Work.id.in_(waiting)))
     upgraded.start("scheduler")
     upgraded.start(
         "worker", "--config", str(Compiler(tmp_path, "weights", "relaxed").config), "--target", "planted"

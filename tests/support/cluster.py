@@ -26,7 +26,7 @@ def eventually(condition: Callable[[], T], seconds: float = 120) -> T:
                 return answer
         if time.monotonic() > deadline:
             raise TimeoutError(f"not within {seconds} seconds")
-        time.sleep(0.1)
+        time.sleep(0.3)
 
 
 class Cluster:

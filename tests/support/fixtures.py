@@ -14,6 +14,8 @@ from tests.support import corpora
 from tests.support.cluster import cluster
 from tests.support.planted import planted_config
 
+_TARGETS = "planted,swiftshader,lavapipe,spirv-cross,spirv-opt"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
@@ -69,13 +71,13 @@ def db(sessions):
 
 @contextlib.contextmanager
 def running_service(folder, workers=2, config=None, **env):
-    """Its workers have the built-in targets, and one named planted whose bugs the file `bugs` lists."""
+    """Its workers have some built-in targets, and one named planted whose bugs the file `bugs` lists."""
     config = config or planted_config(folder, "weights")
     with cluster(folder / "data", **env) as service:
         service.start_servers(["fsync=off"])
         service.start_api()
         service.scheduler = service.start("scheduler")
-        service.start_worker = lambda: service.start("worker", "--config", str(config))
+        service.start_worker = lambda: service.start("worker", "--config", str(config), "--target", _TARGETS)
         service.workers = [service.start_worker() for _ in range(workers)]
         service.bugs = folder / "bugs"
         service.wait_for_workers("planted", workers)

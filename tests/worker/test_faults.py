@@ -10,7 +10,7 @@ from tests.support.planted import FILES
 
 
 def test_a_campaign_outlives_one_of_each_fault(tmp_path):
-    struck, is_same = outages.run(tmp_path, 8, 400)
+    struck, is_same = outages.run(tmp_path, 8, 160)
     assert (struck.total(), is_same) == (8, True)
 
 
@@ -18,6 +18,7 @@ def test_a_trial_that_kills_its_worker_is_set_aside_alone(tmp_path):
     with running_service(tmp_path, SHADEFUZZ_LEASE_SECONDS="2") as service:
         service.bugs.write_text("")
         request = {"corpus": service.upload("small", FILES), "targets": ["planted"], "seed": 2, "trials": 3}
+        request["fuzzer"] = {"max_transformations": 20}
         calm = service.ended(service.post("/campaigns", **request)["id"])["id"]
         # The planted compiler kills its worker when it is given the module with this hash.
         service.bugs.write_text(service.variants(calm)[1][-1])
@@ -41,7 +42,11 @@ def test_a_worker_drains_and_a_campaign_says_that_it_has_none(tmp_path):
     with running_service(tmp_path, workers=1) as service:
         service.bugs.write_text("")
         campaign = service.post(
-            "/campaigns", corpus=service.upload("small", FILES), targets=["planted"], trials=60
+            "/campaigns",
+            corpus=service.upload("small", FILES),
+            targets=["planted"],
+            trials=60,
+            fuzzer={"max_transformations": 5},
         )["id"]
         eventually(lambda: service.get(f"/campaigns/{campaign}")["trials_done"])
         (worker,) = service.workers

@@ -238,8 +238,8 @@ def test_run_takes_the_reference_as_a_target(tmp_path):
     )
     fragment(
         tmp_path,
-        "color = textureGather(pattern, vec2(0.5));",
-        "layout(binding = 1) uniform sampler2D pattern;",
+        "color = texelFetch(pattern, at, 1);",
+        "layout(binding = 1) uniform sampler2DMS pattern;",
     )
     assert run("--target", "reference", status=1)["message"].startswith("cannot tell: ")
 

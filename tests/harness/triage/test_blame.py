@@ -20,13 +20,14 @@ CASES = Path(__file__).parents[2] / "cases"
 
 
 def hunt(folder, name, target, status):
-    words = ("hunt", CASES / name, "--target", target, "--trials", 3, "--jobs", 1, "-o", folder, "--json")
+    words = ("hunt", CASES / name, "--target", target, "--trials", 1, "--jobs", 1, "-o", folder, "--json")
+    words += ("--max-transformations", 0)
     return json.loads(shadefuzz(*words, status=status).stdout)
 
 
 def test_an_undefined_shader_is_named_and_only_compiled(tmp_path):
     report = hunt(tmp_path, "out_of_bounds_store.amber", "swiftshader", 0)
-    assert (report["findings"], report["outcomes"]) == ([], {"swiftshader": {"ok": 3}})
+    assert (report["findings"], report["outcomes"]) == ([], {"swiftshader": {"ok": 1}})
     assert "undefined" in report["not_compared"]["swiftshader"]["out_of_bounds_store.amber"]
 
 

@@ -85,8 +85,9 @@ def test_a_finding_takes_no_hit_from_a_build_on_which_its_reproducer_passes(tmp_
 def test_a_closed_finding_takes_no_hit_by_a_guess(tmp_path):
     with Compiler(tmp_path, "pixel").targets() as targets:
         findings, case = Findings(targets), first_case(small(tmp_path), targets)
-        for _ in range(3):
-            findings.add(case)
+        findings.add(case)
+        findings.known[1] = dataclasses.replace(findings.known[1], hits=3)
+        assert findings.triage(case).is_known
         findings.known[1] = dataclasses.replace(findings.known[1], is_closed=True)
         assert not findings.triage(case, Budget(reducing=0)).is_known
 

@@ -1,5 +1,6 @@
 """The interpreter's part in triage, with planted faults."""
 
+import copy
 import dataclasses
 
 import pytest
@@ -88,7 +89,10 @@ def test_there_is_no_proof_if_the_checking_driver_may_be_wrong_or_a_second_one_a
     target = planted["planted"]
     case = case_on(read_shader(small_shader(tmp_path), Tools()), planted)
     assert verdict_on(case, target, []).fault == "driver"
-    assert verdict_on(case, target, [target]).text.endswith("but so does planted")
-    assert verdict_on(case, target, [target, planted["lavapipe"]]).fault == "driver"
+    other = copy.copy(target)
+    other.name = "another"
+    assert verdict_on(case, target, [other]).text.endswith("but so does another")
+    assert verdict_on(case, target, [target]).fault == "driver"
+    assert verdict_on(case, target, [other, planted["lavapipe"]]).fault == "driver"
     garbled = dataclasses.replace(case, actual={name: bytes(len(data)) for name, data in case.actual.items()})
     assert verdict_on(garbled, target, []).text.endswith("tool's output may be wrong")
