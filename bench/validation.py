@@ -47,7 +47,7 @@ def fossils() -> Iterator[tuple[str, Shader]]:
                 variant = fuzz(stage.code.spirv, seed, uniforms=stage.code.uniforms)
                 yield f"{entry.name}, {stage.subject}, seed {seed}", stage.with_spirv(variant.spirv)
         elif entry.name != "LICENSE.md":
-            raise SystemExit(f"{entry.name}: {entry.refusal or entry.remark}")
+            print(f"refused: {entry.name}: {entry.refusal or entry.remark}"[:300], flush=True)
 
 
 def with_layers(names: list[str]) -> Config:

@@ -12,6 +12,7 @@ from harness.model.shader import MESH_STAGES, Stage
 from harness.readers import reflection
 from harness.readers.fossilize.container import Container, Tag, words_from
 from harness.readers.modules import check_module
+from harness.readers.pipelines.built_ins import with_matching_built_ins
 from harness.readers.pipelines.parts import Part, Parts
 from harness.system.config import Tools
 from harness.system.files import decode_json
@@ -100,7 +101,13 @@ class Recorded:
                 raise InputError(f"its {stage.stage.lower()} shader: {error}") from None
             named[stage.stage.lower()] = Part(module, entry, stage.specialization)
         subject = list(named)[-1]
-        return Parts(tools, named, subject, layout=self.layout, control_points=self.control_points)
+        return Parts(
+            tools,
+            with_matching_built_ins(named),
+            subject,
+            layout=self.layout,
+            control_points=self.control_points,
+        )
 
 
 def recorded(container: Container, tag: Tag, name: str) -> Recorded:

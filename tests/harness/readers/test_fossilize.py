@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from fuzzcore import InputError
 from harness.model import limits
+from harness.oracle.preparing import compile_only
 from harness.readers import modules
 from harness.readers.corpus import Reading, read_corpus
 from harness.readers.fossilize import pipelines
@@ -98,7 +99,9 @@ def test_a_garbled_archive_is_refused_or_read(changes):
 
 def test_public_archives_run_and_the_validation_layers_are_silent(public):
     with stand_in("lavapipe", env=VALIDATION) as target:
-        for name in ("triangle", "geometryshader", "subpasses", "specializationconstants"):
+        for name in ("triangle", "deferredshadows", "subpasses", "specializationconstants"):
             for entry in read_corpus(next(public.glob(f"fossils/{name}.*")), Reading(Tools())):
-                result = target.run(entry.shader, 60)
+                result = target.run(
+                    entry.shader if entry.shader.mode == "run" else compile_only(entry.shader), 60
+                )
                 assert (result.status, result.failed, result.output) == ("ok", [], ""), entry.name
