@@ -11,6 +11,7 @@ from sqlalchemy import (
     Index,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Text,
     UniqueConstraint,
     false,
@@ -333,6 +334,8 @@ class Trial(Base):
     message: Mapped[Words]
     variant_sha256: Mapped[bytes | None]
     log: Mapped[BlobKey | None]
+    #: If there is one, `log` names a pack, which has this trial's log and generated program at that place.
+    place: Mapped[int | None] = mapped_column(SmallInteger)
     steps: Mapped[Count]
     seconds: Mapped[float]
     finding_id: Mapped[int | None] = mapped_column(ForeignKey("findings.id"))

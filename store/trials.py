@@ -11,7 +11,7 @@ from fuzzcore import Log, replay
 from harness.model import stored
 from harness.model.shader import Shader
 from harness.trials import loop
-from store import blobs, corpora, counts, filing, paging
+from store import blobs, corpora, counts, filing, packs, paging
 from store.database import now, require, storable
 from store.errors import NotFoundError
 from store.models import Campaign, KindCount, Lane, TimeCount, Trial, Work
@@ -32,14 +32,8 @@ def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
     if not all(done.file_id for done in batch):
         generated = corpora.generated_file(session).id
         batch = [done._replace(file_id=done.file_id or generated) for done in batch]
-    rows, contents = [_row(campaign.id, done) for done in batch], {}
-    for n, (trial, _, _) in enumerate(batch):
-        if trial.input.log:
-            contents[n, "log"] = trial.input.log.to_bytes()
-            if trial.is_generated:
-                contents[n, "shader"] = stored.dump(trial.input.original.shader)
-    for (n, column), key in zip(contents, blobs.put_all(session, contents.values()), strict=True):
-        setattr(rows[n], column, key)
+    rows = [_row(campaign.id, done) for done in batch]
+    _store_files(session, list(zip(rows, (done.trial for done in batch), strict=True)))
     session.add_all(rows)
     session.flush()
     for row, (trial, _, _) in zip(rows, batch, strict=True):
@@ -48,6 +42,30 @@ def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
         if trial.original_case:
             filing.admit(session, row, trial.original_case, decides_trial=False, is_original=True)
     _count(session, campaign, work.target, batch)
+
+
+def _store_files(session: Session, batch: Sequence[tuple[Trial, loop.Trial]]) -> None:
+    """Passing trials share a pack. The others are kept for longer, and so each has blobs of its own."""
+    passing: list[packs.Packed] = []
+    packed: list[Trial] = []
+    contents: list[tuple[Sequence[Trial], str, bytes]] = []
+    for row, trial in batch:
+        if trial.input.log is None:
+            continue
+        log = trial.input.log.to_bytes()
+        program = stored.dump(trial.input.original.shader) if trial.is_generated else None
+        if trial.outcome == "ok":
+            row.place = len(passing)
+            passing.append(packs.Packed(log, program))
+            packed.append(row)
+        else:
+            contents += [([row], "log", log), *([([row], "shader", program)] if program else [])]
+    if passing:
+        contents.append((packed, "log", packs.pack(passing)))
+    keys = blobs.put_all(session, [data for _, _, data in contents])
+    for (rows, column, _), key in zip(contents, keys, strict=True):
+        for row in rows:
+            setattr(row, column, key)
 
 
 def _row(campaign_id: int, done: Done) -> Trial:
@@ -111,11 +129,15 @@ def log(session: Session, trial: Trial) -> bytes:
 def _stored_log(session: Session, trial: Trial) -> bytes:
     if trial.log is None:
         raise NotFoundError(f"trial {trial.id} made no variant: {trial.message}")
-    return blobs.get(session, trial.log)
+    data = blobs.get(session, trial.log)
+    return data if trial.place is None else packs.unpack(data, trial.place).log
 
 
 def shader(session: Session, trial: Trial) -> Shader:
     """The original with its inputs, and with the module that was fuzzed as its subject."""
+    if trial.log and trial.place is not None and trial.file.corpus_id is None:
+        program = packs.unpack(blobs.get(session, trial.log), trial.place).shader
+        return stored.load(Shader, program or b"").about(trial.module)
     key = trial.shader or trial.file.shader
     if key is None:
         raise NotFoundError(f"trial {trial.id} has no original, because of a fault in the generator")
