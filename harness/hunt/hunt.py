@@ -85,10 +85,13 @@ class Hunt:
                 self._ledger.save()
             while pool.idle and self._hand_out(pool):
                 pass
+            busy = list(pool.busy.values())
             for job, answer in pool.finished(0.25):
                 self._take(job, Setback(answer.cause) if isinstance(answer, WorkerDied) else answer)
             now = time.monotonic()
             self._add_time(max(0, min(now, self._deadline) - last))
+            self.state.busy_seconds += (now - last) * len(busy)
+            self.state.triage_seconds += (now - last) * sum(isinstance(job, Waiting) for job in busy)
             last = now
             on_tick()
 

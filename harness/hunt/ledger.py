@@ -1,6 +1,7 @@
 """Records trials and findings, as the filing policy says. A failure is on disk from when it is seen."""
 
 import dataclasses
+import time
 import traceback
 from typing import Any
 
@@ -47,6 +48,7 @@ class Ledger:
         if trial.original_case:
             self._admit(trial.original_case, "")
         lane.count(trial.outcome)
+        self.state.triage_seconds += trial.naming_seconds
         del lane.unfinished[made.number]
         if trial.outcome == "skipped" and made.log is None:
             lane.skipped[made.original.name] = trial.message
@@ -105,7 +107,9 @@ class Ledger:
         if triaged.dismissal:
             self._remark(waiting.target, triaged.dismissal)
         else:
-            self._apply(triaged.filing_among(state.known), case, files)
+            finding = state.findings[self._apply(triaged.filing_among(state.known), case, files)]
+            if triaged.is_whole and finding.seconds_to_bundle is None:
+                finding.seconds_to_bundle = round(time.time() - waiting.seen_at, 1)
         state.findings = {
             id_: finding for id_, finding in state.findings.items() if finding.known.hits or finding.was_known
         }
@@ -148,7 +152,8 @@ class Ledger:
             title = title_of(case)
             bundle = f"findings/{id_:02}-{folder_name(case.target, case.failure.kind, title)}"
             self.folder.write(bundle, files or bundle_files(case, self._tools))
-            findings[id_] = Finding(known, _summary(id_, case, title, bundle))
+            summary = _summary(id_, case, title, bundle)
+            findings.setdefault(id_, Finding(known, summary)).summary = summary
         findings[id_].known = known
         return id_
 

@@ -1,5 +1,6 @@
 """All that a hunt knows. It is saved as one file, so that a hunt that was killed can go on from it."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +46,8 @@ class Waiting:
     reported_in: int | None = None
     is_quick: bool = False
     is_named: bool = False
+    #: As a Unix time.
+    seen_at: float = field(default_factory=time.time)
 
     @property
     def is_set_aside(self) -> bool:
@@ -56,6 +59,8 @@ class Finding:
     known: Known
     #: Its entry in the report.
     summary: dict[str, Any]
+    #: From when a hit was seen until triage had made the first bundle of it.
+    seconds_to_bundle: float | None = None
 
     @property
     def was_known(self) -> bool:
@@ -71,6 +76,9 @@ class State:
     lanes: dict[str, Lane]
     #: How long it has fuzzed.
     seconds: float = 0.0
+    #: The time of all its processes together, and the part of that which went on failures.
+    busy_seconds: float = 0.0
+    triage_seconds: float = 0.0
     findings: dict[int, Finding] = field(default_factory=dict)
     waiting: dict[int, Waiting] = field(default_factory=dict)
     #: The last ids that were given to a case and to a finding.
@@ -124,11 +132,14 @@ class State:
             "trials": self.trials,
             "fuzzer_faults": self.faults,
             "problems": problems,
-            "findings": [finding.summary | {"hits": finding.known.hits} for finding in findings],
+            "findings": [
+                f.summary | {"hits": f.known.hits, "seconds_to_bundle": f.seconds_to_bundle} for f in findings
+            ],
             "known": [{name: f[name] for name in ("source", "target", "signature", "hits")} for f in known],
             "outcomes": {name: counts for name, counts in outcomes.items() if counts},
             "inconclusive": self.remarks,
             "untriaged": untriaged,
+            "triage_share": round(self.triage_seconds / (self.busy_seconds or 1), 3),
             "skipped": {name: lane.skipped for name, lane in lanes.items() if lane.skipped},
             "not_compared": {name: lane.not_compared for name, lane in lanes.items() if lane.not_compared},
             "out_of_service": {name: f"target {name}: {cause}" for name, cause in outages.items()},

@@ -58,6 +58,8 @@ class Trial:
     message: str = ""
     options: Options = ()
     seconds: float = 0.0
+    #: The part of that which came after a failure, and went on its control, backtrace or culprits.
+    naming_seconds: float = 0.0
     #: One for each bug that the run shows.
     cases: tuple[Case, ...] = ()
     #: What is wrong with the unchanged shader, if this is its first turn.
@@ -186,31 +188,37 @@ def try_input(made: Input, target: Target, build: Build, qualification: Qualific
 
 
 def _judged(trial: Trial, judge: Judge, tools: Tools) -> Trial:
-    def ended(outcome: Outcome, message: str = "", *cases: Case, outage: str = "") -> Trial:
-        return dataclasses.replace(trial, outcome=outcome, message=message, cases=cases, outage=outage)
-
     made, result = trial.input, judge.run(trial.input.spirv)
-    failure = judge.failure_in(result)
-    if failure is None:
-        if result.status == "unsupported":
-            return ended("skipped", result.message)
-        if result.status != "ok":
-            return ended("inconclusive", f"{result.checker} fails on the target's output: {result.message}")
-        return ended("ok")
-    assert made.log
-    case = new_case(made.original.name, judge, trial.build, made.log, failure, result.buffers)
+    if failure := judge.failure_in(result):
+        assert made.log
+        start = time.monotonic()
+        case = new_case(made.original.name, judge, trial.build, made.log, failure, result.buffers)
+        return dataclasses.replace(_named(trial, case, judge, tools), naming_seconds=time.monotonic() - start)
+    if result.status == "ok":
+        return _ended(trial, "ok")
+    if result.status == "unsupported":
+        return _ended(trial, "skipped", result.message)
+    return _ended(trial, "inconclusive", f"{result.checker} fails on the target's output: {result.message}")
+
+
+def _named(trial: Trial, case: Case, judge: Judge, tools: Tools) -> Trial:
+    failure = case.failure
     try:
         if _is_refused_anyway(judge, failure):
-            return ended("skipped", f"the target refuses the original too: {failure.signature}")
-        return ended(failure.kind, failure.message, *named_cases(case, judge.target, tools))
+            return _ended(trial, "skipped", f"the target refuses the original too: {failure.signature}")
+        return _ended(trial, failure.kind, failure.message, *named_cases(case, judge.target, tools))
     except TargetError as error:
         if isinstance(error, UnwellError) and failure.is_like(error.failure):
-            return ended("inconclusive", error.cause, outage=error.cause)
+            return _ended(trial, "inconclusive", error.cause, outage=error.cause)
         # The failure came before the outage, so triage takes it up when the target is back.
-        return ended(failure.kind, failure.message, case, outage=error.cause)
+        return _ended(trial, failure.kind, failure.message, case, outage=error.cause)
     except Exception:
         # The failure is kept. Triage names it again, and reports our fault if that repeats.
-        return ended(failure.kind, failure.message, case)
+        return _ended(trial, failure.kind, failure.message, case)
+
+
+def _ended(trial: Trial, outcome: Outcome, message: str = "", *cases: Case, outage: str = "") -> Trial:
+    return dataclasses.replace(trial, outcome=outcome, message=message, cases=cases, outage=outage)
 
 
 def _is_refused_anyway(judge: Judge, failure: Failure) -> bool:

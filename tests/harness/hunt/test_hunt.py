@@ -39,6 +39,14 @@ def test_a_crash_outlives_the_process_that_shrinks_it(tmp_path, impatient, monke
     assert (summary(report), report["problems"]) == ([(ASSERTION, "confirmed")], [])
 
 
+def test_the_report_says_how_long_failures_took(tmp_path, monkeypatch):
+    clean = hunted(tmp_path / "clean", Compiler(tmp_path).config, trials=1)
+    fail_in_shrinking(monkeypatch, lambda: time.sleep(0.5))
+    report = hunted(tmp_path, Compiler(tmp_path, "weights").config, trials=1)
+    assert 0 == clean["triage_share"] < report["triage_share"] < 1
+    assert report["findings"][0]["seconds_to_bundle"] >= 0.5
+
+
 @pytest.mark.parametrize("how", ["killed", "full disk"])
 def test_one_that_triage_cannot_finish_is_reported_unshrunk_and_can_be_resumed(tmp_path, impatient, how):
     def fail():
