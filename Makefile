@@ -17,7 +17,7 @@ test:
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 # PEER is the path of a spirv-fuzz binary, to measure both. Each search for bugs takes BUG_SECONDS of one core.
 BUG_SECONDS ?= 200

@@ -13,7 +13,7 @@ from harness.readers.inputs import read_shader
 from harness.system.config import Tools
 from tests.support.cluster import eventually
 from tests.support.corpora import CHECKOUT
-from tests.support.planted import command_line, planted_config, shadefuzz, small_shader, write_files
+from tests.support.planted import WEIGHTS, command_line, planted_config, shadefuzz, small_shader, write_files
 
 
 @pytest.fixture
@@ -148,6 +148,8 @@ def test_ctrl_c_stops_a_hunt_and_keeps_what_it_found(tmp_path):
         "planted",
         "--config",
         planted_config(tmp_path, "weights"),
+        # Others can set off the checking driver's own bugs, which would be reported unshrunk.
+        *("--passes", ",".join(WEIGHTS["passes"])),
     )
     report = tmp_path / "out" / "report.json"
     command = command_line(*words, "--time", 600, "-o", report.parent)

@@ -45,6 +45,7 @@ def test_a_worker_drains_and_a_campaign_says_that_it_has_none(tmp_path):
             "/campaigns",
             corpus=service.upload("small", FILES),
             targets=["planted"],
+            seed=1,
             trials=60,
             fuzzer={"max_transformations": 5},
         )["id"]
