@@ -147,6 +147,8 @@ def _plan(request: "Request", requalify_before: float) -> "Plan":
         allowed = {"capabilities": list(targets.common_capabilities(request.targets))}
     paths = [Path(path) for path in request.corpus] or [Path(bundled.__file__).parent]
     entries = read_entries(paths, config.tools)
+    if not request.corpus:
+        entries = [entry for entry in entries if not entry.name.endswith((".py", ".pyc"))]
     accounts = tuple(sorted(map(account_of, entries), key=lambda account: account.name))
     say_what_is_unused(list(accounts))
     corpus = [

@@ -54,3 +54,9 @@ class Context:
     budget: Budget
     #: Gets the case as it improves, so that another process can go on from there.
     on_progress: Callable[[Case], None]
+
+    @property
+    def witnesses(self) -> list[Target]:
+        """The drivers that can bear the interpreter out on the target's input. A tool's own driver is one."""
+        own = self.target.driver if self.target.checker else None
+        return [*self.others, own] if own else self.others

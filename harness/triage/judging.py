@@ -63,7 +63,7 @@ def _with_verdict(case: Case, context: Context) -> Case:
         case = with_lone_culprit(case, context)  # Shrinking may have kept another bug than the first.
     if case.shader.inputs == "made_up":
         case = narrowed_to_a_wrong_value(case)
-    verdict, baseline = verdict_on(case, context.target, context.others), case.qualification.baseline
+    verdict, baseline = verdict_on(case, context.target, context.witnesses), case.qualification.baseline
     if verdict.fault == "driver" and verdict.on_original and case.log.steps and baseline:
         # The variant is right, and only shows that the original was not.
         unchanged = dataclasses.replace(case.without_steps(), actual=baseline.buffers)

@@ -83,7 +83,7 @@ def _with_proof(case: Case, context: Context) -> Case:
     )
     if proof is None:
         return case
-    results = {other: other.opinion(proof.test, OPINION_SECONDS) for other in context.others}
+    results = {other: other.opinion(proof.test, OPINION_SECONDS) for other in context.witnesses}
     is_doubted = any(r.failed and other.family != context.target.family for other, r in results.items())
     if is_doubted and not any(r.passed and not r.failed for r in results.values()):
         return case

@@ -19,9 +19,9 @@ from tests.support.planted import shadefuzz, write_files
 CASES = Path(__file__).parents[2] / "cases"
 
 
-def hunt(folder, name, target, status):
+def hunt(folder, name, target, status, *more):
     words = ("hunt", CASES / name, "--target", target, "--trials", 1, "--jobs", 1, "-o", folder, "--json")
-    words += ("--max-transformations", 0)
+    words += ("--max-transformations", 0, *more)
     return json.loads(shadefuzz(*words, status=status).stdout)
 
 
@@ -45,6 +45,15 @@ def test_so_is_one_with_no_expectation_that_only_the_interpreter_finds_wrong(tmp
     script = (CASES / "miscompiled_original.amber").read_text().replace("EXPECT", "# EXPECT")
     (found,) = hunt(tmp_path / "out", write_files(tmp_path, {"a.amber": script}), "spirv-opt", 1)["findings"]
     assert (found["status"], found["verdict"]["fault"]) == ("confirmed", "driver")
+
+
+def test_a_tools_checking_driver_bears_out_a_proof(tmp_path):
+    """The only other driver is SwiftShader, which holds a copy of the tool, and so has its bug."""
+    config = "[targets.opt]\nkind = 'spirv-opt'\npasses = ['-O']\ndriver = 'lavapipe'\n"
+    words = ("--config", write_files(tmp_path, {"config.toml": config}))
+    (found,) = hunt(tmp_path / "out", "signed_minimum.amber", "opt", 1, *words)["findings"]
+    assert found["status"] == "confirmed"
+    assert (tmp_path / "out" / found["bundle"] / "reduced.amber").is_file()
 
 
 def test_a_crash_is_dismissed_if_a_longer_look_finds_the_shader_undefined(targets, monkeypatch):
