@@ -2,7 +2,7 @@
 
 import math
 
-from fuzzcore.interpreter.floats import Arithmetic
+from fuzzcore.interpreter.floats import FORMATS, Arithmetic
 from fuzzcore.interpreter.site import GLSL, Meaning, Site, means
 from fuzzcore.interpreter.values import Approx, Unknown, Value, doubt_in, typical
 from fuzzcore.spirv.enums import Glsl
@@ -39,12 +39,23 @@ def _logarithm(m: Arithmetic, x: Value, function: Meaning = math.log) -> Value:
 
 
 def _power(m: Arithmetic, x: Value, y: Value) -> Value:
-    if x == 0 and typical(y) > 0:
-        return Unknown(0.0, y.doubt) if y.__class__ is Unknown else 0.0
-    outside = _outside(m, x, "a power", lambda n: n > 0 or (n == 0 and typical(y) > 0))
+    if not typical(x) and typical(y) > 0 and x.__class__ is not Unknown:
+        return _power_of_zero(m, x, y)
+    outside = _outside(m, x, "a power", lambda n: n > 0)
     if outside or not typical(x):
-        return outside or m.monotone(math.pow, x, y, ulps=16)
+        return outside or m.monotone(math.pow, x, y)
     return _exponential(m, m.multiply(y, _logarithm(m, x, math.log2)), math.exp2)
+
+
+def _power_of_zero(m: Arithmetic, x: Value, y: Value) -> Value:
+    """Its precision is that of `exp2(y * log2(x))`. With no infinities, zero is as the least normal."""
+    if y.__class__ is Unknown:
+        return Unknown(0.0, y.doubt)
+    if x == 0 and m.span(y)[0] >= 1:
+        return 0.0
+    low, high = m.span(x)
+    near_zero = Approx(0.0, low, max(high, FORMATS[m.width].least_normal))
+    return m.monotone(math.pow, near_zero, y, ulps=16)
 
 
 def _wave(m: Arithmetic, x: Value, function: Meaning) -> Value:

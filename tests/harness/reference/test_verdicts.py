@@ -104,6 +104,13 @@ def test_it_cannot_tell_what_has_no_one_answer(tmp_path, body, words):
     assert (verdict.fault, words in verdict.text) == ("unknown", True), verdict.text
 
 
+@pytest.mark.parametrize(("exponent", "is_wrong"), [(0.125, False), (2.0, True)])
+def test_a_small_power_of_zero_need_not_be_zero(tmp_path, exponent, is_wrong):
+    """SwiftShader takes the logarithm of zero to be -127."""
+    body = f"made[0] = 1 + int(pow(float(given[0]), {exponent}) * 1e6);"
+    assert (verdict_on_element(compute(tmp_path, body), actual=17).fault == "driver") == is_wrong
+
+
 def verdict_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
     def picture(red):
         data = bytearray(256)
