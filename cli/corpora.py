@@ -13,6 +13,7 @@ from typer import Argument, Option
 from cli import options
 from cli.console import print_json, print_table, say
 from fuzzcore import InputError
+from harness.model.words import counted
 from harness.system.config import Config, Tools, load_config
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def totals(accounts: "list[Account]") -> str:
         "ignored": "ignored",
     }
     parts = [f"{counts[status]} {words[status]}" for status in words if status in counts]  # type: ignore[index]
-    return f"{len(accounts)} file{'s' * (len(accounts) != 1)}: {', '.join(parts) or 'nothing to read'}"
+    return f"{counted(len(accounts), 'file')}: {', '.join(parts) or 'nothing to read'}"
 
 
 def say_what_is_unused(accounts: "list[Account]") -> None:

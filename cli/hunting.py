@@ -15,6 +15,7 @@ from cli.console import complain, plain, print_json, print_table, say
 from cli.corpora import read_entries, say_what_is_unused
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
+from harness.model.words import counted
 from harness.system.config import load_config
 from harness.system.parallel import CORES
 
@@ -191,7 +192,9 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")
     for known in (known for known in report["known"] if known["hits"]):
-        say(f"known: {known['target']}: {known['signature']}: {known['hits']} hits ({known['source']})")
+        say(
+            f"known: {known['target']}: {known['signature']}: {counted(known['hits'], 'hit')} ({known['source']})"
+        )
     if as_json:
         print_json(report)
     else:
@@ -209,9 +212,12 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
                 for f in findings
             )
             print_table(("#", "target", "kind", "status", "hits", "steps", "signature"), rows)
-        totals = (
-            f"{report['trials']} trials, {len(findings)} findings, {report['fuzzer_faults']} fuzzer faults"
-        )
+        counts = {
+            "trial": report["trials"],
+            "finding": len(findings),
+            "fuzzer fault": report["fuzzer_faults"],
+        }
+        totals = ", ".join(counted(number, noun) for noun, number in counts.items())
         print(plain(f"{totals}. The report and the bundles are in {output}"))
     for problem in report["problems"]:
         complain(problem)

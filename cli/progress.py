@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from cli.console import say
+from harness.model.words import counted
 
 if TYPE_CHECKING:
     from harness.hunt.state import State
@@ -51,7 +52,8 @@ def hunt_progress(state: "State") -> Iterator[Callable[[], None]]:
                 done = state.trials / (request.trials * len(state.lanes))
             else:
                 done = state.seconds / (request.seconds or 1)
-            words = f"{state.trials} trials ({state.trials / max(1, state.seconds):.1f}/s)"
-            update(done, f"{words}, {len(state.new_findings)} findings, {len(state.waiting)} to triage")
+            words = f"{counted(state.trials, 'trial')} ({state.trials / max(1, state.seconds):.1f}/s)"
+            found = counted(len(state.new_findings), "finding")
+            update(done, f"{words}, {found}, {len(state.waiting)} to triage")
 
         yield on_tick

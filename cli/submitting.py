@@ -16,6 +16,7 @@ from cli.remote import connect, print_findings
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
 from harness.model import limits
+from harness.model.words import counted
 from harness.system.files import read_file
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def submit(
         print_json(campaign | {"url": link, "findings": found})
     else:
         print_findings(found)
-        print(plain(f"{campaign['state']}: {campaign['trials_done']} trials, {len(found)} findings"))
+        print(plain(_summary(campaign, len(found))))
     for problem in problems:
         complain(problem)
     raise typer.Exit(exit_status(bool(failing), problems))
@@ -139,10 +140,7 @@ def _ended(client: "Client", campaign: dict[str, Any]) -> dict[str, Any]:
             for warning in set(campaign["warnings"]) - said:
                 say(warning)
                 said.add(warning)
-            update(
-                campaign["progress"],
-                f"{campaign['state']}: {campaign['trials_done']} trials, {campaign['findings']} findings",
-            )
+            update(campaign["progress"], _summary(campaign, campaign["findings"]))
     for file in client.get(f"/corpora/{campaign['corpus_id']}")["files"]:
         if file["status"] == "refused":
             say(f"refused: {file['name']}: {file['reason']}")
@@ -160,3 +158,7 @@ def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any],
     return any(
         event["kind"] == "returned" and datetime.fromisoformat(event["at"]) >= start for event in events
     )
+
+
+def _summary(campaign: dict[str, Any], findings: int) -> str:
+    return f"{campaign['state']}: {counted(campaign['trials_done'], 'trial')}, {counted(findings, 'finding')}"

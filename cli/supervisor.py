@@ -14,6 +14,7 @@ import httpx
 from cli.console import say
 from cli.servers import DataFolder, Service, data_folder
 from fuzzcore import InputError
+from harness.model.words import counted
 from harness.system.config import load_config
 from harness.targets.base import TargetError
 from harness.targets.registry import Targets
@@ -103,7 +104,7 @@ def _serve(
             part.start()
         api.wait_until(lambda: _answers(url))
         page = f"/campaigns/{_demo_campaign(folder, demo)}" if demo else "/"
-        print(f"shadefuzz is up at {url}, with {workers} worker{'s' * (workers != 1)}. Ctrl-C stops it.")
+        print(f"shadefuzz is up at {url}, with {counted(workers, 'worker')}. Ctrl-C stops it.")
         print(f"Data and logs: {folder.path}")
         print(f"Admin token:   {'SHADEFUZZ_ADMIN_TOKEN' if given_token else folder.path / 'admin-token'}")
         page += f"#token={quote(token)}" * (not given_token)

@@ -17,6 +17,7 @@ from fuzzcore import FuzzerFaultError, InputError, Log, Settings, Variant
 from fuzzcore.settings import check_name
 from harness.model import limits
 from harness.model.shader import Code, Shader
+from harness.model.words import counted
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.system.files import read_file
@@ -83,7 +84,7 @@ def fuzz(
     if as_json:
         print_json(made)
     elif made:
-        say(f"wrote {len(made)} variant{'s' * (len(made) != 1)} to {output}")
+        say(f"wrote {counted(len(made), 'variant')} to {output}")
     raise typer.Exit(status)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from harness.model.words import counted
+
 #: An outage counts if it took this share of the time, even though the target came back.
 _LOST_SHARE = 0.1
 
@@ -27,11 +29,7 @@ def shortfalls(
             rest = ", ".join(f"{n} {name}" for name, n in counts.items() if n)
             found.append(f"{target} ran no trial to a result ({rest})" if rest else f"{target} ran no trial")
     if faults:
-        found.append(f"shadefuzz itself had {_counted(faults, 'fault')}")
+        found.append(f"shadefuzz itself had {counted(faults, 'fault')}")
     if untriaged:
-        found.append(f"{_counted(untriaged, 'failure')} did not get through triage")
+        found.append(f"{counted(untriaged, 'failure')} did not get through triage")
     return found
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
