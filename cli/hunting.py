@@ -192,9 +192,8 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")
     for known in (known for known in report["known"] if known["hits"]):
-        say(
-            f"known: {known['target']}: {known['signature']}: {counted(known['hits'], 'hit')} ({known['source']})"
-        )
+        hits = counted(known["hits"], "hit")
+        say(f"known: {known['target']}: {known['signature']}: {hits} ({known['source']})")
     if as_json:
         print_json(report)
     else:
@@ -212,12 +211,8 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
                 for f in findings
             )
             print_table(("#", "target", "kind", "status", "hits", "steps", "signature"), rows)
-        counts = {
-            "trial": report["trials"],
-            "finding": len(findings),
-            "fuzzer fault": report["fuzzer_faults"],
-        }
-        totals = ", ".join(counted(number, noun) for noun, number in counts.items())
+        counts = (report["trials"], len(findings), report["fuzzer_faults"])
+        totals = ", ".join(map(counted, counts, ("trial", "finding", "fuzzer fault")))
         print(plain(f"{totals}. The report and the bundles are in {output}"))
     for problem in report["problems"]:
         complain(problem)
