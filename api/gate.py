@@ -98,7 +98,10 @@ class Gate:
             return True
         is_rest = path.startswith("/api/") or path == "/metrics"
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        secret = bearer.strip() * (scheme.lower() == "bearer") if is_rest else request.cookies.get(COOKIE, "")
+        if is_rest:
+            secret = bearer.strip() if scheme.lower() == "bearer" else ""
+        else:
+            secret = request.cookies.get(COOKIE, "")
         token = request.state.token = await run_in_threadpool(self._find, secret, is_rest) if secret else None
         if token:
             self._known.take(token.id)

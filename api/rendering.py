@@ -25,7 +25,7 @@ def duration(seconds: float) -> str:
     left = round(seconds)
     for name, size in _UNITS:
         if left >= size or parts:
-            parts.append(f"{left // size} {name}" * (left >= size))
+            parts.append(f"{left // size} {name}" if left >= size else "")
             left %= size
     return " ".join(filter(None, parts[:2])) or "0 s"
 

@@ -42,7 +42,7 @@ def main() -> None:
             if verdict != "as expected":
                 print(f"{verdict}: {'/'.join(path.parts[-2:])}: {'; '.join(causes)[:400]}", flush=True)
             has_others = _OTHER_STAGES.search(path.read_text(errors="replace"))
-            tally[verdict + " (with geometry or tessellation)" * bool(has_others)] += 1
+            tally[verdict + (" (with geometry or tessellation)" if has_others else "")] += 1
     for verdict, count in sorted(tally.items()):
         print(count, verdict)
 

@@ -25,7 +25,8 @@ class Client:
         self._has_answered = False
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        deadline = time.monotonic() + _PATIENCE_SECONDS * (method == "GET" and self._has_answered)
+        may_wait = method == "GET" and self._has_answered
+        deadline = time.monotonic() + (_PATIENCE_SECONDS if may_wait else 0)
         while True:
             try:
                 response = self._http.request(method, f"{self.url}/api/v1{path}", **options)

@@ -47,9 +47,8 @@ def repro(
             rows.append(row := {"bundle": name, **_answer(read, target, targets, is_suite)})
             if not as_json:
                 result = f"still {row['result']}" if row["result"] == "fails" else row["result"]
-                print(
-                    plain(f"{name}: " * is_suite + f"{row['target']}: {result}: {row['reason']}"), flush=True
-                )
+                bundle = f"{name}: " if is_suite else ""
+                print(plain(f"{bundle}{row['target']}: {result}: {row['reason']}"), flush=True)
     if junit:
         from cli.junit import write_bundles
 

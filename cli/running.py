@@ -51,8 +51,10 @@ def run(
             read = _with_variant(read, spv, targets.tools, is_named=bool(shader))
         elif not read.subject and chosen.driver is not chosen:
             raise InputError("it has no shader of its own to give to this target", file=str(path))
-        for note in (*read.notes, *[f"these inputs are made up: {read.made_up}"] * bool(read.made_up)):
+        for note in read.notes:
             say(f"{path}: {note}")
+        if read.made_up:
+            say(f"{path}: these inputs are made up: {read.made_up}")
         if pixel:
             chosen = chosen.only_pixels(_pixels(read, pixel))
         result, version = chosen.run(read, timeout), chosen.build.version
@@ -78,7 +80,9 @@ def run(
     else:
         expectations = f"{result.passed} expectations passed, {len(result.failed)} failed"
         lines = [f"{result.status} on {version}", result.message, result.output.strip(), *result.failed]
-        print(plain("\n".join(filter(None, [*lines, expectations * bool(result.passed or result.failed)]))))
+        if result.passed or result.failed:
+            lines.append(expectations)
+        print(plain("\n".join(filter(None, lines))))
     raise typer.Exit(result.status != "ok" or bool(result.failed))
 
 

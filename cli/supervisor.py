@@ -47,7 +47,8 @@ def _usable(targets: Targets) -> list[str]:
     found = []
     for name in targets.names():
         with contextlib.suppress(TargetError):
-            found += [name] if targets[name].build else []
+            if targets[name].build:
+                found.append(name)
     if not found:
         raise InputError("no target can be used here; `shadefuzz list targets` says why")
     return found
@@ -107,7 +108,8 @@ def _serve(
         print(f"shadefuzz is up at {url}, with {counted(workers, 'worker')}. Ctrl-C stops it.")
         print(f"Data and logs: {folder.path}")
         print(f"Admin token:   {'SHADEFUZZ_ADMIN_TOKEN' if given_token else folder.path / 'admin-token'}")
-        page += f"#token={quote(token)}" * (not given_token)
+        if not given_token:
+            page += f"#token={quote(token)}"
         print(f"{'Campaign:' if demo else 'Sign in: '}      {url}{page}", flush=True)
         _keep_running([*servers, *parts])
     finally:

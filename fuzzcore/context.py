@@ -52,5 +52,5 @@ class Context(Flow):
 
     def _declare(self, opcode: int, type_id: Id, operands: tuple[int, ...], irrelevant: bool) -> Id:
         words = (type_id, *operands) if type_id else operands
-        key = " ".join([FORMS[opcode].name, *map(str, words), *["irrelevant"] * irrelevant])
+        key = " ".join([FORMS[opcode].name, *map(str, words)]) + (" irrelevant" if irrelevant else "")
         return self.edit.add_global(opcode, type_id, *operands, result=self.fresh(key), irrelevant=irrelevant)

@@ -100,7 +100,7 @@ class _Schedule:
         repeated = {found.name: found for found in self._enabled if not found.last}
         last = [found for found in self._enabled if found.last]
         # The passes that run last get a tenth of the limit, unless they are all that there is.
-        run.most_steps = limit - limit // 10 * bool(last)
+        run.most_steps = limit - limit // 10 if last else limit
         low, high = (self._scale * length for length in _USUAL_LENGTH)
         length = rng.between(low, max(high, limit) if rng.percent(_LONG_VARIANTS) else high)
         strategy = STRATEGIES[self._settings.strategy or rng.choice(list(STRATEGIES))]

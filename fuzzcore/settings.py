@@ -68,7 +68,6 @@ def check_name(what: str, name: str, known: Iterable[str]) -> None:
     names = sorted(known)
     if name not in names:
         near = difflib.get_close_matches(name, names, n=1)
-        hint = (
-            f"; did you mean {near[0]!r}?" if near else f"; there is {', '.join(names)}" * (len(names) < 12)
-        )
+        listed = f"; there is {', '.join(names)}" if len(names) < 12 else ""
+        hint = f"; did you mean {near[0]!r}?" if near else listed
         raise InputError(f"unknown {what} {name!r}{hint}")

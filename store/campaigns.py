@@ -202,7 +202,7 @@ def pending(session: Session, campaign: Campaign) -> list[str]:
     """The work that is still to come. After a cancel, there may be some."""
     left = select(Work.kind, func.count()).filter_by(campaign_id=campaign.id, is_set_aside=False)
     by_kind = {kind: count for kind, count in session.execute(left.group_by(Work.kind))}  # noqa: C416
-    found = ["trials that had started are finishing"] * ("batch" in by_kind and campaign.is_over)
+    found = ["trials that had started are finishing"] if "batch" in by_kind and campaign.is_over else []
     if count := by_kind.get("triage"):
         found.append("1 failure waits for triage" if count == 1 else f"{count} failures wait for triage")
     return found
@@ -223,9 +223,10 @@ def warnings(session: Session, campaign: Campaign) -> list[str]:
             )
         if campaign.state == "running" and clocks.stopped_at(campaign, now(session)):
             found.append("no scheduler is running, so it stands still")
-        found += ["its corpus is still being imported"] * (campaign.corpus.state == "importing")
+        if campaign.corpus.state == "importing":
+            found.append("its corpus is still being imported")
     for work in set_aside(session, campaign.id):
-        last = f" to {work.first + work.count - 1}" * (work.count > 1)
+        last = f" to {work.first + work.count - 1}" if work.count > 1 else ""
         what = f"trial {work.first}{last}" if work.kind == "batch" else f"a task of {work.kind}"
         found.append(f"{what} on {work.target} is set aside after {work.attempts} attempts: {work.cause}")
     return found

@@ -137,6 +137,6 @@ def finish_import(session: Session, corpus_id: int, error: str = "") -> None:
     corpus.shaders = sum(file.shader is not None for file in found)
     corpus.refused = sum(file.status == "refused" for file in found)
     corpus.error = storable(
-        error or "none of its files is a shader that can be fuzzed" * (not corpus.shaders)
+        error or ("" if corpus.shaders else "none of its files is a shader that can be fuzzed")
     )
     corpus.state = "failed" if corpus.error else "ready"

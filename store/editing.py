@@ -25,7 +25,7 @@ def change(
     finding = require(session, Finding, finding_id, lock=True)
     before = (finding.state, finding.tracker_url, finding.duplicate_of)
     if version not in (None, finding.version):
-        link = f", with the link {finding.tracker_url}" * bool(finding.tracker_url)
+        link = f", with the link {finding.tracker_url}" if finding.tracker_url else ""
         raise ConflictError(f"it has been changed since you read it: it is now {finding.state}{link}")
     if tracker_url is not None:
         finding.tracker_url = tracker_url
@@ -35,7 +35,7 @@ def change(
         finding.state = "reported"
     if finding.state == "reported" and not finding.tracker_url:
         raise InputError(f"finding {finding.id} needs a link to be marked reported", place="tracker_url")
-    detail = f" at {finding.tracker_url}" * (finding.state == "reported")
+    detail = f" at {finding.tracker_url}" if finding.state == "reported" else ""
     if finding.state == "duplicate":
         finding.duplicate_of = _first_of(session, finding, duplicate_of or finding.duplicate_of)
         detail = f" of finding {finding.duplicate_of}"

@@ -44,7 +44,7 @@ def mark_seen(session: Session, token_id: int, until: datetime | None = None) ->
 def troubles(session: Session, since: datetime) -> list[Trouble]:
     """A campaign that fell short counts until it has been seen. The rest count until they are put right."""
     targets = fleet.targets(session)
-    found = [Trouble("No worker has joined. Start one with shadefuzz worker", "/workers")] * (not targets)
+    found = [] if targets else [Trouble("No worker has joined. Start one with shadefuzz worker", "/workers")]
     for name, target in targets.items():
         if not target.workers:
             found.append(
@@ -60,7 +60,7 @@ def troubles(session: Session, since: datetime) -> list[Trouble]:
     for wanted in (has_set_aside, has_ended & ~has_set_aside):
         query = select(Campaign).where(wanted).order_by(Campaign.id.desc()).limit(_MOST_CAMPAIGNS)
         for campaign in session.scalars(query).all():
-            causes = ["some of its work is set aside"] * (wanted is has_set_aside)
+            causes = ["some of its work is set aside"] if wanted is has_set_aside else []
             causes += filter(None, (campaign.error, *campaigns.problems(session, campaign)))
             if causes:
                 text = f"The campaign {campaign.name}: {'; '.join(causes)}"

@@ -62,7 +62,7 @@ def remove_corpus(session: Session, corpus_id: int) -> None:
     corpus = require(session, Corpus, corpus_id)
     session.refresh(corpus, with_for_update=True)
     if users := _users_of(session, corpus):
-        more = f" and {len(users) - _MOST_NAMED} more" * (len(users) > _MOST_NAMED)
+        more = f" and {len(users) - _MOST_NAMED} more" if len(users) > _MOST_NAMED else ""
         raise ConflictError(f"corpus {corpus_id} is in use by {', '.join(users[:_MOST_NAMED])}{more}")
     session.execute(delete(Work).filter_by(kind="import", subject_id=corpus_id))
     files = delete(File).filter_by(corpus_id=corpus_id).returning(File.shader, File.picture)

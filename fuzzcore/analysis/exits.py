@@ -25,7 +25,7 @@ def can_carry(type_: Type) -> bool:
     """Whether a phi, a copy and an undef may have this type: plain, but for any physical pointers in it."""
     if type_.is_pointer:
         return type_.storage_class == StorageClass.PhysicalStorageBuffer
-    parts = type_.members if type_.is_struct else [type_.element] * type_.is_array
+    parts = type_.members if type_.is_struct else ([type_.element] if type_.is_array else [])
     return type_.is_plain or (bool(parts) and all(map(can_carry, parts)))
 
 

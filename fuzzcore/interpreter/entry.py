@@ -105,7 +105,8 @@ class Entry:
         for path, location, component, part in located(index, variable.result):
             step = max(1, part.scalar.width // 32)
             slots += [((*path, n), (location, component + n * step)) for n in range(part.count)]
-            slots += [(path, (location, component))] * part.is_scalar
+            if part.is_scalar:
+                slots.append((path, (location, component)))
         return slots
 
     def _initial_value(self, variable: Instruction) -> Value:

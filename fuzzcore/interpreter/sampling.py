@@ -130,7 +130,7 @@ class Texture(NamedTuple):
         for axis, x in enumerate(at):
             is_layer = axis == self.image.dimensions
             scale = sizes[axis] if self.sampler.is_normalised and not is_layer else 1
-            shift = 0.5 if is_layer else offset[axis] - 0.5 * is_linear
+            shift = 0.5 if is_layer else offset[axis] - (0.5 if is_linear else 0)
             usual, low, high = (end * scale + shift for end in (typical(x), *bounds(x)))
             low, high = low - _SNAP, high + _SNAP
             if high - low > _MOST_TEXELS:

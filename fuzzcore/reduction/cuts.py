@@ -42,7 +42,7 @@ def drop_names(repair: Repair) -> list[Cut]:
     names = [
         instruction for instruction in repair.module.preamble if instruction.opcode in _NAMES_AND_SOURCES
     ]
-    return [functools.partial(repair.remove, names)] * bool(names)
+    return [functools.partial(repair.remove, names)] if names else []
 
 
 def drop_functions(repair: Repair) -> list[Cut]:

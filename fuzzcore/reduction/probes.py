@@ -41,9 +41,8 @@ def _output(ctx: Context) -> Id:
         ctx.type_of(outputs[0].result).pointee,
         ctx.is_decorated(outputs[0].result, Decoration.Location),
     )
-    return outputs[0].result * (
-        is_placed and type_.count == 4 and type_.scalar.is_float and type_.scalar.width == 32
-    )
+    is_color = is_placed and type_.count == 4 and type_.scalar.is_float and type_.scalar.width == 32
+    return outputs[0].result if is_color else 0
 
 
 def _can_show(ctx: Context, value: Instruction) -> bool:

@@ -63,7 +63,7 @@ def drop_unread(repair: Repair) -> list[Cut]:
             and i.result not in stored
         ]
         if not more:
-            return [functools.partial(repair.remove, doomed)] * bool(doomed)
+            return [functools.partial(repair.remove, doomed)] if doomed else []
         doomed.update(dict.fromkeys(more))
 
 
@@ -76,7 +76,7 @@ def drop_uncalled(repair: Repair) -> list[Cut]:
             i.callee for i in bodies.get(id_, ()) if i.opcode == Op.FunctionCall and i.callee not in called
         ]
     doomed = [function.definition for function in module.functions if function.id not in called]
-    return [functools.partial(repair.remove, doomed)] * bool(doomed)
+    return [functools.partial(repair.remove, doomed)] if doomed else []
 
 
 def drop_calls(repair: Repair) -> list[Cut]:

@@ -48,8 +48,9 @@ class Instruction:
 
     def __repr__(self) -> str:
         words = [f"%{w}" if n in self.id_slots else str(w) for n, w in enumerate(self.operands)]
-        head = [f"%{self.result} ="] * bool(self.result) + [self.name]
-        return " ".join(head + [f"%{self.type_id}"] * bool(self.type_id) + words)
+        result = [f"%{self.result} ="] if self.result else []
+        type_ = [f"%{self.type_id}"] if self.type_id else []
+        return " ".join([*result, self.name, *type_, *words])
 
     @property
     def name(self) -> str:

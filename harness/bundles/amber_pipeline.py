@@ -65,7 +65,7 @@ def run_line(run: Run, name: str) -> str:
     draw = run.draw
     if draw is None:
         return f"RUN {name} {' '.join(map(str, run.groups))}"
-    line = f"RUN {name} DRAW_ARRAY AS {draw.topology}{' INDEXED' * bool(draw.indices)}"
+    line = f"RUN {name} DRAW_ARRAY AS {draw.topology}{' INDEXED' if draw.indices else ''}"
     line += f" START_IDX {draw.first} COUNT {max(1, draw.count)}"
     if (draw.first_instance, draw.instances) != (0, 1):
         line += f" START_INSTANCE {draw.first_instance} INSTANCE_COUNT {draw.instances}"
@@ -76,11 +76,15 @@ def _stage(stage: Stage, name: str, run: Run) -> Iterator[str]:
     if not re.fullmatch(r"\w+", stage.entry):
         raise InexpressibleError("such a name of an entry point")
     is_multi = sum(other.code == stage.code for other in run.stages) > 1
-    line = f"ATTACH {name}" + f" TYPE {stage.stage.lower()}" * is_multi + f" ENTRY_POINT {stage.entry}"
+    type_ = f" TYPE {stage.stage.lower()}" if is_multi else ""
+    line = f"ATTACH {name}{type_} ENTRY_POINT {stage.entry}"
     constants = {id_: int.from_bytes(raw, "little") for id_, raw in stage.specialization.items()}
     yield line + "".join(f" SPECIALIZE {id_} AS uint32 {bits}" for id_, bits in constants.items())
-    settings = ["FULLY_POPULATED on"] * stage.full_subgroups + ["VARYING_SIZE on"] * stage.varying_subgroups
-    settings += [f"REQUIRED_SIZE {str(stage.subgroup_size).upper()}"] * bool(stage.subgroup_size)
+    settings = ["FULLY_POPULATED on"] if stage.full_subgroups else []
+    if stage.varying_subgroups:
+        settings.append("VARYING_SIZE on")
+    if stage.subgroup_size:
+        settings.append(f"REQUIRED_SIZE {str(stage.subgroup_size).upper()}")
     if settings:
         yield from (f"SUBGROUP {name}", *settings, "END")
 
@@ -88,7 +92,7 @@ def _stage(stage: Stage, name: str, run: Run) -> Iterator[str]:
 def _sampler(state: State) -> Iterator[str]:
     for field, value in state.items():
         if field == "unnormalizedCoordinates":
-            yield "UN" * bool(value) + "NORMALIZED_COORDS"
+            yield "UNNORMALIZED_COORDS" if value else "NORMALIZED_COORDS"
         elif field == "compareEnable":
             yield f"COMPARE {_switch(value)}"
         else:
@@ -98,7 +102,7 @@ def _sampler(state: State) -> Iterator[str]:
 
 def _binding(binding: Binding, buffers: Mapping[str, str], samplers: list[str]) -> str:
     descriptors, place = binding.descriptors, f"DESCRIPTOR_SET {binding.set} BINDING {binding.binding}"
-    array = "_ARRAY" * (len(descriptors) > 1)
+    array = "_ARRAY" if len(descriptors) > 1 else ""
     if binding.kind == "SAMPLER":
         return f"BIND SAMPLER{array} {' '.join(samplers)} {place}"
     line = f"BIND BUFFER{array} {' '.join(buffers[d.buffer] for d in descriptors)}"

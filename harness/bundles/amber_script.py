@@ -118,16 +118,16 @@ class _Writer:
         if not isinstance(expected, ExpectValues | ExpectColor):
             yield from self._declare(expected.other)
             how = {"equal": "EQ", "rmse": "RMSE", "histogram": "EQ_HISTOGRAM_EMD"}[expected.measure]
-            margin = f" TOLERANCE {expected.tolerance}" * (how != "EQ")
+            margin = f" TOLERANCE {expected.tolerance}" if how != "EQ" else ""
             yield f"{head} {how}_BUFFER {self.names[expected.other]}{margin}"
             return
-        margins = [f"{_number(t.amount)}{'%' * t.is_percent}" for t in expected.tolerances]
+        margins = [f"{_number(t.amount)}{'%' if t.is_percent else ''}" for t in expected.tolerances]
         if isinstance(expected, ExpectColor):
             x, y, width, height = expected.rectangle
             if not all(0 <= channel <= 1 for channel in expected.color):
                 raise InexpressibleError("a colour outside 0 to 1")
             color = " ".join(str(round(255 * channel)) for channel in expected.color)
-            margin = f" TOLERANCE {' '.join(margins)}" * bool(margins)
+            margin = f" TOLERANCE {' '.join(margins)}" if margins else ""
             channels = "RGBA"[: len(expected.color)]
             yield f"{head} IDX {x} {y} SIZE {width} {height} EQ_{channels} {color}{margin}"
             return
@@ -205,8 +205,10 @@ class _Writer:
                 return []
             values |= color
         lines = [f"CLEAR_COLOR {pipeline} {' '.join(str(round(255 * values.get(c, 0))) for c in 'RGBA')}"]
-        lines += [f"CLEAR_DEPTH {pipeline} {values['D']}"] if "D" in values else []
-        lines += [f"CLEAR_STENCIL {pipeline} {values['S']:.0f}"] if "S" in values else []
+        if "D" in values:
+            lines.append(f"CLEAR_DEPTH {pipeline} {values['D']}")
+        if "S" in values:
+            lines.append(f"CLEAR_STENCIL {pipeline} {values['S']:.0f}")
         return [*lines, f"CLEAR {pipeline}"] if attachments else []
 
     def _declare(self, name: str, has_format: bool = False, is_cleared: bool = False) -> Iterator[str]:
@@ -225,7 +227,8 @@ class _Writer:
             sides = zip(("WIDTH", "HEIGHT", "DEPTH")[: int(buffer.view[0])], buffer.extent, strict=False)
             head = f"IMAGE {self.names[name]} FORMAT {buffer.format} DIM_{buffer.view}"
             head += "".join(f" {side} {length}" for side, length in sides)
-            head += f" SAMPLES {buffer.samples}" * (buffer.samples > 1)
+            if buffer.samples > 1:
+                head += f" SAMPLES {buffer.samples}"
             if is_cleared or buffer.samples > 1:
                 yield head
                 return
@@ -233,7 +236,7 @@ class _Writer:
             type_ = buffer.format if has_format else _TYPES[element.fields[0].kind, element.fields[0].bits]
             head = f"BUFFER {self.names[name]} DATA_TYPE {type_}"
         if not any(data):
-            yield head + f" SIZE {len(data) // element.stride}" * (not buffer.extent) + " FILL 0"
+            yield head + ("" if buffer.extent else f" SIZE {len(data) // element.stride}") + " FILL 0"
             return
         numbers = " ".join(map(_number, elements.unpack(element, data)))
         yield from (f"{head} DATA", *textwrap.wrap(numbers, 120, break_on_hyphens=False), "END")

@@ -27,7 +27,8 @@ _MOST_STEPS = 30
 def code_span(text: str) -> str:
     """Text that Markdown shows as it is."""
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{ticks}{' ' * (len(ticks) > 1)}{' '.join(text.split())}{' ' * (len(ticks) > 1)}{ticks}"
+    space = " " if len(ticks) > 1 else ""
+    return f"{ticks}{space}{' '.join(text.split())}{space}{ticks}"
 
 
 def code_block(text: str, language: str = "") -> str:
@@ -114,7 +115,7 @@ def commands_for(case: Case, files: Collection[str]) -> list[str]:
     """Those that show the bug, in the bundle's folder."""
     if case.config and not case.target_runs:
         return [f"shadefuzz repro . --config {CONFIG_FILE}"]
-    commands = ["sh repro.sh"] * ("repro.sh" in files)
+    commands = ["sh repro.sh"] if "repro.sh" in files else []
     before = f"env {_assignments(case)} " if case.config and case.env else ""
     version = max(code.spirv[5] for code in case.shader.codes.values())
     vulkan = "1.3" if version > 5 else "1.2" if version > 3 else "1.1"

@@ -41,10 +41,10 @@ def shell_script(case: Case) -> str:
             shlex.quote(word).replace(INPUT, "'\"$module\"'" if shlex.quote(word) != word else '"$module"')
             for word in command
         ]
-        lines.append(" ".join(["timeout 60"] * (case.failure.kind == "hang") + words))
+        lines.append(" ".join(["timeout 60", *words] if case.failure.kind == "hang" else words))
     if case.failure.kind == "wrong_result":
         made = shlex.quote(case.commands[-1][-1])
         wrong = "reduced-translated.spv" if case.reduced_translated else "translated.spv"
-        checks = [_CHECK, *[_INTERPRET] * bool(case.test), _CANNOT_TELL]
+        checks = [_CHECK, _INTERPRET, _CANNOT_TELL] if case.test else [_CHECK, _CANNOT_TELL]
         lines += [check.format(made=made, wrong=wrong) for check in checks]
     return "\n".join(lines) + "\n"

@@ -27,7 +27,7 @@ def account_of(entry: Entry, found: Qualification | None = None, target: str = "
         return Account(entry.name, "refused", "it has no shader of its own to fuzz")
     if found:
         is_compared = found.grade in ("results", "expectations")
-        reason = f"on {target}: {found.reason}" * bool(found.reason)
+        reason = f"on {target}: {found.reason}" if found.reason else ""
     else:
         is_compared = shader.mode == "run" and not shader.cannot_run
         reason = "" if is_compared else shader.cannot_run or why_only_compiled(shader)

@@ -128,7 +128,7 @@ class Reader:
                         found[other.stage.lower()] = last = other
                 if last is not other:
                     break
-        return [dataclasses.replace(parts, named=found | {"shader": own})] * bool(found)
+        return [dataclasses.replace(parts, named=found | {"shader": own})] if found else []
 
     def _sibling(self, suffix: str) -> Part | None:
         with contextlib.suppress(InputError):

@@ -77,7 +77,7 @@ def stage_of_source(path: Path, text: str) -> str:
 
 def companion(path: Path, suffix: str) -> Path | None:
     """The file with the same stem. That of `x.frag.spv` is `x.frag`, or else `x`."""
-    stems = [path.stem] + [Path(path.stem).stem] * (suffix_of(Path(path.stem)) in GLSL_STAGES)
+    stems = [path.stem] + ([Path(path.stem).stem] if suffix_of(Path(path.stem)) in GLSL_STAGES else [])
     return _existing(path, [f"{stem}.{spelling}" for stem in stems for spelling in _spellings(suffix)])
 
 

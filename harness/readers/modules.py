@@ -57,9 +57,9 @@ def check_module(programs: Tools, data: bytes) -> Checked:
         raise InputError("the module is invalid: it uses a type that it does not declare") from None
     if not index.entry_points:
         raise InputError("the module has no entry point")
-    notes = [f"{validity.unchecked}, so neither it nor its variants can be validated"] * bool(
-        validity.unchecked
-    )
+    notes = []
+    if validity.unchecked:
+        notes.append(f"{validity.unchecked}, so neither it nor its variants can be validated")
     return Checked(spirv, index, tuple(notes))
 
 

@@ -59,8 +59,8 @@ def spots_that_differ(shader: Shader, baseline: Baseline, actual: Buffers) -> li
     """A few, spread evenly."""
     for name in baseline.buffers:
         wrong = baseline.wrong_elements(name, shader.buffers[name], actual[name])
-        picks = dict.fromkeys(int(wrong[n * len(wrong) // _SPOTS]) for n in range(_SPOTS * bool(len(wrong))))
-        if picks:
+        if len(wrong):
+            picks = dict.fromkeys(int(wrong[n * len(wrong) // _SPOTS]) for n in range(_SPOTS))
             return [Spot(name, shader.buffers[name], number) for number in picks]
     return []
 

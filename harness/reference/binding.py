@@ -45,6 +45,7 @@ def _sampler(state: State) -> Sampler:
         border=_BORDERS.get(str(state.get("borderColor"))[-12:], (0, 0, 0, 0)),
         lods=(float(state.get("minLod", 0)), float(state.get("maxLod", 0))),
         comparison=str(state.get("compareOp", "NEVER")).removeprefix("COMPARE_OP_")
-        * bool(state.get("compareEnable")),
+        if state.get("compareEnable")
+        else "",
         is_normalised=not state.get("unnormalizedCoordinates"),
     )

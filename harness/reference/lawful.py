@@ -51,7 +51,9 @@ def expectation_of(buffer: str, mark: Mark) -> ExpectValues:
     value, codec = typical(mark.value), mark.codec
     element = elements.scalars("SFLOAT" if codec.is_float else "UINT", 8 * codec.size)
     margin = max(abs(end - value) for end in limits_of(mark))
-    return ExpectValues(0, buffer, mark.start, element, "EQ", (value,), (Tolerance(margin),) * bool(margin))
+    return ExpectValues(
+        0, buffer, mark.start, element, "EQ", (value,), (Tolerance(margin),) if margin else ()
+    )
 
 
 def _admits(mark: Mark, data: bytes | bytearray) -> bool:
@@ -115,7 +117,7 @@ class Lawful:
         field, value, _ = next((n for n in numbers if not abs(n[1] - n[2]) <= margin(n[0])), numbers[0])
         scalar, tolerances = (
             elements.scalars(field.kind, field.bits),
-            (Tolerance(margin(field)),) * bool(margin(field)),
+            (Tolerance(margin(field)),) if margin(field) else (),
         )
         return ExpectValues(0, spot.name, start + field.offset // 8, scalar, "EQ", (value,), tolerances)
 

@@ -142,7 +142,8 @@ class Texels:
         extent = buffer.extent or (len(storage.data) // self._element.stride, 1, 1)
         levels = elements.level_extents(extent, buffer.levels, view)
         self.sizes = [
-            (*level[: self.dimensions], *level[2:] * self.is_arrayed) for level in levels[base_level:]
+            (*level[: self.dimensions], *(level[2:] if self.is_arrayed else ()))
+            for level in levels[base_level:]
         ]
         self._starts = [sum(map(math.prod, levels[:n])) for n in range(base_level, len(levels))]
 

@@ -196,8 +196,10 @@ def _layers(image: Buffer) -> int:
 def _planes(image: Buffer) -> list[_Plane]:
     channels = {field.channel for field in image.element.fields}
     stride, has_stencil = image.element.stride, "S" in channels
-    planes = [_Plane("DEPTH", 0, stride - has_stencil)] * ("D" in channels)
-    return planes + [_Plane("STENCIL", stride - 1, stride)] * has_stencil or [_Plane("COLOR", 0, stride)]
+    planes = [_Plane("DEPTH", 0, stride - has_stencil)] if "D" in channels else []
+    if has_stencil:
+        planes.append(_Plane("STENCIL", stride - 1, stride))
+    return planes or [_Plane("COLOR", 0, stride)]
 
 
 def _whole(image: Buffer, planes: list[_Plane]) -> dict[str, int]:

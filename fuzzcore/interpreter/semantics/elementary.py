@@ -20,7 +20,7 @@ def _outside(m: Arithmetic, x: Value, name: str, is_allowed: Meaning) -> Unknown
 def sqrt(m: Arithmetic, x: Value) -> Value:
     """An inverse root of 2 ULP, whose error may double across a power of two, and then a division."""
     return _outside(m, x, "the square root", lambda n: n >= 0) or m.monotone(
-        math.sqrt, x, ulps=6.5 * (x != 0)
+        math.sqrt, x, ulps=0 if x == 0 else 6.5
     )
 
 

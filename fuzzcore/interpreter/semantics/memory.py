@@ -57,7 +57,7 @@ def _chain(site: Site, first: int) -> Meaning:
             elif 0 <= n < (count or len(part_at(pointer.cell[0], pointer.path))):
                 pointer = Local(pointer.cell, (*pointer.path, n))
                 continue
-            return Stray(f"index {n} is out of bounds" + f" for {count} elements" * bool(count), site)
+            return Stray(f"index {n} is out of bounds" + (f" for {count} elements" if count else ""), site)
         return pointer
 
     return walk

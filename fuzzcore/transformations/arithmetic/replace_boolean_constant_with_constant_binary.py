@@ -71,7 +71,8 @@ def comparisons_giving(truth: bool, type_: Type, left: Words, right: Words) -> l
     else:
         size = 1 << type_.width
         a, b = type_.decode(left) % size, type_.decode(right) % size
-        readings = {"I": (a, b), "U": (a, b), "S": (a - size * (2 * a >= size), b - size * (2 * b >= size))}
+        signed_a, signed_b = (n - size if 2 * n >= size else n for n in (a, b))
+        readings = {"I": (a, b), "U": (a, b), "S": (signed_a, signed_b)}
     return [
         name
         for name, test in _COMPARISONS.items()

@@ -101,7 +101,9 @@ class _Reader:
         self._stages[name] = stage
         if tokens.peek() == "OPENCL-C":
             raise InputError("OPENCL-C is not supported")
-        language = tokens.one_of("shader format", LANGUAGES + ("PASSTHROUGH",) * (stage == "VERTEX"))
+        language = tokens.one_of(
+            "shader format", (*LANGUAGES, "PASSTHROUGH") if stage == "VERTEX" else LANGUAGES
+        )
         if language == "PASSTHROUGH":
             self._script.add_module(name, None)
             return

@@ -109,7 +109,8 @@ class Declarations:
                     .replace("MIRRORED_CLAMP", "MIRROR_CLAMP")
                 )
                 state[f"addressMode{word[-1]}"] = f"SAMPLER_ADDRESS_MODE_{mode}"
-                self._script.needs += ["samplerMirrorClampToEdge"] * ("MIRROR_" in mode)
+                if "MIRROR_" in mode:
+                    self._script.needs.append("samplerMirrorClampToEdge")
             elif word == "BORDER_COLOR":
                 state["borderColor"] = (
                     f"BORDER_COLOR_{tokens.one_of('border colour', _BORDER_COLORS).upper()}"

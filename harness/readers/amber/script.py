@@ -176,7 +176,7 @@ class Script:
             if image.samples > 1:
                 raise InputError("a multisampled attachment is not supported")
             if image.extent is None or (name not in self._attached and not any(image.data)):
-                self.update(name, data=image.data[: len(image.data) * any(image.data)])
+                self.update(name, data=image.data if any(image.data) else b"")
                 self.as_image(name, (width << level, height << level, 1))
             elif image.extent[0] >> level < width or image.extent[1] >> level < height:
                 raise InputError(f"{name} is smaller than the framebuffer of {width}x{height}")
@@ -234,7 +234,7 @@ class Script:
             if vertices is not None and max(used, default=0) >= vertices:
                 raise InputError(f"an index is past the {vertices} vertices that there are")
         count = draw.count or (available or 0) - draw.first
-        if count <= 0 or (available is not None and draw.first * (not indexed) + count > available):
+        if count <= 0 or (available is not None and (0 if indexed else draw.first) + count > available):
             raise InputError(
                 f"the draw needs more than the {available or 0} vertices or indices that there are"
             )

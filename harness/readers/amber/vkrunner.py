@@ -177,7 +177,11 @@ class _Reader(VkScriptReader):
     ) -> tuple[Element, tuple[Number, ...], tuple[Tolerance, ...]]:
         """Each row has its tolerance, and integers have none."""
         element = self._element(type_, "ssbo")
-        return element, tuple(self._numbers(element)), tolerances[: type_.rows * (type_.kind == "SFLOAT")]
+        return (
+            element,
+            tuple(self._numbers(element)),
+            tolerances[: type_.rows if type_.kind == "SFLOAT" else 0],
+        )
 
 
 def _writes(name: str, offset: int, element: Element, values: list[Number]) -> Iterator[Write]:

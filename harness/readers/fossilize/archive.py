@@ -48,7 +48,7 @@ class Fossil:
             said.append(f"it is damaged at byte {container.damaged_at:,}, and nothing after that is read")
         if not found:
             raise InputError("; ".join(["it has no graphics or compute pipeline", *said]))
-        self.remarks = [Entry(self._name, remark="; ".join(said))] * bool(said)
+        self.remarks = [Entry(self._name, remark="; ".join(said))] if said else []
 
     def tasks(self, tools: Tools, makes_up_inputs: bool) -> Iterator[Callable[[], Entry]]:
         if not self.chosen:

@@ -71,7 +71,8 @@ class Bound:
         image = resource.image._replace(is_depth=compares or resource.image.is_depth)
         is_given = job and (resource.name in job.uniforms or (resource.set, resource.binding) in job.slots)
         is_made_up = kind.startswith("STORAGE") or not is_given
-        self.made_up += [resource.name or f"binding {resource.binding}"] * is_made_up
+        if is_made_up:
+            self.made_up.append(resource.name or f"binding {resource.binding}")
         if kind == "INPUT_ATTACHMENT":
             format_ = elements.vector_format(reflection.number_kind(image.sampled_type), 32, 4)
             self.buffers[name] = Buffer(b"", elements.texel(format_), format_, (1, 1, 1))

@@ -51,7 +51,7 @@ def _built(users: Parts, guess: Guess | None) -> Shader:
     run = Run(
         tuple(sorted(stages, key=lambda stage: _ORDER.index(stage.stage))),
         tuple(bound.bindings.values()),
-        PUSHED * (PUSHED in buffers),
+        PUSHED if PUSHED in buffers else "",
         draw,
         parts.job.groups if parts.job else (1, 1, 1),
         is_only_made=any(stage.stage in RAY_STAGES + MESH_STAGES for stage in stages)
@@ -67,6 +67,6 @@ def _built(users: Parts, guess: Guess | None) -> Shader:
         (run,),
         inputs="made_up" if names else "given",
         mode="compile" if names else "run",
-        made_up=", ".join(names[:6] + ["and more"] * (len(names) > 6)),
+        made_up=", ".join([*names[:6], "and more"] if len(names) > 6 else names),
         may_crop=bool(draw and not guess and not (parts.job and parts.job.size)),
     )

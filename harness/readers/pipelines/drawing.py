@@ -39,7 +39,8 @@ class Completed:
         if first.stage == "VERTEX":
             self._feed(first, has_position=last.stage == "FRAGMENT")
         elif first.stage not in MESH_STAGES:
-            self.made_up += ["the inputs from a vertex shader"] * bool(first.inputs)
+            if first.inputs:
+                self.made_up.append("the inputs from a vertex shader")
             self.supplied["VERTEX"] = "passthrough", partners.passthrough(first.inputs, guess)
         if last.stage == "FRAGMENT":
             self._attach(last.outputs)
@@ -119,7 +120,7 @@ class Completed:
             raise InputError(f"no device has an output at location {location}")
         element, (width, height) = elements.texel(format_), self.draw.size
         limits.check("the size of the framebuffer", element.stride * width * height, limits.BUFFER_BYTES)
-        name = FRAMEBUFFER + f"{location}" * bool(location)
+        name = FRAMEBUFFER + (f"{location}" if location else "")
         black = elements.pack_color(element, "RGBA", (0, 0, 0, 0 if self._guess else 1))
         self.buffers[name] = Buffer(black * width * height, element, format_, (width, height, 1))
         return name

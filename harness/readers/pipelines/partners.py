@@ -67,7 +67,7 @@ class _Builder:
         target = self._variable(StorageClass.Output, vec4, {Decoration.BuiltIn: BuiltIn.Position})
         loaded = self._value(Op.Load, vec4, source)
         self._body += _words(Op.Store, target, loaded)
-        at = [self._value(Op.CompositeExtract, float32, loaded, n) for n in range(2 * bool(outputs))]
+        at = [self._value(Op.CompositeExtract, float32, loaded, n) for n in range(2 if outputs else 0)]
         for varying in outputs:
             scalar = varying.type.scalar
             planes = [guess.plane(scalar) if guess else (0, 0, 0) for _ in range(varying.type.size)]

@@ -31,7 +31,7 @@ def texture_for(image: Image, kind: str) -> Buffer:
     depth = 6 if image.view.startswith("CUBE") else _SIDE if image.view == "3D" else 1
     data = bytes(_SIDE * height * depth * element.stride)
     return Buffer(
-        data, element, format_, (_SIDE, height, depth), image.view, samples=1 + 3 * image.is_multisampled
+        data, element, format_, (_SIDE, height, depth), image.view, samples=4 if image.is_multisampled else 1
     )
 
 
@@ -40,7 +40,7 @@ def guessed_texture(image: Image, kind: str, guess: Guess) -> Buffer:
     format_ = _format(image).replace(_DEFAULT_FORMAT, "R32G32B32A32_SFLOAT", image.format == "Unknown")
     element, side = elements.texel(format_), _STORAGE_SIDE if kind.startswith("STORAGE") else _SAMPLED_SIDE
     layers = {"3D": _SAMPLED_SIDE, "CUBE": 6, "CUBE_ARRAY": 12}.get(
-        image.view, 1 + 3 * ("ARRAY" in image.view)
+        image.view, 4 if "ARRAY" in image.view else 1
     )
     extent = (side, 1 if image.view.startswith("1D") else side, layers)
     if "TEXEL" in kind:
