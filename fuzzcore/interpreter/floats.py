@@ -161,10 +161,16 @@ class Arithmetic:
         found = terms[0]
         for term in terms[1:]:
             found = self.add(found, term)
-        if found.__class__ is not Approx or len(terms) < 3:
+        if found.__class__ is Unknown or len(terms) < 3:
             return found
-        error = len(terms) * self._promised.ulp(sum(abs(typical(term)) for term in terms))
-        return self.result(found.typical, found.low, found.high, error=error)
+        most = sum(abs(typical(term)) for term in terms)
+        if most > self._promised.largest:
+            return self.varying(found, NOT_FINITE)
+        unit = self._promised.ulp(most)
+        # One order may be exact by cancelling early. All are, if no term has a bit below the largest sum's.
+        if found.__class__ is float and not any(typical(term) % unit for term in terms):
+            return found
+        return self.result(typical(found), *self.span(found), error=len(terms) * unit)
 
     def dot(self, a: Sequence[Value], b: Sequence[Value]) -> Value:
         return self.total([self.multiply(x, y) for x, y in zip(a, b, strict=True)])

@@ -38,6 +38,8 @@ def judge(case: Case, context: Context) -> Case:
 
 def _repeated(case: Case, context: Context) -> Case:
     """With what the shrunk variant gives. The control comes last, in case an outage has begun."""
+    if case.failure.kind == "hang" and not (case.runs or case.log.steps or case.options):
+        return case  # It is the run that was confirmed, and another would take as long.
     judge, repeats = case.judge(context.target), repeat(case, context.target)
     judge.control(PATIENCE)
     if repeats.missed and case.failure.kind == "hang":

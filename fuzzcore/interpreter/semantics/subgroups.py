@@ -219,6 +219,9 @@ def reduction(site: Site) -> Meaning:
         terms = [
             o.values[source] for n, o in active.items() if n <= last and n // cluster == lane.place // cluster
         ]
+        if terms and site.opcode == Op.GroupNonUniformFAdd:
+            m = site.arithmetic()
+            return tainted(site.each(lambda *parts: m.total(parts))(*terms), unsure)
         return tainted(functools.reduce(combine, terms) if terms else nothing, unsure)
 
     return _in_subgroups(site, compute)

@@ -111,6 +111,13 @@ def test_a_small_power_of_zero_need_not_be_zero(tmp_path, exponent, is_wrong):
     assert (verdict_on_element(compute(tmp_path, body), actual=17).fault == "driver") == is_wrong
 
 
+@pytest.mark.parametrize(("large", "is_wrong"), [(2**25, False), (2**10, True)])
+def test_a_sum_that_is_exact_in_one_order_may_round_in_another(tmp_path, large, is_wrong):
+    body = "made[0] = int(dot(vec3(given[0], given[1], given[2]), vec3(given[3])));"
+    shader = compute(tmp_path, body, (large, -large, 1, 1))
+    assert (verdict_on_element(shader, actual=0).fault == "driver") == is_wrong
+
+
 def verdict_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
     def picture(red):
         data = bytearray(256)
