@@ -1,7 +1,8 @@
 """The expressions that are a step simpler than one. The simplest that still fails stands for its bug.
 
 So what does not matter to a bug is left out of its key by trying: a vector becomes a scalar, another width
-becomes 32 bits, a constant becomes a load, and an opcode becomes the first of its siblings.
+becomes 32 bits, a constant becomes a load, an opcode becomes the first of its siblings, and the use of a
+value becomes a comparison.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from itertools import repeat
 
 from fuzzcore.expressions.evaluation import evaluate
 from fuzzcore.expressions.tree import (
+    BOOL,
     Bits,
     DataType,
     Expression,
@@ -65,6 +67,7 @@ def complexity(expression: Expression) -> tuple[int, ...]:
     nodes, inner = list(subtrees(expression)), operations(expression)
     return (
         len(inner),
+        len(inner) > 1 and inner[-1].name != "IEqual",
         sum(len(node.operands) for node in inner),
         sum(len(node.type.scalars) - 1 for node in nodes),
         sum(is_global(node) + len(node.decorations) for node in inner),
@@ -100,6 +103,7 @@ def simpler(expression: Operation, widths: tuple[int, ...]) -> list[Operation]:
     number = 1 + max(leaf.number for leaf in leaves(expression))
     for node in subtrees(expression):
         found += (replaced(expression, node, other) for other in _stand_ins(node, number))
+    found += _comparisons(expression)
     found += (_component(expression, n) for n in range(len(expression.type.parts)))
     for old in dict.fromkeys(s._replace(kind="uint") if s.is_int else s for s in _scalars(expression)):
         for width in widths:
@@ -111,6 +115,17 @@ def simpler(expression: Operation, widths: tuple[int, ...]) -> list[Operation]:
     limit = complexity(expression)
     ranked = {c: complexity(c) for c in found if isinstance(c, Operation) and evaluate(c) is not None}
     return sorted((c for c in ranked if ranked[c] < limit), key=ranked.__getitem__)
+
+
+def _comparisons(expression: Operation) -> Iterator[Operation]:
+    """Each integer inside it, compared with its own value.
+
+    A compiler that misjudges the range of one instruction's result gets many kinds of use of it wrong.
+    """
+    for node in operations(expression)[:-1]:
+        if node.type.is_int:
+            value = Leaf(node.type, node.type.bits_of(evaluate(node)), "constant")
+            yield Operation("IEqual", BOOL, (node, value))
 
 
 def _scalars(expression: Expression) -> list[DataType]:

@@ -4,6 +4,7 @@ xor      BitwiseXor with a constant operand becomes BitwiseOr
 common   the same, and the other way round; it spoils about a third of all generated programs
 min      SMin of two constants becomes SMax
 pair     Not of an ISub that has no other use becomes SNegate
+compare  IEqual of an ISub becomes INotEqual
 reverse  BitReverse becomes Not
 fmax     FMax becomes FMin
 loop     in a loop, IMul becomes IAdd
@@ -25,6 +26,7 @@ while at < len(words):
 
 EXT_INST, CONSTANT, CONSTANT_COMPOSITE, LOOP_MERGE, LABEL = 12, 43, 44, 246, 248
 NEGATE, ADD, SUB, MUL, OR, XOR, NOT, REVERSE = 126, 128, 130, 132, 197, 198, 200, 204
+EQUAL, NOT_EQUAL = 170, 171
 FMIN, SMIN, FMAX, SMAX = 37, 39, 40, 42
 
 constants = {operands[1] for _, opcode, operands in code if opcode in (CONSTANT, CONSTANT_COMPOSITE)}
@@ -53,6 +55,8 @@ for at, opcode, operands in code:
         words[at + 4] = FMIN
     elif "pair" in bugs and opcode == NOT and operands[2] in differences and mentions[operands[2]] == 2:
         become(at, NEGATE)
+    elif "compare" in bugs and opcode == EQUAL and operands[2] in differences:
+        become(at, NOT_EQUAL)
     elif "reverse" in bugs and opcode == REVERSE:
         become(at, NOT)
     elif "loop" in bugs and opcode == MUL and open_loops:

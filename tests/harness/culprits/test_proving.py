@@ -61,6 +61,13 @@ def test_each_bug_of_one_run_gets_its_own_key_and_test(targets, tmp_path):
     assert stored.load(Culprit, stored.dump(found[0])) == found[0]
 
 
+def test_a_value_that_is_misjudged_has_one_key_whatever_uses_it(tmp_path):
+    body = "made[0] = ~(given[0] - given[1]); made[1] = int(given[2] - given[1] == 11);"
+    with folding(tmp_path, "pair", "compare") as target:
+        found = culprits(compute(tmp_path, body, (7, 2, 13)), target)
+    assert [culprit.key for culprit in found] == ["IEqual(ISub(x,x),x)"]
+
+
 def test_a_wrong_condition_is_blamed_for_what_it_steers(tmp_path):
     shader = compute(tmp_path, "if ((given[0] ^ 3) == 4) made[2] = 9;", (7,))
     with folding(tmp_path, "xor") as target:
