@@ -47,7 +47,9 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
     if case.translated or not case.commands:
         try:
             files["repro.amber"] = _amber(case, tools).encode()
-        except (InexpressibleError, InputError, OSError) as error:
+        except InexpressibleError as error:
+            no_script = f"AmberScript cannot express {error}"
+        except (InputError, OSError) as error:
             no_script = str(error)
     if case.test and case.reduced_translated:
         files |= {"reduced-translated.spv": case.reduced_translated, TEST_FILE: stored.dump(case.test)}

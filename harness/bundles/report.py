@@ -136,5 +136,5 @@ def _instructions(case: Case, files: Collection[str], no_script: str) -> list[st
     elif "reduced.amber" in files:
         words.append("`reduced.amber` is well defined, and expects what every correct driver gives.")
     if no_script:
-        words.append(f"There is no Amber script, because AmberScript cannot express {no_script}.")
+        words.append(f"There is no `repro.amber`: {no_script}.")
     return [code_block("\n".join(commands_for(case, files)), "sh"), *words]

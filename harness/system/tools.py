@@ -5,14 +5,17 @@ import errno
 import os
 import re
 import shutil
+import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fuzzcore import InputError
+from fuzzcore.spirv.enums import Op
 from harness.system import process
 from harness.system.config import Tools
 
+_LAST_COMMON_LANGUAGE = 5
 TOOL_SECONDS = 60
 _LEAST_SCRATCH_BYTES = 256 * 1024
 GLSL_STAGES = {
@@ -92,10 +95,25 @@ def assemble(tools: Tools, text: str, version: int, first_line: int = 1) -> byte
 
 
 def disassemble(tools: Tools, spirv: bytes, *options: str) -> str:
-    text, output = convert([tools.disassembler, *options, "-o", "out", "in"], "in", spirv)
+    text, output = convert(
+        [tools.disassembler, *options, "-o", "out", "in"], "in", without_source_language(spirv)
+    )
     if text is None:
         raise InputError(f"does not disassemble: {output.strip()}")
     return text.decode(errors="replace")
+
+
+def without_source_language(spirv: bytes) -> bytes:
+    """With a recent language in `OpSource`, such as Slang, made "Unknown". Older tools stop at it."""
+    patched, at = bytearray(spirv), 20
+    while at + 8 <= len(spirv):
+        opcode, length, language = struct.unpack_from("<HHI", spirv, at)
+        if not length or opcode == Op.Function:
+            break
+        if opcode == Op.Source and language > _LAST_COMMON_LANGUAGE:
+            patched[at + 4 : at + 8] = bytes(4)
+        at += 4 * length
+    return bytes(patched)
 
 
 def glslang_environment(version: int) -> tuple[str, ...]:

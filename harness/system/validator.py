@@ -1,20 +1,17 @@
 """Asks `spirv-val`, and tells a module that is invalid from one that is newer than the validator."""
 
 import re
-import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzzcore.spirv.enums import Op
 from harness.system import process
 from harness.system.config import Tools
-from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder
+from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder, without_source_language
 
 #: What a validator says of a word that its grammar lacks. Our reader has checked the opcodes by then.
 _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended instruction number: \d+)")
 #: Rules of layout that depend on a device's features, which the device checks when it is given the module.
 LAYOUT_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
-_LAST_COMMON_LANGUAGE = 5
 #: The statuses of a shell or a loader that cannot start a program.
 _CANNOT_START = (126, 127)
 
@@ -49,16 +46,3 @@ def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS
     if found := _TOO_OLD.search(message):
         return Validity(unchecked=f"this spirv-val is too old for the module ({found[0]})")
     return Validity(error=message or process.describe_exit(done.status))
-
-
-def without_source_language(spirv: bytes) -> bytes:
-    """With a recent language in `OpSource`, such as Slang, made "Unknown". Older tools stop at it."""
-    patched, at = bytearray(spirv), 20
-    while at + 8 <= len(spirv):
-        opcode, length, language = struct.unpack_from("<HHI", spirv, at)
-        if not length or opcode == Op.Function:
-            break
-        if opcode == Op.Source and language > _LAST_COMMON_LANGUAGE:
-            patched[at + 4 : at + 8] = bytes(4)
-        at += 4 * length
-    return bytes(patched)

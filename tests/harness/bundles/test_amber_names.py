@@ -1,9 +1,11 @@
 """Amber's parser refuses a script with a name that it does not know."""
 
 import dataclasses
+import struct
 
 import pytest
 
+from fuzzcore.spirv.enums import Op
 from harness.bundles.amber_features import feature_lines
 from harness.bundles.amber_script import running_script
 from harness.system.config import Tools
@@ -67,3 +69,11 @@ def test_address_modes_and_blending_are_read_and_written_as_amber_spells_them(tm
 def test_a_feature_is_asked_for_by_ambers_name_or_left_to_a_comment(need, first_line):
     shader = dataclasses.replace(own_shader("carpet.frag"), needs=(need,))
     assert feature_lines(shader, Tools())[0] == first_line
+
+
+def test_a_source_language_that_the_tools_do_not_know_is_left_out():
+    shader = own_shader("carpet.frag")
+    spirv, slang = bytearray(shader.code.spirv), 11
+    at = spirv.index(struct.pack("<HH", Op.Source, 3))
+    spirv[at + 4] = slang
+    assert "OpSource Unknown" in running_script(Tools(), shader.with_spirv(bytes(spirv)), False)
