@@ -54,6 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.capacity", description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000)
     parser.add_argument("--workers", type=int, default=4)
+    parser.add_argument("--generated", type=int, default=0, help="percent")
     options = parser.parse_args()
     with scratch_folder() as scratch, cluster(scratch / "data") as service:
         (scratch / "config.toml").write_text(_CONFIG)
@@ -70,7 +71,8 @@ def main() -> None:
         service.wait_for_workers("nothing", options.workers)
         corpus = service.upload("bundled", bundled_files("carpet", "early_exits", "swizzles", "histogram"))
         eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
-        start = functools.partial(service.post, "/campaigns", corpus=corpus, targets=["nothing"], seed=1)
+        request = {"corpus": corpus, "targets": ["nothing"], "seed": 1, "generated": options.generated}
+        start = functools.partial(service.post, "/campaigns", **request)
         service.ended(start(trials=4 * _REAL_TRIALS * options.workers)["id"])
         before, size, began = (
             {n: family_seconds(s) for n, s in servers.items()},
