@@ -12,16 +12,17 @@ from harness.targets.output_rules import OutputRules
 from harness.targets.program import INPUT
 from harness.targets.served import ServedTarget
 
-#: How it says that it lacks something. WebGPU has no infinite literals and no `Component` decoration.
+#: How it says that it lacks something. WebGPU has no infinite literal or `Component`, and few scans.
 _LACKS = (
     r"^\s+(?:unsupported |unknown (?:capability|relational))|Capability \S+ is (?:required|not supported)|"
     r"(?:is|are) not supported|requires? (?:the )?\S*[Cc]apabilit|Float literal is (?:infinite|NaN)|"
-    r"Multiple bindings at location"
+    r"Multiple bindings at location|^\s+Unknown operation$"
 )
 #: One fault each, whatever the operation and the types that the message goes on to name.
 _ALIKE = {
     r"Operation \w+ can't work with .* and .*": "a binary operation can't work with its operands' types",
     r"Incompatible operands: Logical.*": "Incompatible operands of a logical operation",
+    r"Call to builtin \w+ has incorrect .*": "a call to a builtin has incorrect or ambiguous arguments",
 }
 _CAPABILITIES = (
     *(

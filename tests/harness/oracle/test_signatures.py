@@ -141,6 +141,7 @@ Shader validation error: Function [0] 'main' is invalid
         ),
         ("reading\nbad operand %7\nCompilation failed.", "bad operand ID"),
         ("ACO ERROR:\n    In file a/b.cpp:8\n    Wrong operand size: v1: %3 = v_mov", "Wrong operand size"),
+        ("ACO ERROR:\n    In file a/b.cpp:8\n    RA error found in BB27:\n", "RA error found in a block"),
         ("error\n", "error"),
     ],
 )
