@@ -69,7 +69,7 @@ def main() -> None:
             words = ("worker", "--config", str(scratch / "config.toml"), "--target", "nothing")
             service.start(*words, module="bench.capacity")
         service.wait_for_workers("nothing", options.workers)
-        corpus = service.upload("bundled", bundled_files("carpet", "early_exits", "swizzles", "histogram"))
+        corpus = service.upload("four", bundled_files("carpet", "early_exits", "swizzles", "histogram"))
         eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
         request = {"corpus": corpus, "targets": ["nothing"], "seed": 1, "generated": options.generated}
         start = functools.partial(service.post, "/campaigns", **request)

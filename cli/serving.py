@@ -64,6 +64,7 @@ def api(
     host: Host = "127.0.0.1", port: Port = 8000, fd: Annotated[int | None, Option(hidden=True)] = None
 ) -> None:
     """Run only the REST routes and the dashboard."""
+    import gc
     import socket
 
     import uvicorn
@@ -74,6 +75,7 @@ def api(
         config = uvicorn.Config(
             create_app(settings), host, port, log_config=None, access_log=False, timeout_graceful_shutdown=5
         )
+        gc.freeze()  # Otherwise each full collection walks all that was imported, and stalls a request.
         uvicorn.Server(config).run(None if fd is None else [socket.socket(fileno=fd)])
 
 
