@@ -68,7 +68,7 @@ def some_of(rng: Rng, items: Sequence[T], most: int) -> list[T]:
 
 
 class Policy:
-    def __init__(self, rng: Rng, features: Collection[str]) -> None:
+    def __init__(self, rng: Rng, features: Collection[str], avoided: Collection[str] = ()) -> None:
         self.rng, self.features = rng, features
         stages: Sequence[StageName] = (*["COMPUTE"] * 27, "FRAGMENT", "FRAGMENT", "VERTEX")  # type: ignore[arg-type]
         self.stage = rng.choice(stages)
@@ -93,6 +93,7 @@ class Policy:
             precise=rng.choice((0, 0, 30)),
             relaxed=rng.choice((0, 0, 0, 0, 50)),
             no_wrap=rng.choice((0, 40)) if self.version >= 4 else 0,
+            avoided=avoided,
         )
         # The rest are percentages.
         self.nulls = rng.choice((0, 0, 30, 90))

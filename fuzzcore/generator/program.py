@@ -16,9 +16,9 @@ from fuzzcore.spirv.enums import Op
 _STRAIGHT = 45
 
 
-def generate(seed: int, features: Collection[str] | None = None) -> Generated:
+def generate(seed: int, features: Collection[str] | None = None, avoided: Collection[str] = ()) -> Generated:
     """`features` has Vulkan's names for what the device offers. With none, it needs only Vulkan 1.1."""
-    policy = Policy(Rng(seed), BASELINE if features is None else frozenset(features))
+    policy = Policy(Rng(seed), BASELINE if features is None else frozenset(features), avoided)
     rng, kinds = policy.rng, sorted(STATEMENTS.items())
     chosen = [name for name, kind in kinds if rng.percent(kind.share) and kind.suits(policy)]
     return write_program(policy, [] if rng.percent(_STRAIGHT) else chosen)

@@ -1,6 +1,6 @@
 """Grows random expressions from the table of operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from fuzzcore.generator import types
@@ -47,7 +47,7 @@ _IDIOMS = {
 
 @dataclass
 class Habits:
-    """Percentages that skew one program's expressions."""
+    """What skews one program's expressions. The numbers are percentages."""
 
     #: Operations whose operands are all constants but one.
     chains: int = 40
@@ -59,6 +59,8 @@ class Habits:
     precise: int = 0
     relaxed: int = 0
     no_wrap: int = 0
+    #: Operations that trees do without, by name. Guards and statements may still use them.
+    avoided: Collection[str] = ()
 
 
 class Trees:
@@ -141,7 +143,7 @@ class Trees:
     def applied(self, operation: Operation, type_: Type, depth: int, must_know: bool) -> Expression | None:
         """None if no operands were found for which it is well defined."""
         signature, rng = operation.shape(self._choices, type_), self.rng
-        if signature is None:
+        if signature is None or operation.name in self._habits.avoided:
             return None
         is_chain, deepest = rng.percent(self._habits.chains), rng.below(len(signature.operands))
         if operation.domain(deepest) and not operation.domain(0):
@@ -231,7 +233,7 @@ class Trees:
             operands = [operand for operand in map(build, part.operands) if operand]
             gives = type_ if operation.gives(type_) else like(type_, BOOL)
             is_valid = operation.gives(gives) and (operation.family != "field" or type_ in (INT, UINT))
-            if len(operands) < len(part.operands) or not is_valid:
+            if len(operands) < len(part.operands) or not is_valid or operation.name in self._habits.avoided:
                 return None
             return self._decorated(operation, Signature(gives, tuple(e.type for e in operands)), operands)
 

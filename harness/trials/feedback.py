@@ -1,4 +1,4 @@
-"""Shifts the choice of passes and shaders toward what is new, and away from known bugs.
+"""Shifts the choice of passes, shaders and generated operations toward what is new, and away from known bugs.
 
 A *link* is a pair of kinds of step, of which the second names an id that the first made. New links are the
 sign that a pass or a shader still has something to show.
@@ -8,10 +8,12 @@ import dataclasses
 import functools
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzcore import Log, Settings, catalogue
+from fuzzcore.generator.operations import NAMED
 from fuzzcore.rng import Rng
 from harness.triage.filing import Known
 
@@ -19,6 +21,8 @@ from harness.triage.filing import Known
 _RATE = 0.1
 #: The chance, in percent, that a variant has a pass: with no feedback, and at least and at most with it.
 _EVEN, _LEAST, _GREATEST = 50, 3, 85
+#: The chance, in percent, that a generated program may still use the operation of a well-known culprit.
+_LEAST_OPERATION = 15
 #: A finding with more hits than this is only being hit again.
 _FRESH_HITS = 3
 
@@ -31,6 +35,18 @@ def _passes_of() -> dict[str, list[str]]:
         kind: [found.name for found in passes if found.propose.__module__ == definition.__module__]
         for kind, definition in catalogue.transformations().items()
     }
+
+
+def _innermost_operation(finding: Known) -> str | None:
+    """Of its culprit. The outer ones are often only a comparison that shows the value."""
+    keys = [found.value for found in finding.fingerprints if found.basis == "culprit"]
+    names = [name for key in keys[:1] for name in re.findall(r"(\w+)\(", key) if name in NAMED]
+    return names[-1] if names else None
+
+
+def _staleness(hits: int) -> float:
+    """How much less often to do what a finding with that many hits needs."""
+    return float((_FRESH_HITS / hits) ** 1.5)
 
 
 def links_in(log: Log) -> Iterator[tuple[str, str]]:
@@ -55,18 +71,21 @@ class Feedback:
         self._seconds: dict[str, float] = {}
         self._pass_factors: dict[str, float] = {}
         self._fresh_shaders: set[str] = set()
+        self._culprit_hits = Counter[str]()
 
     def know(self, findings: Iterable[Known]) -> None:
         """A known bug is held against the rarest kind that it needs: other bugs need the common ones."""
-        self._pass_factors, self._fresh_shaders = {}, set()
-        for hits, shader, kinds in ((found.hits, found.shader, found.kinds) for found in findings):
-            proposed = [kind for kind in kinds if _passes_of().get(kind)]
+        self._pass_factors, self._fresh_shaders, self._culprit_hits = {}, set(), Counter()
+        for found in findings:
+            hits, proposed = found.hits, [kind for kind in found.kinds if _passes_of().get(kind)]
+            if operation := _innermost_operation(found):
+                self._culprit_hits[operation] += hits
             if hits <= _FRESH_HITS:
-                self._fresh_shaders.add(shader)
+                self._fresh_shaders.add(found.shader)
             elif proposed:
                 proposed = [min(proposed, key=lambda kind: self._uses[kind])]
             for name in itertools.chain.from_iterable(_passes_of()[kind] for kind in proposed):
-                factor = 1.3 if hits <= _FRESH_HITS else (_FRESH_HITS / hits) ** 1.5
+                factor = 1.3 if hits <= _FRESH_HITS else _staleness(hits)
                 self._pass_factors[name] = min(factor, self._pass_factors.get(name, factor))
 
     def learn(
@@ -93,6 +112,14 @@ class Feedback:
         ]
         point = sum(weights) * rng.below(1 << 30) / (1 << 30)
         return next((n for n, total in enumerate(itertools.accumulate(weights)) if point < total), 0)
+
+    def avoided(self, rng: Rng) -> list[str]:
+        """The operations for a generated program to do without. Each keeps a share, for its other bugs."""
+        return [
+            name
+            for name, hits in sorted(self._culprit_hits.items())
+            if hits > _FRESH_HITS and not rng.percent(max(_LEAST_OPERATION, round(100 * _staleness(hits))))
+        ]
 
     def settings(self, base: Settings, rng: Rng) -> Settings:
         """Names the passes, among those that `base` allows, so that the log's header tells all."""

@@ -40,18 +40,22 @@ class Judged(NamedTuple):
     expressions: int
 
 
-def generated_shader(seed: int, features: Collection[str] | None = None) -> Shader:
+def generated_shader(
+    seed: int, features: Collection[str] | None = None, avoided: Collection[str] = ()
+) -> Shader:
     """`features` are those of a target's build. With none, every device of Vulkan 1.1 can run it.
 
     A run meets its expectations exactly when each result that has bounds is lawful.
     """
-    return generate_and_judge(seed, features).shader
+    return generate_and_judge(seed, features, avoided).shader
 
 
 @collected_afterwards
-def generate_and_judge(seed: int, features: Collection[str] | None = None) -> Judged:
+def generate_and_judge(
+    seed: int, features: Collection[str] | None = None, avoided: Collection[str] = ()
+) -> Judged:
     try:
-        return judged(generate(seed, features))
+        return judged(generate(seed, features, avoided))
     except Exception as error:
         log = Log(original_sha256=hashlib.sha256().hexdigest(), uniforms_sha256=digest(()), seed=seed)
         raise FuzzerFaultError(f"generated program {seed}: {type(error).__name__}: {error}", log) from error

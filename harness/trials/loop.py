@@ -138,9 +138,10 @@ class TrialLoop:
         return corpus[index], self._feedback.settings(self._settings, rng)
 
     def _generate(self, number: int, seed: int, target: Target) -> Input:
+        avoided = self._feedback.avoided(Rng(seed + 1)) if self._feedback else ()
         try:
             with deadline(MAKING_SECONDS, "generating the program", of_cpu=True):
-                name, shader = generated_original(seed, target.features)
+                name, shader = generated_original(seed, target.features, avoided)
         except (FuzzerFaultError, DeadlineError):
             return Input(number, seed, Original(generated_name(seed), _NOTHING), fault=traceback.format_exc())
         original = Original(name, shader.for_seed(seed))

@@ -28,8 +28,8 @@ def generated_name(seed: int) -> str:
     return f"generated-{seed}"
 
 
-def generated_original(seed: int, features: Collection[str]) -> Original:
-    return Original(generated_name(seed), generated_shader(seed, features))
+def generated_original(seed: int, features: Collection[str], avoided: Collection[str] = ()) -> Original:
+    return Original(generated_name(seed), generated_shader(seed, features, avoided))
 
 
 class Originals:
