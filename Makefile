@@ -19,10 +19,12 @@ test:
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
-# PEER is the path of a spirv-fuzz binary, to measure both. Each search for bugs takes BUG_SECONDS of one core.
-BUG_SECONDS ?= 200
+# To measure beside them, PEER is a spirv-fuzz binary and RELEASE a checkout of another version.
+# Each search for bugs takes BUG_SECONDS of one core.
+BUG_SECONDS ?= 120
+OTHERS = $(if $(PEER),--peer "$(PEER)") $(if $(RELEASE),--release "$(RELEASE)")
 bench: install
-	$(BIN)/python -m bench.speed $(if $(PEER),--peer "$(PEER)")
+	$(BIN)/python -m bench.speed $(OTHERS)
 	$(BIN)/python -m bench.throughput
 	$(BIN)/python -m bench.capacity
-	$(BIN)/python -m bench.bugs --seconds $(BUG_SECONDS) $(if $(PEER),--peer "$(PEER)")
+	taskset -c 0 $(BIN)/python -m bench.bugs --seconds $(BUG_SECONDS) $(OTHERS)

@@ -1,98 +1,103 @@
-"""Confirmed findings in equal time on one core: rewrites, feedback, the generator, and spirv-fuzz.
+"""What each fuzzer finds in equal time. Pin it to one core, as with `taskset -c 0`.
 
-Every failure goes through the triage of `hunt`, off the clock. spirv-fuzz's logs are not shrunk.
+Every failure goes through the triage of `hunt`, off the clock. spirv-fuzz's logs cannot be shrunk here, which
+may leave its findings unconfirmed or dismissed, so those are listed too.
 """
 
 import argparse
+import contextlib
 import itertools
 import time
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.peer import Peer
-from fuzzcore import Settings
+from bench.makers import Maker, Peer, checkout
+from fuzzcore import Log, Settings
 from harness.oracle.memory import Qualifications, default_folder
 from harness.system.config import Tools, load_config
 from harness.system.tools import scratch_folder
 from harness.targets.registry import Targets
-from harness.triage import filing
-from harness.triage.case import Case, empty_log
-from harness.triage.context import Budget, KnownFindings
+from harness.triage.case import empty_log
+from harness.triage.context import Budget
 from harness.triage.fingerprints import title_of
-from harness.triage.triage import triage
 from harness.trials.feedback import Feedback
 from harness.trials.loop import Input, TrialLoop
 from harness.trials.sources import USUAL_GENERATED, Original, Originals
 from tests.support import corpora
+from tests.support.hunting import Findings
 
 #: Lavapipe 22.3 takes too long to compile these unchanged.
 _LEFT_OUT = ("stable_pillars", "stable_binarysearch_tree")
 
 
-class PeerLoop(TrialLoop):
-    peer: Peer
+class OtherLoop(TrialLoop):
+    """Trials of another fuzzer's variants."""
+
+    maker: Maker
 
     def _rewrite(self, number: int, seed: int, original: Original, settings: Settings) -> Input:
-        made = self.peer.fuzz(original.shader.code, seed, seconds=5)
+        made = self.maker.fuzz(original.shader.code, seed)
         if made is None:
-            return Input(number, seed, original, fault="spirv-fuzz failed")
+            return Input(number, seed, original, fault="the fuzzer failed")
+        if made.log:
+            return self._validated(Input(number, seed, original, Log.from_bytes(made.log), made.spirv))
         shader = original.shader.with_spirv(made.spirv)
         return self._validated(
             Input(number, seed, Original(original.name, shader), empty_log(shader.code), made.spirv)
         )
 
 
-class Findings:
-    def __init__(self, targets: Targets) -> None:
-        self._targets = targets
-        self.known: dict[int, filing.Known] = {}
-        self.reproducers: dict[int, Case] = {}
-
-    def add(self, case: Case) -> None:
-        known = list(self.known.values())
-        triaged = triage(case, self._targets, KnownFindings(known, self.reproducers.__getitem__), Budget())
-        if triaged.dismissal:
-            return
-        decided = triaged.filing_among(known)
-        id_ = decided.finding or len(known) + 1
-        self.known[id_] = filing.after_hit(self.known.get(id_), id_, decided, triaged.case)
-        if decided.is_kept:
-            self.reproducers[id_] = triaged.case
-
-
 def search(arm: str, corpus: Sequence[Original], options: argparse.Namespace) -> None:
     feedback = Feedback([original.name for original in corpus]) if arm == "feedback" else None
-    originals = Originals(corpus, options.seed, USUAL_GENERATED if arm == "generated" else 0)
-    with Targets(load_config(options.config)) as targets, scratch_folder() as scratch:
+    is_other = arm in ("release", "peer")
+    originals = Originals(corpus, options.seed, 0 if is_other else USUAL_GENERATED)
+    with contextlib.ExitStack() as stack:
+        targets = stack.enter_context(Targets(load_config(options.config)))
+        scratch = stack.enter_context(scratch_folder())
         names, qualified = options.targets.split(","), Qualifications(default_folder(), scratch)
         for original, name in itertools.product(corpus, names):
             qualified(original.name, original.shader, targets[name])
         settings = Settings(capabilities=targets.common_capabilities(names))
-        loop = (PeerLoop if arm == "peer" else TrialLoop)(originals, settings, targets, qualified, feedback)
-        if isinstance(loop, PeerLoop):
-            loop.peer = Peer(options.peer, [original.shader.code.spirv for original in corpus], scratch)
-        findings, spent, number = Findings(targets), 0.0, 0
-        while spent < options.seconds:
-            if feedback:
-                feedback.know(findings.known.values())
+        loop = (OtherLoop if is_other else TrialLoop)(originals, settings, targets, qualified, feedback)
+        if isinstance(loop, OtherLoop) and arm == "peer":
+            loop.maker = Peer(options.peer, originals.donors, scratch, timeout=5)
+        elif isinstance(loop, OtherLoop):
+            made = checkout(options.release, originals.donors, capabilities=settings.capabilities)
+            loop.maker = stack.enter_context(made)
+        print(f"{arm}, seed {options.seed}", flush=True)
+        _spend(options.seconds, loop, {name: Findings(targets) for name in names}, feedback)
+
+
+def _spend(seconds: float, loop: TrialLoop, findings: dict[str, Findings], feedback: Feedback | None) -> None:
+    spent, number, outcomes = 0.0, 0, Counter[str]()
+    while spent < seconds:
+        if feedback:
+            feedback.know(known for own in findings.values() for known in own.known.values())
+        for name, own in findings.items():
             start = time.monotonic()
-            trials = [loop.run(number, targets[name]) for name in names]
-            spent, number = spent + time.monotonic() - start, number + 1
-            for case in (case for trial in trials for case in trial.cases):
-                findings.add(case)
-    confirmed = [case for case in findings.reproducers.values() if case.status == "confirmed"]
-    print(
-        f"{arm}, seed {options.seed}: {len(confirmed)} confirmed findings from {number} trials on each target"
-    )
-    print("".join(f"  {case.target}: {title_of(case)[:150]}\n" for case in confirmed), flush=True)
+            trial = loop.run(number, own.targets[name])
+            spent += time.monotonic() - start - trial.naming_seconds
+            outcomes[trial.outcome] += 1
+            for case in trial.cases:
+                count, triaged = len(own.known), own.triage(case, Budget())
+                if triaged.dismissal:
+                    print(f"  {spent:4.0f} s {name}, dismissed: {triaged.dismissal[:150]}", flush=True)
+                elif own.file(triaged) > count:
+                    title = title_of(triaged.case)[:150]
+                    print(f"  {spent:4.0f} s {name}, {triaged.case.status}: {title}", flush=True)
+        number += 1
+    kept = Counter(case.status for own in findings.values() for case in own.reproducers.values())
+    print(f"{number} trials on each target: {dict(outcomes)}\nfindings: {dict(kept)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.bugs", description=__doc__)
     parser.add_argument("--peer", type=Path, help="a spirv-fuzz binary")
+    parser.add_argument("--release", type=Path, help="a checkout of another version of shadefuzz")
     parser.add_argument("--seconds", type=float, default=200, help="of trials, for each arm")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--arms", default="rewrites,feedback,generated,peer")
+    parser.add_argument("--arms", default="shadefuzz,feedback,release,peer")
     parser.add_argument("--targets", default="swiftshader,lavapipe,spirv-opt,spirv-cross")
     parser.add_argument("--config", type=Path)
     options = parser.parse_args()
@@ -101,7 +106,7 @@ def main() -> None:
         Original(n, s) for n, s in shaders.items() if Path(n).stem not in _LEFT_OUT and len(s.subjects) == 1
     ]
     for arm in options.arms.split(","):
-        if options.peer or arm != "peer":
+        if arm not in ("release", "peer") or getattr(options, arm):
             search(arm, corpus, options)
 
 

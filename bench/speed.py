@@ -1,16 +1,16 @@
-"""How fast variants are made and tried, beside spirv-fuzz if a binary of it is given."""
+"""How fast variants are made and tried: beside itself, which should give 1.0, and beside other fuzzers."""
 
 import argparse
+import contextlib
 import itertools
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from bench.peer import Peer, cpu_seconds
+from bench.makers import TODAY, Made, Maker, Peer, checkout, children_seconds
 from fuzzcore import Settings, catalogue, fuzz
 from fuzzcore.reduction.reducer import instruction_count
 from harness.model.shader import Code
@@ -23,44 +23,27 @@ from harness.targets.registry import Targets
 from harness.trials.sources import Original
 from tests.support import corpora
 
-#: Gives a variant's module and the kind of each step, or None if it fails.
-Maker = Callable[[Code, int], tuple[bytes, list[str]] | None]
+#: The variants that a maker finished, by their numbers. Each shader has one in turn.
+Variants = dict[int, Made]
 
 
-class Timed(NamedTuple):
-    seconds: float
-    kinds: list[str]
-
-
-def ours(donors: Sequence[bytes], settings: Settings | None = None) -> Maker:
-    def make(code: Code, seed: int) -> tuple[bytes, list[str]]:
-        variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=donors)
-        variant.log.to_bytes()
-        return variant.spirv, variant.log.kinds
-
-    return make
-
-
-def theirs(peer: Peer) -> Maker:
-    return lambda code, seed: (made.spirv, made.kinds) if (made := peer.fuzz(code, seed)) else None
-
-
-def timed(makers: Sequence[Maker], codes: Sequence[Code], count: int) -> list[list[Timed]]:
-    """The makers take turns, so that a noisy machine slows all alike. What fails is left out."""
-    found: list[list[Timed]] = [[] for _ in makers]
-    for number, code in zip(range(count), itertools.cycle(codes), strict=False):
-        for own, make in zip(found, makers, strict=True):
-            start = cpu_seconds()
-            if made := make(code, 1 + number):
-                own.append(Timed(cpu_seconds() - start, made[1]))
+def timed(sides: Sequence[tuple[Maker, Sequence[Code]]], count: int) -> list[Variants]:
+    """The sides take turns, so that a noisy machine slows all alike. None is charged for its overhead."""
+    overheads = [[min(maker.overhead(code) for _ in range(7)) for code in codes] for maker, codes in sides]
+    found: list[Variants] = [{} for _ in sides]
+    for number in range(count):
+        for own, overhead, (maker, codes) in zip(found, overheads, sides, strict=True):
+            turn = number % len(codes)
+            if made := maker.fuzz(codes[turn], 1 + number):
+                own[number] = made._replace(seconds=made.seconds - overhead[turn])
     return found
 
 
-def rate(variants: Sequence[Timed]) -> float:
+def rate(variants: Sequence[Made]) -> float:
     return sum(len(v.kinds) for v in variants) / sum(v.seconds for v in variants)
 
 
-def describe(name: str, variants: Sequence[Timed]) -> None:
+def describe(name: str, variants: Sequence[Made]) -> None:
     declaring = {
         k for k, t in catalogue.transformations().items() if catalogue.describe(t)["family"] == "declarations"
     }
@@ -86,29 +69,31 @@ def scaling(codes: Sequence[Code], donors: Sequence[bytes], count: int) -> None:
             spirv = fuzz(spirv, next(seeds), uniforms=code.uniforms, donors=donors).spirv
         return Code(spirv, code.uniforms)
 
-    usual, large = ours(donors), {code: grown(code) for code in codes}
-    long = ours(donors, Settings(max_transformations=10 * Settings.max_transformations))
-    base, *others = timed([usual, long, lambda code, seed: usual(large[code], seed)], codes, count)
+    most = 10 * Settings.max_transformations
+    with checkout(TODAY, donors) as usual, checkout(TODAY, donors, max_transformations=most) as long:
+        sides = [(usual, codes), (long, codes), (usual, [grown(code) for code in codes])]
+        base, *others = (list(variants.values()) for variants in timed(sides, count))
     for what, variants in zip(("ten times the steps", "a module ten times the size"), others, strict=True):
         steps = statistics.median(len(v.kinds) for v in variants)
         print(f"a step costs {rate(base) / rate(variants):.2f} times as much with {what} ({steps:.0f} steps)")
 
 
-def whole_trials(originals: Sequence[Original], makers: dict[str, Maker], count: int) -> None:
-    """Make, validate, run, compare. Each side has a warm runner."""
+def whole_trials(originals: Sequence[Original], made: dict[str, Variants]) -> None:
+    """Make, validate, run, compare. Each side has one runner for all its trials."""
     with Targets(Config()) as targets:
         target = targets["swiftshader"]
         qualified = [(original.shader, qualify(original.shader, target)) for original in originals]
         judges = [Judge(target, found.prepare(shader), found) for shader, found in qualified]
         target.close()
-        for name, make in makers.items():
-            start = cpu_seconds()
-            for number, judge in zip(range(count), itertools.cycle(judges), strict=False):
-                made = make(judge.shader.code, 1 + number)
-                if made and not validate(targets.tools, made[0]).error:
-                    judge.failure(made[0])
+        for name, variants in made.items():
+            start = time.process_time() + children_seconds()
+            for number, variant in variants.items():
+                if not validate(targets.tools, variant.spirv).error:
+                    judges[number % len(judges)].failure(variant.spirv)
             target.close()
-            print(f"{name}: {count / (cpu_seconds() - start):.2f} whole trials per CPU-second", flush=True)
+            seconds = time.process_time() + children_seconds() - start
+            seconds += sum(variant.seconds for variant in variants.values())
+            print(f"{name}: {len(variants) / seconds:.2f} whole trials per CPU-second", flush=True)
 
 
 def start_up(code: Code, folder: Path) -> None:
@@ -132,23 +117,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--peer", type=Path, help="a spirv-fuzz binary")
+    parser.add_argument("--release", type=Path, help="a checkout of another version of shadefuzz")
     parser.add_argument("--variants", type=int, default=2000, help="the other parts use fewer, in proportion")
     options = parser.parse_args()
     originals = [Original(*item) for item in corpora.read_all(["stable"], Tools()).items()]
     donors = [shader.code.spirv for shader in corpora.read_all(["jobs"], Tools()).values()]
     codes, wanted = [original.shader.code for original in originals], options.only or parts
-    with scratch_folder() as scratch:
-        makers = {"shadefuzz": ours(donors)}
-        makers |= {"spirv-fuzz": theirs(Peer(options.peer, donors, scratch))} if options.peer else {}
+    with scratch_folder() as scratch, contextlib.ExitStack() as stack:
+        folders = {"shadefuzz": TODAY, "shadefuzz again": TODAY, "the release": options.release}
+        makers: dict[str, Maker] = {
+            name: stack.enter_context(checkout(folder, donors)) for name, folder in folders.items() if folder
+        }
+        if options.peer:
+            makers["spirv-fuzz"] = Peer(options.peer, donors, scratch, timeout=20)
+
+        def race(count: int) -> dict[str, Variants]:
+            return dict(zip(makers, timed([(maker, codes) for maker in makers.values()], count), strict=True))
+
         if "variants" in wanted:
-            for name, variants in zip(
-                makers, timed(list(makers.values()), codes, options.variants), strict=True
-            ):
-                describe(name, variants)
+            for name, variants in race(options.variants).items():
+                describe(name, list(variants.values()))
         if "scaling" in wanted:
             scaling(codes, donors, options.variants // 20)
         if "trials" in wanted:
-            whole_trials(originals, makers, options.variants // 10)
+            whole_trials(originals, race(options.variants // 10))
         if "start" in wanted:
             start_up(codes[0], scratch)
 

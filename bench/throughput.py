@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import time
@@ -49,8 +50,10 @@ def hunt_rate(scratch: Path, trials: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.throughput", description=__doc__)
-    parser.add_argument("--trials", type=int, default=1600)
-    trials = parser.parse_args().trials
+    parser.add_argument("--trials", type=int, default=600, help="in each run")
+    parser.add_argument("--runs", type=int, default=5, help="the service and hunt take turns")
+    options = parser.parse_args()
+    trials = options.trials
     stable = corpora.paths_of(["stable"])
     files = {p.name: p.read_bytes() for path in stable for p in (path, path.with_suffix(".json"))}
     with scratch_folder() as scratch:
@@ -58,7 +61,6 @@ def main() -> None:
         (scratch / "corpus").mkdir()
         for name, data in files.items():
             (scratch / "corpus" / name).write_bytes(data)
-        alone = hunt_rate(scratch, trials)
         with cluster(scratch / "data") as service:
             service.start_servers()
             service.start_api()
@@ -71,10 +73,15 @@ def main() -> None:
                 service.wait_for_workers("cross", count)
                 eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
                 campaign_rate(service, corpus, 64)
-                rates.append(campaign_rate(service, corpus, trials))
-                print(f"a worker holds {resident_megabytes(worker):.0f} MB")
-    print(f"trials a second: hunt {alone:.1f}, one worker {rates[0]:.1f}, two workers {rates[1]:.1f}")
-    print(f"the service against hunt: {rates[1] / alone:.2f}; two workers to one: {rates[1] / rates[0]:.2f}")
+                if count == 1:
+                    one = campaign_rate(service, corpus, trials // 2)
+            for _ in range(options.runs):
+                two, alone = campaign_rate(service, corpus, trials), hunt_rate(scratch, trials)
+                rates.append((two, alone))
+                print(f"trials a second: two workers {two:.1f}, hunt {alone:.1f}", flush=True)
+            print(f"a worker holds {resident_megabytes(worker):.0f} MB")
+    print(f"the service against hunt, at the median: {statistics.median(a / b for a, b in rates):.2f}")
+    print(f"two workers against one: {statistics.median(a for a, _ in rates) / one:.2f}")
 
 
 if __name__ == "__main__":

@@ -100,7 +100,9 @@ class Findings:
 
     def add(self, case, budget=None):
         """Gives the id of the finding that takes it."""
-        triaged = self.triage(case, budget or Budget(reducing=0))
+        return self.file(self.triage(case, budget or Budget(reducing=0)))
+
+    def file(self, triaged):
         decided = triaged.filing_among(list(self.known.values()))
         id_ = decided.finding or len(self.known) + 1
         self.known[id_] = filing.after_hit(self.known.get(id_), id_, decided, triaged.case)
