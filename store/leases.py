@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from harness.triage.filing import pause_after
+from harness.triage.filing import MOST_ATTEMPTS, pause_after
 from store.database import now, storable
 from store.models import Campaign, Work
 
@@ -21,7 +21,11 @@ def acquire(
     session: Session, work_id: int, worker: str, seconds: float, builds: Collection[tuple[str, int]]
 ) -> Work | None:
     """`builds` has the target and the id of each build that the worker can use."""
-    free = select(Work).filter_by(id=work_id, lease=None, is_set_aside=False)
+    free = (
+        select(Work)
+        .filter_by(id=work_id, lease=None, is_set_aside=False)
+        .where(Work.attempts < MOST_ATTEMPTS)
+    )
     work = session.scalar(free.with_for_update(skip_locked=True))
     if work is None or (work.not_before and work.not_before > now(session)):
         return None
