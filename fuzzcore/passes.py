@@ -89,7 +89,7 @@ class PassRun:
             self._exact_floats and transformation.is_inexact(ctx)
         )
         if allowed:
-            self.steps.append(perform(ctx, Step(len(self.steps) + 1, transformation)))
+            self.steps.append(perform(ctx, transformation, len(self.steps) + 1))
         self.current = None
         return allowed
 

@@ -30,7 +30,7 @@ def apply_steps(ctx: Context, steps: Sequence[Step]) -> tuple[list[Step], list[S
     applied, skipped = [], []
     for step in steps:
         if ctx.fresh.are_free(step.new_ids) and step.transformation.applicable(ctx):
-            applied.append(perform(ctx, step))
+            applied.append(perform(ctx, step.transformation, step.number, step.fresh, step.fresh_by_key))
         else:
             skipped.append(step)
     return applied, skipped

@@ -11,6 +11,7 @@ from fuzzcore.spirv.instruction import Id
 
 #: Filled as transformations are defined. Read it through `fuzzcore.catalogue`.
 REGISTERED: dict[str, type[Transformation]] = {}
+_NO_IDS: Mapping[str, Id] = {}
 
 
 @dataclass_transform(frozen_default=True)
@@ -55,7 +56,7 @@ class Step(NamedTuple):
     number: int
     transformation: Transformation
     fresh: tuple[Id, ...] = ()
-    fresh_by_key: Mapping[str, Id] = {}
+    fresh_by_key: Mapping[str, Id] = _NO_IDS
     inexact: bool = False
 
     @property
@@ -67,9 +68,15 @@ class Step(NamedTuple):
         return (*self.fresh, *self.fresh_by_key.values())
 
 
-def perform(ctx: Context, step: Step) -> Step:
-    """Apply an applicable step, and give it back with the ids that it really took."""
-    inexact = step.transformation.is_inexact(ctx)
-    ctx.fresh.begin(step.number, step.fresh, step.fresh_by_key)
-    step.transformation.apply(ctx)
-    return Step(step.number, step.transformation, tuple(ctx.fresh.given), ctx.fresh.given_by_key, inexact)
+def perform(
+    ctx: Context,
+    transformation: Transformation,
+    number: int,
+    fresh: tuple[Id, ...] = (),
+    fresh_by_key: Mapping[str, Id] = _NO_IDS,
+) -> Step:
+    """Apply an applicable transformation, and give its step with the ids that it really took."""
+    inexact = transformation.is_inexact(ctx)
+    ctx.fresh.begin(number, fresh, fresh_by_key)
+    transformation.apply(ctx)
+    return Step(number, transformation, tuple(ctx.fresh.given), ctx.fresh.given_by_key, inexact)

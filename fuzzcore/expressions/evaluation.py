@@ -57,9 +57,12 @@ def evaluate(expression: Expression) -> Value | None:
         return None
 
 
-def exact_bits(expression: Expression) -> Bits | None:
-    """None unless every correct driver gives this one value."""
+@functools.lru_cache(4096)
+def is_exact(expression: Expression) -> bool:
+    """Whether every correct driver gives one value."""
     value = evaluate(expression)
-    if value is None or any(scalar.__class__ in (Approx, Unknown) for scalar in scalars(value)):
-        return None
-    return expression.type.bits_of(value)
+    return value is not None and not any(scalar.__class__ in (Approx, Unknown) for scalar in scalars(value))
+
+
+def exact_bits(expression: Expression) -> Bits | None:
+    return expression.type.bits_of(evaluate(expression)) if is_exact(expression) else None

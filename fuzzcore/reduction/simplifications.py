@@ -14,7 +14,7 @@ from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS, SPEC_CONSTANTS
-from fuzzcore.transformation import Step, Transformation, perform
+from fuzzcore.transformation import Transformation, perform
 from fuzzcore.transformations.control_flow.merge_blocks import MergeBlocks
 from fuzzcore.transformations.functions.inline_function import InlineFunction
 from fuzzcore.transformations.round_trips.replace_variable_with_opphis import ReplaceVariableWithOpphis
@@ -96,7 +96,7 @@ def _transformed(make_step: Callable[[Any], Transformation], opcode: int) -> Cut
 
     def cut(repair: Repair, ctx: Context, step: Transformation) -> None:
         if step.applicable(ctx):
-            perform(ctx, Step(ctx.module.bound, step))
+            perform(ctx, step, ctx.module.bound)
             repair.module = ctx.module
 
     def cutter(repair: Repair) -> list[Cut]:

@@ -130,18 +130,17 @@ _LONGEST_REMEMBERED = 64
 
 def id_slots(opcode: int, operands: Sequence[int], selector_words: int = 1) -> tuple[int, ...]:
     """The positions in `operands` that hold ids. A switch's literals are as wide as its selector."""
+    if (slots := _SLOTS_BY_LENGTH.get((opcode, len(operands)))) is not None:
+        return slots
     if opcode == Op.Switch:
         if len(operands) < 2 or (len(operands) - 2) % (selector_words + 1):
             raise OperandCountError
         return (0, *range(1, len(operands), selector_words + 1))
     if opcode == Op.Phi and not len(operands) % 2:
         return tuple(range(len(operands)))
-    key = (opcode, len(operands))
-    slots = _SLOTS_BY_LENGTH.get(key)
-    if slots is None:
-        walk = _Walk(operands)
-        walk.operands(FORMS[opcode].operands)
-        slots = tuple(walk.slots)
-        if not walk.read_values and len(operands) <= _LONGEST_REMEMBERED:
-            _SLOTS_BY_LENGTH[key] = slots
+    walk = _Walk(operands)
+    walk.operands(FORMS[opcode].operands)
+    slots = tuple(walk.slots)
+    if not walk.read_values and len(operands) <= _LONGEST_REMEMBERED:
+        _SLOTS_BY_LENGTH[opcode, len(operands)] = slots
     return slots

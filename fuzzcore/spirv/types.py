@@ -91,7 +91,7 @@ class Type:
         if self.is_float:
             bits = int.from_bytes(struct.pack(_FLOAT_FORMATS[self.width], number), "little")
         else:
-            bits = int(self.decode((int(number) & 0xFFFFFFFF, int(number) >> 32 & 0xFFFFFFFF)))
+            bits = self._integer(int(number) & ((1 << self.width) - 1))
         return (bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF)[: 1 + (self.width > 32)]
 
     def decode(self, words: Iterable[int]) -> int | float:
@@ -100,4 +100,7 @@ class Type:
             return float(
                 struct.unpack(_FLOAT_FORMATS[self.width], bits.to_bytes(self.width // 8, "little"))[0]
             )
+        return self._integer(bits)
+
+    def _integer(self, bits: int) -> int:
         return bits - (1 << self.width) if self.signed and bits >> (self.width - 1) else bits

@@ -4,8 +4,8 @@ import math
 
 from fuzzcore.context import Context
 from fuzzcore.expressions import freedoms
-from fuzzcore.expressions.evaluation import as_type, evaluate, exact_bits
-from fuzzcore.expressions.tree import Bits, Expression, Operation, operations, subtrees
+from fuzzcore.expressions.evaluation import as_type, evaluate, exact_bits, is_exact
+from fuzzcore.expressions.tree import Bits, Expression, Operation, subtrees
 from fuzzcore.generator.expressions import WITH_POINTER
 from fuzzcore.generator.operations import OPERATIONS
 from fuzzcore.interpreter.floats import FORMATS
@@ -33,10 +33,10 @@ def sure_value(ctx: Context, expression: Expression) -> Bits | None:
     nodes = list(subtrees(expression))
     if Capability.Shader not in ctx.capabilities or not expression.type.is_scalar_or_vector:
         return None
-    if not all(_is_allowed(ctx, operation) for operation in operations(expression)):
+    if not all(_is_allowed(ctx, operation) for operation in nodes if isinstance(operation, Operation)):
         return None
     try:
-        if any(exact_bits(node) is None for node in nodes):
+        if not all(map(is_exact, nodes)):
             return None
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         # A log that was edited may give an instruction operands that it cannot take.

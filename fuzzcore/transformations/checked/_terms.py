@@ -1,5 +1,6 @@
 """An expression as a log holds it: a list of terms, each of which may use those before it."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -24,6 +25,7 @@ class Term(NamedTuple):
     literals: tuple[int, ...] = ()
 
 
+@functools.lru_cache(256)
 def type_name(type_: DataType) -> str:
     if type_.kind == "struct":
         return ",".join(map(type_name, type_.parts))
@@ -32,6 +34,7 @@ def type_name(type_: DataType) -> str:
     return f"{type_.kind}{type_.width or ''}"
 
 
+@functools.lru_cache(256)
 def type_named(name: str) -> DataType | None:
     if "," in name:
         parts = tuple(filter(None, map(type_named, name.split(","))))
