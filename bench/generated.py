@@ -2,11 +2,12 @@
 
 import argparse
 import dataclasses
-import resource
+import time
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from bench.makers import children_seconds
 from fuzzcore import FuzzerFaultError, Settings, fuzz
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.settings import ADDABLE_CAPABILITIES
@@ -97,17 +98,12 @@ def drivers(targets: Targets, options: argparse.Namespace) -> Counter[str]:
     return tally
 
 
-def _cpu_seconds(who: int) -> float:
-    usage = resource.getrusage(who)
-    return usage.ru_utime + usage.ru_stime
-
-
 def speed(targets: Targets, options: argparse.Namespace) -> Counter[str]:
     """An expression counts once if it is stored and has bounds, whatever its components and invocations."""
     target, tally = targets[options.target[0]], Counter[str]()
     features = target.build.features
     target.close()
-    starts = [_cpu_seconds(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    our_start, their_start = time.process_time(), children_seconds()
     for seed in _seeds(options):
         shader, expressions = generate_and_judge(seed, features)
         status = target.run(shader, _SECONDS).status
@@ -115,10 +111,7 @@ def speed(targets: Targets, options: argparse.Namespace) -> Counter[str]:
         tally["expressions"] += expressions if status == "ok" else 0
     # A child's time is counted once it has ended.
     target.close()
-    ours, theirs = (
-        _cpu_seconds(resource.RUSAGE_SELF) - starts[0],
-        _cpu_seconds(resource.RUSAGE_CHILDREN) - starts[1],
-    )
+    ours, theirs = time.process_time() - our_start, children_seconds() - their_start
     print(f"{ours:.1f} CPU-seconds to generate and interpret, {theirs:.1f} in the runner and the driver")
     print(f"{tally['expressions'] / (ours + theirs):.0f} expressions a CPU-second")
     return tally
