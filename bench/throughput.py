@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+from cli.servers import Service
 from harness.system.tools import scratch_folder
 from tests.support import corpora
 from tests.support.cluster import Cluster, cluster, eventually, resident_megabytes
@@ -27,6 +28,15 @@ def campaign_rate(service: Cluster, corpus: int, trials: int) -> float:
     while not service.get(f"/campaigns/{campaign}")["finished_at"]:
         time.sleep(0.5)
     return trials / (time.monotonic() - start)
+
+
+def add_worker(service: Cluster, scratch: Path, corpus: int, count: int) -> Service:
+    """Starts one more, to make `count`, and warms them up."""
+    worker = service.start("worker", "--config", str(scratch / "config.toml"), "--target", "cross")
+    service.wait_for_workers("cross", count)
+    eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
+    campaign_rate(service, corpus, 64)
+    return worker
 
 
 def hunt_rate(scratch: Path, trials: int) -> float:
@@ -66,15 +76,9 @@ def main() -> None:
             service.start_api()
             service.start("scheduler")
             corpus, rates = service.upload("stable", files), []
-            for count in (1, 2):
-                worker = service.start(
-                    "worker", "--config", str(scratch / "config.toml"), "--target", "cross"
-                )
-                service.wait_for_workers("cross", count)
-                eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
-                campaign_rate(service, corpus, 64)
-                if count == 1:
-                    one = campaign_rate(service, corpus, trials // 2)
+            add_worker(service, scratch, corpus, count=1)
+            one = campaign_rate(service, corpus, trials)
+            worker = add_worker(service, scratch, corpus, count=2)
             for _ in range(options.runs):
                 two, alone = campaign_rate(service, corpus, trials), hunt_rate(scratch, trials)
                 rates.append((two, alone))
