@@ -23,6 +23,9 @@ class Declarer:
         self._index = index
         self._facts = facts
         self._add = add
+        #: Answers that were given before. No declaration is ever removed.
+        self._types: dict[tuple[int, ...], Type] = {}
+        self._uints: dict[int, Id] = {}
 
     def find(self, opcode: int, type_id: Id, operands: Sequence[int], irrelevant: bool = False) -> Id:
         """The id of such a declaration, or 0. Changes nothing."""
@@ -35,8 +38,11 @@ class Declarer:
         found = self.find(opcode, type_id, operands, irrelevant)
         return found or self._add(opcode, type_id, tuple(operands), irrelevant)
 
-    def _type(self, opcode: int, *operands: int) -> Type:
-        return self._index.types[self.get(opcode, 0, operands)]
+    def _type(self, *words: int) -> Type:
+        found = self._types.get(words)
+        if found is None:
+            found = self._types[words] = self._index.types[self.get(words[0], 0, words[1:])]
+        return found
 
     # Types
 
@@ -47,7 +53,7 @@ class Declarer:
         return self._type(Op.TypeBool)
 
     def int_type(self, width: int = 32, signed: bool = False) -> Type:
-        return self._type(Op.TypeInt, width, int(signed))
+        return self._type(Op.TypeInt, width, 1 if signed else 0)
 
     def float_type(self, width: int = 32) -> Type:
         return self._type(Op.TypeFloat, width)
@@ -80,7 +86,10 @@ class Declarer:
         return self.get(Op.ConstantTrue if value else Op.ConstantFalse, self.bool_type().id, (), irrelevant)
 
     def uint(self, value: int) -> Id:
-        return self.constant(self.int_type(), value)
+        found = self._uints.get(value)
+        if found is None:
+            found = self._uints[value] = self.constant(self.int_type(), value)
+        return found
 
     def constant(self, type_: Type, value: int | float, irrelevant: bool = False) -> Id:
         """A scalar, or a vector with the value in every component."""

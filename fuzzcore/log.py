@@ -56,7 +56,9 @@ class Log:
         header = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name != "steps"}
         if not self.uniforms:
             del header["uniforms"]
-        return "\n".join((_encode(header), *map(_encode, map(_step_line, self.steps)), "")).encode()
+        # One call is much quicker than one for each line. A quote within a string is always escaped.
+        lines = _encode([header, *map(_step_line, self.steps)])[1:-1].replace('}, {"kind": ', '}\n{"kind": ')
+        return f"{lines}\n".encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Log":
@@ -84,9 +86,12 @@ class Log:
 
 def _step_line(step: Step) -> dict[str, Any]:
     line = {"kind": step.kind, "step": step.number, **vars(step.transformation)}
-    for note in ("fresh", "fresh_by_key", "inexact"):
-        if value := getattr(step, note):
-            line[note] = value
+    if step.fresh:
+        line["fresh"] = step.fresh
+    if step.fresh_by_key:
+        line["fresh_by_key"] = step.fresh_by_key
+    if step.inexact:
+        line["inexact"] = True
     return line
 
 

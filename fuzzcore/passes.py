@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from fuzzcore.analysis.index import index_in_block
 from fuzzcore.analysis.operands import takes_any_value
 from fuzzcore.context import Context
 from fuzzcore.declare import Declarer
@@ -134,7 +135,7 @@ class PassRun:
         """
         ctx, rng, block = self.ctx, self.rng, before.owner
         parents = ctx.dominators(block.function).parent
-        pools = [block.instructions[: block.instructions.index(before)]]
+        pools = [block.instructions[: index_in_block(before)]]
         while block in parents and len(pools) < 8:
             block = parents[block]
             pools.append(block.instructions)

@@ -109,5 +109,9 @@ def header_of_continue(index: Index, block: Block) -> Block | None:
 
 def structural_successors(index: Index, block: Block) -> list[Block]:
     """The edges that structural dominance counts: branches, and merge and continue edges."""
-    named = [index.block_at(label) for label in block.merge.ids] if block.merge else []
-    return list(dict.fromkeys(index.successors(block) + named))
+    found = index.successors(block)
+    if block.merge is not None:
+        for slot in block.merge.id_slots:
+            if (named := index.places[block.merge.operands[slot]].owner) not in found:
+                found.append(named)
+    return found

@@ -9,9 +9,10 @@ from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Instruction, Position
 from fuzzcore.spirv.module import Block, Function, Module
-from fuzzcore.spirv.opcodes import TERMINATORS, VARIABLES
+from fuzzcore.spirv.opcodes import EXTENDED, LINES, TERMINATORS, VARIABLES
 
 _LEADERS = VARIABLES | {Op.Phi, Op.Label}
+_MAY_BE_DEBUG = EXTENDED | LINES
 
 
 class Flow(Index):
@@ -66,7 +67,7 @@ class Flow(Index):
 
     def is_reachable(self, block: Block) -> bool:
         """From its function's entry. A dead block is reachable: only we know that it never runs."""
-        return self.dominators(block.function).reaches(block)
+        return (self.known_dominators.get(block.function) or self.dominators(block.function)).reaches(block)
 
     def dominates(self, above: Block, below: Block) -> bool:
         return self.dominators(below.function).dominates(above, below)
@@ -85,12 +86,12 @@ class Flow(Index):
     # Where code may go
 
     def can_insert_before(self, instruction: Instruction) -> bool:
-        block = instruction.block
+        block, opcode = instruction.block, instruction.opcode
         return (
             block is not None
-            and instruction.opcode not in _LEADERS
-            and not (block.merge is not None and instruction.opcode in TERMINATORS)
-            and not self.is_debug(instruction)
+            and opcode not in _LEADERS
+            and not (block.merge is not None and opcode in TERMINATORS)
+            and not (opcode in _MAY_BE_DEBUG and self.is_debug(instruction))
             and self.is_reachable(block)
         )
 

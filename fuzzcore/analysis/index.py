@@ -1,6 +1,8 @@
 """Definitions, uses, types and constants of a module. The editor keeps them current."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
+from operator import attrgetter
 
 from fuzzcore.analysis.type_table import TypeTable
 from fuzzcore.spirv.enums import Op
@@ -15,6 +17,7 @@ ORDER_GAP = 1 << 40
 GLSL = "GLSL.std.450"
 _DEBUG_SETS = ("NonSemantic.", "OpenCL.DebugInfo", "DebugInfo")
 _SHARED = TYPES | CONSTANTS | {Op.Undef}
+_ORDER = attrgetter("order")
 _NO_USERS: Collection[Instruction] = ()
 
 
@@ -165,6 +168,9 @@ class Index:
         places, end = self.places, block.instructions[-1]
         if end.opcode == Op.Branch:
             return [places[end.operands[0]].owner]
+        if end.opcode == Op.BranchConditional:
+            first, second = places[end.operands[1]].owner, places[end.operands[2]].owner
+            return [first] if first is second else [first, second]
         return [places[label].owner for label in dict.fromkeys(end.targets)]
 
     def predecessors(self, block: Block) -> list[Block]:
@@ -232,9 +238,9 @@ class Index:
             self._decorated[id_] = {(decoration, on): parameters for on, decoration, parameters in found}
         return self._decorated[id_].get((kind, member))
 
-    def is_decorated(self, id_: Id, kind: int) -> bool:
-        """Whether the id, or any member of it, has the decoration."""
-        return id_ in self._annotations and any(found == kind for _, found, _ in self._decorations(id_))
+    def is_decorated(self, id_: Id, *kinds: int) -> bool:
+        """Whether the id, or any member of it, has one of the decorations."""
+        return id_ in self._annotations and any(found in kinds for _, found, _ in self._decorations(id_))
 
     def glsl_opcode(self, instruction: Instruction) -> int:
         """The instruction's number in GLSL.std.450, or 0."""
@@ -247,6 +253,10 @@ class Index:
         if instruction.opcode in EXTENDED:
             return self.instruction_sets[instruction.instruction_set].startswith(_DEBUG_SETS)
         return instruction.opcode in LINES
+
+
+def index_in_block(instruction: Instruction) -> int:
+    return bisect_left(instruction.owner.instructions, instruction.order, key=_ORDER)
 
 
 def renumber(block: Block) -> None:

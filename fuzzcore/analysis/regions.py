@@ -215,4 +215,4 @@ def only_named_by(
     flow: Flow, block: Block, inside: dict[Block, None], opcodes: frozenset[int] = BRANCHES
 ) -> bool:
     """Whether the branches to a block, or the instructions of other opcodes that name it, are all inside."""
-    return all(user.block in inside for user in flow.users(block.id) if user.opcode in opcodes)
+    return not [user for user in flow.users(block.id) if user.opcode in opcodes and user.block not in inside]

@@ -55,7 +55,7 @@ def is_total(index: Index, instruction: Instruction) -> bool:
 
 def makes_promises(index: Index, id_: Id) -> bool:
     """Whether a decoration lets the driver assume that an operation meets no overflow, NaN or the like."""
-    return any(index.is_decorated(id_, promise) for promise in _PROMISES)
+    return index.is_decorated(id_, *_PROMISES)
 
 
 def _numbers(index: Index, id_: Id) -> list[int | float]:

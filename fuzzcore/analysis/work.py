@@ -31,12 +31,13 @@ class Cost(NamedTuple):
     size: int = 0
 
     def plus(self, other: "Cost") -> "Cost":
-        return Cost(*(a + b for a, b in zip(self, other, strict=True)))
+        return Cost(self[0] + other[0], self[1] + other[1], self[2] + other[2])
 
     def times(self, runs: int, copies: int = 1) -> "Cost":
         return Cost(self.instructions * runs, self.iterations * runs, self.size * copies)
 
 
+_FREE = Cost()
 CAP = Cost(instructions=15_000, iterations=2_000, size=3_000)
 #: What a loop counts as if its bound cannot be read. The cap keeps one of 4,000 trips under lavapipe's limit.
 UNKNOWN_TRIPS = 128
@@ -44,6 +45,7 @@ UNKNOWN_TRIPS = 128
 _FEWEST_TRIPS = 8
 _PER_ELEMENT = 4
 _TOUCHES_MEMORY = ACCESS_CHAINS | {Op.Variable, Op.Load, Op.Store, Op.CopyMemory}
+_RUNS_MORE = frozenset({Op.LoopMerge, Op.FunctionCall})
 _BELOW = frozenset({Op.SLessThan, Op.SLessThanEqual, Op.ULessThan, Op.ULessThanEqual})
 
 
@@ -88,24 +90,35 @@ class Work:
     def of_copy(self, instructions: Iterable[Instruction], start: Block, masked: bool) -> Cost:
         """Of a second copy of code that starts in a block. A masked copy goes round its own loops once."""
         known: dict[tuple[Id, bool], Cost] = {}
-        total = Cost()
-        for block, part in itertools.groupby(instructions, lambda instruction: instruction.owner):
-            once = self._of_instructions(list(part), masked or self._facts.is_dead(block), known)
-            total = total.plus(once.times(self._runs_per_call(start if masked else block)))
+        if masked:
+            total = self._of_instructions(list(instructions), True, known).times(self._runs_per_call(start))
+        else:
+            total = _FREE
+            for block, part in itertools.groupby(instructions, lambda instruction: instruction.owner):
+                once = self._of_instructions(list(part), self._facts.is_dead(block), known)
+                total = total.plus(once.times(self._runs_per_call(block)))
         return total.times(*self._calls_to(start.function, {}))
 
     def _of_instructions(
         self, code: list[Instruction], masked: bool, known: dict[tuple[Id, bool], Cost]
     ) -> Cost:
-        length = sum(map(self._weight, code))
-        once = Cost(length, sum(instruction.opcode == Op.LoopMerge for instruction in code), length)
-        for call in code:
-            if call.opcode == Op.FunctionCall:
-                once = once.plus(self._of_function(self._flow.functions[call.callee], masked, known))
-        return once
+        length, loops, called = len(code), 0, _FREE
+        for instruction in code:
+            opcode = instruction.opcode
+            if opcode in _TOUCHES_MEMORY:
+                length += self._weight(instruction) - 1
+            elif opcode in _RUNS_MORE:
+                if opcode == Op.LoopMerge:
+                    loops += 1
+                else:
+                    callee = self._flow.functions[instruction.callee]
+                    called = called.plus(self._of_function(callee, masked, known))
+        return Cost(length + called.instructions, loops + called.iterations, length + called.size)
 
     def _of_function(self, function: Function, masked: bool, known: dict[tuple[Id, bool], Cost]) -> Cost:
         """Masked code goes round each of its loops once."""
+        if (function.id, masked) in known:
+            return known[function.id, masked]
 
         def callees(key: tuple[Id, bool]) -> list[tuple[Id, bool]]:
             return [
@@ -116,20 +129,17 @@ class Work:
             ]
 
         for id_, is_masked in needs_first((function.id, masked), callees, known):
-            total = Cost()
-            for block in self._flow.functions[id_].blocks:
-                once = self._of_instructions(
-                    block.instructions, is_masked or self._facts.is_dead(block), known
-                )
-                total = total.plus(once if is_masked else once.times(self._runs_per_call(block)))
+            each = self._flow.functions[id_]
+            total = self._of_instructions(each.body(), True, known) if is_masked else _FREE
+            for block in () if is_masked else each.blocks:
+                once = self._of_instructions(block.instructions, self._facts.is_dead(block), known)
+                total = total.plus(once.times(self._runs_per_call(block)))
             known[id_, is_masked] = total
         return known[function.id, masked]
 
     def _weight(self, instruction: Instruction) -> int:
         """Drivers keep an invocation's own memory in registers, and index it with a test for each element."""
         flow, opcode = self._flow, instruction.opcode
-        if opcode not in _TOUCHES_MEMORY:
-            return 1
         pointer = flow.type_of(instruction.result if opcode == Op.Variable else instruction.pointer)
         if pointer.storage_class not in (StorageClass.Function, StorageClass.Private):
             return 1

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from itertools import takewhile
 
 from fuzzcore.analysis.flow import Flow
-from fuzzcore.analysis.index import ORDER_GAP, renumber
+from fuzzcore.analysis.index import ORDER_GAP, index_in_block, renumber
 from fuzzcore.facts.facts import Facts
 from fuzzcore.fresh import FreshIds
 from fuzzcore.spirv.enums import Op
-from fuzzcore.spirv.grammar import FORMS, id_slots
+from fuzzcore.spirv.grammar import FORMS, SLOTS_BY_LENGTH, id_slots
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block
 from fuzzcore.spirv.opcodes import ANNOTATIONS, BRANCHES, MERGES, NAMES
@@ -33,7 +33,10 @@ class InstructionEditor:
 
     def emit(self, where: Where, opcode: int, type_id: Id, *operands: int, result: Id = 0) -> Id:
         """Add an instruction and give its result. `type_id` is 0 for one that has no type."""
-        return self.insert(where, self.new(opcode, type_id, *operands, result=result)).result
+        if not result and FORMS[opcode].has_result:
+            result = self._fresh()
+        self.insert(where, Instruction(opcode, type_id, result, operands, self._id_slots(opcode, operands)))
+        return result
 
     def insert(self, where: Where, instruction: Instruction) -> Instruction:
         if not instruction.place:
@@ -42,7 +45,8 @@ class InstructionEditor:
             instruction.origin = where.origin
         self._link(where, instruction)
         self._flow.register(instruction)
-        self._touched(instruction)
+        if instruction.opcode in _SHAPES_FLOW:
+            self._touched(instruction)
         return instruction
 
     def clone(
@@ -168,6 +172,8 @@ class InstructionEditor:
             self._strip(instruction.result, NAMES | ANNOTATIONS)
 
     def _id_slots(self, opcode: int, operands: tuple[int, ...]) -> tuple[int, ...]:
+        if (slots := SLOTS_BY_LENGTH.get((opcode, len(operands)))) is not None:
+            return slots
         if opcode == Op.Switch and self._flow.value(operands[0]):
             return id_slots(opcode, operands, 1 + (self._flow.type_of(operands[0]).width > 32))
         return id_slots(opcode, operands)
@@ -178,8 +184,8 @@ class InstructionEditor:
             instruction.order = (body[-1].order if body else 0) + ORDER_GAP
             body.append(instruction)
         else:
-            block, body = where.owner, where.owner.instructions
-            at = body.index(where)
+            block = where.owner
+            body, at = block.instructions, index_in_block(where)
             previous = body[at - 1].order if at else 0
             instruction.order = (previous + where.order) // 2
             body.insert(at, instruction)
@@ -191,7 +197,7 @@ class InstructionEditor:
 
     def _unlink(self, instruction: Instruction) -> None:
         block = instruction.owner
-        block.instructions.remove(instruction)
+        del block.instructions[index_in_block(instruction)]
         if block.merge is instruction:
             block.merge = None
 

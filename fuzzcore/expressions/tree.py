@@ -50,7 +50,7 @@ class DataType(NamedTuple):
 
     @property
     def has_floats(self) -> bool:
-        return self.kind == "float" or any(part.has_floats for part in self.parts)
+        return any(part.has_floats for part in self.parts) if self.parts else self.kind == "float"
 
     def times(self, count: int) -> DataType:
         """A vector of this scalar, or the scalar itself for a count below 2."""

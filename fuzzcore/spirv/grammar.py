@@ -124,13 +124,14 @@ class _Walk:
         return self.words[self.at - 1]
 
 
-_SLOTS_BY_LENGTH: dict[tuple[int, int], tuple[int, ...]] = {}
+#: The answers of `id_slots` that depend on no operand, by opcode and length.
+SLOTS_BY_LENGTH: dict[tuple[int, int], tuple[int, ...]] = {}
 _LONGEST_REMEMBERED = 64
 
 
 def id_slots(opcode: int, operands: Sequence[int], selector_words: int = 1) -> tuple[int, ...]:
     """The positions in `operands` that hold ids. A switch's literals are as wide as its selector."""
-    if (slots := _SLOTS_BY_LENGTH.get((opcode, len(operands)))) is not None:
+    if (slots := SLOTS_BY_LENGTH.get((opcode, len(operands)))) is not None:
         return slots
     if opcode == Op.Switch:
         if len(operands) < 2 or (len(operands) - 2) % (selector_words + 1):
@@ -142,5 +143,5 @@ def id_slots(opcode: int, operands: Sequence[int], selector_words: int = 1) -> t
     walk.operands(FORMS[opcode].operands)
     slots = tuple(walk.slots)
     if not walk.read_values and len(operands) <= _LONGEST_REMEMBERED:
-        _SLOTS_BY_LENGTH[opcode, len(operands)] = slots
+        SLOTS_BY_LENGTH[opcode, len(operands)] = slots
     return slots

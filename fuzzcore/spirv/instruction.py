@@ -28,6 +28,8 @@ class Instruction:
     """`operands` holds the raw words after the type and the result. Only the editor changes them."""
 
     __slots__ = ("block", "id_slots", "opcode", "operands", "order", "origin", "place", "result", "type_id")
+    #: `block`, for an instruction known to be in one. It is the same slot, as a property would be slower.
+    owner: Block
 
     def __init__(
         self, opcode: int, type_id: Id, result: Id, operands: tuple[int, ...], id_slots: tuple[int, ...]
@@ -62,12 +64,6 @@ class Instruction:
         return (self.place,) if self.origin in (0, self.place) else (self.place, self.origin)
 
     @property
-    def owner(self) -> Block:
-        """`block`, for an instruction known to be in one."""
-        assert self.block is not None, self
-        return self.block
-
-    @property
     def ids(self) -> list[Id]:
         operands = self.operands
         return [operands[slot] for slot in self.id_slots]
@@ -87,8 +83,10 @@ class Instruction:
     @property
     def targets(self) -> Sequence[Id]:
         """The labels that a terminator names, in order and with repeats."""
-        operands = self.operands
-        return operands if self.opcode == Op.Branch else [operands[slot] for slot in self.target_slots]
+        opcode, operands = self.opcode, self.operands
+        if opcode == Op.Branch:
+            return operands
+        return operands[1:3] if opcode == Op.BranchConditional else [operands[n] for n in self.target_slots]
 
     @property
     def condition(self) -> Id:
@@ -190,6 +188,9 @@ class Instruction:
     def indices(self) -> tuple[int, ...]:
         """Ids in an access chain; literals in a composite extract or insert."""
         return self.operands[2:] if self.opcode == Op.CompositeInsert else self.operands[1:]
+
+
+Instruction.owner = vars(Instruction)["block"]
 
 
 def string_words(text: str) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id
@@ -23,6 +23,7 @@ class Type:
         self.is_float = opcode == Op.TypeFloat
         self.is_scalar = self.is_bool or self.is_int or self.is_float
         self.is_vector = opcode == Op.TypeVector
+        self.is_scalar_or_vector = self.is_scalar or self.is_vector
         self.is_matrix = opcode == Op.TypeMatrix
         self.is_array = opcode == Op.TypeArray
         self.is_struct = opcode == Op.TypeStruct
@@ -58,10 +59,6 @@ class Type:
         return f"<type %{self.id}>"
 
     @property
-    def is_scalar_or_vector(self) -> bool:
-        return self.is_scalar or self.is_vector
-
-    @property
     def is_small(self) -> bool:
         """Plain, and cheap enough to build larger types from and to add variables of."""
         return self.is_plain and self.size <= 64 and self.depth <= 8
@@ -92,10 +89,11 @@ class Type:
             bits = int.from_bytes(struct.pack(_FLOAT_FORMATS[self.width], number), "little")
         else:
             bits = self._integer(int(number) & ((1 << self.width) - 1))
-        return (bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF)[: 1 + (self.width > 32)]
+        return (bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF) if self.width > 32 else (bits & 0xFFFFFFFF,)
 
-    def decode(self, words: Iterable[int]) -> int | float:
-        bits = sum(word << 32 * n for n, word in enumerate(words)) & ((1 << self.width) - 1)
+    def decode(self, words: Sequence[int]) -> int | float:
+        bits = words[0] if len(words) == 1 else sum(word << 32 * n for n, word in enumerate(words))
+        bits &= (1 << self.width) - 1
         if self.is_float:
             return float(
                 struct.unpack(_FLOAT_FORMATS[self.width], bits.to_bytes(self.width // 8, "little"))[0]

@@ -146,7 +146,7 @@ class _Shrinker:
         self._check_budget()
         try:
             variant = self._case.replay(log)
-        except (InputError, LookupError, AssertionError):
+        except (InputError, LookupError, AssertionError, AttributeError):
             return False  # A cut left the function ill formed, and a log's code is trusted not to be.
         if variant.skipped or not self._is_valid(variant.spirv) or not self._fails(variant.spirv):
             return False

@@ -1,5 +1,6 @@
 """Which expressions a module can take as checked code."""
 
+import functools
 import math
 
 from fuzzcore.context import Context
@@ -30,10 +31,16 @@ def sure_value(ctx: Context, expression: Expression) -> Bits | None:
     So no float may be rounded, or depend on the order of its steps: `NoContraction` would not outlast a
     rewrite that spells out a product, and any difference is made a large one.
     """
-    nodes = list(subtrees(expression))
     if Capability.Shader not in ctx.capabilities or not expression.type.is_scalar_or_vector:
         return None
-    if not all(_is_allowed(ctx, operation) for operation in nodes if isinstance(operation, Operation)):
+    return _sure_value(expression, ctx.version, has_plain_floats(ctx))
+
+
+@functools.lru_cache(16)
+def _sure_value(expression: Expression, version: tuple[int, int], are_floats_plain: bool) -> Bits | None:
+    """A pass asks, and then the step's precondition."""
+    nodes = list(subtrees(expression))
+    if not all(_is_allowed(version, operation) for operation in nodes if isinstance(operation, Operation)):
         return None
     try:
         if not all(map(is_exact, nodes)):
@@ -43,7 +50,7 @@ def sure_value(ctx: Context, expression: Expression) -> Bits | None:
         return None
     floats = [node for node in nodes if node.type.has_floats]
     if floats and (
-        not has_plain_floats(ctx)
+        not are_floats_plain
         or not all(map(_is_normal, floats))
         or freedoms.shows_sign_of_zero(expression)
         or any(freedoms.needing_their_order(expression))
@@ -52,9 +59,9 @@ def sure_value(ctx: Context, expression: Expression) -> Bits | None:
     return exact_bits(expression)
 
 
-def _is_allowed(ctx: Context, operation: Operation) -> bool:
+def _is_allowed(version: tuple[int, int], operation: Operation) -> bool:
     type_ = operation.type
-    if operation.name == "Select" and ctx.version < (1, 4):
+    if operation.name == "Select" and version < (1, 4):
         if not type_.is_scalar_or_vector or len(operation.operands[0].type.parts) != len(type_.parts):
             return False
     if operation.name.startswith(_OF_WORDS) and operation.operands[0].type.scalar.width != 32:
