@@ -31,6 +31,8 @@ from harness.trials.sources import Original, Originals, generated_name, generate
 Outcome = Literal["ok", "flaky", "inconclusive", "skipped", "fuzzer_fault"] | Kind
 #: Of the generated programs, this percentage is rewritten. The rest run bare, which is much quicker.
 _REWRITTEN = 25
+#: Added to the seed, so that no two choices go together. The fuzzer has 0, and the target's options have 1.
+_REWRITING_STREAM, _FEEDBACK_STREAM = 2, 3
 #: A pass that takes this much CPU time is looping.
 MAKING_SECONDS = 30
 
@@ -133,19 +135,19 @@ class TrialLoop:
         corpus = self._originals.corpus
         if self._feedback is None:
             return corpus[turn % len(corpus)], self._settings
-        rng = Rng(seed + 1)
+        rng = Rng(seed + _FEEDBACK_STREAM)
         index = turn if turn < len(corpus) else self._feedback.shader(rng)
         return corpus[index], self._feedback.settings(self._settings, rng)
 
     def _generate(self, number: int, seed: int, target: Target) -> Input:
-        avoided = self._feedback.avoided(Rng(seed + 1)) if self._feedback else ()
+        avoided = self._feedback.avoided(Rng(seed + _FEEDBACK_STREAM)) if self._feedback else ()
         try:
             with deadline(MAKING_SECONDS, "generating the program", of_cpu=True):
                 name, shader = generated_original(seed, target.features, avoided)
         except (FuzzerFaultError, DeadlineError):
             return Input(number, seed, Original(generated_name(seed), _NOTHING), fault=traceback.format_exc())
         original = Original(name, shader.for_seed(seed))
-        if Rng(seed + 2).percent(_REWRITTEN):
+        if Rng(seed + _REWRITING_STREAM).percent(_REWRITTEN):
             return self._rewrite(number, seed, original, self._settings)
         code = original.shader.code
         return self._validated(Input(number, seed, original, empty_log(code, seed), code.spirv))
