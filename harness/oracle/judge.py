@@ -1,5 +1,6 @@
 """Turns what a target did with a module into a failure, or into none."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 from typing import Literal
@@ -137,6 +138,18 @@ class Judge:
         except TargetError as error:
             raise UnwellError(error, failure) from None
         return failure
+
+    def rule_out_outage(self, failure: Failure) -> None:
+        """Raises as `control` does, but tries the small known-good shader first.
+
+        The unchanged shader may be large, or cost the target its process by failing too.
+        """
+        check_scratch_space()
+        if failure.kind != "rejected":
+            with contextlib.suppress(TargetError):
+                self.target.check_health()
+                return
+        self.control()
 
     @property
     def _has_qualified(self) -> bool:

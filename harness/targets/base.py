@@ -158,8 +158,8 @@ class Target(abc.ABC):
 
     def check_health(self) -> None:
         """Raises `TargetError` if it fails on a shader that is known to be good."""
-        self.close()
         if complaint := complaint_about(self.run(known_answer_shader(), CONTROL_SECONDS)):
+            self.close()
             raise TargetError(self.name, f"it is unwell: {complaint}")
 
     def close(self) -> None:

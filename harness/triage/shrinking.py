@@ -53,7 +53,7 @@ def shows(case: Case, judge: Judge, spirv: bytes, is_exact: bool) -> bool:
         return False
     is_like = case.failure.is_like(found)
     if not (is_like and (found.signature.place or found.kind == "wrong_result")):
-        judge.control()
+        judge.rule_out_outage(found)
     if is_like and is_exact and found.lacks_backtrace and not case.failure.lacks_backtrace:
         ours, theirs = case.failure.signature, judge.with_backtrace(found, spirv).signature
         return (ours.function, ours.offset) == (theirs.function, theirs.offset)
