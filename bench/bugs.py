@@ -29,6 +29,8 @@ from tests.support.hunting import Findings
 
 #: Lavapipe 22.3 takes too long to compile these unchanged.
 _LEFT_OUT = ("stable_pillars", "stable_binarysearch_tree")
+#: Enough to name a bug. With the usual time to reduce, a run could take over half an hour.
+_BUDGET = Budget(reducing=10)
 
 
 class OtherLoop(TrialLoop):
@@ -80,7 +82,7 @@ def _spend(seconds: float, loop: TrialLoop, findings: dict[str, Findings], feedb
             spent += time.monotonic() - start - trial.naming_seconds
             outcomes[trial.outcome] += 1
             for case in trial.cases:
-                count, triaged = len(own.known), own.triage(case, Budget())
+                count, triaged = len(own.known), own.triage(case, _BUDGET)
                 if triaged.dismissal:
                     print(f"  {spent:4.0f} s {name}, dismissed: {triaged.dismissal[:150]}", flush=True)
                 elif own.file(triaged) > count:
