@@ -6,7 +6,8 @@ it had. Whichever the target gets wrong there is a bug in its own right.
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from fuzzcore.expressions.tree import Operation, operations
@@ -18,7 +19,7 @@ from harness.culprits.graph import Node, ancestors
 from harness.culprits.guessing import explains, with_constant_operands
 from harness.culprits.probing import Fault, faults_among, simplest
 from harness.culprits.tracing import Trace
-from harness.culprits.windows import windows, within_window
+from harness.culprits.windows import operation_name, windows, within_window
 from harness.model.shader import Shader
 from harness.reference.lawful import Spot
 from harness.system.config import Tools
@@ -33,6 +34,8 @@ _MOST_PIXELS, _MOST_SPOTS = 8, 256
 _MOST_NODES, _RUNS_OF_EACH = 150, 3
 #: For each spot. Each costs a run of the interpreter.
 _MOST_GUESSES = 4
+#: For each target: the operations that it has got wrong with no chain behind them.
+_SUSPECTS: weakref.WeakKeyDictionary[Target, set[str]] = weakref.WeakKeyDictionary()
 
 
 class Attribution(NamedTuple):
@@ -44,11 +47,17 @@ class Attribution(NamedTuple):
 
 
 def find_culprits(
-    shader: Shader, spots: Sequence[Spot], target: Target, options: Options, tools: Tools, seconds: float
+    shader: Shader,
+    spots: Sequence[Spot],
+    target: Target,
+    options: Options,
+    tools: Tools,
+    seconds: float,
+    is_thorough: bool = True,
 ) -> list[Culprit]:
     """One for each key among the spots at which the target is wrong. Those that stand alone come first."""
     found: dict[str, Culprit] = {}
-    attributions = attribute(shader, spots, Examiner(target, options, tools, seconds))
+    attributions = attribute(shader, spots, Examiner(target, options, tools, seconds), is_thorough)
     for spot, _, faults in attributions:
         for culprit in (culprit_of(fault, spot) for fault in faults):
             found.setdefault(culprit.key, culprit)
@@ -75,8 +84,13 @@ def _constructs_behind(stores: list[Node]) -> list[str]:
 
 
 @collected_afterwards
-def attribute(shader: Shader, spots: Sequence[Spot], examiner: Examiner) -> list[Attribution]:
-    """For enough of the spots to stand for all. Those that time does not reach have no faults."""
+def attribute(
+    shader: Shader, spots: Sequence[Spot], examiner: Examiner, is_thorough: bool = True
+) -> list[Attribution]:
+    """For enough of the spots to stand for all. Those that time does not reach have no faults.
+
+    Unless it `is_thorough`, a spot behind which an earlier culprit is wrong again is looked into no further.
+    """
     is_drawn = any(run.draw for run in shader.runs)
     spots = _spread(spots, _MOST_PIXELS if is_drawn else _MOST_SPOTS)
     trace = Trace(shader, spots, examiner.steps)
@@ -87,7 +101,9 @@ def attribute(shader: Shader, spots: Sequence[Spot], examiner: Examiner) -> list
         by_store.setdefault(key, []).append(Attribution(spot, stores, []))
     found = [each for alike in by_store.values() for each in _spread(alike, _SPOTS_FOR_EACH_STORE)]
     with contextlib.suppress(TimeSpentError):
-        _try(examiner, [(each, ancestors(each.stores)) for each in found])
+        if not is_thorough:
+            _try_suspects(examiner, found)
+        _try(examiner, [(each, ancestors(each.stores)) for each in found if not each.faults])
         # A wrong condition or a stray store spoils values that it is no operand of.
         _try(examiner, [(each, trace.steering(each.stores)) for each in found if not each.faults])
         _guess(examiner, shader, [each for each in found if not each.faults])
@@ -111,11 +127,28 @@ def _chosen(nodes: Iterable[Node]) -> list[Node]:
     return list(filter(None, in_turn))[:_MOST_NODES]
 
 
-def _try(examiner: Examiner, suspects: list[tuple[Attribution, Iterable[Node]]]) -> None:
+def _try_suspects(examiner: Examiner, found: list[Attribution]) -> None:
+    """Most hits are of a known bug, and a run of a few instructions shows that."""
+    names = _SUSPECTS.get(examiner.target, ())
+
+    def suspects(each: Attribution) -> list[Node]:
+        return [node for node in ancestors(each.stores) if node.is_computed and operation_name(node) in names]
+
+    def alone(node: Node) -> list[Operation]:
+        return [window for window in windows(node) if len(operations(window)) == 1]
+
+    _try(examiner, [(each, suspects(each)) for each in found if names], alone)
+
+
+def _try(
+    examiner: Examiner,
+    behind: list[tuple[Attribution, Iterable[Node]]],
+    windows_of: Callable[[Node], list[Operation]] = windows,
+) -> None:
     cut: dict[Node, list[Operation]] = {}
-    tried = [(each, _chosen(nodes)) for each, nodes in suspects]
+    tried = [(each, _chosen(nodes)) for each, nodes in behind]
     for _, nodes in tried:
-        cut.update((node, windows(node)) for node in nodes if node not in cut)
+        cut.update((node, windows_of(node)) for node in nodes if node not in cut)
     wrong = faults_among(examiner, (window for listed in cut.values() for window in listed))
     first: dict[Node, Fault] = {}
     for node, listed in cut.items():
@@ -128,6 +161,9 @@ def _try(examiner: Examiner, suspects: list[tuple[Attribution, Iterable[Node]]])
         if len(operations(fault.expression)) == 1 or not any(map(first.get, within_window(node)))
     }
     simple = dict(zip(own, simplest(examiner, list(own.values())), strict=True))
+    _SUSPECTS.setdefault(examiner.target, set()).update(
+        operation_name(node) for node in own if simple[node] and len(operations(own[node].expression)) == 1
+    )
     for each, nodes in tried:
         each.faults.extend(filter(None, map(simple.get, nodes)))
 

@@ -20,10 +20,11 @@ def named_cases(case: Case, target: Target, tools: Tools) -> list[Case]:
     if case.failure.kind != "wrong_result":
         failure = case.judge(target).with_backtrace(case.failure, case.variant)
         return [dataclasses.replace(case, failure=failure)]
-    return [dataclasses.replace(case, culprit=found) for found in _culprits(case, target, tools)] or [case]
+    culprits = _culprits(case, target, tools, is_thorough=False)
+    return [dataclasses.replace(case, culprit=found) for found in culprits] or [case]
 
 
-def _culprits(case: Case, target: Target, tools: Tools) -> list[Culprit]:
+def _culprits(case: Case, target: Target, tools: Tools, is_thorough: bool = True) -> list[Culprit]:
     """In a user's shader, an instruction that is only a victim says less than the steps that led to it."""
     shader, baseline = case.shader.with_spirv(case.variant), case.qualification.baseline
     is_generated = shader.inputs == "generated"
@@ -32,7 +33,7 @@ def _culprits(case: Case, target: Target, tools: Tools) -> list[Culprit]:
     else:
         spots = spots_that_differ(shader, baseline, case.actual) if baseline and case.actual else []
     seconds = case.qualification.time_limit
-    found = find_culprits(shader, spots, target, case.options, tools, seconds) if spots else []
+    found = find_culprits(shader, spots, target, case.options, tools, seconds, is_thorough) if spots else []
     return [culprit for culprit in found if culprit.stands_alone or is_generated]
 
 

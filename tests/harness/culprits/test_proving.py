@@ -128,3 +128,26 @@ def test_with_no_time_it_gives_the_whole_shader(tmp_path):
     with folding(tmp_path, "xor") as target:
         proof = prove(shader, "made", 0, target, (), Tools(), 0)
         assert len(target.run(proof.test, SECONDS).failed) == 1
+
+
+def test_a_known_culprit_is_named_again_with_less_work_and_hides_no_other(tmp_path, monkeypatch):
+    known = compute(tmp_path, "made[0] = ((given[0] ^ 6) * given[1] + given[2]) * 3 - given[0];", (7, 2, 13))
+    with folding(tmp_path, "xor", "pair", "reverse") as target:
+        sizes, translate = [], target.translate
+
+        def measured(spirv, *rest):
+            sizes.append(len(spirv))
+            return translate(spirv, *rest)
+
+        def named(shader, is_thorough):
+            spots = wrong_spots_of(shader, target)
+            sizes.clear()
+            found = find_culprits(shader, spots, target, (), Tools(), SECONDS, is_thorough)
+            return [culprit.key for culprit in found], sum(sizes)
+
+        monkeypatch.setattr(target, "translate", measured)
+        named(known, is_thorough=True)
+        (keys, whole), (again, quick) = named(known, is_thorough=True), named(known, is_thorough=False)
+        assert keys == again == ["BitwiseXor(const,x)"] and 0 < 2 * quick < whole
+        all_three, _ = named(compute(tmp_path, THREE_BUGS, (7, 2, 13)), is_thorough=False)
+        assert all_three == ["BitwiseXor(const,x)", "Not(ISub(x,x))", "BitReverse(x)"]
