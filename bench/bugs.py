@@ -1,7 +1,7 @@
 """What each fuzzer finds in equal time. Pin it to one core, as with `taskset -c 0`.
 
 Every failure goes through the triage of `hunt`, off the clock. spirv-fuzz's logs cannot be shrunk here, which
-may leave its findings unconfirmed or dismissed, so those are listed too.
+may leave its failures unconfirmed, inconclusive or dismissed, so those are listed too.
 """
 
 import argparse
@@ -14,11 +14,14 @@ from pathlib import Path
 
 from bench.makers import Maker, Peer, checkout
 from fuzzcore import Log, Settings
+from harness.bundles.bundle import bundle_files
+from harness.hunt.folder import Folder
 from harness.oracle.memory import Qualifications, default_folder
 from harness.system.config import Tools, load_config
 from harness.system.tools import scratch_folder
+from harness.targets.base import TargetError
 from harness.targets.registry import Targets
-from harness.triage.case import empty_log
+from harness.triage.case import Case, empty_log
 from harness.triage.context import Budget
 from harness.triage.fingerprints import title_of
 from harness.trials.feedback import Feedback
@@ -68,7 +71,24 @@ def search(arm: str, corpus: Sequence[Original], options: argparse.Namespace) ->
             made = checkout(options.release, originals.donors, capabilities=settings.capabilities)
             loop.maker = stack.enter_context(made)
         print(f"{arm}, seed {options.seed}", flush=True)
-        _spend(options.seconds, loop, {name: Findings(targets) for name in names}, feedback)
+        findings = {name: Findings(targets) for name in names}
+        _spend(options.seconds, loop, findings, feedback)
+        (out := Folder(options.out / f"{arm}-{options.seed}")).path.mkdir(parents=True, exist_ok=True)
+        for name, own in findings.items():
+            for id_, case in own.reproducers.items():
+                out.write(f"{name}-{id_}", bundle_files(case, targets.tools))
+
+
+def _triaged(case: Case, own: Findings) -> str:
+    """What there is to say of it. Nothing, for another hit of a finding."""
+    count = len(own.known)
+    try:
+        triaged = own.triage(case, _BUDGET)
+    except TargetError as error:
+        return f"inconclusive: {error.cause}"
+    if triaged.dismissal:
+        return f"dismissed: {triaged.dismissal}"
+    return f"{triaged.case.status}: {title_of(triaged.case)}" if own.file(triaged) > count else ""
 
 
 def _spend(seconds: float, loop: TrialLoop, findings: dict[str, Findings], feedback: Feedback | None) -> None:
@@ -81,13 +101,11 @@ def _spend(seconds: float, loop: TrialLoop, findings: dict[str, Findings], feedb
             trial = loop.run(number, own.targets[name])
             spent += time.monotonic() - start - trial.naming_seconds
             outcomes[trial.outcome] += 1
-            for case in trial.cases:
-                count, triaged = len(own.known), own.triage(case, _BUDGET)
-                if triaged.dismissal:
-                    print(f"  {spent:4.0f} s {name}, dismissed: {triaged.dismissal[:150]}", flush=True)
-                elif own.file(triaged) > count:
-                    title = title_of(triaged.case)[:150]
-                    print(f"  {spent:4.0f} s {name}, {triaged.case.status}: {title}", flush=True)
+            remarks = [_triaged(case, own) for case in trial.cases]
+            if trial.outcome == "inconclusive":
+                remarks.append(f"inconclusive: {trial.message}")
+            for remark in filter(None, remarks):
+                print(f"  {spent:4.0f} s, trial {number}, {name}, {remark[:160]}", flush=True)
         number += 1
     kept = Counter(case.status for own in findings.values() for case in own.reproducers.values())
     print(f"{number} trials on each target: {dict(outcomes)}\nfindings: {dict(kept)}", flush=True)
@@ -102,6 +120,7 @@ def main() -> None:
     parser.add_argument("--arms", default="shadefuzz,feedback,release,peer")
     parser.add_argument("--targets", default="swiftshader,lavapipe,spirv-opt,spirv-cross")
     parser.add_argument("--config", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("build/bugs"), help="where the bundles are saved")
     options = parser.parse_args()
     shaders = corpora.read_all(["stable", "bundled"], Tools())
     corpus = [
