@@ -97,11 +97,13 @@ class Emitter:
         return builder.emit(Op.CompositeExtract, result, id_, signature.member) if signature.whole else id_
 
     def _is_left_to_specialisation(self, expression: Expression, operation: Operation) -> bool:
+        """The validation rules limit its result to scalars and vectors, though `spirv-val` takes any."""
         is_allowed = operation.opcode in _ON_SPEC_CONSTANTS or (
             operation.opcode == Op.UConvert and self._builder.version >= 4
         )
         return (
             is_allowed
+            and expression.type.is_scalar_or_vector
             and not (operation.is_glsl or expression.decorations)
             and all(operand.form is not Form.COMPUTED for operand in expression.operands)
             and self._rng.percent(self._spec_operations)
