@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fuzzcore import FuzzerFaultError, InputError, Log, Settings, catalogue, fuzz, replay, shrink
+from fuzzcore.analysis.images import has_stray_image
 from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
@@ -103,6 +104,10 @@ class Soak:
             return
         if expected not in (None, spirv):
             self._report(outcome, shader, log, "the log replays to other bytes")
+        if has_stray_image(spirv) and not has_stray_image(shader.code.spirv):
+            self._report(
+                outcome, shader, self._shrunk(shader, log, has_stray_image), "an image has left its block"
+            )
         validity = validate(self.tools, spirv)
         outcome.counts[
             f"{what} {'that the validator cannot read' if validity.unchecked else 'validated'}"

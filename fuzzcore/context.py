@@ -12,7 +12,6 @@ from fuzzcore.facts.facts import Facts
 from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.fresh import FreshIds
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import FORMS
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Module
@@ -42,7 +41,7 @@ class Context(Flow):
             return False
         if value.block is None:
             return value.opcode not in VARIABLES or self.static_use.may_use(value, before.owner.function)
-        return value.opcode != Op.SampledImage
+        return not self.types[value.type_id].is_image
 
     def available_value(self, id_: Id, before: Instruction | None) -> Instruction | None:
         """The definition of a plain value that is available there. None if `before` is None."""

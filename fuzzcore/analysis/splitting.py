@@ -12,10 +12,11 @@ def can_split_before(flow: Flow, before: Instruction) -> bool:
     if not flow.can_insert_before(before) or before.owner.is_loop_header:
         return False
     block, order = before.owner, before.order
-    for made in flow.instructions(Op.SampledImage):
-        if made.block is block and made.order < order:
-            if any(user.order >= order for user, _ in flow.uses(made.result)):
-                return False
+    for type_ in flow.types.images:
+        for made in flow.values_of_type(type_.id):
+            if made.block is block and made.order < order:
+                if any(user.block is block and user.order >= order for user in flow.users(made.result)):
+                    return False
     return block is not block.function.entry or not any(
         call.block is block and call.order >= order and _stays_in_entry_block(flow, call)
         for call in flow.instructions(Op.ExtInst)

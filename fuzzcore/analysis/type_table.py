@@ -35,6 +35,7 @@ class TypeTable(dict[Id, Type]):
         super().__init__()
         self._layout_is_storable = version <= (1, 4)
         self._capabilities = capabilities
+        self.images: list[Type] = []
 
     def small(self) -> list[Type]:
         return [type_ for type_ in self.values() if type_.is_small]
@@ -58,6 +59,8 @@ class TypeTable(dict[Id, Type]):
             new.has_floats = new.is_float
             is_ieee = new.is_int or len(operands) == 1
             new.is_plain = is_ieee and allows_arithmetic(self._capabilities, opcode, new.width)
+        elif new.is_image:
+            self.images.append(new)
         elif new.is_pointer:
             new.storage_class, new.pointee = operands[0], self[operands[1]]
         elif opcode == Op.TypeFunction:

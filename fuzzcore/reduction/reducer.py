@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Sequence
 
+from fuzzcore.analysis.images import has_stray_image
 from fuzzcore.errors import InputError
 from fuzzcore.reduction.cuts import ALL_CUTTERS, Cutter
 from fuzzcore.reduction.repair import Repair
@@ -54,7 +55,7 @@ def _exhaust(
     seen: set[bytes],
 ) -> bytes:
     chunk = count = len(cutter(Repair(read_module(spirv))))
-    size = size_of(spirv)
+    size, may_stray = size_of(spirv), has_stray_image(spirv)
     while chunk:
         # From the end, where a cut does not move the cuts that are still to be tried.
         stop = count
@@ -65,7 +66,7 @@ def _exhaust(
                 key = hashlib.sha256(candidate).digest()
                 if key not in seen and size_of(candidate) < size:
                     seen.add(key)
-                    if is_interesting(candidate):
+                    if (may_stray or not has_stray_image(candidate)) and is_interesting(candidate):
                         spirv, size = candidate, size_of(candidate)
                         count = len(cutter(Repair(read_module(spirv))))
             stop = min(start, count)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id
 
+IMAGE_TYPES = frozenset({Op.TypeImage, Op.TypeSampler, Op.TypeSampledImage})
 _FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 
 
@@ -29,6 +30,8 @@ class Type:
         self.is_struct = opcode == Op.TypeStruct
         self.is_composite = self.is_vector or self.is_matrix or self.is_array or self.is_struct
         self.is_pointer = opcode == Op.TypePointer
+        #: An image, a sampler or both. `analysis.images` has the rule for their values.
+        self.is_image = opcode in IMAGE_TYPES
         #: Of an integer or a float.
         self.width = 0
         self.signed = False

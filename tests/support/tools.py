@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+from fuzzcore.analysis.images import has_stray_image
+
 #: Another `spirv-val` than the one on PATH, to run the tests against a newer validator.
 VALIDATOR = os.environ.get("SHADEFUZZ_TEST_VALIDATOR", "spirv-val")
 ENVIRONMENTS = {0: "vulkan1.0", 1: "vulkan1.1", 2: "vulkan1.1", 3: "vulkan1.1", 4: "vulkan1.1spv1.4"}
@@ -27,6 +29,8 @@ def disassemble(spirv):
 
 
 def complaint(spirv):
-    """What the validator has against a module, or "" if it is valid."""
+    """What the validator has against a module, or the rule that it does not check; "" if it is valid."""
     done = _run([VALIDATOR, "--target-env", ENVIRONMENTS[spirv[5]], "-"], spirv)
-    return (done.stdout + done.stderr).decode() or "invalid" if done.returncode else ""
+    if done.returncode:
+        return (done.stdout + done.stderr).decode() or "invalid"
+    return "an image is used outside its block" if has_stray_image(spirv) else ""

@@ -90,7 +90,9 @@ def _plan(ctx: Context, value: Instruction) -> _Plan | None:
 def _can_sink(ctx: Context, value: Instruction, successors: list[Block]) -> bool:
     """A load may not pass what changes its memory, so nothing may run between the block and a successor."""
     if is_computation(ctx, value):
-        return all(ctx.places[id_].opcode != Op.SampledImage for id_ in value.ids)
+        return not any(
+            ctx.places[id_].block is value.block and ctx.type_of(id_).is_image for id_ in value.ids
+        )
     body, end = value.owner.instructions, value.owner.end
     return (
         value.opcode == Op.Load

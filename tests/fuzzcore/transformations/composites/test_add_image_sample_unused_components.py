@@ -59,7 +59,8 @@ def test_refuses(sample, extra):
         %gathered = OpImageGather %vec4 %loaded %uv %i0
         OpReturn
         %lost = OpLabel
-        %unreachable = OpImageSampleImplicitLod %vec4 %loaded %uv
+        %again = OpLoad %sampled %texture
+        %unreachable = OpImageSampleImplicitLod %vec4 %again %uv
         """,
     )
     assert m.refuses(AddImageSampleUnusedComponents(m[sample], extra))

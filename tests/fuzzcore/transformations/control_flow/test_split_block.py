@@ -43,7 +43,9 @@ def test_finds_its_place_when_its_neighbour_has_gone():
     m.check(SplitBlock((999, m["a"])))
 
 
-@pytest.mark.parametrize("start", ["%variable", "%phi", "%in_header", "%texel", "%unreachable", "%i1"])
+@pytest.mark.parametrize(
+    "start", ["%variable", "%phi", "%in_header", "%sampler", "%both", "%texel", "%unreachable", "%i1"]
+)
 def test_refuses(start):
     m = Listing("""
         OpDecorate %images DescriptorSet 0
@@ -76,7 +78,7 @@ def test_refuses(start):
     """)
     assert m.refuses(SplitBlock(m.before(start)))
     assert m.refuses(SplitBlock((999,)))
-    assert not m.refuses(SplitBlock(m.before("%both")))
+    assert not m.refuses(SplitBlock(m.before("%image")))
 
 
 def test_leaves_the_debug_function_definition_in_the_entry_block():
