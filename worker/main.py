@@ -1,5 +1,6 @@
 """One worker process. It does one task at a time; start one for each core."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def run_worker(settings: ServiceSettings, config: Config, only: list[str], pulse
     signals.worker_shutting_down.connect(lambda **_: setattr(worker, "is_draining", True), weak=False)
     queues = [dispatch.queue_of(kind, name) for name in worker.names for kind in ("batch", "triage")]
     worker.open()
+    gc.freeze()  # Otherwise each full collection walks all that was imported.
     try:
         quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
         app.Worker(
