@@ -6,6 +6,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from cli.servers import Service
@@ -21,13 +23,21 @@ command = ["sh", "-c", 'timeout 2 spirv-cross --vulkan-semantics "$0" >/dev/null
 """
 
 
+def _rate(seconds: Callable[[int], float], trials: int) -> float:
+    """Neither side is charged for starting and ending, which is what a run of one trial takes."""
+    return (trials - 1) / (seconds(trials) - seconds(1))
+
+
 def campaign_rate(service: Cluster, corpus: int, trials: int) -> float:
-    """From the request to the end."""
-    start = time.monotonic()
-    campaign = service.post("/campaigns", corpus=corpus, targets=["cross"], seed=1, trials=trials)["id"]
-    while not service.get(f"/campaigns/{campaign}")["finished_at"]:
-        time.sleep(0.5)
-    return trials / (time.monotonic() - start)
+    def seconds(count: int) -> float:
+        campaign = service.post("/campaigns", corpus=corpus, targets=["cross"], seed=1, trials=count)
+        while not campaign["finished_at"]:
+            time.sleep(2)
+            campaign = service.get(f"/campaigns/{campaign['id']}")
+        start, end = (datetime.fromisoformat(campaign[field]) for field in ("created_at", "finished_at"))
+        return (end - start).total_seconds()
+
+    return _rate(seconds, trials)
 
 
 def add_worker(service: Cluster, scratch: Path, corpus: int, count: int) -> Service:
@@ -40,8 +50,6 @@ def add_worker(service: Cluster, scratch: Path, corpus: int, count: int) -> Serv
 
 
 def hunt_rate(scratch: Path, trials: int) -> float:
-    """Less the time to read the corpus, which the service has also done before."""
-
     def seconds(count: int) -> float:
         words = f"hunt corpus --target cross --config config.toml --jobs 2 --trials {count} -o out --json"
         start = time.monotonic()
@@ -55,7 +63,7 @@ def hunt_rate(scratch: Path, trials: int) -> float:
         assert json.loads(done.stdout)["trials"] == count
         return time.monotonic() - start
 
-    return (trials - 1) / (seconds(trials) - seconds(1))
+    return _rate(seconds, trials)
 
 
 def main() -> None:
