@@ -16,7 +16,9 @@ from harness.triage.shrinking import patience_for
 
 
 def named_cases(case: Case, target: Target, tools: Tools) -> list[Case]:
-    """With a backtrace, or one for each culprit, so that a known bug is counted without any triage."""
+    """With a backtrace or a pass, or one for each culprit, so that a known bug is counted with no triage."""
+    if case.failure.kind == "invalid_output":
+        return [with_guilty_pass(case, target, tools)]
     if case.failure.kind != "wrong_result":
         failure = case.judge(target).with_backtrace(case.failure, case.variant)
         return [dataclasses.replace(case, failure=failure)]
@@ -41,8 +43,8 @@ def attribute(case: Case, context: Context) -> Case:
     target = context.target
     if case.shader.inputs == "generated" and case.failure.kind == "wrong_result":
         case = _with_one_wrong_value(case, context)
-    elif case.failure.kind == "wrong_result" and case.culprit is None:
-        case = with_lone_culprit(case, context)
+    elif case.failure.kind == "wrong_result" and case.culprit is None and not case.log.steps:
+        case = with_lone_culprit(case, context)  # A variant was searched when it failed.
     case = dataclasses.replace(case, failure=case.judge(target).with_backtrace(case.failure, case.variant))
     if case.status == "flaky":
         return case
@@ -79,14 +81,19 @@ def with_guilty_pass(case: Case, target: Target, tools: Tools) -> Case:
     if failure.signature.place or says_why:
         return case
 
+    # An output need not be run to see whether it is valid.
+    mode = "compile" if failure.kind == "invalid_output" else case.shader.mode
+    shader = dataclasses.replace(case.shader, mode=mode)
+
     def fails(part: Target, spirv: bytes, options: Options) -> bool:
-        judge = dataclasses.replace(case.judge(part), options=options)
+        judge = dataclasses.replace(case.judge(part), shader=shader, options=options)
         return failure.is_like(judge.failure(spirv, patience_for(case)))
 
     seconds = case.qualification.time_limit
     if case.culprit and case.shader.inputs == "generated":
-        shader = case.shader.with_spirv(case.variant)
-        blame = guilty_pass(shader, case.culprit, target, case.options, tools, seconds)
+        blame = guilty_pass(
+            shader.with_spirv(case.variant), case.culprit, target, case.options, tools, seconds
+        )
     else:
         blame = target.blame(case.variant, seconds, case.options, fails)
     if blame is None:
