@@ -32,6 +32,8 @@ from tests.support import corpora
 
 _RUN_SECONDS = 30
 _SHRINK_SECONDS = 120
+#: The share of the time limit that a test gets while shrinking. The result is checked with all of it.
+_SHRINK_PATIENCE = 0.15
 
 
 @dataclass
@@ -124,8 +126,10 @@ class Soak:
         differs = functools.partial(self._difference, self.options.run, outcome.name, shader)
         if not (first := differs(spirv)):
             return
-        log = self._shrunk(shader, log, lambda module: differs(module) == first)
-        spirv = replay(shader.code.spirv, log, uniforms=shader.code.uniforms).spirv
+        shrunk = self._shrunk(shader, log, lambda module: differs(module, _SHRINK_PATIENCE) == first)
+        smaller = replay(shader.code.spirv, shrunk, uniforms=shader.code.uniforms).spirv
+        if differs(smaller) == first:
+            log, spirv = shrunk, smaller
         others = [
             f"{name}: {self._difference(name, outcome.name, shader, spirv) or 'same as its original'}"
             for name in self.drivers
@@ -143,11 +147,10 @@ class Soak:
         found = self._references[driver, name]
         return found if found.status == "ok" and not found.failed and shader.mode == "run" else None
 
-    def _difference(self, driver: str, name: str, shader: Shader, spirv: bytes) -> str:
+    def _difference(self, driver: str, name: str, shader: Shader, spirv: bytes, patience: float = 1) -> str:
         reference = self._references[driver, name]
-        result = self.drivers[driver].run(
-            shader.with_spirv(spirv), min(_RUN_SECONDS, 5 + 100 * reference.seconds)
-        )
+        seconds = min(_RUN_SECONDS, 5 + 100 * reference.seconds)
+        result = self.drivers[driver].run(shader.with_spirv(spirv), patience * seconds)
         if result.status != "ok":
             return f"{result.status} in {result.phase}: {result.message}"
         if self.options.expectations_only:
