@@ -32,8 +32,8 @@ from tests.support import corpora
 
 _RUN_SECONDS = 30
 _SHRINK_SECONDS = 120
-#: The share of the time limit that a test gets while shrinking. The result is checked with all of it.
-_SHRINK_PATIENCE = 0.15
+#: The share of the time limit that a test gets while a hang is shrunk. The result is checked with all of it.
+_HANG_PATIENCE = 0.15
 
 
 @dataclass
@@ -126,7 +126,8 @@ class Soak:
         differs = functools.partial(self._difference, self.options.run, outcome.name, shader)
         if not (first := differs(spirv)):
             return
-        shrunk = self._shrunk(shader, log, lambda module: differs(module, _SHRINK_PATIENCE) == first)
+        patience = _HANG_PATIENCE if first.startswith("hang") else 1
+        shrunk = self._shrunk(shader, log, lambda module: differs(module, patience) == first)
         smaller = replay(shader.code.spirv, shrunk, uniforms=shader.code.uniforms).spirv
         if differs(smaller) == first:
             log, spirv = shrunk, smaller
