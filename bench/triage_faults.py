@@ -241,7 +241,7 @@ def _bugs_in(variant: bytes, folder: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.triage_faults", description=__doc__)
     parser.add_argument("--faults", type=int, default=100, help="for each of the two")
-    parser.add_argument("--trials", type=int, default=600)
+    parser.add_argument("--trials", type=int, default=1500)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--ways", default="hunt,service")
     options = parser.parse_args()

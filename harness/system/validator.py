@@ -1,7 +1,10 @@
 """Asks `spirv-val`, and tells a module that is invalid from one that is newer than the validator."""
 
+import contextlib
+import errno
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from harness.system import process
@@ -14,6 +17,8 @@ _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended ins
 LAYOUT_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
 #: The statuses of a shell or a loader that cannot start a program.
 _CANNOT_START = (126, 127)
+_HEADER_BYTES = 20
+_IS_NEEDED = ContextVar("is_needed", default=False)
 
 
 class Validity(NamedTuple):
@@ -29,8 +34,27 @@ class Validity(NamedTuple):
         return not (self.error or self.unchecked)
 
 
+@contextlib.contextmanager
+def needing_the_validator() -> Iterator[None]:
+    """For work that must wait while it fails on every module. `validate` then raises `OSError`."""
+    token = _IS_NEEDED.set(True)
+    try:
+        yield
+    finally:
+        _IS_NEEDED.reset(token)
+
+
 def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS) -> Validity:
     """The module is little-endian."""
+    validity = _ask(tools, spirv, layouts)
+    if not (validity.has_failed and _IS_NEEDED.get()):
+        return validity
+    if _ask(tools, spirv[:_HEADER_BYTES], layouts).has_failed:
+        raise OSError(errno.EIO, validity.unchecked)
+    return _ask(tools, spirv, layouts)  # It may have come back meanwhile.
+
+
+def _ask(tools: Tools, spirv: bytes, layouts: Sequence[str]) -> Validity:
     version = min(spirv[5] if len(spirv) > 5 else 0, len(ENVIRONMENTS) - 1)
     command = [tools.validator, "--target-env", ENVIRONMENTS[version], *layouts, "--allow-localsizeid", "in"]
     with scratch_folder() as scratch:

@@ -7,6 +7,7 @@ from harness.model.signature import MISMATCHED_TYPES
 from harness.reference.arbiter import spots_that_differ
 from harness.reference.expecting import wrong_spots
 from harness.system.config import Tools
+from harness.system.validator import needing_the_validator
 from harness.targets.base import Options, Target
 from harness.triage.case import Case
 from harness.triage.context import Context
@@ -15,6 +16,7 @@ from harness.triage.narrowing import narrowed_to
 from harness.triage.shrinking import patience_for
 
 
+@needing_the_validator()
 def named_cases(case: Case, target: Target, tools: Tools) -> list[Case]:
     """With a backtrace or a pass, or one for each culprit, so that a known bug is counted with no triage."""
     if case.failure.kind == "invalid_output":

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from harness.system.validator import needing_the_validator
 from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage import filing
@@ -57,6 +58,7 @@ class Triaged:
         return filing.file(self.case, known, self.hints)
 
 
+@needing_the_validator()
 def triage(
     case: Case,
     targets: Targets,

@@ -12,7 +12,7 @@ from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage.context import Budget
 from harness.triage.kinds import are_one_bug
-from tests.support.hunting import Findings, first_case, small, triaged
+from tests.support.hunting import Compiler, Findings, first_case, small, triaged
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import PASSES, planted_config, shadefuzz, small_shader, write_files
 
@@ -247,3 +247,23 @@ def test_a_script_keeps_the_expectations_of_its_own(tmp_path, targets):
 def test_what_a_target_prints_stays_text_in_a_report():
     assert code_span("a `b`\n# c") == "`` a `b` # c ``"
     assert code_block("```\n# c") == "````\n```\n# c\n````"
+
+
+@pytest.mark.parametrize("stages_before", range(4))
+def test_a_validator_that_is_down_puts_triage_off_and_changes_no_verdict(tmp_path, stages_before):
+    script = '#!/bin/sh\n[ -e "$0.down" ] && kill -11 $$\nexec spirv-val "$@"'
+    write_files(tmp_path, {"validator": script}).chmod(0o755)
+    down, progress = tmp_path / "validator.down", []
+
+    def go_down(case):
+        progress.append(case)
+        if len(case.stages_done) >= stages_before:
+            down.touch()
+
+    with Compiler(tmp_path, "weights", settings="[tools]\nvalidator = './validator'").targets() as targets:
+        go_down(first_case(small(tmp_path), targets))
+        with pytest.raises(OSError, match="spirv-val"):
+            Findings(targets).triage(progress[0], Budget(reducing=0), go_down)
+        down.unlink()
+        resumed, calm = (triaged(progress[n], targets, Budget(reducing=0)) for n in (-1, 0))
+    assert (resumed.status, resumed.log) == ("confirmed", calm.log)
