@@ -9,6 +9,7 @@ import functools
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -27,6 +28,7 @@ from tests.support.hunting import OUTAGES, Compiler
 from tests.support.planted import FILES, PASSES, write_files
 
 BUGS = ("weights", "copies", "inline", "carry", "flatten")
+_OUTAGE_TITLE = re.compile("not ready|no licence server|libmy.so|SIGKILL")
 _MOST_STEPS = 20
 _VALIDATOR = '#!/bin/sh\n[ -e "$0.broken" ] && kill -SEGV $$\nexec spirv-val "$@"\n'
 
@@ -218,7 +220,11 @@ def storm(way: str, folder: Path, options: argparse.Namespace) -> bool:
                 faults[name := rng.choice(list(faults))]()
                 struck[name] += 1
         findings = run.findings()
-    shown = [(found, _bugs_in(found.variant, folder)) for found in findings]
+    # An outage may strike a variant that would have set a bug off. That is no report of the bug.
+    shown = [
+        (found, [] if _OUTAGE_TITLE.search(found.title) else _bugs_in(found.variant, folder))
+        for found in findings
+    ]
     lines = [f"{way}: {struck.total()} faults: {dict(struck)}"]
     lines += [
         f"  {found.status}: {found.title} (planted: {', '.join(bugs) or 'none'})" for found, bugs in shown
