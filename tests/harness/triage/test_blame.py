@@ -100,10 +100,11 @@ def test_a_kill_from_outside_is_never_confirmed(tmp_path):
     assert (found.status, "comes from outside" in found.reason) == ("unconfirmed", True)
 
 
-def test_a_crash_is_not_confirmed_if_the_validator_can_no_longer_vouch_for_the_variant(tmp_path):
+def test_a_crash_is_not_confirmed_if_the_validator_crashes_on_the_variant(tmp_path):
     with Compiler(tmp_path, "weights").targets() as targets:
         case = first_case(small(tmp_path), targets)
-        write_files(tmp_path, {"val": "#!/bin/sh\nkill -SEGV $$"}).chmod(0o755)
+        script = '#!/bin/sh\ngrep -q GLSL in && kill -SEGV $$\nexec spirv-val "$@"'
+        write_files(tmp_path, {"val": script}).chmod(0o755)
         targets.tools = dataclasses.replace(targets.tools, validator=str(tmp_path / "val"))
         found = triaged(case, targets, Budget(0, 0))
     assert (found.status, found.reason) == ("unconfirmed", "spirv-val failed: SIGSEGV")
