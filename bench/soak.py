@@ -129,7 +129,7 @@ class Soak:
         patience = _HANG_PATIENCE if first.startswith("hang") else 1
         shrunk = self._shrunk(shader, log, lambda module: differs(module, patience) == first)
         smaller = replay(shader.code.spirv, shrunk, uniforms=shader.code.uniforms).spirv
-        if differs(smaller) == first:
+        if patience == 1 or differs(smaller) == first:
             log, spirv = shrunk, smaller
         others = [
             f"{name}: {self._difference(name, outcome.name, shader, spirv) or 'same as its original'}"

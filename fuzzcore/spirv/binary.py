@@ -13,7 +13,7 @@ from fuzzcore.spirv.opcodes import ANNOTATIONS, EXTENDED, LINES, MERGES, PREAMBL
 MAGIC = 0x07230203
 #: The specification's limit on the id bound.
 MAX_BOUND = 4_194_303
-_HEADER_WORDS = 5
+HEADER_WORDS = 5
 _MAY_STAND_BETWEEN = LINES | EXTENDED
 
 
@@ -26,10 +26,10 @@ def read_module(data: bytes) -> Module:
     big_endian = data[:4] == MAGIC.to_bytes(4, "big")
     if not big_endian and data[:4] != MAGIC.to_bytes(4, "little"):
         raise _error(0, "not a SPIR-V module: " + ("the magic number is wrong" if data else "it is empty"))
-    if len(data) % 4 or len(data) < 4 * _HEADER_WORDS:
+    if len(data) % 4 or len(data) < 4 * HEADER_WORDS:
         raise _error(len(data) // 4, "the module is truncated: it ends inside its header or inside a word")
     words = struct.unpack(f"{'>' if big_endian else '<'}{len(data) // 4}I", data)
-    _, version, generator, bound, schema = words[:_HEADER_WORDS]
+    _, version, generator, bound, schema = words[:HEADER_WORDS]
     if version not in range(0x10000, 0x10601, 0x100):
         raise _error(1, f"SPIR-V version {version >> 16}.{version >> 8 & 0xFF} is not one of 1.0 to 1.6")
     if bound > MAX_BOUND:
@@ -57,7 +57,7 @@ def write_module(module: Module) -> bytes:
 def _decode(words: tuple[int, ...], bound: int) -> Iterator[tuple[int, Instruction]]:
     type_of: dict[Id, Id] = {}
     wide_types: set[Id] = set()
-    at = _HEADER_WORDS
+    at = HEADER_WORDS
     while at < len(words):
         length, opcode = words[at] >> 16, words[at] & 0xFFFF
         form = FORMS.get(opcode)

@@ -4,11 +4,10 @@ import functools
 import struct
 
 from fuzzcore.analysis.index import Index
-from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.binary import HEADER_WORDS, read_module
 from fuzzcore.spirv.enums import Decoration, ExecutionMode, Op, StorageClass
 from fuzzcore.spirv.instruction import Instruction
 
-_HEADER_BYTES = 20
 _STORAGE_IMAGE = 2
 
 
@@ -16,7 +15,7 @@ _STORAGE_IMAGE = 2
 def without_code(spirv: bytes) -> bytes:
     """The module with an empty function for each entry point. It can be read, but is not valid."""
     words = memoryview(spirv).cast("I")
-    at = _HEADER_BYTES // 4
+    at = HEADER_WORDS
     entries: dict[int, None] = {}
     while words[at] & 0xFFFF != Op.Function:
         if words[at] & 0xFFFF == Op.EntryPoint:

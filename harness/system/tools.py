@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fuzzcore import InputError
+from fuzzcore.spirv.binary import HEADER_WORDS
 from fuzzcore.spirv.enums import Op
 from harness.system import process
 from harness.system.config import Tools
@@ -105,7 +106,7 @@ def disassemble(tools: Tools, spirv: bytes, *options: str) -> str:
 
 def without_source_language(spirv: bytes) -> bytes:
     """With a recent language in `OpSource`, such as Slang, made "Unknown". Older tools stop at it."""
-    patched, at = bytearray(spirv), 20
+    patched, at = bytearray(spirv), 4 * HEADER_WORDS
     while at + 8 <= len(spirv):
         opcode, length, language = struct.unpack_from("<HHI", spirv, at)
         if not length or opcode == Op.Function:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from fuzzcore.spirv.binary import HEADER_WORDS
 from harness.system import process
 from harness.system.config import Tools
 from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder, without_source_language
@@ -17,7 +18,6 @@ _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended ins
 LAYOUT_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
 #: The statuses of a shell or a loader that cannot start a program.
 _CANNOT_START = (126, 127)
-_HEADER_BYTES = 20
 _IS_NEEDED = ContextVar("is_needed", default=False)
 
 
@@ -49,7 +49,7 @@ def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS
     validity = _ask(tools, spirv, layouts)
     if not (validity.has_failed and _IS_NEEDED.get()):
         return validity
-    if _ask(tools, spirv[:_HEADER_BYTES], layouts).has_failed:
+    if _ask(tools, spirv[: 4 * HEADER_WORDS], layouts).has_failed:
         raise OSError(errno.EIO, validity.unchecked)
     return _ask(tools, spirv, layouts)  # It may have come back meanwhile.
 

@@ -46,7 +46,7 @@ def attribute(case: Case, context: Context) -> Case:
     if case.shader.inputs == "generated" and case.failure.kind == "wrong_result":
         case = _with_one_wrong_value(case, context)
     elif case.failure.kind == "wrong_result" and case.culprit is None and not case.log.steps:
-        case = with_lone_culprit(case, context)  # A variant was searched when it failed.
+        case = with_lone_culprit(case, context)  # One with steps is searched once it is shrunk.
     case = dataclasses.replace(case, failure=case.judge(target).with_backtrace(case.failure, case.variant))
     if case.status == "flaky":
         return case
