@@ -53,11 +53,8 @@ class Log:
             )
 
     def to_bytes(self) -> bytes:
-        header = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name != "steps"}
-        if not self.uniforms:
-            del header["uniforms"]
         # One call is much quicker than one for each line. A quote within a string is always escaped.
-        lines = _encode([header, *map(_step_line, self.steps)])[1:-1].replace('}, {"kind": ', '}\n{"kind": ')
+        lines = _encode(lines_of(self))[1:-1].replace('}, {"kind": ', '}\n{"kind": ')
         return f"{lines}\n".encode()
 
     @classmethod
@@ -82,6 +79,14 @@ class Log:
         if log is None:
             raise InputError("not a log: it is empty")
         return log.with_steps(steps)
+
+
+def lines_of(log: Log) -> list[dict[str, Any]]:
+    """The header and then the steps, ready to be written as JSON."""
+    header = {"format": FORMAT} | {name: value for name, value in vars(log).items() if name != "steps"}
+    if not log.uniforms:
+        del header["uniforms"]
+    return [header, *map(_step_line, log.steps)]
 
 
 def _step_line(step: Step) -> dict[str, Any]:

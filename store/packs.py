@@ -13,19 +13,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from fuzzcore.log import Log, lines_of
+
 Line = dict[str, Any]
 #: Tuned for text, and with a dictionary no larger than a pack, which is quicker to set up.
 _XZ = [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 20, "pb": 0, "nice_len": 32}]
 
 
-class Packed(NamedTuple):
+class Unpacked(NamedTuple):
     log: bytes
     #: A generated program in its stored form.
     shader: bytes | None = None
 
 
-def pack(trials: Sequence[Packed]) -> bytes:
-    logs = [[json.loads(line) for line in trial.log.splitlines()] for trial in trials]
+def pack(trials: Sequence[tuple[Log, bytes | None]]) -> bytes:
+    """Each trial is its log, and its program if that was generated."""
+    logs = [lines_of(log) for log, _ in trials]
     shapes, order, columns = dict[tuple[str, ...], int](), list[int](), defaultdict[Any, list[Any]](list)
     for _, *steps in logs:
         for step in _relative(steps):
@@ -39,12 +42,12 @@ def pack(trials: Sequence[Packed]) -> bytes:
         "shapes": list(shapes),
         "order": order,
         "columns": [columns[name] for name in sorted(columns)],
-        "shaders": [trial.shader and _with_words(trial.shader) for trial in trials],
+        "shaders": [shader and _with_words(shader) for _, shader in trials],
     }
     return lzma.compress(json.dumps(fields, separators=(",", ":")).encode(), filters=_XZ)
 
 
-def unpack(data: bytes, place: int) -> Packed:
+def unpack(data: bytes, place: int) -> Unpacked:
     """The trial at that place in the pack."""
     fields = json.loads(lzma.decompress(data))
     shapes, lengths, shader = fields["shapes"], fields["lengths"], fields["shaders"][place]
@@ -56,7 +59,9 @@ def unpack(data: bytes, place: int) -> Packed:
     )
     wanted = itertools.islice(steps, sum(lengths[:place]), sum(lengths[: place + 1]))
     lines = (fields["headers"][place], *_absolute(wanted))
-    return Packed("".join(f"{json.dumps(line)}\n" for line in lines).encode(), shader and _with_bytes(shader))
+    return Unpacked(
+        "".join(f"{json.dumps(line)}\n" for line in lines).encode(), shader and _with_bytes(shader)
+    )
 
 
 def _relative(steps: Sequence[Line]) -> Iterator[Line]:

@@ -46,20 +46,19 @@ def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
 
 def _store_files(session: Session, batch: Sequence[tuple[Trial, loop.Trial]]) -> None:
     """Passing trials share a pack. The others are kept for longer, and so each has blobs of its own."""
-    passing: list[packs.Packed] = []
+    passing: list[tuple[Log, bytes | None]] = []
     packed: list[Trial] = []
     contents: list[tuple[Sequence[Trial], str, bytes]] = []
     for row, trial in batch:
-        if trial.input.log is None:
+        if (log := trial.input.log) is None:
             continue
-        log = trial.input.log.to_bytes()
         program = stored.dump(trial.input.original.shader) if trial.is_generated else None
         if trial.outcome == "ok":
             row.place = len(passing)
-            passing.append(packs.Packed(log, program))
+            passing.append((log, program))
             packed.append(row)
         else:
-            contents += [([row], "log", log), *([([row], "shader", program)] if program else [])]
+            contents += [([row], "log", log.to_bytes()), *([([row], "shader", program)] if program else [])]
     if passing:
         contents.append((packed, "log", packs.pack(passing)))
     keys = blobs.put_all(session, [data for _, _, data in contents])

@@ -5,7 +5,7 @@ from fuzzcore import Settings, fuzz
 from harness.model import stored
 from harness.model.shader import Shader
 from harness.trials.generated import generated_shader
-from store.packs import Packed, pack, unpack
+from store.packs import pack, unpack
 
 #: A pack as this format was first written.
 STORED = base64.b64decode(
@@ -25,7 +25,7 @@ def test_each_trial_comes_out_of_its_pack_as_it_went_in():
     # Neither the steps' numbers nor their ids have to rise.
     logs[2] = dataclasses.replace(logs[2], steps=logs[2].steps[::-3])
     programs = [stored.dump(shaders[0]), stored.dump(shaders[1]), None, None]
-    data = pack([Packed(log.to_bytes(), program) for log, program in zip(logs, programs, strict=True)])
+    data = pack(list(zip(logs, programs, strict=True)))
     found = [unpack(data, place) for place in range(4)]
     assert [trial.log for trial in found] == [log.to_bytes() for log in logs]
     assert [trial.shader and stored.load(Shader, trial.shader) for trial in found] == [
