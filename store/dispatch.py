@@ -13,7 +13,9 @@ from store import campaigns, clocks, corpora, filing, fleet, lanes
 from store.database import now
 from store.models import Campaign, Lane, Work
 
-BATCH = 16
+#: Large batches are cheaper to record and pack tighter. Small ones keep all workers busy to the end.
+_LARGE_BATCH, _SMALL_BATCH = 32, 8
+_BATCHES_PER_WORKER = 2
 #: A batch that has failed this often is split, so that one trial takes no others with it.
 _ATTEMPTS_BEFORE_SPLIT = 2
 #: A message that has brought no worker in this long may have been lost.
@@ -155,8 +157,8 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
     made = [
         batch
         for lane in (campaign.lanes if not is_late else ())
-        for _ in range(2 * slots.get(lane.target, 0) - batches[lane.target])
-        if (batch := _next_batch(campaign, lane))
+        for _ in range(_BATCHES_PER_WORKER * slots.get(lane.target, 0) - batches[lane.target])
+        if (batch := _next_batch(campaign, lane, slots[lane.target]))
     ]
     session.add_all(made)
     is_done = all(lane.is_given_up or lane.next_number == campaign.trials for lane in campaign.lanes)
@@ -164,8 +166,11 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
         _conclude(session, campaign)
 
 
-def _next_batch(campaign: Campaign, lane: Lane) -> Work | None:
-    count = BATCH if campaign.trials is None else min(BATCH, campaign.trials - lane.next_number)
+def _next_batch(campaign: Campaign, lane: Lane, workers: int) -> Work | None:
+    count = _LARGE_BATCH
+    if campaign.trials is not None:
+        left = campaign.trials - lane.next_number
+        count = min(count, left, max(_SMALL_BATCH, left // (_BATCHES_PER_WORKER * workers)))
     if count <= 0 or lane.is_given_up:
         return None
     lane.next_number += count

@@ -118,16 +118,16 @@ def test_two_campaigns_share_the_workers_and_can_be_steered(service, corpus):
     def done(id_):
         return service.get(f"/campaigns/{id_}")["trials_done"]
 
-    eventually(lambda: done(first) + done(second) >= 96)
-    assert min(done(first), done(second)) >= 16
+    eventually(lambda: done(first) + done(second) >= 192)
+    assert min(done(first), done(second)) >= 32
     assert service.post(f"/campaigns/{first}/pause")["state"] == "paused"
     assert service.http.post(f"/campaigns/{first}/pause").status_code == 409
     paused, other = done(first), done(second)
-    eventually(lambda: done(second) >= other + 64)
-    assert done(first) <= paused + 32
+    eventually(lambda: done(second) >= other + 128)
+    assert done(first) <= paused + 64
     service.post(f"/campaigns/{second}/cancel")
     service.post(f"/campaigns/{first}/resume")
-    eventually(lambda: done(first) > paused + 32)
+    eventually(lambda: done(first) > paused + 64)
     assert service.post(f"/campaigns/{first}/cancel")["state"] == "cancelled"
 
 

@@ -54,10 +54,20 @@ def test_a_campaign_of_the_first_schema_survives_the_upgrade(tmp_path):
 
 def test_batches_are_made_lazily_and_announced_again_if_no_worker_comes(db, campaign):
     sent = dispatch.tick(db)
-    assert ([queue for _, queue in sent], campaign.lanes[0].next_number) == (["trials.swiftshader"] * 2, 32)
+    assert ([queue for _, queue in sent], campaign.lanes[0].next_number) == (["trials.swiftshader"] * 2, 30)
     assert dispatch.tick(db) == []
     db.execute(update(Work).values(sent_at=func.now() - timedelta(minutes=1)))
     assert dispatch.tick(db) == sent
+
+
+def test_batches_get_smaller_towards_the_end_and_leave_no_trial_out(db, campaign):
+    campaign.trials, sizes = 150, []
+    while dispatch.tick(db):
+        for work in db.scalars(select(Work).order_by(Work.id)):
+            assert work.first == sum(sizes)
+            sizes.append(work.count)
+            db.delete(work)
+    assert sizes == [32, 32, 32, 27, 13, 8, 6]
 
 
 def test_only_the_latest_holder_of_a_lease_may_write(db, campaign):
