@@ -51,10 +51,10 @@ def add_worker(service: Cluster, scratch: Path, corpus: int, count: int) -> Serv
 
 def hunt_rate(scratch: Path, trials: int) -> float:
     def seconds(count: int) -> float:
-        words = f"hunt corpus --target cross --config config.toml --jobs 2 --trials {count} -o out --json"
+        words = "hunt corpus --target cross --config config.toml --jobs 2 --seed 1 -o out --json"
         start = time.monotonic()
         done = subprocess.run(
-            [sys.executable, "-m", "cli", *words.split()],
+            [sys.executable, "-m", "cli", *words.split(), "--trials", str(count)],
             cwd=scratch,
             env=corpora.ENVIRONMENT,
             capture_output=True,
@@ -82,13 +82,16 @@ def main() -> None:
         with cluster(scratch / "data") as service:
             service.start_servers()
             service.start_api()
-            service.start("scheduler")
+            scheduler = service.start("scheduler")
             corpus, rates = service.upload("stable", files), []
             add_worker(service, scratch, corpus, count=1)
             one = campaign_rate(service, corpus, trials)
             worker = add_worker(service, scratch, corpus, count=2)
             for _ in range(options.runs):
-                two, alone = campaign_rate(service, corpus, trials), hunt_rate(scratch, trials)
+                two = campaign_rate(service, corpus, trials)
+                scheduler.stop()  # It takes CPU time even when idle, and `hunt` must not pay for that.
+                alone = hunt_rate(scratch, trials)
+                scheduler.start()
                 rates.append((two, alone))
                 print(f"trials a second: two workers {two:.1f}, hunt {alone:.1f}", flush=True)
             print(f"a worker holds {resident_megabytes(worker):.0f} MB")
