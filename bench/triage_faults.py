@@ -9,7 +9,6 @@ import functools
 import json
 import os
 import random
-import re
 import signal
 import subprocess
 import sys
@@ -24,11 +23,10 @@ from harness.bundles.bundle import read_bundle
 from harness.system.tools import scratch_folder
 from tests.support.cluster import Cluster, cluster
 from tests.support.corpora import ENVIRONMENT
-from tests.support.hunting import OUTAGES, Compiler
+from tests.support.hunting import OUTAGE_TITLE, OUTAGES, Compiler
 from tests.support.planted import FILES, PASSES, write_files
 
 BUGS = ("weights", "copies", "inline", "carry", "flatten")
-_OUTAGE_TITLE = re.compile("not ready|no licence server|libmy.so|SIGKILL")
 _MOST_STEPS = 20
 _VALIDATOR = '#!/bin/sh\n[ -e "$0.broken" ] && kill -SEGV $$\nexec spirv-val "$@"\n'
 
@@ -222,7 +220,7 @@ def storm(way: str, folder: Path, options: argparse.Namespace) -> bool:
         findings = run.findings()
     # An outage may strike a variant that would have set a bug off. That is no report of the bug.
     shown = [
-        (found, [] if _OUTAGE_TITLE.search(found.title) else _bugs_in(found.variant, folder))
+        (found, [] if OUTAGE_TITLE.search(found.title) else _bugs_in(found.variant, folder))
         for found in findings
     ]
     lines = [f"{way}: {struck.total()} faults: {dict(struck)}"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -31,6 +32,8 @@ OUTAGES = {
     "asserts": "echo 'FATAL: not ready'; kill -ABRT $$",
     "library": "echo 'mycc: error while loading shared libraries: libmy.so.1' >&2; exit 127",
 }
+#: What the title of a finding holds, if one of those made it.
+OUTAGE_TITLE = re.compile("SIGKILL|no licence server|not ready|libmy.so")
 
 
 class Compiler:
