@@ -26,6 +26,7 @@ _KILL_SECONDS = 5
 _DIED = re.compile(r"ERROR: \w+Sanitizer|: runtime error: |Assertion .* failed|panicked at|terminate called")
 #: No fault in a program raises these. They come from a person, or from a lack of memory or disk.
 _FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
+_FULL_DISK = re.compile("No space left on device|Disk quota exceeded")
 #: A shell exits with 128 more than the signal that ended its command.
 _THROUGH_A_SHELL = {128 + number for number in (4, 5, 6, 7, 8, 9, 11, 15)}
 
@@ -215,8 +216,8 @@ def describe_exit(status: int) -> str:
     return f"signal {number}"
 
 
-def outside_cause(status: int) -> str:
+def outside_cause(status: int, output: str) -> str:
     """Why an ending is not the program's own doing, or ""."""
     if _signal_of(status) in _FROM_OUTSIDE:
         return f"{describe_exit(status)} comes from outside, as when the machine is out of memory"
-    return ""
+    return "it says that a disk is full" if _FULL_DISK.search(output) else ""

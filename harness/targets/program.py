@@ -221,5 +221,5 @@ def _result_of(done: process.Finished) -> Result:
     elif done.status:
         result.status = "crash" if done.has_died else "error"
         result.message = process.describe_exit(done.status)
-        result.doubt = process.outside_cause(done.status)
+        result.doubt = process.outside_cause(done.status, done.output)
     return result

@@ -159,7 +159,7 @@ class ServedTarget(Target):
             result = Result(
                 "crash", process.describe_exit(status), phase=phase, run_seconds=time.monotonic() - start
             )
-            result.doubt = process.outside_cause(status)
+            result.doubt = process.outside_cause(status, str(runner.child.output))
             return result
 
     def _start(self, wrapper: tuple[str, ...] = ()) -> _Runner:

@@ -100,6 +100,19 @@ def test_a_kill_from_outside_is_never_confirmed(tmp_path):
     assert (found.status, "comes from outside" in found.reason) == ("unconfirmed", True)
 
 
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+@pytest.mark.parametrize("words", ["No space left on device", "Disk quota exceeded"])
+def test_a_crash_on_a_disk_that_was_full_for_a_moment_is_no_finding(tmp_path, words, is_rebuilt):
+    with (compiler := Compiler(tmp_path)).targets() as targets:
+        crash = f"{{ echo 'cannot write: {words}' >&2; kill -ABRT $$; }}"
+        compiler.fall_ill(f"""spirv-dis "$1" | grep -Eq 'OpBranchConditional( [^ ]+){{5}}' && {crash}""")
+        case = first_case(small(tmp_path), targets)
+        compiler.recover()
+        if is_rebuilt:
+            compiler.install(version="2")
+        assert Findings(targets).triage(case).dismissal.startswith("it did not repeat")
+
+
 def test_a_crash_is_not_confirmed_if_the_validator_crashes_on_the_variant(tmp_path):
     with Compiler(tmp_path, "weights").targets() as targets:
         case = first_case(small(tmp_path), targets)
