@@ -13,7 +13,7 @@ from cli.console import plain, print_json, say
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Op
+from harness.model.entry_points import entry_points, new_names
 from harness.model.shader import Shader
 from harness.readers.inputs import read_shader
 from harness.readers.modules import check_module
@@ -106,10 +106,8 @@ def _with_variant(shader: Shader, path: Path, tools: Tools, is_named: bool) -> S
     except InputError as error:
         raise error.in_file(path) from None
 
-    def stages(module: bytes) -> set[tuple[int, str]]:
-        return {
-            (entry.execution_model, entry.entry_name) for entry in read_module(module).declared(Op.EntryPoint)
-        }
+    def fits(module: bytes) -> bool:
+        return len(new_names(module, spirv)) == len(list(entry_points(module)))
 
     def likeness(name: str) -> float:
         theirs = set(map(repr, read_module(shader.codes[name].spirv)))
@@ -117,7 +115,7 @@ def _with_variant(shader: Shader, path: Path, tools: Tools, is_named: bool) -> S
 
     ours = set(map(repr, read_module(spirv)))
     names = [shader.subject] if is_named else shader.subjects
-    fitting = [name for name in names if stages(shader.codes[name].spirv) == stages(spirv)]
+    fitting = [name for name in names if fits(shader.codes[name].spirv)]
     if not fitting:
         raise InputError(
             "it is no variant of the input: its entry points are not the input's", file=str(path)

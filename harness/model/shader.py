@@ -11,6 +11,9 @@ from typing import Literal
 
 from fuzzcore import InputError, UniformFact
 from fuzzcore.rng import Rng
+from fuzzcore.spirv.enums import ExecutionModel
+from fuzzcore.spirv.grammar import enumerant_name
+from harness.model.entry_points import EntryPoint, new_names
 
 #: Vulkan's names for the fields of pipeline and sampler state. An enumerant is given by its name.
 State = dict[str, bool | int | float | str]
@@ -19,6 +22,18 @@ State = dict[str, bool | int | float | str]
 FRAMEBUFFER = "framebuffer"
 RAY_STAGES = ("RAYGEN", "INTERSECTION", "ANY_HIT", "CLOSEST_HIT", "MISS", "CALLABLE")
 MESH_STAGES = ("TASK", "MESH")
+_STAGES: dict[int, str] = {
+    ExecutionModel.GLCompute: "COMPUTE",
+    ExecutionModel.TessellationControl: "TESSELLATION_CONTROL",
+    ExecutionModel.TessellationEvaluation: "TESSELLATION_EVALUATION",
+    ExecutionModel.TaskEXT: "TASK",
+    ExecutionModel.MeshEXT: "MESH",
+    **dict(enumerate(RAY_STAGES, ExecutionModel.RayGenerationKHR)),
+}
+
+
+def stage_name(execution_model: int) -> str:
+    return _STAGES.get(execution_model) or enumerant_name("ExecutionModel", execution_model).upper()
 
 
 @dataclass(frozen=True)
@@ -306,6 +321,18 @@ class Shader:
         return self.about(Rng(seed).choice(self.subjects))
 
     def with_spirv(self, spirv: bytes) -> "Shader":
-        """With another module in the subject's place."""
+        """With another module in the subject's place. Its stages follow entry points that were renamed."""
         code = dataclasses.replace(self.code, spirv=spirv)
-        return dataclasses.replace(self, codes=self.codes | {self.subject: code})
+        renamed = {old: new for old, new in new_names(self.code.spirv, spirv).items() if new != old.name}
+        commands = self.commands
+        if renamed:
+            commands = tuple(self._renamed(c, renamed) if isinstance(c, Run) else c for c in commands)
+        return dataclasses.replace(self, codes=self.codes | {self.subject: code}, commands=commands)
+
+    def _renamed(self, run: Run, names: dict[EntryPoint, str]) -> Run:
+        by_stage = {(self.subject, stage_name(old.model), old.name): new for old, new in names.items()}
+        stages = (
+            dataclasses.replace(s, entry=by_stage.get((s.code, s.stage, s.entry), s.entry))
+            for s in run.stages
+        )
+        return dataclasses.replace(run, stages=tuple(stages))

@@ -6,23 +6,15 @@ from typing import NamedTuple
 from fuzzcore.analysis.call_graph import CallGraph
 from fuzzcore.analysis.index import Index
 from fuzzcore.analysis.locations import located
-from fuzzcore.spirv.enums import Decoration, Dim, ExecutionModel, Op, StorageClass
+from fuzzcore.spirv.enums import Decoration, Dim, Op, StorageClass
 from fuzzcore.spirv.grammar import FORMS, enumerant_name
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
 from harness.model.result import UnsupportedError
-from harness.model.shader import RAY_STAGES, Stage
+from harness.model.shader import Stage, stage_name
 
 PUSH_CONSTANT = "PUSH_CONSTANT"
 ACCELERATION_STRUCTURE = "ACCELERATION_STRUCTURE_KHR"
-_STAGES: dict[int, str] = {
-    ExecutionModel.GLCompute: "COMPUTE",
-    ExecutionModel.TessellationControl: "TESSELLATION_CONTROL",
-    ExecutionModel.TessellationEvaluation: "TESSELLATION_EVALUATION",
-    ExecutionModel.TaskEXT: "TASK",
-    ExecutionModel.MeshEXT: "MESH",
-    **dict(enumerate(RAY_STAGES, ExecutionModel.RayGenerationKHR)),
-}
 #: The inputs and outputs that have an element for each vertex.
 _ARRAYED: dict[int, tuple[str, ...]] = {
     StorageClass.Input: ("TESSELLATION_CONTROL", "TESSELLATION_EVALUATION", "GEOMETRY"),
@@ -79,8 +71,7 @@ def number_kind(type_: Type) -> str:
 
 
 def stage_of(entry: Instruction) -> str:
-    model = entry.execution_model
-    return _STAGES.get(model) or enumerant_name("ExecutionModel", model).upper()
+    return stage_name(entry.execution_model)
 
 
 def entry_named(index: Index, stage: str, name: str) -> Instruction:

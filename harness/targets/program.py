@@ -18,6 +18,7 @@ from harness.system.tools import ENVIRONMENTS, ToolFailedError, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS, validate
 from harness.targets.base import Build, Options, Target, TargetError, Translated, digest_of, stamps_of
 from harness.targets.control import known_answer_shader
+from harness.targets.interfaces import with_interface_checked
 from harness.trials.generated import ALL_FEATURES
 
 INPUT, OUTPUT = "variant.spv", "output"
@@ -133,7 +134,9 @@ class ProgramTarget(Target):
             return Translated(
                 dataclasses.replace(result, status="invalid_output", message=error, doubt=doubt)
             )
-        return Translated(result, module)
+        if self.checker:
+            result = with_interface_checked(result, given, module)
+        return Translated(result, module if result.status == "ok" else None)
 
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         result, module = self.translate(shader.code.spirv, seconds, options or self.options_for(0))

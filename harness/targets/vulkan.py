@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.model.result import Result
+from harness.model.result import Result, UnsupportedError
 from harness.model.shader import Shader
 from harness.runner.protocol import NOT_DONE
 from harness.system.config import Tools
@@ -118,10 +118,13 @@ class VulkanTarget(ServedTarget):
         if shader.cannot_run:
             return Result("unsupported", shader.cannot_run)
         greeting = self.greeting
-        if missing := lacking(shader, frozenset(greeting["features"]), self._tools):
-            return Result("unsupported", f"the device lacks {missing}")
-        if excess := device_limits.exceeded(shader, greeting["limits"]):
-            return Result("unsupported", excess)
+        try:
+            if missing := lacking(shader, frozenset(greeting["features"]), self._tools):
+                return Result("unsupported", f"the device lacks {missing}")
+            if excess := device_limits.exceeded(shader, greeting["limits"]):
+                return Result("unsupported", excess)
+        except UnsupportedError as error:
+            return Result("unsupported", str(error))
         if self._checked_stamps != self._stamps and (shader.mode == "run" or not self.runs_shaders):
             self.check_health()
         with self._shared():

@@ -1,0 +1,43 @@
+"""A module's entry points, and which of them stand for another module's. A tool may rename them."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fuzzcore.spirv.binary import HEADER_WORDS
+from fuzzcore.spirv.enums import Op
+
+_BEFORE_ENTRY_POINTS = (Op.Capability, Op.Extension, Op.ExtInstImport, Op.MemoryModel)
+
+
+class EntryPoint(NamedTuple):
+    model: int
+    name: str
+
+
+def entry_points(spirv: bytes) -> Iterator[EntryPoint]:
+    """Reads only the module's first instructions, and finds none in garbage."""
+    at = 4 * HEADER_WORDS
+    while at + 8 <= len(spirv):
+        opcode, length, first = struct.unpack_from("<HHI", spirv, at)
+        if not length or opcode not in (Op.EntryPoint, *_BEFORE_ENTRY_POINTS):
+            return
+        if opcode == Op.EntryPoint:
+            name = spirv[at + 12 : at + 4 * length].partition(b"\0")[0]
+            yield EntryPoint(first, name.decode(errors="replace"))
+        at += 4 * length
+
+
+def new_names(old: bytes, new: bytes) -> dict[EntryPoint, str]:
+    """The name in `new` of each entry point of `old` that it still has.
+
+    Those of one execution model that have lost their names are matched in order, if as many are new.
+    """
+    before, after = list(entry_points(old)), list(entry_points(new))
+    names = {entry: entry.name for entry in before if entry in after}
+    for model in {entry.model for entry in before}:
+        lost = [entry for entry in before if entry.model == model and entry not in after]
+        gained = [entry.name for entry in after if entry.model == model and entry not in before]
+        if len(lost) == len(gained):
+            names |= dict(zip(lost, gained, strict=True))
+    return names
