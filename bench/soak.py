@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fuzzcore import FuzzerFaultError, InputError, Log, Settings, catalogue, fuzz, replay, shrink
-from fuzzcore.analysis.images import has_stray_image
+from fuzzcore.analysis.objections import broken_rule
 from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
@@ -106,9 +106,9 @@ class Soak:
             return
         if expected not in (None, spirv):
             self._report(outcome, shader, log, "the log replays to other bytes")
-        if has_stray_image(spirv) and not has_stray_image(shader.code.spirv):
+        if (rule := broken_rule(spirv)) and not broken_rule(shader.code.spirv):
             self._report(
-                outcome, shader, self._shrunk(shader, log, has_stray_image), "an image has left its block"
+                outcome, shader, self._shrunk(shader, log, lambda cut: broken_rule(cut) == rule), rule
             )
         validity = validate(self.tools, spirv)
         outcome.counts[

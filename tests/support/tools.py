@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from fuzzcore.analysis.images import has_stray_image
+from fuzzcore.analysis.objections import broken_rule
 
 #: Another `spirv-val` than the one on PATH, to run the tests against a newer validator.
 VALIDATOR = os.environ.get("SHADEFUZZ_TEST_VALIDATOR", "spirv-val")
@@ -33,4 +33,4 @@ def complaint(spirv):
     done = _run([VALIDATOR, "--target-env", ENVIRONMENTS[spirv[5]], "-"], spirv)
     if done.returncode:
         return (done.stdout + done.stderr).decode() or "invalid"
-    return "an image is used outside its block" if has_stray_image(spirv) else ""
+    return broken_rule(spirv)

@@ -1,0 +1,133 @@
+"""What a maintainer could hold against a module that `spirv-val` passes.
+
+A text names a kind of objection and holds no ids, so those of two modules can be compared. Code that never
+runs counts too, since a compiler folds it all the same.
+"""
+
+from collections.abc import Iterator
+
+from fuzzcore.analysis.folding import Folder, unwrapped
+from fuzzcore.analysis.index import Index
+from fuzzcore.analysis.undefined_results import SHIFTS, UNDEFINED_COMPONENT
+from fuzzcore.interpreter.values import scalars, signed
+from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.opcodes import ACCESS_CHAINS, BIT_FIELDS
+
+STRAY_IMAGE = "an image or a sampler is used outside the block that loads it"
+_OUT_OF_BOUNDS = "an index is out of bounds"
+
+_POINTER_CHAINS = frozenset({Op.PtrAccessChain, Op.InBoundsPtrAccessChain})
+_SIGNED_DIVISIONS = frozenset({Op.SDiv, Op.SRem, Op.SMod})
+_DIVISIONS = _SIGNED_DIVISIONS | {Op.UDiv, Op.UMod}
+_DYNAMIC = frozenset({Op.VectorExtractDynamic, Op.VectorInsertDynamic})
+_LITERAL = frozenset({Op.CompositeExtract, Op.CompositeInsert})
+_BRANCHES = frozenset({Op.BranchConditional, Op.Switch})
+#: The third operand of each picks one of four.
+_ONE_OF_FOUR = frozenset({Op.ImageGather, Op.GroupNonUniformQuadBroadcast})
+_CHECKED = ACCESS_CHAINS | _POINTER_CHAINS | _DIVISIONS | _DYNAMIC | _LITERAL | _BRANCHES | _ONE_OF_FOUR
+_CHECKED |= SHIFTS | BIT_FIELDS | {Op.Undef}
+
+
+def broken_rule(spirv: bytes) -> str:
+    """A validation rule of the specification that the module breaks and `spirv-val` misses, or ""."""
+    return next(_broken_rules(Index(read_module(spirv))), "")
+
+
+def objections(spirv: bytes) -> frozenset[str]:
+    """The broken rules, and the undefined behaviour that folding constants exposes."""
+    index = Index(read_module(spirv))
+    found, folder = set(_broken_rules(index)), Folder(index)
+    for instruction in (*map(unwrapped, index.module.globals), *index.instructions(*_CHECKED)):
+        if instruction.opcode in _CHECKED:
+            found.update(_undefined_behaviour(index, folder, instruction))
+        elif instruction.opcode == Op.TypeArray:
+            length, type_ = instruction.operands[1], index.type_of(instruction.operands[1])
+            if any(n == 0 or (type_.signed and signed(n, type_.width) < 0) for n in folder.integers(length)):
+                found.add("the length of an array is not positive")
+    return frozenset(found)
+
+
+def _broken_rules(index: Index) -> Iterator[str]:
+    for type_ in index.types.images:
+        for made in index.values_of_type(type_.id):
+            if made.block and any(user.block is not made.block for user, _ in index.uses(made.result)):
+                yield STRAY_IMAGE
+    for constant in index.module.globals:
+        if constant.opcode != Op.SpecConstantOp:
+            continue
+        type_, operation = index.types[constant.type_id], unwrapped(constant)
+        if type_.is_array or type_.is_struct:
+            yield "an OpSpecConstantOp gives an aggregate"
+        if _has_literal_out_of_range(index, operation):
+            yield "a literal component of an OpSpecConstantOp is out of range"
+
+
+def _has_literal_out_of_range(index: Index, operation: Instruction) -> bool:
+    if operation.opcode == Op.VectorShuffle:
+        count = sum(index.type_of(vector).count for vector in operation.ids)
+        return any(count <= n != UNDEFINED_COMPONENT for n in operation.operands[2:])
+    if operation.opcode in _LITERAL:
+        type_ = index.type_of(operation.composite)
+        for n in operation.indices:
+            if n >= type_.count and (type_.count or not type_.is_array):
+                return True
+            type_ = type_.component(n)
+    return False
+
+
+def _undefined_behaviour(index: Index, folder: Folder, instruction: Instruction) -> Iterator[str]:
+    opcode, operands = instruction.opcode, instruction.operands
+    if opcode == Op.Undef:
+        type_ = index.types[instruction.type_id]
+        if (type_.is_pointer or type_.is_image) and index.uses(instruction.result):
+            yield "a pointer or an image is undefined"
+    elif opcode in _BRANCHES:
+        if folder.is_undefined(instruction.condition):
+            yield "a branch depends on an undefined value"
+    elif opcode in ACCESS_CHAINS or opcode in _POINTER_CHAINS:
+        type_ = index.type_of(instruction.pointer).pointee
+        for id_ in instruction.indices[opcode in _POINTER_CHAINS :]:
+            yield from _bad_index(index, folder, id_, folder.length(type_))
+            type_ = type_.component(index.integer(id_) or 0)
+    elif opcode in _DYNAMIC:
+        yield from _bad_index(index, folder, operands[-1], index.type_of(operands[0]).count)
+    elif opcode in _ONE_OF_FOUR:
+        yield from _bad_index(index, folder, operands[2], 4)
+    elif opcode in _LITERAL:
+        type_ = index.type_of(instruction.composite)
+        for n in instruction.indices:
+            if n >= folder.length(type_):
+                yield _OUT_OF_BOUNDS
+                break
+            type_ = type_.component(n)
+    else:
+        yield from _bad_arithmetic(folder, instruction, index.types[instruction.type_id].scalar.width)
+
+
+def _bad_index(index: Index, folder: Folder, id_: Id, length: int) -> Iterator[str]:
+    """A `length` of 0 is one that is not known."""
+    if folder.is_undefined(id_):
+        yield "an index is undefined"
+    for bits in folder.integers(id_):
+        if signed(bits, index.type_of(id_).width) < 0 or 0 < length <= bits:
+            yield _OUT_OF_BOUNDS
+
+
+def _bad_arithmetic(folder: Folder, instruction: Instruction, width: int) -> Iterator[str]:
+    opcode, (*_, left, right) = instruction.opcode, instruction.operands
+    if opcode in _DIVISIONS:
+        if folder.is_undefined(right):
+            yield "a divisor is undefined"
+        if 0 in folder.integers(right):
+            yield "a divisor is zero"
+        overflow = (1 << width - 1, (1 << width) - 1)
+        if opcode in _SIGNED_DIVISIONS and overflow[1] in folder.integers(right):
+            if overflow in zip(scalars(folder.value(left)), scalars(folder.value(right)), strict=False):
+                yield "a signed division overflows"
+    elif opcode in SHIFTS:
+        if any(count >= width for count in folder.integers(right)):
+            yield "a shift is too wide"
+    elif sum(folder.integers(left) + folder.integers(right)) > width:
+        yield "a bit field is too wide"
