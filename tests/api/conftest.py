@@ -10,7 +10,7 @@ from tests.support.planted import shadefuzz
 def filled(tmp_path_factory):
     """An API on the findings and the campaigns of the first release's database. Nothing else runs."""
     folder = tmp_path_factory.mktemp("filled") / "data"
-    shadefuzz("restore", CHECKOUT / "tests" / "released" / "database.dump", "--data", folder)
+    shadefuzz("restore", CHECKOUT / "tests" / "released" / "0.1.0" / "database.dump", "--data", folder)
     with cluster(folder) as service:
         service.start_servers(["fsync=off"])
         service.api = service.start_api()

@@ -16,7 +16,7 @@ from tests.support.cluster import cluster
 from tests.support.hunting import Compiler, hunted
 from tests.support.planted import shadefuzz
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "0.1.0"
 #: The planted bug that each bundle of that target shows, by the bundle's number.
 BUGS = {"1": "weights", "2": "pixel", "3": "garbage", "4": "flaky", "5": "inline", "9": "hang"}
 
