@@ -101,18 +101,20 @@ def submit(
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
     from harness.readers.archives import is_archive
-    from harness.readers.folders import list_folder
+    from harness.readers.folders import LEADS_OUTSIDE, leads_outside, list_folder
     from harness.readers.kinds import companion, vertex_of_job
 
     if not corpus.exists() and len(corpus.parts) == 1:
         return corpus.name
     if corpus.is_dir():
-        files, passed_over = list_folder(corpus)
-        for file, reason in passed_over.items():
-            say(f"ignored: {file}: {reason}")
+        files, passed_over = list_folder(corpus, stays_inside=True)
     else:
-        beside = [companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus)]
-        files = {path.name: path for path in (corpus, *beside) if path}
+        belonging = (companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus))
+        beside = [path for path in belonging if path]
+        passed_over = {path.name: LEADS_OUTSIDE for path in beside if leads_outside(path, corpus.parent)}
+        files = {path.name: path for path in (corpus, *beside) if path.name not in passed_over}
+    for file, reason in passed_over.items():
+        say(f"ignored: {file}: {reason}")
     if not files:
         raise InputError("the folder is empty", file=str(corpus))
     parts, stream = [], io.BytesIO()

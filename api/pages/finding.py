@@ -13,7 +13,6 @@ from api.rendering import render, see
 from api.schemas import FindingChange, NoteIn
 from harness.bundles.differences import differences_of
 from harness.bundles.report import HEADLINES, commands_for, steps_in_words
-from harness.bundles.shell_script import shell_script
 from harness.reference.arbiter import HEADLINES as VERDICTS
 from store import editing, findings, lifecycle, trackers
 from store.database import require
@@ -34,15 +33,13 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
             for name in _TEXTS
             if name in names
         }
-        # The script of an earlier version may pass while the bug is there.
-        is_stale = "repro.sh" in names and bundle.read("repro.sh") != shell_script(case).encode()
     return render(
         request,
         "finding.html",
         status,
         finding=finding,
         headline=HEADLINES[finding.kind],
-        command="shadefuzz repro ." if is_stale else commands_for(case, names)[0],
+        command=commands_for(case, names)[0],
         texts=texts,
         verdicts=VERDICTS,
         has_pictures="difference.png" in names,

@@ -9,6 +9,7 @@ from fuzzcore import catalogue
 from fuzzcore.version import VERSION
 from harness.bundles.shell_script import module_file
 from harness.reference.arbiter import HEADLINES as VERDICTS
+from harness.system.environment import assignments
 from harness.targets.program import INPUT
 from harness.triage.case import Case
 
@@ -116,7 +117,8 @@ def commands_for(case: Case, files: Collection[str]) -> list[str]:
     if case.config and not case.target_runs:
         return [f"shadefuzz repro . --config {CONFIG_FILE}"]
     commands = ["sh repro.sh"] if "repro.sh" in files else []
-    before = f"env {_assignments(case)} " if case.config and case.env else ""
+    settings = shlex.join(assignments(case.env))
+    before = f"env {settings} " if case.config and settings else ""
     version = max(code.spirv[5] for code in case.shader.codes.values())
     vulkan = "1.3" if version > 5 else "1.2" if version > 3 else "1.1"
     scripts = (name for name in ("reduced.amber", "repro.amber") if name in files)

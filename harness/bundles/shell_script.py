@@ -2,10 +2,13 @@
 
 import shlex
 
+from harness.system.environment import HIDDEN
 from harness.targets.program import INPUT
 from harness.triage.case import Case
 
 TEST_FILE = "reduced.shadefuzz"
+#: The kind and the phase of an output that the validator passes, and that cannot be run.
+_VALID_BUT_BROKEN = ("invalid_output", "run")
 #: The module is wrong for sure if it is the one that was proven so. Any other needs the interpreter.
 _CHECK = """if cmp -s {made} "$here/{wrong}"; then
   echo "wrong result: it writes the module of {wrong}" >&2
@@ -26,25 +29,30 @@ def module_file(case: Case) -> str:
 
 
 def shell_script(case: Case) -> str:
+    """The module is copied to the name that the commands use, so no path is put into a command."""
     lines = [
         "#!/bin/sh",
         "# Fails while the bug is there. Give it another module to try that one.",
         "set -e",
-        'here=$(realpath "$(dirname "$0")")',
-        f'module=$(realpath "${{1:-$here/{module_file(case)}}}")',
+        *(_needing(name) for name, value in case.env.items() if value == HIDDEN),
+        'here=$(realpath -- "$(dirname -- "$0")")',
+        f'module=$(realpath -- "${{1:-$here/{module_file(case)}}}")',
         "work=$(mktemp -d)",
         "trap 'rm -rf \"$work\"' EXIT",
         'cd "$work"',
+        f'cp "$module" {INPUT} || exit 125',
     ]
-    for command in case.commands:
-        words = [
-            shlex.quote(word).replace(INPUT, "'\"$module\"'" if shlex.quote(word) != word else '"$module"')
-            for word in command
-        ]
-        lines.append(" ".join(["timeout 60", *words] if case.failure.kind == "hang" else words))
-    if case.failure.kind == "wrong_result":
+    before = "timeout 60 " if case.failure.kind == "hang" else ""
+    lines += [before + shlex.join(command) for command in case.commands]
+    if case.failure.kind == "wrong_result" or (case.failure.kind, case.failure.phase) == _VALID_BUT_BROKEN:
         made = shlex.quote(case.commands[-1][-1])
         wrong = "reduced-translated.spv" if case.reduced_translated else "translated.spv"
         checks = [_CHECK, _INTERPRET, _CANNOT_TELL] if case.test else [_CHECK, _CANNOT_TELL]
         lines += [check.format(made=made, wrong=wrong) for check in checks]
     return "\n".join(lines) + "\n"
+
+
+def _needing(variable: str) -> str:
+    """Without its licence key, say, the tool would fail as if the bug were there."""
+    message = shlex.quote(f"cannot tell: set {variable}, whose value is not in this bundle")
+    return f"printenv -- {shlex.quote(variable)} >/dev/null || {{ printf '%s\\n' {message} >&2; exit 125; }}"

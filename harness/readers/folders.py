@@ -7,6 +7,8 @@ from typing import NamedTuple
 from harness.model import limits
 from harness.system.files import describe_os_error
 
+LEADS_OUTSIDE = "it is a link that leads outside the folder; copy it in to have it read"
+
 
 class Listing(NamedTuple):
     """Both are by paths within the folder, in order."""
@@ -15,8 +17,12 @@ class Listing(NamedTuple):
     passed_over: dict[str, str]
 
 
-def list_folder(folder: Path) -> Listing:
-    """A link to a folder is followed, once."""
+def leads_outside(path: Path, folder: Path) -> bool:
+    return not Path(os.path.realpath(path)).is_relative_to(folder.resolve())
+
+
+def list_folder(folder: Path, stays_inside: bool = False) -> Listing:
+    """A link to a folder is followed, once. If it `stays_inside`, a link that leads outside is not."""
     files, passed_over, seen = dict[str, Path](), dict[str, str](), {folder.resolve(): "."}
 
     def name_of(path: Path) -> str:
@@ -32,6 +38,8 @@ def list_folder(folder: Path) -> Listing:
             name = name_of(path)
             if path.name == "__MACOSX" or path.name.startswith("."):
                 passed_over[name] = "it is hidden, or left by a system; rename it to have it read"
+            elif stays_inside and leads_outside(path, folder):
+                passed_over[name] = LEADS_OUTSIDE
             elif os.path.isfile(path):  # noqa: PTH113 (it raises nothing)
                 files[name] = path
             elif not os.path.isdir(path):  # noqa: PTH112

@@ -14,6 +14,7 @@ from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
 from harness.model.shader import Shader
+from harness.system import environment
 from harness.targets.control import CONTROL_SECONDS, complaint_about, known_answer_shader
 from harness.targets.output_rules import OutputRules
 
@@ -59,14 +60,16 @@ class Target(abc.ABC):
     runs_shaders = False
     #: The driver that runs a tool's output. It is not under test, and its own failures count for nothing.
     checker: "Target | None" = None
-    #: The variables that it needs in its environment, beyond the usual ones.
-    env: Mapping[str, str] = {}
     rules = OutputRules()
     #: The ways in which people commonly use it, if it has several. A report says which of them show a bug.
     common_options: tuple[Options, ...] = ()
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, env: Mapping[str, str] = {}) -> None:
         self.name = name
+        #: The variables that it needs beyond the usual ones, as they may be shown: some values are hidden.
+        self.env: Mapping[str, str] = environment.shown(env)
+        #: The same with all their values, which only its own processes get.
+        self._whole_env = env
 
     @property
     @abc.abstractmethod
@@ -166,6 +169,16 @@ class Target(abc.ABC):
         """End its processes. The next run starts fresh ones."""
         if self.checker:
             self.checker.close()
+
+    def _masked(self, text: str) -> str:
+        return environment.masked(text, self._whole_env)
+
+    def _reported(self, result: Result) -> Result:
+        """Of one of its own processes. The rules read the output before the hidden values leave it."""
+        result = self.rules.applied(result)
+        texts = (result.message, result.output, result.signature)
+        result.message, result.output, result.signature = map(self._masked, texts)
+        return result
 
 
 def stamps_of(files: Iterable[str]) -> list[tuple[str, int, int]]:

@@ -18,11 +18,8 @@ class ChainTarget(Target):
     def __init__(self, name: str, parts: Sequence[Target]) -> None:
         super().__init__(name)
         self._parts, self._last = parts, parts[-1]
-        self.runs_shaders, self.checker, self.env = (
-            self._last.runs_shaders,
-            self._last.checker,
-            self._last.env,
-        )
+        self.runs_shaders, self.checker = self._last.runs_shaders, self._last.checker
+        self.env = {name: value for part in parts for name, value in part.env.items()}
 
     @property
     def build(self) -> Build:

@@ -5,7 +5,7 @@ import dataclasses
 from fuzzcore import InputError
 from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Decoration, Op
+from fuzzcore.spirv.enums import Decoration
 from harness.model.declarations import declarations
 from harness.model.entry_points import new_names
 from harness.model.result import Result
@@ -15,7 +15,7 @@ def with_interface_checked(result: Result, given: bytes, made: bytes) -> Result:
     """`result`, or why the valid module `made` cannot be run. Renaming, and dropping bindings, are lawful."""
     if not new_names(given, made):
         return dataclasses.replace(
-            result, status="invalid_output", message="its output lacks the entry point"
+            result, status="invalid_output", message="its output lacks the entry point", phase="run"
         )
     try:
         added = _used_bindings_not_in(given, made)
@@ -28,21 +28,19 @@ def with_interface_checked(result: Result, given: bytes, made: bytes) -> Result:
         result,
         status="invalid_output",
         message="its output uses binding {1} of set {0}, which the input has not".format(*added[0]),
+        phase="run",
         doubt="a tool may renumber bindings, or add some, on purpose",
     )
 
 
 def _bindings(index: Index) -> dict[int, tuple[int, int]]:
     """The set and the binding of each variable that has them."""
-    return {
-        variable.result: (
-            (index.decoration(variable.result, Decoration.DescriptorSet) or (0,))[0],
-            binding[0],
-        )
-        for variable in index.module.globals
-        if variable.opcode == Op.Variable
-        and (binding := index.decoration(variable.result, Decoration.Binding))
-    }
+    found = {}
+    for variable in index.module.globals:
+        if binding := index.decoration(variable.result, Decoration.Binding):
+            (set_,) = index.decoration(variable.result, Decoration.DescriptorSet) or (0,)
+            found[variable.result] = (set_, binding[0])
+    return found
 
 
 def _used_bindings_not_in(given: bytes, made: bytes) -> list[tuple[int, int]]:

@@ -65,7 +65,7 @@ class OptimiserTarget(ProgramTarget):
         if _RECIPES.isdisjoint(options):
             return options
         with scratch_folder() as scratch:
-            process.run(["sh", "-c", '"$0" --help > help', self.program], scratch, 10, self.env)
+            process.run(["sh", "-c", '"$0" --help > help', self.program], scratch, 10, self._whole_env)
             text = (scratch / "help").read_text(errors="replace")
         return tuple(name for option in options for name in _passes_of(option, text) or (option,))
 

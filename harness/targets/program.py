@@ -13,6 +13,7 @@ from harness.model.shader import Shader
 from harness.reference.interpretation import interpret
 from harness.system import debugger, process
 from harness.system.config import Tools
+from harness.system.environment import assignments
 from harness.system.files import read_file
 from harness.system.tools import ENVIRONMENTS, ToolFailedError, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS, validate
@@ -36,8 +37,8 @@ class ProgramTarget(Target):
     def __init__(
         self, name: str, tools: Tools, program: str, env: Mapping[str, str], checker: Target | None
     ) -> None:
-        super().__init__(name)
-        self.tools, self.program, self.env, self.checker = tools, program, env, checker
+        super().__init__(name, env)
+        self.tools, self.program, self.checker = tools, program, checker
         self.runs_shaders = checker is not None and checker.runs_shaders
         self._stamps: list[tuple[str, int, int]] = []
         self._version, self._version_expires = "", 0.0
@@ -54,8 +55,8 @@ class ProgramTarget(Target):
         return (self.program, "--version")
 
     def commands(self, spirv: bytes, options: Options) -> tuple[tuple[str, ...], ...]:
-        environment = ["env", *(f"{name}={value}" for name, value in self.env.items())] if self.env else []
-        return ((*environment, *self.command(spirv, options)), *self.check_commands(spirv, options))
+        before = ["env", *settings] if (settings := assignments(self.env)) else []
+        return ((*before, *self.command(spirv, options)), *self.check_commands(spirv, options))
 
     def check_commands(self, spirv: bytes, options: Options) -> list[tuple[str, ...]]:
         return [
@@ -81,7 +82,7 @@ class ProgramTarget(Target):
         except InputError as error:
             raise TargetError(self.name, str(error)) from None
         checker = self.checker and self.checker.build
-        settings = (self._version, words, sorted(self.env.items()), checker and checker.digest)
+        settings = (self._version, words, sorted(self._whole_env.items()), checker and checker.digest)
         return Build(self._version, digest_of(files, *settings))
 
     @property
@@ -100,14 +101,14 @@ class ProgramTarget(Target):
             self._version = self.program
             return
         with scratch_folder() as scratch:
-            done = process.run(command, scratch, 10, self.env)
+            done = process.run(command, scratch, 10, self._whole_env)
         if has_changed or not done.status:
-            self._version = done.output.strip().partition("\n")[0][:200] or self.program
+            self._version = self._masked(done.output).strip().partition("\n")[0][:200] or self.program
         self._version_expires = start + min(60, _VERSION_SHARE * done.seconds)
 
     def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:
         result, output = self._execute((), spirv, seconds, options)
-        result = self.rules.applied(result)
+        result = self._reported(result)
         if result.status != "ok":
             return Translated(result)
         try:
@@ -165,7 +166,7 @@ class ProgramTarget(Target):
         if not (words := debugger.command()):
             return ""
         result, _ = self._execute(words, shader.code.spirv, seconds, options or self.options_for(0))
-        return debugger.backtrace_in(result.output)
+        return self._masked(debugger.backtrace_in(result.output))
 
     def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
         if not (words := debugger.sampling_command()):
@@ -173,9 +174,9 @@ class ProgramTarget(Target):
         with scratch_folder() as scratch:
             (scratch / INPUT).write_bytes(shader.code.spirv)
             command = self.command(shader.code.spirv, options or self.options_for(0))
-            child = process.Child([*words, *command], scratch, self.env)
+            child = process.Child([*words, *command], scratch, self._whole_env)
             try:
-                return debugger.sample(child, scratch, seconds)
+                return self._masked(debugger.sample(child, scratch, seconds))
             finally:
                 child.stop()
 
@@ -186,7 +187,9 @@ class ProgramTarget(Target):
         with scratch_folder() as scratch:
             (scratch / INPUT).write_bytes(spirv)
             try:
-                done = process.run([*before, *self.command(spirv, options)], scratch, seconds, self.env)
+                done = process.run(
+                    [*before, *self.command(spirv, options)], scratch, seconds, self._whole_env
+                )
             except InputError as error:
                 raise TargetError(self.name, str(error)) from None
             result, made = _result_of(done), scratch / OUTPUT

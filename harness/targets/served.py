@@ -83,8 +83,8 @@ class ServedTarget(Target):
     """`icd` is the one Vulkan driver that its process sees."""
 
     def __init__(self, name: str, icd: str, env: Mapping[str, str]) -> None:
-        super().__init__(name)
-        self.icd, self.env = icd, env
+        super().__init__(name, env)
+        self.icd = icd
         self._runner: _Runner | None = None
 
     @abc.abstractmethod
@@ -108,7 +108,7 @@ class ServedTarget(Target):
                 return ""
             runner.send(self._prepared(shader))
             runner.hang_up()
-            return debugger.sample(runner.child, runner.scratch, seconds)
+            return self._masked(debugger.sample(runner.child, runner.scratch, seconds))
 
     @contextlib.contextmanager
     def _debugged(self, words: tuple[str, ...]) -> Iterator[_Runner | None]:
@@ -136,7 +136,7 @@ class ServedTarget(Target):
         if result.status in ("crash", "hang") or (result.status == "error" and self.driver is self):
             self.close()
         result.output = str(runner.child.output)
-        return self.rules.applied(result)
+        return self._reported(result)
 
     def close(self) -> None:
         if self._runner:
@@ -165,7 +165,7 @@ class ServedTarget(Target):
     def _start(self, wrapper: tuple[str, ...] = ()) -> _Runner:
         if not Path(self.icd).is_file():
             raise TargetError(self.name, f"the driver's file {self.icd} does not exist")
-        runner = _Runner(self.icd, self._arguments(), self.env, wrapper)
+        runner = _Runner(self.icd, self._arguments(), self._whole_env, wrapper)
         try:
             greeting = runner.receive(time.monotonic() + START_SECONDS)
         except (process.LimitError, EOFError, OSError):
@@ -173,8 +173,9 @@ class ServedTarget(Target):
         self._greeted(greeting)
         if "error" in greeting:
             runner.close()
-            lines = dict.fromkeys(" ".join(line.split()) for line in str(runner.child.output).splitlines())
-            cause = "; ".join([greeting["error"], *filter(None, lines)])
+            said = self._masked(str(runner.child.output))
+            lines = dict.fromkeys(" ".join(line.split()) for line in said.splitlines())
+            cause = "; ".join([self._masked(greeting["error"]), *filter(None, lines)])
             if len(cause) > 2 * _SAID:
                 cause = f"{cause[:_SAID]} … {cause[-_SAID:]}"
             raise TargetError(self.name, f"the driver {self.icd} cannot be used: {cause}")

@@ -13,6 +13,7 @@ from harness.model.result import Result, UnsupportedError
 from harness.model.shader import Shader
 from harness.runner.protocol import NOT_DONE
 from harness.system.config import Tools
+from harness.system.environment import HIDDEN
 from harness.targets import device_limits, subgroup_sizes
 from harness.targets.base import Build, Options, Target, TargetError, digest_of, stamps_of
 from harness.targets.consuming import with_outputs_consumed
@@ -85,7 +86,7 @@ class VulkanTarget(ServedTarget):
     def build(self) -> Build:
         greeting = self.greeting
         version = f"{greeting['device']}, {greeting['driver']}"
-        settings = sorted(self.env.items())
+        settings = sorted(self._whole_env.items())
         if not self.runs_shaders:
             settings.append(("mode", self.mode))
         return Build(version, digest_of(self._files[1:], version, settings), tuple(greeting["features"]))
@@ -111,7 +112,9 @@ class VulkanTarget(ServedTarget):
         settings |= dataclasses.asdict(self.rules)
         lines = [f"[targets.{_quoted(self.name)}]"]
         lines += [f"{name} = {_quoted(value)}" for name, value in settings.items() if value]
-        lines += [f"env.{_quoted(name)} = {_quoted(value)}" for name, value in self.env.items()]
+        for name, value in self.env.items():
+            line = f"env.{_quoted(name)} = {_quoted(value)}"
+            lines.append(f"# Fill in your own value: {line}" if value == HIDDEN else line)
         return "\n".join(lines) + "\n"
 
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:

@@ -102,7 +102,7 @@ def test_a_note_is_only_a_note_and_a_stale_edit_is_caught(filled, user):
 def test_a_page_leads_with_its_command_and_goes_to_the_wrong_pixel(user):
     page = user("viewer")
     page.goto("/findings/2")
-    expect(page.locator("#command")).to_contain_text("cd finding-2\nshadefuzz repro .")
+    expect(page.locator("#command")).to_contain_text("cd finding-2\nsh repro.sh")
     row = page.get_by_role("row").filter(has=page.get_by_role("button", name="pixel (3, 2)"))
     expect(row.locator("code")).to_have_text(["46, 100, 90, 255", "46, 0, 90, 255"])
     row.get_by_role("button").click()

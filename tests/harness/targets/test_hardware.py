@@ -56,7 +56,7 @@ def test_a_gpu_that_stays_broken_is_taken_out_of_service(tmp_path, monkeypatch):
             gpu.run(shader_from(tmp_path, "a.amber", compute_script(WHOLE, groups="7 1 1")), 60).status
             == "crash"
         )
-        gpu.env = environment(fault=1)
+        gpu._whole_env = environment(fault=1)
         with pytest.raises(TargetError, match="known-good"):
             gpu.run(own_shader("carpet.frag"), 60)
 
