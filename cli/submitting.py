@@ -81,6 +81,7 @@ def submit(
     say(link)
     campaign = _ended(client, campaign)
     found = list(client.items("/findings", campaign=campaign["id"]))
+    found += _back_without_a_hit(client, campaign, {finding["id"] for finding in found})
     failing = {finding["id"] for finding in found if _counts(client, finding, campaign, ignore_known)}
     problems = campaign["problems"]
     if campaign["state"] != "finished":
@@ -155,11 +156,34 @@ def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any],
         return False
     if not ignore_known or finding["first_campaign_id"] == campaign["id"]:
         return True
-    events = client.get(f"/findings/{finding['id']}")["events"]
-    start = datetime.fromisoformat(campaign["created_at"])
-    return any(
-        event["kind"] == "returned" and datetime.fromisoformat(event["at"]) >= start for event in events
-    )
+    return _is_back(client.get(f"/findings/{finding['id']}"), campaign)
+
+
+def _is_back(finding: dict[str, Any], campaign: dict[str, Any]) -> bool:
+    """Whether it returned during the campaign, or earlier and no person has changed its state since."""
+    for event in reversed(finding["events"]):
+        is_recent = datetime.fromisoformat(event["at"]) >= datetime.fromisoformat(campaign["created_at"])
+        if event["kind"] == "returned":
+            return True
+        if event["author"] and event["kind"] != "note" and not is_recent:
+            return False
+    return False
+
+
+def _back_without_a_hit(client: "Client", campaign: dict[str, Any], hit: set[int]) -> list[dict[str, Any]]:
+    """The findings that are back on a live build of the campaign's targets, and that its trials missed."""
+    workers = (worker for worker in client.items("/workers") if worker["alive"])
+    live = {(target["name"], target["build"]) for worker in workers for target in worker["targets"]}
+    found = []
+    for target in campaign["targets"]:
+        for finding in client.items("/findings", target=target, state="new"):
+            if finding["id"] in hit or finding["appeared_at"] == finding["first_seen"]:
+                continue
+            detail = client.get(f"/findings/{finding['id']}")
+            failing = {(target, c["build"]["digest"]) for c in detail["builds"] if c["answer"] == "fails"}
+            if failing & live and _is_back(detail, campaign):
+                found.append(finding)
+    return found
 
 
 def _summary(campaign: dict[str, Any], findings: int) -> str:

@@ -178,7 +178,7 @@ class Campaign(Base):
     #: How long its clock has stood still, and when a scheduler last saw it running.
     idle_seconds: Mapped[float] = mapped_column(server_default=text("0"))
     ticked_at: Mapped[datetime | None]
-    #: Whether retention has taken its passing trials.
+    #: Whether retention has taken all the trials that it may.
     is_thinned: Mapped[bool] = mapped_column(default=False)
 
     corpus: Mapped[Corpus] = relationship(lazy="selectin")

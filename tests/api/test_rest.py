@@ -193,6 +193,30 @@ def test_a_finding_is_fixed_by_a_new_build_and_returns_in_a_later_one(service, c
     finding = eventually(lambda: (f := service.get(path))["is_regression"] and f)
     assert [check["answer"] for check in finding["builds"]] == ["fails", "passes", "fails"]
     assert [event["kind"] for event in finding["events"]] == ["found", "fixed", "returned"]
+    env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
+    words = ("submit", "small", "--target", "planted", "--seed", 1, "--trials", 1, "--ignore-known")
+    hitting = (*words, "--passes", ",".join(WEIGHTS["passes"]), "--max-transformations", 40)
+    service.post(f"{path}/notes", text="a note decides nothing")
+    shadefuzz(*hitting, env=env, status=1)
+    assert "weights" in shadefuzz(*words, "--passes", "split_blocks", env=env, status=1).stdout
+    service.http.patch(path, json={"state": "confirmed"}).raise_for_status()
+    shadefuzz(*hitting, env=env, status=0)
+
+
+def test_submit_uploads_no_link_that_leads_outside(service, tmp_path):
+    env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
+    secret = write_files(tmp_path, {"outside/secret.json": "{}"})
+    shader = write_files(tmp_path / "linked", {"a.frag": FILES["small.frag"]})
+    for name, target in (("a.json", secret), ("folder", secret.parent), ("b.frag", shader)):
+        shader.with_name(name).symlink_to(target)
+    for given, uploaded in ((shader.parent, ["a.frag", "b.frag"]), (shader, ["a.frag"])):
+        words = ("--target", "planted", "--trials", 1, "--passes", "split_blocks", "--json")
+        done = shadefuzz("submit", given, *words, env=env)
+        assert "ignored: a.json: it is a link that leads outside" in done.stderr
+        campaign = service.ended(json.loads(done.stdout)["id"])
+        assert [
+            file["name"] for file in service.get(f"/corpora/{campaign['corpus_id']}")["files"]
+        ] == uploaded
 
 
 def test_the_webhook_gets_a_signed_summary_and_is_tried_again(service, corpus):

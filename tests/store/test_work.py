@@ -90,6 +90,23 @@ def test_triage_of_one_signature_is_handed_out_one_at_a_time_and_the_rarest_firs
     assert [id_ for id_, queue in dispatch.tick(db) if queue == "triage.swiftshader"] == [made[2].id]
 
 
+def test_retention_keeps_of_old_failures_only_what_findings_need(db, campaign):
+    old = func.now() - timedelta(days=20)
+    new, known = rows.finding(db, 1), rows.finding(db, 1)
+    new.first_campaign_id, known.first_campaign_id = campaign.id, campaign.id - 1
+    fixed = {"campaign_id": campaign.id, "target": "t", "file_id": 1, "module": "", "seed": 1, "build_id": 1}
+    fixed |= {"options": [], "outcome": "crash", "seconds": 0, "created_at": old}
+    hits = [known.id, *[new.id] * 5, known.id, None]
+    db.add_all(trials := [Trial(number=n, finding_id=id_, **fixed) for n, id_ in enumerate(hits)])
+    db.flush()
+    db.add(work := Work(kind="triage", campaign_id=campaign.id, subject_id=trials[6].id, is_set_aside=True))
+    db.execute(update(Campaign).values(started_at=old, state="finished"))
+    assert [retention.thin(db, 14, most=2) for _ in range(3)] == [2, 1, 0]
+    assert db.scalars(select(Trial.number).order_by(Trial.number)).all() == [1, 2, 3, 6, 7]
+    db.delete(work)
+    assert ([retention.thin(db, 14) for _ in range(2)], campaign.is_thinned) == ([1, 0], True)
+
+
 def test_retention_takes_old_passing_trials_and_keeps_failures_and_counts(db, campaign):
     old = func.now() - timedelta(days=20)
     trials = [
