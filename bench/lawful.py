@@ -18,8 +18,10 @@ from typing import Any
 
 from tests.support import corpora, in_process, lawful
 
-SOURCES, DRIVERS = ("generated", "bundled", "apps"), ("lavapipe", "swiftshader")
+SOURCES, DRIVERS = ("generated", "bundled", "apps", "bait"), ("lavapipe", "swiftshader")
 TOOL = "lawful"
+#: Small shaders whose results lean on one freedom each.
+BAIT = corpora.CHECKOUT / "tests" / "lawful" / "bait"
 
 
 def write_config(folder: Path, seed: int, freedoms: list[str]) -> Path:
@@ -42,6 +44,8 @@ def shadefuzz(config: Path, *words: object) -> Any:
 
 
 def corpus_words(source: str, every: int) -> list[object]:
+    if source == "bait":
+        return [BAIT]
     if source != "apps":
         return ["--generated", 100 if source == "generated" else 0]
     return [corpora.SETS["apps"][0]] if every == 1 else list(corpora.paths_of(["apps"])[::every])
@@ -88,7 +92,7 @@ def print_freedoms(tally: Path, freedoms: list[str]) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=5000, help="in all")
-    parser.add_argument("--source", action="append", choices=SOURCES, help="by default all")
+    parser.add_argument("--source", action="append", choices=SOURCES, help="by default all but bait")
     parser.add_argument("--role", action="append", choices=("tool", "driver"), help="by default both")
     parser.add_argument("--driver", choices=DRIVERS, default="lavapipe", help="the one behind the compiler")
     parser.add_argument("--freedom", action="append", default=[], choices=lawful.FREEDOMS, metavar="NAME")
@@ -107,7 +111,7 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     config = write_config(folder.absolute(), arguments.seed, arguments.freedom)
     by_role = {"tool": TOOL, "driver": f"{TOOL}-{arguments.driver}"}
-    targets, sources = [by_role[role] for role in arguments.role or by_role], arguments.source or SOURCES
+    targets, sources = [by_role[role] for role in arguments.role or by_role], arguments.source or SOURCES[:-1]
     each = -(-arguments.trials // (len(targets) * len(sources)))
     findings, trials, problems = Counter[str](), 0, 0
     for source in sources:
