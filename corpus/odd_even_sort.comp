@@ -3,7 +3,7 @@
 // SPIR-V: 1.3
 
 layout(local_size_x = 8) in;
-layout(std430, binding = 0) buffer Data {
+layout(std430, binding = 0) coherent buffer Data {
     uint keys[16];
 };
 layout(binding = 1) uniform Inputs {

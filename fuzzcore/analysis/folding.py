@@ -5,8 +5,7 @@ from fuzzcore.interpreter.evaluation import meaning_of
 from fuzzcore.interpreter.semantics import GLSL, PURE
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, is_same, scalars, tainted
 from fuzzcore.spirv.enums import Op, StorageClass
-from fuzzcore.spirv.grammar import id_slots
-from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
 _OPAQUE = Doubt(Cause.VARIES, "a value that does not fold")
@@ -14,14 +13,6 @@ _UNDEFINED = Doubt(Cause.UNDEFINED, "an undefined value")
 _MOST_SCALARS = 1024
 _BOOLEANS = {Op.ConstantTrue: True, Op.SpecConstantTrue: True, Op.ConstantFalse: False}
 _BOOLEANS |= {Op.SpecConstantFalse: False}
-
-
-def unwrapped(instruction: Instruction) -> Instruction:
-    """The operation inside an `OpSpecConstantOp`. Any other instruction is returned as it is."""
-    if instruction.opcode != Op.SpecConstantOp:
-        return instruction
-    opcode, operands = instruction.operands[0], instruction.operands[1:]
-    return Instruction(opcode, instruction.type_id, instruction.result, operands, id_slots(opcode, operands))
 
 
 class Folder:
@@ -63,7 +54,7 @@ class Folder:
         return type_.count
 
     def _sources(self, id_: Id) -> list[Id]:
-        instruction = unwrapped(self._index.places[id_])
+        instruction = self._index.places[id_].unwrapped
         if instruction.opcode == Op.Phi:
             return list(instruction.incoming.values())
         if instruction.opcode == Op.Load:
@@ -84,7 +75,7 @@ class Folder:
         return variable.ids + [user.stored for user, _ in uses if user.opcode == Op.Store]
 
     def _fold(self, id_: Id, sources: list[Id]) -> Value:
-        instruction, type_ = unwrapped(self._index.places[id_]), self._index.type_of(id_)
+        instruction, type_ = self._index.places[id_].unwrapped, self._index.type_of(id_)
         opcode, opaque, operands = instruction.opcode, self._values[id_], [self._values[s] for s in sources]
         if opaque is None or None in operands:
             return opaque

@@ -6,12 +6,14 @@ runs counts too, since a compiler folds it all the same.
 
 from collections.abc import Iterator
 
-from fuzzcore.analysis.folding import Folder, unwrapped
+from fuzzcore.analysis.folding import Folder
 from fuzzcore.analysis.index import Index
 from fuzzcore.analysis.undefined_results import SHIFTS, UNDEFINED_COMPONENT
-from fuzzcore.interpreter.values import scalars, signed
+from fuzzcore.interpreter.semantics.images import TEXEL_OFFSETS
+from fuzzcore.interpreter.values import Approx, scalars, signed, typical
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.enums import ImageOperands, Op
+from fuzzcore.spirv.grammar import FORMS
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, BIT_FIELDS
 
@@ -23,11 +25,17 @@ _SIGNED_DIVISIONS = frozenset({Op.SDiv, Op.SRem, Op.SMod})
 _DIVISIONS = _SIGNED_DIVISIONS | {Op.UDiv, Op.UMod}
 _DYNAMIC = frozenset({Op.VectorExtractDynamic, Op.VectorInsertDynamic})
 _LITERAL = frozenset({Op.CompositeExtract, Op.CompositeInsert})
+_CONVERSIONS = frozenset({Op.ConvertFToS, Op.ConvertFToU})
 _BRANCHES = frozenset({Op.BranchConditional, Op.Switch})
 #: The third operand of each picks one of four.
 _ONE_OF_FOUR = frozenset({Op.ImageGather, Op.GroupNonUniformQuadBroadcast})
+#: The slot of each one's image operands.
+_IMAGE_MASKS = {
+    opcode: 3 if "Dref" in FORMS[opcode].name or opcode == Op.ImageGather else 2
+    for opcode in range(Op.ImageSampleImplicitLod, Op.ImageRead)
+}
 _CHECKED = ACCESS_CHAINS | _POINTER_CHAINS | _DIVISIONS | _DYNAMIC | _LITERAL | _BRANCHES | _ONE_OF_FOUR
-_CHECKED |= SHIFTS | BIT_FIELDS | {Op.Undef}
+_CHECKED |= SHIFTS | BIT_FIELDS | _CONVERSIONS | {Op.Undef}
 
 
 def broken_rule(spirv: bytes) -> str:
@@ -39,14 +47,27 @@ def objections(spirv: bytes) -> frozenset[str]:
     """The broken rules, and the undefined behaviour that folding constants exposes."""
     index = Index(read_module(spirv))
     found, folder = set(_broken_rules(index)), Folder(index)
-    for instruction in (*map(unwrapped, index.module.globals), *index.instructions(*_CHECKED)):
+    for instruction in (*(each.unwrapped for each in index.module.globals), *index.instructions(*_CHECKED)):
         if instruction.opcode in _CHECKED:
             found.update(_undefined_behaviour(index, folder, instruction))
         elif instruction.opcode == Op.TypeArray:
             length, type_ = instruction.operands[1], index.type_of(instruction.operands[1])
             if any(n == 0 or (type_.signed and signed(n, type_.width) < 0) for n in folder.integers(length)):
                 found.add("the length of an array is not positive")
+    if any(_has_far_offset(index, folder, access) for access in index.instructions(*_IMAGE_MASKS)):
+        found.add("a texel offset is past Vulkan's least limit")
     return frozenset(found)
+
+
+def _has_far_offset(index: Index, folder: Folder, access: Instruction) -> bool:
+    mask, *ids = access.operands[_IMAGE_MASKS[access.opcode] :] or (0,)
+    if not mask & (ImageOperands.ConstOffset | ImageOperands.Offset | ImageOperands.ConstOffsets):
+        return False
+    before = (mask & (ImageOperands.Bias | ImageOperands.Lod)).bit_count() + 2 * bool(
+        mask & ImageOperands.Grad
+    )
+    width = index.type_of(ids[before]).element.scalar.width
+    return any(signed(n, width) not in TEXEL_OFFSETS for n in folder.integers(ids[before]))
 
 
 def _broken_rules(index: Index) -> Iterator[str]:
@@ -57,7 +78,7 @@ def _broken_rules(index: Index) -> Iterator[str]:
     for constant in index.module.globals:
         if constant.opcode != Op.SpecConstantOp:
             continue
-        type_, operation = index.types[constant.type_id], unwrapped(constant)
+        type_, operation = index.types[constant.type_id], constant.unwrapped
         if type_.is_array or type_.is_struct:
             yield "an OpSpecConstantOp gives an aggregate"
         if _has_literal_out_of_range(index, operation):
@@ -93,6 +114,12 @@ def _undefined_behaviour(index: Index, folder: Folder, instruction: Instruction)
             type_ = type_.component(index.integer(id_) or 0)
     elif opcode in _DYNAMIC:
         yield from _bad_index(index, folder, operands[-1], index.type_of(operands[0]).count)
+    elif opcode in _CONVERSIONS:
+        width = index.types[instruction.type_id].scalar.width
+        least = -(opcode == Op.ConvertFToS) << width - 1
+        numbers = (typical(x) for x in scalars(folder.value(operands[0])) if isinstance(x, float | Approx))
+        if not all(least - 1 < number < least + (1 << width) for number in numbers):
+            yield "a float does not fit the integer that it is converted to"
     elif opcode in _ONE_OF_FOUR:
         yield from _bad_index(index, folder, operands[2], 4)
     elif opcode in _LITERAL:

@@ -5,11 +5,28 @@ import functools
 from fuzzcore.expressions.tree import Bits, DataType, Expression, Leaf
 from fuzzcore.generator import types
 from fuzzcore.interpreter.evaluation import meaning_of
-from fuzzcore.interpreter.values import Approx, Cause, Doubt, StoppedError, Unknown, Value, scalars, tainted
+from fuzzcore.interpreter.semantics.conversions import OFF_BY_ONE
+from fuzzcore.interpreter.semantics.float_operations import UNSIGNED_EXPONENT
+from fuzzcore.interpreter.values import (
+    Approx,
+    Cause,
+    Doubt,
+    StoppedError,
+    Unknown,
+    Value,
+    scalars,
+    sealed,
+    tainted,
+)
 from fuzzcore.spirv.enums import Glsl, Op
 from fuzzcore.spirv.types import Type
 
 _UNDEF = Doubt(Cause.UNDEFINED, "an undefined value")
+#: Logs hold checked expressions that take these to give just what their definitions say, and must replay.
+#: No new one is drawn, and a run of the interpreter doubts them, so they prove nothing.
+_BY_DEFINITION = frozenset(
+    {"PackSnorm4x8", "PackUnorm4x8", "PackSnorm2x16", "PackUnorm2x16", "FMod", "FRem", "FDiv", "Ldexp"}
+)
 
 
 @functools.lru_cache(1024)
@@ -52,9 +69,20 @@ def evaluate(expression: Expression) -> Value | None:
             expression.decorations,
             is_glsl,
         )
+        if expression.name in _BY_DEFINITION and all(map(is_exact, expression.operands)):
+            return _by_definition(expression.name, meaning(*map(sealed, operands)))
         return meaning(*operands)
     except (StoppedError, KeyError):
         return None
+
+
+def _by_definition(name: str, value: Value) -> Value:
+    if value.__class__ is tuple:
+        return tuple(_by_definition(name, part) for part in value)
+    if name in ("FMod", "FRem"):
+        return value.typical if value.__class__ is Approx else value
+    is_loose = value.__class__ is Unknown and value.doubt.text in (OFF_BY_ONE, UNSIGNED_EXPONENT)
+    return value.typical if is_loose else value
 
 
 @functools.lru_cache(4096)

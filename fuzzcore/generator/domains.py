@@ -39,7 +39,7 @@ def at_most(most: int) -> Guard:
 
 
 def _is_exact(value: Value) -> bool:
-    return value.__class__ is float or value.__class__ is int
+    return isinstance(value, float) or value.__class__ is int
 
 
 def _below(limit: Callable[[Signature], int]) -> Domain:

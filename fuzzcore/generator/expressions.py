@@ -4,9 +4,7 @@ import enum
 import math
 from collections.abc import Callable, Sequence
 
-from fuzzcore.generator import reordering
 from fuzzcore.generator.operations import Operation, Rounding
-from fuzzcore.generator.reordering import Span
 from fuzzcore.generator.signatures import Signature
 from fuzzcore.generator.types import filled
 from fuzzcore.interpreter.evaluation import meaning_of
@@ -38,7 +36,7 @@ class Expression:
 
     __slots__ = (
         *("type", "samples", "is_known", "is_guarded", "form", "operation", "signature", "operands"),
-        *("decorations", "make", "id", "_span"),
+        *("decorations", "make", "id"),
     )
 
     def __init__(
@@ -53,23 +51,14 @@ class Expression:
         self.signature: Signature | None = None
         self.operands: Sequence[Expression] = ()
         self.decorations: tuple[int, ...] = ()
-        self._span: Span | None = None
 
     @property
     def is_uniform(self) -> bool:
         return self.is_known and len(self.samples) == 1
 
-    @property
-    def span(self) -> Span:
-        if self._span is None:
-            self._span = reordering.span_of(self.samples) if self.is_known else reordering.ANY_SPAN
-        return self._span
-
     def copied(self, make: Callable[[], Id] | None = None, id_: Id = 0) -> "Expression":
         """A leaf that gets this value by another road, such as a variable or a parameter."""
-        twin = Expression(self.type, self.samples if self.is_known else None, make, id_)
-        twin._span = self.span if self.type.has_floats else None
-        return twin
+        return Expression(self.type, self.samples if self.is_known else None, make, id_)
 
 
 def _worst(scalar: Type) -> Value:
@@ -94,7 +83,7 @@ def in_each_context(function: Callable[..., Value], *columns: Sequence[Value]) -
 def _is_dependable(value: Value, type_: Type) -> bool:
     if value.__class__ is tuple:
         return all([_is_dependable(part, type_.component(n)) for n, part in enumerate(value)])  # noqa: C419
-    if value.__class__ is float:
+    if isinstance(value, float):
         return not value or FORMATS[type_.width].least_normal <= abs(value) < math.inf
     return value.__class__ is not Unknown
 
@@ -146,29 +135,15 @@ def apply(
         operands,
         decorations,
     )
-    has_floats = result.has_floats or operation.rounding is Rounding.COMPARISON
-    return made if not has_floats or _fix_order(made, operation.rounding) else None
+    return made
 
 
-def _fix_order(made: Expression, rounding: Rounding) -> bool:
-    """Adds `NoContraction` where it is needed. Says whether it could."""
-    floats = [operand for operand in made.operands if operand.type.has_floats]
-    made._span = span = reordering.combined(rounding, [operand.span for operand in floats], made.span)
-    if rounding is Rounding.NONE:
-        return True
-    width = 16 if Decoration.RelaxedPrecision in made.decorations else floats[0].type.scalar.width
-    if reordering.may_be_reordered(rounding, span, width):
-        return True
-    return make_precise(made) or rounding is not Rounding.COMPARISON
-
-
-def make_precise(expression: Expression) -> bool:
-    """As far as it is not in the module yet. Says whether that leaves no sum free."""
-    if Decoration.NoContraction in expression.decorations:
-        return True
-    if expression.id or not expression.operation:
-        return not (expression.type.has_floats and expression.span.has_sum)
+def make_precise(expression: Expression) -> None:
+    """Adds `NoContraction`, as far as the expression is not in the module yet."""
+    if expression.id or not expression.operation or Decoration.NoContraction in expression.decorations:
+        return
     if expression.operation.rounding not in (Rounding.NONE, Rounding.COMPARISON):
         expression.decorations += (Decoration.NoContraction,)
-    outcomes = [make_precise(operand) for operand in expression.operands if operand.type.has_floats]
-    return all(outcomes)
+    for operand in expression.operands:
+        if operand.type.has_floats:
+            make_precise(operand)

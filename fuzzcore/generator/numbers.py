@@ -44,7 +44,7 @@ class Numbers:
         """Makes it likely that the next numbers are its kin."""
         if value.__class__ is int:
             self._integers = [signed(value, type_.width), *self._integers[: _REMEMBERED - 1]]
-        elif value.__class__ is float:
+        elif isinstance(value, float):
             self._floats = [value, *self._floats[: _REMEMBERED - 1]]
 
     def pivot(self, key: object, offer: Value) -> Value:

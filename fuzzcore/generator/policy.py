@@ -86,6 +86,7 @@ class Policy:
         self.types = self._type_choices()
         self.operations = self._operations()
         self.habits = Habits(
+            may_round=True,
             chains=rng.choice((10, 40, 80)),
             repeats=rng.choice((10, 30, 60)),
             idioms=rng.choice((0, 10, 30, 80)),

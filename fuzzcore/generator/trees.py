@@ -11,7 +11,7 @@ from fuzzcore.generator.numbers import Numbers
 from fuzzcore.generator.operations import NAMED, OPERATIONS, Operation, Rounding
 from fuzzcore.generator.signatures import Signature, TypeChoices
 from fuzzcore.generator.types import BOOL, INT, UINT, Draw, filled, like
-from fuzzcore.interpreter.values import Value, scalars
+from fuzzcore.interpreter.values import Approx, Value, scalars
 from fuzzcore.spirv.enums import Decoration
 from fuzzcore.spirv.types import Type
 
@@ -59,6 +59,8 @@ class Habits:
     precise: int = 0
     relaxed: int = 0
     no_wrap: int = 0
+    #: Whether a float may have a range of lawful values.
+    may_round: bool = False
     #: Operations that trees do without, by name. Guards and statements may still use them.
     avoided: Collection[str] = ()
 
@@ -200,7 +202,7 @@ class Trees:
         self, operation: Operation, signature: Signature, operands: Sequence[Expression]
     ) -> Expression | None:
         found, rng, habits = apply(operation, signature, tuple(operands)), self.rng, self._habits
-        if not found:
+        if not found or not (habits.may_round or _is_exact(found)):
             return None
         decoration = None
         if found.is_known and operation.name in _MAY_PROMISE_NO_WRAP and rng.percent(habits.no_wrap):
@@ -255,6 +257,10 @@ class Trees:
         if name in ("k", "l"):
             return self.constant(type_)
         return _splat(type_, float(name) if type_.has_floats else int(name) & (1 << type_.scalar.width) - 1)
+
+
+def _is_exact(expression: Expression) -> bool:
+    return not any(x.__class__ is Approx for x in scalars(tuple(expression.samples)))
 
 
 def _splat(type_: Type, value: Value) -> Expression:

@@ -6,7 +6,7 @@ from fuzzcore.analysis.flow import Flow
 from fuzzcore.interpreter.semantics import GLSL, PURE
 from fuzzcore.interpreter.site import Meaning, Site
 from fuzzcore.interpreter.state import ProgramState
-from fuzzcore.interpreter.values import Cause, Unknown, Value, typical
+from fuzzcore.interpreter.values import Cause, Doubt, Unknown, Value, typical
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.module import Module
 from fuzzcore.spirv.types import Type
@@ -36,6 +36,9 @@ class _LoneSite(Site):
     def is_decorated(self, decoration: int) -> bool:
         return decoration in self._decorations
 
+    def stray(self, text: str) -> Doubt:
+        self.misbehave(text)
+
     def choose(self, options: Sequence[Value], text: str) -> Value:
         return Unknown(typical(options[0]), self.doubt(Cause.VARIES, text))
 
@@ -51,4 +54,4 @@ def meaning_of(
     """It takes the operands' values. It gives an `Unknown`, or raises `StoppedError`, where a run would."""
     instruction = Instruction(opcode, 0, 0, (*range(len(operands)), *literals), ())
     site = _LoneSite(instruction, (*operands, result), decorations)
-    return site.relaxing((GLSL if is_glsl else PURE)[opcode](site))
+    return site.decorated((GLSL if is_glsl else PURE)[opcode](site))

@@ -1,11 +1,25 @@
 """Float arithmetic with the errors that Vulkan allows, as intervals."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fuzzcore.interpreter.values import Approx, Cause, Doubt, Unknown, Value, between, doubt_in, typical
+from fuzzcore.interpreter.expansions import Expansion, leaf, negated, product_of, sum_of
+from fuzzcore.interpreter.values import (
+    Approx,
+    Cause,
+    Doubt,
+    Unknown,
+    Value,
+    between,
+    doubt_in,
+    expansion_of,
+    one_of,
+    sealed,
+    typical,
+)
 
 
 class Format(NamedTuple):
@@ -39,6 +53,10 @@ FORMATS = {
 #: A double need be no more precise than a single.
 _PROMISED = FORMATS | {64: FORMATS[64]._replace(bits=24)}
 _RELAXED = FORMATS[16]._replace(largest=2.0**14)
+#: A driver is taken to multiply out, or to regroup, no more terms than this at once.
+_MOST_TERMS = 64
+#: The roundings of a division, which may be a reciprocal of 2.5 ULP and then a product.
+_DIVISION = 3.5
 NOT_FINITE = "an infinity or a NaN, which a driver may assume away"
 
 
@@ -55,6 +73,12 @@ def _quotient(a: float, b: float) -> float:
     return a / b if b else a * math.copysign(math.inf, b)
 
 
+def _is_lossy(a: float, b: float) -> bool:
+    """Whether even a double cannot hold their sum."""
+    total = a + b
+    return total - a != b or total - b != a
+
+
 class Arithmetic:
     """For the floats of one width, at one instruction."""
 
@@ -64,7 +88,7 @@ class Arithmetic:
         #: The width whose precisions hold.
         self.width = 16 if is_relaxed and width == 32 else width
         self._promised = _PROMISED[width] if self.width == width else _RELAXED
-        self._split = 2.0 ** (53 - self._promised.bits) + 1
+        self._epsilon = 2.0 ** (1 - self._promised.bits)
 
     def varying(self, value: Value, text: str) -> Unknown:
         return Unknown(self.format.nearest(typical(value)), self._doubt(Cause.VARIES, text))
@@ -100,77 +124,153 @@ class Arithmetic:
             return self.varying(exact, NOT_FINITE)
         return self.result(exact, min(exact, *corners), max(exact, *corners), ulps, error)
 
-    def _is_exact(self, number: float) -> bool:
-        """Whether it has few enough bits, and is normal."""
-        big = number * self._split
-        return big - (big - number) == number and (
-            not number or self._promised.least_normal <= abs(number) <= self._promised.largest
+    def _expansion(self, x: Value) -> Expansion | None:
+        """None for a value that has no bounds."""
+        if found := expansion_of(x):
+            return found
+        if x.__class__ is Unknown or (x.__class__ is float and not math.isfinite(x)):
+            return None
+        return leaf(*self.span(x))
+
+    def _error(self, whole: Expansion) -> tuple[float, float]:
+        """How far below and above its range some order of the steps may come out."""
+        low, high, magnitude, peak, grain, sign, terms, roundoff = whole
+        # A partial result may be flushed before the largest factors have scaled it up.
+        flushed = self._promised.least_normal * peak
+        # A partial sum is at most that of all the terms of one sign.
+        most = (magnitude + max(-low, high)) / 2
+        if flushed <= grain and most * self._epsilon <= 2 * grain:
+            return 0.0, 0.0
+        flushed *= terms if terms > 1 or min(abs(low), abs(high)) < flushed else 0
+        roundoff *= 1 + roundoff
+        if sign > 0:
+            return min(low, low * roundoff + flushed), high * roundoff
+        if sign < 0:
+            return -low * roundoff, min(-high, flushed - high * roundoff)
+        return magnitude * roundoff + flushed, magnitude * roundoff + flushed
+
+    def _rounded(self, usual: float, whole: Expansion, is_one_step: bool) -> Value:
+        """The value of a sum or a product. One step alone is correctly rounded."""
+        promised, (low, high, _, peak, *_) = self._promised, whole
+        if not is_one_step:
+            below, above = self._error(whole) if peak <= promised.largest else (math.inf, math.inf)
+            low, high = low - below, high + above
+        if not -promised.largest <= low <= high <= promised.largest:
+            return self.varying(usual, NOT_FINITE)
+        low, high = promised.outward(low, high)
+        usual = usual if low == high == usual else self.format.nearest(usual)
+        return between(
+            usual, low, high, expansion=whole if whole.roundoff and whole.terms <= _MOST_TERMS else None
         )
 
     def add(self, a: Value, b: Value) -> Value:
-        if a.__class__ is float is b.__class__:
-            total = a + b
-            if total - a != b or total - b != a:
-                return self.monotone(float.__add__, a, b, ulps=0.5)
-            if self._is_exact(total):
-                return total
-        return self.monotone(float.__add__, a, b)
+        x, y = self._expansion(a), self._expansion(b)
+        if x is None or y is None:
+            return self.monotone(float.__add__, a, b)
+        usual = typical(a) + typical(b)
+        if not (x.magnitude and y.magnitude):
+            kept, whole = (a, x) if x.magnitude else (b, y)
+            return kept if whole.roundoff else self._rounded(usual, whole, True)
+        whole, is_one_step = sum_of(x, y, self._epsilon), not (x.roundoff or y.roundoff)
+        if is_one_step and (_is_lossy(x.low, y.low) or _is_lossy(x.high, y.high)):
+            low, high = math.nextafter(whole.low, -math.inf), math.nextafter(whole.high, math.inf)
+            whole = whole._replace(low=low, high=high)
+        return self._rounded(usual, whole, is_one_step)
 
     def negate(self, a: Value) -> Value:
-        if a.__class__ is Approx:
-            return Approx(-a.typical, -a.high, -a.low)
-        return Unknown(-a.typical, a.doubt) if a.__class__ is Unknown else -a
+        if a.__class__ is Unknown:
+            return Unknown(-a.typical, a.doubt)
+        (low, high), expansion = self.span(a), expansion_of(a)
+        if not math.isfinite(low):
+            return -a
+        return between(-typical(a), -high, -low, expansion=expansion and negated(expansion))
 
     def subtract(self, a: Value, b: Value) -> Value:
         return self.add(a, self.negate(b))
 
     def multiply(self, a: Value, b: Value) -> Value:
-        if a.__class__ is float is b.__class__ and self._is_exact(a * b):
-            if min(abs(a), abs(b)) >= self._promised.least_normal or not a * b:
-                return a * b
         if a is b:
             a = b = self.absolute(a)
-        return self.monotone(float.__mul__, a, b)
+        x, y = self._expansion(a), self._expansion(b)
+        if x is None or y is None:
+            return self.monotone(float.__mul__, a, b)
+        if not (x.magnitude and y.magnitude):
+            return typical(a) * typical(b)
+        for factor, other in ((a, b), (b, a)):
+            if factor.__class__ is float and abs(factor) == 1:
+                return self.add(other if factor > 0 else self.negate(other), 0.0)
+        if x.terms * y.terms > _MOST_TERMS:
+            x, y = leaf(*self.span(a)), leaf(*self.span(b))
+        whole = product_of(x, y, self._epsilon)
+        # The product of two doubles has been rounded once already.
+        is_one_step = not (x.roundoff or y.roundoff) and self.width < 64
+        return self._rounded(typical(a) * typical(b), whole, is_one_step)
 
     def divide(self, a: Value, b: Value) -> Value:
-        if b.__class__ is not Unknown and a.__class__ is not Unknown:
+        x, usual = self._expansion(a), _quotient(typical(a), typical(b))
+        if a.__class__ is not Unknown and b.__class__ is not Unknown:
             low, high = self.span(b)
             if low <= 0 <= high or max(-low, high) > 1 / self._promised.least_normal:
-                return self.varying(
-                    _quotient(typical(a), typical(b)), "a divisor that may be zero, or is huge"
-                )
-        return self.monotone(_quotient, a, b, ulps=0 if a == 0 else 2.5)
+                return self.varying(usual, "a divisor that may be zero, or is huge")
+            if x and x.magnitude and math.isfinite(low):
+                reciprocal = leaf(1 / high, 1 / low)._replace(grain=0.0)
+                return self._rounded(usual, product_of(x, reciprocal, _DIVISION * self._epsilon), False)
+        return self.monotone(_quotient, a, b)
 
     def absolute(self, a: Value) -> Value:
-        if a.__class__ is Approx and a.low < 0 < a.high:
-            return Approx(abs(a.typical), 0.0, max(-a.low, a.high))
-        return self.negate(a) if math.copysign(1, typical(a)) < 0 or self._is_negative(a) else a
-
-    @staticmethod
-    def _is_negative(a: Value) -> bool:
-        return a.__class__ is Approx and a.low < 0
+        if a.__class__ is Unknown or not math.isfinite(typical(a)):
+            return Unknown(abs(a.typical), a.doubt) if a.__class__ is Unknown else abs(a)
+        (low, high), usual, expansion = self.span(a), typical(a), expansion_of(a)
+        if not low < 0 < high:
+            return (
+                self.negate(a) if low < 0 else between(abs(usual), abs(low), abs(high), expansion=expansion)
+            )
+        if expansion:
+            sign, greatest = int(expansion.terms == 1), max(-expansion.low, expansion.high)
+            expansion = expansion._replace(low=0.0, high=greatest, sign=sign)
+        return Approx(abs(usual), 0.0, max(-low, high), expansion)
 
     def minimum(self, a: Value, b: Value) -> Value:
-        return self.monotone(lambda x, y: y if y < x or math.isnan(x) else x, a, b)
+        return self._picked(self.monotone(lambda x, y: y if y < x or math.isnan(x) else x, a, b), a, b)
 
     def maximum(self, a: Value, b: Value) -> Value:
-        return self.monotone(lambda x, y: y if y > x or math.isnan(x) else x, a, b)
+        return self._picked(self.monotone(lambda x, y: y if y > x or math.isnan(x) else x, a, b), a, b)
+
+    def _picked(self, found: Value, a: Value, b: Value) -> Value:
+        """`found` is one of the two. Later steps may be regrouped with those of the one that it is."""
+        if found.__class__ is Unknown or not (expansion_of(a) or expansion_of(b)):
+            return found
+        low, high = self.span(found)
+        options = [x for x in (a, b) if self.span(x)[0] <= high and low <= self.span(x)[1]]
+        for option in options:
+            if self.span(option) == (low, high) and (
+                len(options) == 1 or (low == high and expansion_of(option))
+            ):
+                return option
+        return one_of(options, float(typical(found)), low, high)
+
+    def compared(self, a: Value, b: Value) -> tuple[float, float]:
+        """The range of `a - b` as a comparison of finite floats sees it. Terms may change sides."""
+        (a_low, a_high), (b_low, b_high) = self.span(a), self.span(b)
+        low, high = a_low - b_high, a_high - b_low
+        if expansion_of(a) or expansion_of(b):
+            x, y = self._expansion(a), self._expansion(b)
+            # Of three terms that cancel exactly, any two make the third.
+            if x and y and x.magnitude and y.magnitude and x.terms + y.terms > 2 + (low == high == 0):
+                whole = sum_of(x, negated(y), self._epsilon)
+                below, above = self._error(whole)
+                return min(low, whole.low - below), max(high, whole.high + above)
+        return low, high
 
     def total(self, terms: Sequence[Value]) -> Value:
         """In any order."""
-        found = terms[0]
-        for term in terms[1:]:
-            found = self.add(found, term)
-        if found.__class__ is Unknown or len(terms) < 3:
+        found = functools.reduce(self.add, terms)
+        if len(terms) <= _MOST_TERMS or found.__class__ is Unknown:
             return found
-        most = sum(abs(typical(term)) for term in terms)
-        if most > self._promised.largest:
-            return self.varying(found, NOT_FINITE)
-        unit = self._promised.ulp(most)
-        # One order may be exact by cancelling early. All are, if no term has a bit below the largest sum's.
-        if found.__class__ is float and not any(typical(term) % unit for term in terms):
-            return found
-        return self.result(typical(found), *self.span(found), error=len(terms) * unit)
+        parts = filter(None, map(self._expansion, sealed(tuple(terms))))
+        nonzero = [part for part in parts if part.magnitude] or [leaf(0.0, 0.0)]
+        whole = functools.reduce(lambda x, y: sum_of(x, y, self._epsilon), nonzero)
+        return self._rounded(typical(found), whole, False)
 
     def dot(self, a: Sequence[Value], b: Sequence[Value]) -> Value:
         return self.total([self.multiply(x, y) for x, y in zip(a, b, strict=True)])
@@ -183,4 +283,5 @@ def relaxed(x: Value, doubt: Doubt) -> Value:
     low, high = (x.low, x.high) if x.__class__ is Approx else (x, x)
     if not -(2.0**14) <= low <= high <= 2.0**14:
         return Unknown(typical(x), doubt)
-    return between(typical(x), *FORMATS[16].outward(low, high))
+    cut = FORMATS[16].outward(low, high)
+    return x if cut == (low, high) else one_of((x,), float(typical(x)), *cut)

@@ -25,6 +25,12 @@ class Group:
         self.barriers = 0
         self.fenced = 0
         self.has_fence = False
+        #: Whether its invocations have gone different ways, and are not yet promised to have met again.
+        self.is_parted = False
+        #: The merge blocks of the constructs that they entered together.
+        self.meetings: set[int] = set()
+        #: The trips of all loops, with one for those that its invocations make together.
+        self.trips = 0
 
 
 class Lane:

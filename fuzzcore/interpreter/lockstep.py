@@ -11,8 +11,9 @@ from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.program import Program
 from fuzzcore.interpreter.semantics import COLLECTIVE, EFFECTS, GLSL, PURE
 from fuzzcore.interpreter.site import Meaning, Site
-from fuzzcore.interpreter.values import Cause, Unknown, Value
+from fuzzcore.interpreter.values import Cause, Unknown, Value, typical
 from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
 from fuzzcore.spirv.opcodes import MERGES
@@ -24,6 +25,9 @@ JointStep = Callable[[list[Lane]], list[Lane] | None]
 _RETURNED, _KILLED = 0, -1
 #: Makes a step that watches an instruction. It runs before a call or a terminator, and after any other.
 Observer = Callable[[Site], Step]
+#: lavapipe ends loops after 65,535 trips, which all loops and all lanes of a vector share. It also makes
+#: trips with no lane active, and the lanes beside a pixel or a vertex are not interpreted.
+_MOST_TRIPS, _MOST_TRIPS_ALONE = 1 << 15, 1 << 13
 _IGNORED = MERGES | {Op.Phi, Op.Nop, Op.LifetimeStart, Op.LifetimeStop}
 
 
@@ -32,6 +36,7 @@ class _Compiled(NamedTuple):
     parts: list[tuple[list[Step], JointStep | None]]
     leave: Callable[[Lane], Id]
     length: int
+    block: Block
 
 
 class Lockstep:
@@ -39,6 +44,7 @@ class Lockstep:
         self._program, self._index, self._observer = program, program.index, observer
         self._ranks: dict[Id, int] = {}
         self._compiled: dict[Id, _Compiled] = {}
+        self._follows_meetings = bool(program.index.instructions(*opcodes_in("Non-Uniform")))
 
     def call(self, function: Function, lanes: list[Lane]) -> list[Lane]:
         """Gives those that return."""
@@ -48,14 +54,20 @@ class Lockstep:
         while waiting:
             label = min(waiting, key=self._ranks.__getitem__) if len(waiting) > 1 else next(iter(waiting))
             lanes = waiting.pop(label)
-            parts, leave, length = self._compiled.get(label) or self._compile(self._index.block_at(label))
+            parts, leave, length, block = self._compiled.get(label) or self._compile(
+                self._index.block_at(label)
+            )
             spend(length * len(lanes))
+            if self._follows_meetings and lanes:
+                self._meet(block, lanes)
             for steps, joint in parts:
                 for lane in lanes:
                     for step in steps:
                         step(lane)
                 if joint and lanes and (survivors := joint(lanes)) is not None:
                     lanes = survivors
+            if self._follows_meetings and lanes:
+                self._part(block, lanes)
             for lane in lanes:
                 target, lane.came_from = leave(lane), label
                 if target > 0:
@@ -63,6 +75,25 @@ class Lockstep:
                 elif target == _RETURNED:
                     returned.append(lane)
         return returned
+
+    def _meet(self, block: Block, lanes: list[Lane]) -> None:
+        """Invocations that entered a construct together meet again at its merge block, if all get there."""
+        group = lanes[0].group
+        if block.id in group.meetings:
+            group.meetings.remove(block.id)
+            group.is_parted = len(lanes) < len(group.lanes) and not self._program.reconverges
+        if block.merge and not group.is_parted:
+            group.meetings.add(block.merge.merge_block)
+        elif block.merge and not block.is_loop_header:
+            group.meetings.discard(block.merge.merge_block)
+
+    def _part(self, block: Block, lanes: list[Lane]) -> None:
+        """Different selectors need not meet in a case that they share, even with maximal reconvergence."""
+        end = block.terminator
+        if end.opcode == Op.Switch or (end.opcode == Op.BranchConditional and not self._program.reconverges):
+            first = typical(lanes[0].values[end.condition])
+            if len(set(end.targets)) > 1 and any(typical(o.values[end.condition]) != first for o in lanes):
+                lanes[0].group.is_parted = True
 
     @property
     def reached(self) -> int:
@@ -87,6 +118,8 @@ class Lockstep:
         steps = [self._phis(block.phis)] if block.phis else []
         for phi in block.phis:
             steps += self._observing(phi)
+        if block.merge and block.is_loop_header:
+            parts.append(([], _counting_trips(Site(self._program, block.merge))))
         for instruction in block.instructions[:-1]:
             if instruction.opcode in _IGNORED or self._index.is_debug(instruction):
                 continue
@@ -101,7 +134,7 @@ class Lockstep:
                 steps += (self._step(site), *self._observing(instruction))
         steps += self._observing(block.terminator)
         leave = self._terminator(Site(self._program, block.terminator))
-        self._compiled[block.id] = _Compiled([*parts, (steps, None)], leave, len(block.instructions))
+        self._compiled[block.id] = _Compiled([*parts, (steps, None)], leave, len(block.instructions), block)
         return self._compiled[block.id]
 
     def _observing(self, instruction: Instruction) -> list[Step]:
@@ -126,7 +159,7 @@ class Lockstep:
         maker = GLSL.get(is_glsl) if instruction.opcode == Op.ExtInst else PURE.get(site.opcode)
         if maker is None:
             site.refuse(instruction.name)
-        return _of_values(site.relaxing(maker(site)), instruction.result, ids)
+        return _of_values(site.decorated(maker(site)), instruction.result, ids)
 
     def _call(self, site: Site) -> JointStep:
         call, callee = site.instruction, self._index.functions[site.instruction.callee]
@@ -136,13 +169,22 @@ class Lockstep:
             (parameter.result, id_) for parameter, id_ in zip(callee.parameters, call.arguments, strict=True)
         ]
 
+        relaxed = [(id_, self._index.type_of(id_)) for id_, _ in passed if self._program.is_relaxed(id_)]
+        is_relaxed = site.is_relaxed or self._program.is_relaxed(callee.id)
+
         def step(lanes: list[Lane]) -> list[Lane]:
             for lane in lanes:
                 for parameter, argument in passed:
                     lane.values[parameter] = lane.values[argument]
-            lanes = self.call(callee, lanes)
+                for parameter, type_ in relaxed:
+                    lane.values[parameter] = site.relax(lane.values[parameter], type_)
+            group, count = lanes[0].group, len(lanes)
+            was_parted, lanes = group.is_parted, self.call(callee, lanes)
+            group.is_parted = was_parted or len(lanes) < count
             for lane in lanes:
-                lane.values[call.result] = site.relax(lane.returned)
+                lane.values[call.result] = (
+                    site.relax(lane.returned, site.type) if is_relaxed else lane.returned
+                )
             return lanes
 
         return step
@@ -167,6 +209,17 @@ class Lockstep:
         if end.opcode == Op.Unreachable:
             return lambda lane: site.misbehave("code that is said to be unreachable is reached")
         return lambda lane: site.refuse(end.name)
+
+
+def _counting_trips(site: Site) -> JointStep:
+    def count(lanes: list[Lane]) -> None:
+        group = lanes[0].group
+        group.trips += 1
+        if group.trips == (_MOST_TRIPS if group.watch else _MOST_TRIPS_ALONE):
+            doubt = site.doubt(Cause.VARIES, "so many trips of loops that lavapipe may cut them short")
+            site.program.choices.note_steering(doubt)
+
+    return count
 
 
 def _return(value: Id) -> Callable[[Lane], Id]:

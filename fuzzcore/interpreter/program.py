@@ -11,7 +11,6 @@ from fuzzcore.interpreter.storage import Codec
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Value, typical
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, Op
-from fuzzcore.spirv.grammar import id_slots
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.opcodes import VARIABLES
 
@@ -32,9 +31,7 @@ class Program(ProgramState):
         self.function = index.functions[self.entry.entry_function]
         modes = index.module.declared(Op.ExecutionMode) + index.module.declared(Op.ExecutionModeId)
         self.modes = {m.operands[1]: m for m in modes if m.operands[0] == self.function.id}
-        self.reconverges = not self.modes.keys().isdisjoint(
-            (ExecutionMode.SubgroupUniformControlFlowKHR, ExecutionMode.MaximallyReconvergesKHR)
-        )
+        self.reconverges = ExecutionMode.MaximallyReconvergesKHR in self.modes
         self.null = Stray("a null pointer", Site(self, self.entry))
         for instruction in index.module.globals:
             if instruction.opcode == Op.TypeArray:
@@ -64,15 +61,10 @@ class Program(ProgramState):
             return codec.decode(data.ljust(codec.size, b"\0")[: codec.size])
         if opcode == Op.ConstantNull:
             return self.filled(type_, None)
-        if opcode == Op.SpecConstantOp:
-            opcode, operands = operands[0], operands[1:]
-            instruction = Instruction(
-                opcode, type_.id, instruction.result, operands, id_slots(opcode, operands)
-            )
-        site = Site(self, instruction)
-        if opcode not in PURE:
-            site.refuse(instruction.name)
-        return PURE[opcode](site)(*(self.constants[id_] for id_ in site.arguments))
+        site = Site(self, instruction.unwrapped)
+        if site.instruction.opcode not in PURE:
+            site.refuse(site.instruction.name)
+        return PURE[site.opcode](site)(*(self.constants[id_] for id_ in site.arguments))
 
     @property
     def workgroup_size(self) -> tuple[int, ...]:

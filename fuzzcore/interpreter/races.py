@@ -1,11 +1,15 @@
 """Finds the accesses of one dispatch that nothing orders."""
 
+import functools
 from typing import NamedTuple
 
+from fuzzcore.analysis.memory import has_decoration
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause
+from fuzzcore.spirv.enums import Capability, Decoration, ImageOperands, MemoryAccess, Op
+from fuzzcore.spirv.opcodes import ATOMICS
 
 
 class _Access(NamedTuple):
@@ -24,12 +28,38 @@ ATOMIC_WRITE, ATOMIC_READ = "atomic write", "atomic read"
 _HARMLESS = frozenset({"read", "repeat", ATOMIC_READ})
 
 
+def _is_coherent(site: Site) -> bool:
+    """Whether an access to a buffer or an image is one that barriers order among invocations."""
+    index, access = site.index, site.instruction
+    if access.opcode in ATOMICS:
+        return True
+    is_image = site.operand_type(0).is_image
+    if Capability.VulkanMemoryModel in index.capabilities:
+        masks = (
+            access.operands[2 + (access.opcode == Op.ImageWrite) :] if is_image else access.memory_operands
+        )
+        wanted = ImageOperands.NonPrivateTexel if is_image else MemoryAccess.NonPrivatePointer
+        return bool(masks and masks[0] & wanted)
+    pointers = access.ids[: 1 + (access.opcode == Op.CopyMemory)]
+    if is_image:
+        made = index.places[pointers[0]]
+        while made.opcode in (Op.CopyObject, Op.Image, Op.SampledImage):
+            made = index.places[made.operands[0]]
+        pointers = [made.pointer] if made.opcode == Op.Load else []
+    return any(
+        has_decoration(index, pointer, decoration)
+        for pointer in pointers
+        for decoration in (Decoration.Coherent, Decoration.Volatile)
+    )
+
+
 class Watch:
     def __init__(self, grain: int, synchronises_by_atomics: bool) -> None:
         """`grain` is the size of the smallest scalar."""
         self._grain, self._may_be_ordered = grain, synchronises_by_atomics
         self._histories: dict[tuple[Storage, int], _History] = {}
         self._shared: set[Storage] = set()
+        self._is_coherent = functools.cache(_is_coherent)
         #: For each place, the one invocation that ran atomics on it, if only one did, and those atomics.
         self._atomics: dict[tuple[Storage, int], tuple[Lane | None, list[Site]]] = {}
 
@@ -52,7 +82,7 @@ class Watch:
                 if (way, other_way) == ("read", "write") and lane in history.get("repeat", ()):
                     continue
                 rival = next(
-                    (a for who, a in earlier.items() if not self._precedes(who, a, lane, storage)), None
+                    (a for who, a in earlier.items() if not self._precedes(who, a, lane, site, storage)), None
                 )
                 if rival and (way in _PLAIN or other_way in _PLAIN):
                     self._race(site, rival)
@@ -70,9 +100,11 @@ class Watch:
             site.program.contended.update(other.instruction for other in sites)
             self._atomics[place] = (None, [])
 
-    def _precedes(self, who: Lane, earlier: _Access, lane: Lane, storage: Storage) -> bool:
+    def _precedes(self, who: Lane, earlier: _Access, lane: Lane, site: Site, storage: Storage) -> bool:
         if who is lane or who.group is not lane.group:
             return who is lane
+        if storage not in self._shared and not (self._is_coherent(earlier.site) and self._is_coherent(site)):
+            return False
         if earlier.barriers < lane.group.barriers:
             if earlier.is_write and earlier.barriers >= lane.group.fenced and storage not in self._shared:
                 doubt = earlier.site.doubt(Cause.VARIES, "a barrier that does not say that it orders buffers")

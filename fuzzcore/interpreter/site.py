@@ -8,7 +8,17 @@ from typing import Any, NoReturn, TypeVar
 
 from fuzzcore.interpreter.floats import Arithmetic, relaxed
 from fuzzcore.interpreter.state import ProgramState
-from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Unknown, Value, doubt_in, signed, typical
+from fuzzcore.interpreter.values import (
+    Cause,
+    Doubt,
+    StoppedError,
+    Unknown,
+    Value,
+    doubt_in,
+    sealed,
+    signed,
+    typical,
+)
 from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.types import Type
@@ -103,6 +113,13 @@ class Site:
             return value
         doubt = self.doubt(Cause.VARIES, "a number too large for RelaxedPrecision")
         return relaxed(value, doubt) if type_.is_float else Unknown(value, doubt)
+
+    def decorated(self, meaning: Meaning) -> Meaning:
+        """A pure instruction's meaning, as `NoContraction` and `RelaxedPrecision` change it."""
+        free = self.relaxing(meaning)
+        if not self.is_decorated(Decoration.NoContraction):
+            return free
+        return lambda *values: sealed(free(*map(sealed, values)))
 
     def relaxing(self, meaning: Meaning, cuts_operands: bool = True) -> Meaning:
         """`RelaxedPrecision` may cut the operands as well as the result."""

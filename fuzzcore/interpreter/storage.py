@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fuzzcore.interpreter.floats import FORMATS
+from fuzzcore.interpreter.floats import FORMATS, NOT_FINITE
 from fuzzcore.interpreter.values import Approx, Cause, Doubt, Unknown, Value, doubt_in, gravest, typical
 from fuzzcore.spirv.types import Type
 
@@ -33,6 +33,15 @@ class Codec(NamedTuple):
         return _FLOATS[self.size].unpack(data)[0] if self.is_float else int.from_bytes(data, "little")
 
 
+def doubt_of_bits(scalar: Value) -> Doubt | None:
+    """Why correct drivers may hold it in different bits."""
+    if scalar.__class__ is Approx:
+        return Doubt(Cause.VARIES, "the bits of a float that may vary")
+    if isinstance(scalar, float) and not 0 < abs(scalar) < math.inf:
+        return Doubt(Cause.VARIES, NOT_FINITE if scalar else "the bits of a zero, which may have either sign")
+    return doubt_in([scalar])
+
+
 class Mark(NamedTuple):
     """A stored scalar that its bytes do not tell all about: any float, and any `Unknown`."""
 
@@ -42,9 +51,8 @@ class Mark(NamedTuple):
 
     @property
     def doubt(self) -> Doubt | None:
-        if self.value.__class__ is Approx:
-            return Doubt(Cause.VARIES, "the bits of a float that may vary")
-        return doubt_in([self.value])
+        """About its value. That of its bits may be greater."""
+        return None if isinstance(self.value, float) else doubt_of_bits(self.value)
 
 
 class Storage:
@@ -89,7 +97,9 @@ class Storage:
         value = codec.decode(self.data[offset : offset + codec.size])
         if not (self._marks or self._blank):
             return value
-        doubt = gravest(d for part in self.marks(offset, offset + codec.size) if (d := part.doubt))
+        doubt = gravest(
+            d for part in self.marks(offset, offset + codec.size) if (d := doubt_of_bits(part.value))
+        )
         return Unknown(value, doubt) if doubt else value
 
     def store(self, offset: int, codec: Codec, value: Value) -> None:
@@ -126,5 +136,5 @@ class Storage:
         if mark and mark.start < edge:
             for n in range(mark.start, mark.start + mark.codec.size):
                 del self._marks[n]
-                if doubt := mark.doubt:
+                if doubt := doubt_of_bits(mark.value):
                     self._marks[n] = Mark(n, Codec(False, 1), Unknown(self.data[n], doubt))

@@ -1,6 +1,7 @@
 """Values, and what is in doubt about them.
 
-A scalar is a bool, an integer's unsigned bits, a float, an `Approx` or an `Unknown`. A composite is a tuple.
+A scalar is a bool, an integer's unsigned bits, a float, which may be an `Exact`, an `Approx` or an `Unknown`.
+A composite is a tuple.
 Every scalar has a *typical* value, which a driver that rounds to nearest gives, so a run can always go on.
 """
 
@@ -8,6 +9,8 @@ import enum
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+from fuzzcore.interpreter.expansions import Expansion, any_of, leaf
 
 Value = Any
 
@@ -43,13 +46,20 @@ class StoppedError(Exception):
         self.doubt = doubt
 
 
+class Exact(float):
+    """A sum or a product that has one lawful value, though a longer one that it is a part of may not."""
+
+    __slots__ = ("expansion",)
+    expansion: Expansion
+
+
 class Approx:
     """A finite float that may lawfully be anything from `low` to `high`."""
 
-    __slots__ = ("high", "low", "typical")
+    __slots__ = ("expansion", "high", "low", "typical")
 
-    def __init__(self, typical: float, low: float, high: float) -> None:
-        self.typical, self.low, self.high = typical, low, high
+    def __init__(self, typical: float, low: float, high: float, expansion: Expansion | None = None) -> None:
+        self.typical, self.low, self.high, self.expansion = typical, low, high, expansion
 
     def __repr__(self) -> str:
         return f"{self.typical} [{self.low}, {self.high}]"
@@ -59,7 +69,7 @@ class Unknown:
     __slots__ = ("bounds", "doubt", "source", "typical")
 
     def __init__(
-        self, typical: Any, doubt: Doubt, bounds: tuple[int, int] | None = None, source: Approx | None = None
+        self, typical: Any, doubt: Doubt, bounds: tuple[int, int] | None = None, source: Value = None
     ) -> None:
         self.typical, self.doubt = typical, doubt
         #: The least and the greatest, for an integer that has them.
@@ -82,8 +92,35 @@ def bounds(scalar: Value) -> tuple[Value, Value]:
     return (scalar.__class__ is Unknown and scalar.bounds) or (scalar, scalar)
 
 
-def between(value: float, low: float, high: float) -> Value:
-    return value if low == high == value else Approx(value, min(low, value), max(high, value))
+def between(value: float, low: float, high: float, *, expansion: Expansion | None = None) -> Value:
+    if not low == high == value:
+        return Approx(value, low if low < value else value, high if high > value else value, expansion)
+    if expansion is None:
+        return value
+    exact = Exact(value)
+    exact.expansion = expansion
+    return exact
+
+
+def expansion_of(scalar: Value) -> Expansion | None:
+    return scalar.expansion if scalar.__class__ is Approx or scalar.__class__ is Exact else None
+
+
+def sealed(value: Value) -> Value:
+    """The same value, with the steps that made it no longer open to regrouping with later ones."""
+    if value.__class__ is tuple:
+        return tuple(map(sealed, value))
+    if value.__class__ is Approx and value.expansion:
+        return Approx(value.typical, value.low, value.high)
+    return float(value) if value.__class__ is Exact else value
+
+
+def one_of(options: Sequence[Value], value: float, low: float, high: float) -> Value:
+    """A float in that range, which is one of these finite floats."""
+    if not any(map(expansion_of, options)):
+        return between(value, low, high)
+    expansions = [expansion_of(option) or leaf(*bounds(option)) for option in options]
+    return between(value, low, high, expansion=any_of(expansions, low, high))
 
 
 def scalars(value: Value) -> Iterator[Value]:
@@ -134,8 +171,8 @@ def joined(options: Sequence[Value], doubt: Doubt) -> Value:
     ends = [end for option in options for end in bounds(option)]
     if value.__class__ is int:
         return Unknown(value, doubt, (min(ends), max(ends)))
-    if value.__class__ is float and all(map(math.isfinite, ends)):
-        return between(value, min(ends), max(ends))
+    if isinstance(value, float) and all(map(math.isfinite, ends)):
+        return one_of(options, value, min(ends), max(ends))
     return Unknown(value, doubt)
 
 

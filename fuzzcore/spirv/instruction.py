@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fuzzcore.spirv.enums import Op
-from fuzzcore.spirv.grammar import FORMS
+from fuzzcore.spirv.grammar import FORMS, id_slots
 
 if TYPE_CHECKING:
     from fuzzcore.spirv.module import Block
@@ -71,6 +71,14 @@ class Instruction:
     def string(self, slot: int) -> str:
         raw = struct.pack(f"<{len(self.operands) - slot}I", *self.operands[slot:])
         return raw.partition(b"\0")[0].decode(errors="replace")
+
+    @property
+    def unwrapped(self) -> Instruction:
+        """The operation inside an `OpSpecConstantOp`, and otherwise the instruction itself."""
+        if self.opcode != Op.SpecConstantOp:
+            return self
+        opcode, operands = self.operands[0], self.operands[1:]
+        return Instruction(opcode, self.type_id, self.result, operands, id_slots(opcode, operands))
 
     # Control flow
 

@@ -19,7 +19,7 @@ _NARROW_SHARE, _NARROW_AMOUNT = 1 / 16, 1 / 1024
 def _has_sure_bits(mark: Mark) -> bool:
     """A driver may flush a denormal, and give a zero either sign."""
     return (
-        mark.value.__class__ is float
+        isinstance(mark.value, float)
         and FORMATS[8 * mark.codec.size].least_normal <= abs(mark.value) < math.inf
     )
 

@@ -10,10 +10,6 @@ from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectValues,
 from harness.oracle.comparison import values_at
 from harness.reference.drawing import Pixel
 
-#: A driver may reorder float operations, which no bound covers. So a float is unlawful only well outside its
-#: range: by this many times the range's width, and this share of its value.
-_WIDTHS, _SHARE = 4, 2.0**-16
-
 
 class Spot(NamedTuple):
     """A pixel or an element."""
@@ -39,25 +35,18 @@ class Spot(NamedTuple):
         return f"[{values_at(self.buffer, bytes(data), self.number)}]"
 
 
-def limits_of(mark: Mark) -> tuple[float, float]:
-    """Of a mark that has them."""
-    low, high = bounds(mark.value)
-    margin = _WIDTHS * (high - low) + _SHARE * abs(typical(mark.value)) + 1e-30 if mark.codec.is_float else 0
-    return low - margin, high + margin
-
-
 def expectation_of(buffer: str, mark: Mark) -> ExpectValues:
-    """The narrowest that every lawful value of a mark with limits meets."""
+    """The narrowest that every lawful value of a mark with bounds meets."""
     value, codec = typical(mark.value), mark.codec
     element = elements.scalars("SFLOAT" if codec.is_float else "UINT", 8 * codec.size)
-    margin = max(abs(end - value) for end in limits_of(mark))
+    margin = max(abs(end - value) for end in bounds(mark.value))
     return ExpectValues(
         0, buffer, mark.start, element, "EQ", (value,), (Tolerance(margin),) if margin else ()
     )
 
 
 def _admits(mark: Mark, data: bytes | bytearray) -> bool:
-    low, high = limits_of(mark)
+    low, high = bounds(mark.value)
     return bool(low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high)
 
 
@@ -97,7 +86,8 @@ class Lawful:
         """One that every lawful result meets, and this one does not."""
         spot, element, start = self._spot, self._spot.buffer.element, self._spot.span.start
         margins = {
-            mark.start: max(abs(end - typical(mark.value)) for end in limits_of(mark)) for mark in self.marks
+            mark.start: max(abs(end - typical(mark.value)) for end in bounds(mark.value))
+            for mark in self.marks
         }
 
         def margin(field: Field) -> float:

@@ -20,7 +20,7 @@ def check_expression(g: Generation) -> None:
 
 
 def check(g: Generation, value: Expression) -> None:
-    has_sure_bits = value.is_known and all(x.__class__ is float and x for x in scalars(tuple(value.samples)))
+    has_sure_bits = value.is_known and all(isinstance(x, float) and x for x in scalars(tuple(value.samples)))
     check_id(g, value.type, g.emit(value), has_sure_bits)
 
 

@@ -5,14 +5,13 @@ import math
 from fuzzcore.interpreter.floats import FORMATS, NOT_FINITE, Arithmetic
 from fuzzcore.interpreter.semantics.float_operations import stepped
 from fuzzcore.interpreter.site import GLSL, PURE, Meaning, Site, means, on_known
-from fuzzcore.interpreter.storage import Codec
+from fuzzcore.interpreter.storage import Codec, doubt_of_bits
 from fuzzcore.interpreter.values import (
     Approx,
     Cause,
     Unknown,
     Value,
     between,
-    bounds,
     doubt_in,
     scalars,
     signed,
@@ -21,6 +20,7 @@ from fuzzcore.interpreter.values import (
 )
 from fuzzcore.spirv.enums import Glsl, Op
 
+OFF_BY_ONE = "a packed part, which the conformance suite lets be off by one"
 #: The bits of each part, and whether it is signed.
 _PACKS = {Glsl.PackSnorm4x8: (8, True), Glsl.PackUnorm4x8: (8, False)}
 _PACKS |= {Glsl.PackSnorm2x16: (16, True), Glsl.PackUnorm2x16: (16, False)}
@@ -61,7 +61,7 @@ def to_integer(site: Site) -> Meaning:
         if not least <= number <= least + mask:
             if whole.__class__ is Unknown and whole.doubt.cause == Cause.UNDEFINED:
                 return Unknown(0, whole.doubt)
-            return site.undefined(0, f"{typical(a):g} does not fit the integer type")
+            return Unknown(0, site.stray(f"{typical(a):g} does not fit the integer type"))
         if whole.__class__ is Approx:
             whole = m.varying(whole, "an integer made of a float that may vary by more than one")
         return Unknown(int(number) & mask, whole.doubt) if whole.__class__ is Unknown else int(number) & mask
@@ -70,7 +70,7 @@ def to_integer(site: Site) -> Meaning:
 
 
 def _narrowed(wide: Arithmetic, narrow: Arithmetic, a: Value) -> Value:
-    return narrow.monotone(float, a if a.__class__ is Unknown else between(typical(a), *wide.span(a)))
+    return narrow.monotone(float, a if a.__class__ is Unknown else between(float(typical(a)), *wide.span(a)))
 
 
 @means(PURE, Op.FConvert)
@@ -89,27 +89,25 @@ def _recast(site: Site, source: Codec, target: Codec, parts: list[Value]) -> lis
     """The first part has the lowest bits."""
     data = b"".join(source.encode(typical(part)) for part in parts)
     if source.is_float:
-        parts = [_as_bits(site, source, part) for part in parts]
+        parts = [_as_bits(site, part) for part in parts]
     found = []
     for start in range(0, len(data), target.size):
         value = target.decode(data[start : start + target.size])
         overlapping = parts[start // source.size : (start + target.size - 1) // source.size + 1]
         doubt = doubt_in(overlapping)
-        if doubt and source.size == target.size and (origin := overlapping[0].source):
+        if doubt and source.size == target.size and (origin := overlapping[0].source) is not None:
             found.append(origin if target.is_float else Unknown(value, doubt, source=origin))
         else:
             found.append(tainted(value, doubt))
     return found
 
 
-def _as_bits(site: Site, codec: Codec, x: Value) -> Value:
+def _as_bits(site: Site, x: Value) -> Value:
     """`Unknown` unless every driver has the same bits."""
-    if x.__class__ is Approx:
-        return Unknown(0, site.doubt(Cause.VARIES, "the bits of a float that may vary"), source=x)
-    if x.__class__ is float and (math.isnan(x) or (x == 0 and math.copysign(1, x) < 0)):
-        doubt = site.doubt(Cause.VARIES, "the bits of a NaN or of a negative zero")
-        return Unknown(0, doubt, source=None if x else Approx(x, x, x))
-    return x
+    doubt = None if x.__class__ is Unknown else doubt_of_bits(x)
+    if doubt is None:
+        return x
+    return Unknown(0, site.doubt(doubt.cause, doubt.text), source=x if math.isfinite(typical(x)) else None)
 
 
 @means(PURE, Op.Bitcast)
@@ -151,15 +149,12 @@ def pack(site: Site) -> Meaning:
     m, (bits, is_signed) = site.arithmetic(site.operand_type(0)), _PACKS[site.opcode]
     scale = float((1 << bits - is_signed) - 1)
 
+    off_by_one = site.doubt(Cause.VARIES, OFF_BY_ONE)
+
     def part(x: Value) -> Value:
         scaled = m.multiply(m.minimum(m.maximum(x, -1.0 if is_signed else 0.0), 1.0), scale)
         number = round(typical(scaled)) & (1 << bits) - 1
-        if scaled.__class__ is Unknown:
-            return Unknown(number, scaled.doubt)
-        low, high = bounds(scaled)
-        if math.ceil(low - 0.5) == math.floor(high + 0.5):
-            return number
-        return Unknown(number, site.doubt(Cause.VARIES, "a packed part that may round either way"))
+        return Unknown(number, doubt_in([scaled]) or off_by_one)
 
     return lambda vector: _recast(site, Codec(False, bits // 8), Codec(False, 4), [part(x) for x in vector])[
         0

@@ -7,6 +7,10 @@ from fuzzcore.interpreter.site import GLSL, Meaning, Site, means
 from fuzzcore.interpreter.values import Approx, Unknown, Value, doubt_in, typical
 from fuzzcore.spirv.enums import Glsl
 
+#: A driver may go by way of other functions, as in `exp(a + b)` for `exp(a) * exp(b)`, and has their errors.
+_REWRITTEN = 2
+_NEVER_NEGATIVE = frozenset({Glsl.Sqrt, Glsl.InverseSqrt, Glsl.Exp, Glsl.Exp2, Glsl.Pow})
+
 
 def _outside(m: Arithmetic, x: Value, name: str, is_allowed: Meaning) -> Unknown | None:
     """The result, if the operand is outside the function's domain."""
@@ -54,6 +58,8 @@ def _power_of_zero(m: Arithmetic, x: Value, y: Value) -> Value:
     if x == 0 and m.span(y)[0] >= 1:
         return 0.0
     low, high = m.span(x)
+    if low < 0:
+        return m.varying(0.0, "a power of a number that may be negative")
     near_zero = Approx(0.0, low, max(high, FORMATS[m.width].least_normal))
     return m.monotone(math.pow, near_zero, y, ulps=16)
 
@@ -143,7 +149,8 @@ def elementary(site: Site) -> Meaning:
         if found.__class__ is not Approx:
             return found
         exact = m.format.nearest(function(*map(typical, operands)))
-        error = max(exact - found.low, found.high - exact)
-        return Approx(exact, exact - error, exact + error)
+        error = _REWRITTEN * max(exact - found.low, found.high - exact)
+        low = exact - error
+        return Approx(exact, max(low, 0.0) if site.opcode in _NEVER_NEGATIVE else low, exact + error)
 
     return site.each(compute)

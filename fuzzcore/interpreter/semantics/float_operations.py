@@ -9,9 +9,21 @@ from fuzzcore.interpreter.floats import NOT_FINITE, Arithmetic
 from fuzzcore.interpreter.pointers import Address
 from fuzzcore.interpreter.semantics.composites import select
 from fuzzcore.interpreter.site import GLSL, PURE, Meaning, Site, means, on_known
-from fuzzcore.interpreter.values import Cause, Unknown, Value, doubt_in, joined, signed, tainted, typical
+from fuzzcore.interpreter.values import (
+    Approx,
+    Cause,
+    Unknown,
+    Value,
+    doubt_in,
+    joined,
+    sealed,
+    signed,
+    tainted,
+    typical,
+)
 from fuzzcore.spirv.enums import Glsl, Op
 
+UNSIGNED_EXPONENT = "an unsigned exponent that may be read as negative"
 _CORE: dict[int, Meaning] = {
     Op.FAdd: Arithmetic.add,
     Op.FSub: Arithmetic.subtract,
@@ -65,10 +77,8 @@ def comparison(site: Site, test: Meaning, if_unordered: bool = False) -> Meaning
             return Unknown(answer, doubt)
         if not (math.isfinite(x) and math.isfinite(y)):
             return Unknown(answer, site.doubt(Cause.VARIES, NOT_FINITE))
-        (a_low, a_high), (b_low, b_high) = m.span(a), m.span(b)
-        if a_high < b_low or b_high < a_low or a_low == a_high == b_low == b_high:
-            return answer
-        if test(a_low, b_high) == test(a_high, b_low) == test(0, 0):
+        low, high = m.compared(a, b)
+        if high < 0 or low > 0 or test(low, 0) == test(high, 0) == test(0, 0):
             return answer
         return site.choose((answer, not answer), "a comparison of floats that may go either way")
 
@@ -118,8 +128,10 @@ def round_either_way(site: Site) -> Meaning:
     m = site.arithmetic()
 
     def compute(a: Value) -> Value:
-        if a.__class__ is float and a % 1 == 0.5:
+        if isinstance(a, float) and a % 1 == 0.5:
             return site.choose((float(round(a)), 2 * a - round(a)), "a half that may round either way")
+        if a.__class__ is Approx and round(a.low) == round(a.high) and 0.5 in (a.low % 1, a.high % 1):
+            a = Approx(a.typical, math.nextafter(a.low, -math.inf), math.nextafter(a.high, math.inf))
         return stepped(site, m, round, a)
 
     return site.each(compute)
@@ -128,7 +140,7 @@ def round_either_way(site: Site) -> Meaning:
 @means(GLSL, Glsl.Fract)
 def fract(site: Site) -> Meaning:
     m = site.arithmetic()
-    return site.each(lambda a: m.subtract(a, stepped(site, m, math.floor, a)))
+    return site.each(lambda a: m.subtract(sealed(a), stepped(site, m, math.floor, a)))
 
 
 @means(PURE, Op.FMod, Op.FRem)
@@ -138,7 +150,11 @@ def remainder(site: Site) -> Meaning:
     def compute(a: Value, b: Value) -> Value:
         if typical(b) == 0:
             return m.undefined(math.nan, "a remainder by zero")
-        return m.subtract(a, m.multiply(b, stepped(site, m, whole, m.divide(a, b))))
+        quotient = m.divide(a, b)
+        times = stepped(site, m, whole, quotient)
+        # Its precision is that of any form of its formula, and one form keeps the division's error.
+        forms = m.subtract(a, m.multiply(b, times)), m.multiply(b, m.subtract(quotient, times))
+        return joined(forms, site.doubt(Cause.VARIES, NOT_FINITE))
 
     return site.each(compute)
 
@@ -151,6 +167,8 @@ def clamp(site: Site) -> Meaning:
         found = m.minimum(m.maximum(x, low), high)
         if typical(low) > typical(high):
             return m.undefined(found, "a clamp with its bounds reversed")
+        if low is not high and not doubt_in((low, high)) and m.span(low)[1] > m.span(high)[0]:
+            return tainted(found, site.doubt(Cause.VARIES, "a clamp whose bounds rounding may reverse"))
         if x.__class__ is Unknown and x.doubt.cause == Cause.VARIES and math.isfinite(x.typical):
             return joined((typical(found), low, high), x.doubt)
         return found
@@ -204,7 +222,9 @@ def ldexp(site: Site) -> Meaning:
         found = m.monotone(lambda number: math.ldexp(number, power), x)
         if power > largest:
             return m.undefined(found, f"an exponent of more than {largest}")
-        if power < 3 - largest:
+        if power < 0 and not site.operand_type(1).scalar.signed:
+            found = tainted(found, site.doubt(Cause.VARIES, UNSIGNED_EXPONENT))
+        elif power < 3 - largest:
             found = joined((found, 0.0), site.doubt(Cause.VARIES, NOT_FINITE))
         return tainted(found, doubt_in([exponent]))
 
@@ -233,7 +253,7 @@ def modf(site: Site) -> Meaning:
 
     def split(x: Value) -> tuple[Value, Value]:
         whole = stepped(site, m, math.trunc, x)
-        return m.subtract(x, whole), whole
+        return m.subtract(sealed(x), whole), whole
 
     return _in_two(site, split)
 

@@ -8,8 +8,19 @@ from fuzzcore.interpreter.pointers import Stray
 from fuzzcore.interpreter.sampling import Image, Texture
 from fuzzcore.interpreter.semantics.derivatives import ACROSS, DOWN, derivative
 from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, means
-from fuzzcore.interpreter.values import Value, between, bounds, doubt_in, scalars, signed, tainted, typical
-from fuzzcore.spirv.enums import ImageOperands, Op
+from fuzzcore.interpreter.values import (
+    Cause,
+    Value,
+    between,
+    bounds,
+    doubt_in,
+    joined,
+    scalars,
+    signed,
+    tainted,
+    typical,
+)
+from fuzzcore.spirv.enums import Dim, ImageOperands, Op
 
 IMPLICIT_LOD = (
     *(Op.ImageSampleImplicitLod, Op.ImageSampleDrefImplicitLod),
@@ -19,6 +30,8 @@ _EXPLICIT_LOD = (
     *(Op.ImageSampleExplicitLod, Op.ImageSampleDrefExplicitLod),
     *(Op.ImageSampleProjExplicitLod, Op.ImageSampleProjDrefExplicitLod),
 )
+#: What every device allows, by Vulkan's least limits.
+TEXEL_OFFSETS, _LARGEST_BIAS = range(-8, 8), 2.0
 _OFFSETS = (ImageOperands.ConstOffset, ImageOperands.Offset)
 _MODELLED = (ImageOperands.Bias, ImageOperands.Lod, ImageOperands.Grad, *_OFFSETS)
 _NOT_MODELLED = ImageOperands.ConstOffsets | ImageOperands.Sample | ImageOperands.MinLod
@@ -49,7 +62,18 @@ def _integers(site: Site, lane: Lane, id_: int, count: int) -> list[int]:
 
 def _offset(site: Site, lane: Lane, operands: dict[int, Sequence[int]]) -> list[int]:
     ids = [operands[bit][0] for bit in _OFFSETS if bit in operands]
-    return [*(_integers(site, lane, ids[0], 3) if ids else ()), 0, 0, 0]
+    offset = _integers(site, lane, ids[0], 3) if ids else []
+    if not all(n in TEXEL_OFFSETS for n in offset):
+        site.program.choices.note_steering(
+            site.doubt(Cause.VARIES, "a texel offset past Vulkan's least limit")
+        )
+    return [*offset, 0, 0, 0]
+
+
+def _check_texel_buffer(site: Site) -> None:
+    """For an access out of bounds. An image gets past one, but a buffer needs robustness, which is off."""
+    if site.index.places[site.operand_type(0).id].operands[1] == Dim.Buffer:
+        site.stray("a texel is out of bounds for its buffer")
 
 
 def _place(site: Site, lane: Lane, image: Image, level: int, offset: Sequence[int]) -> list[int] | None:
@@ -107,6 +131,7 @@ def fetch(site: Site) -> Meaning:
         )
         place = _place(site, lane, image, level, _offset(site, lane, operands))
         if place is None:
+            _check_texel_buffer(site)
             nothing = site.undefined(0.0 if site.type.scalar.is_float else 0, "a texel outside the image")
             texel = (nothing,) * 4
         else:
@@ -123,6 +148,8 @@ def write(site: Site) -> Meaning:
     def compute(lane: Lane, image: Image, coordinate: Value, texel: Value, *others: Value) -> None:
         if place := _place(site, lane, image, 0, (0, 0, 0)):
             image.write(lane, site, place, tuple(scalars(texel)))
+        else:
+            _check_texel_buffer(site)
 
     return compute
 
@@ -171,11 +198,11 @@ def sample(site: Site) -> Meaning:
         slopes = [list(scalars(lane.values[id_])) for id_ in operands.get(ImageOperands.Grad, ())]
         slopes = slopes or [[along(direction, n) for n in axes] for direction in (ACROSS, DOWN)]
         lod = _lod_from(slopes, texture.image.sizes[0][: len(axes)])
-        return (
-            m.add(lod, lane.values[operands[ImageOperands.Bias][0]])
-            if ImageOperands.Bias in operands
-            else lod
-        )
+        if ImageOperands.Bias not in operands:
+            return lod
+        bias = lane.values[operands[ImageOperands.Bias][0]]
+        clamped = m.minimum(m.maximum(bias, -_LARGEST_BIAS), _LARGEST_BIAS)
+        return m.add(lod, joined((bias, clamped), site.doubt(Cause.VARIES, "the device's largest bias")))
 
     def compute(lanes: list[Lane]) -> None:
         for lane in lanes:

@@ -3,7 +3,7 @@
 import operator
 
 from fuzzcore.interpreter.site import GLSL, PURE, Meaning, Site, means, on_known
-from fuzzcore.interpreter.values import Unknown, Value, scalars, signed
+from fuzzcore.interpreter.values import Cause, Unknown, Value, scalars, signed, tainted, typical
 from fuzzcore.spirv.enums import Decoration, Glsl, Op
 
 _WRAPPING: dict[int, Meaning] = {
@@ -160,7 +160,11 @@ def shift(site: Site) -> Meaning:
             return a << count & mask
         return a >> count if opcode == Op.ShiftRightLogical else signed(a, width) >> count & mask
 
-    return site.each(on_known(_keeping_promises(site, compute, lambda a, count: a << count % width)))
+    exact = on_known(_keeping_promises(site, compute, lambda a, count: a << count % width))
+    if not site.is_relaxed:
+        return site.each(exact)
+    doubt = site.doubt(Cause.VARIES, "a shift too wide for RelaxedPrecision")
+    return site.each(lambda a, count: tainted(exact(a, count), doubt if typical(count) >= 16 else None))
 
 
 @means(PURE, Op.BitFieldInsert, Op.BitFieldSExtract, Op.BitFieldUExtract)

@@ -1,5 +1,6 @@
 """Variables, pointers and barriers."""
 
+from fuzzcore.analysis.memory import has_decoration
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.pointers import Address, Local, Stray, address_in, part_at, pointer_at
 from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, means
@@ -18,18 +19,33 @@ def variable(site: Site) -> Meaning:
     return lambda: Local([blank])
 
 
+def _holds_relaxed(site: Site, n: int = 0) -> bool:
+    """Whether the operand points into a variable or a member that may be kept in 16 bits."""
+    return has_decoration(site.index, site.arguments[n], Decoration.RelaxedPrecision)
+
+
 @means(EFFECTS, Op.Load)
 def load(site: Site) -> Meaning:
+    if _holds_relaxed(site):
+        return lambda lane, pointer, *scopes: site.relax(pointer.load(lane, site), site.type)
     return lambda lane, pointer, *scopes: pointer.load(lane, site)
 
 
 @means(EFFECTS, Op.Store)
 def store(site: Site) -> Meaning:
+    if _holds_relaxed(site):
+        type_ = site.operand_type(1)
+        return lambda lane, pointer, value, *scopes: pointer.store(lane, site, site.relax(value, type_))
     return lambda lane, pointer, value, *scopes: pointer.store(lane, site, value)
 
 
 @means(EFFECTS, Op.CopyMemory)
 def copy_memory(site: Site) -> Meaning:
+    if _holds_relaxed(site, 0) or _holds_relaxed(site, 1):
+        type_ = site.operand_type(0).pointee
+        return lambda lane, target, source, *scopes: target.store(
+            lane, site, site.relax(source.load(lane, site), type_)
+        )
     return lambda lane, target, source, *scopes: target.store(lane, site, source.load(lane, site))
 
 

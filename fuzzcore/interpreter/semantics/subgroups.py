@@ -1,7 +1,7 @@
 """Subgroup operations.
 
 Vulkan promises which invocations run one together only in uniform control flow, and never says which pixels
-share a subgroup. There, a result is in doubt unless it is the same whoever takes part.
+share a subgroup. Elsewhere, a result is in doubt unless it is the same whoever takes part.
 """
 
 import functools
@@ -47,13 +47,13 @@ def _in_subgroups(site: Site, compute: Callable[[Active, Lane, Doubt | None], Va
 
     def run(lanes: list[Lane]) -> None:
         group = lanes[0].group
-        is_sure = group.watch and (len(lanes) == len(group.lanes) or site.program.reconverges)
+        is_sure = group.watch and not group.is_parted
         subgroups: dict[int, Active] = {}
         for lane in sorted(lanes, key=lambda lane: lane.place):
             subgroups.setdefault(lane.subgroup, {})[lane.place] = lane
         for lane in lanes:
             found = compute(subgroups[lane.subgroup], lane, None if is_sure else unsure)
-            lane.values[site.instruction.result] = found
+            lane.values[site.instruction.result] = site.relax(found)
 
     return run
 

@@ -49,6 +49,19 @@ def test_notices_an_image_from_another_block():
     assert (broken_rule(stray), objections(stray)) == (STRAY_IMAGE, {STRAY_IMAGE})
 
 
+@pytest.mark.parametrize(
+    ("offset", "expected"), [(-8, set()), (8, {"a texel offset is past Vulkan's least limit"})]
+)
+def test_notices_a_texel_offset_that_not_every_device_allows(offset, expected):
+    constants = f"""%int = OpTypeInt 32 1
+        %ivec2 = OpTypeVector %int 2
+        %far = OpConstant %int {offset}
+        %offset = OpConstantComposite %ivec2 %far %far
+        %zero ="""
+    text = TWO_SAMPLES.replace("%zero =", constants).replace("%second %st", "%second %st ConstOffset %offset")
+    assert objections(assemble(text)) == expected
+
+
 def test_variants_keep_a_loaded_image_with_its_uses():
     for seed in range(12):
         assert complaint(fuzz(assemble(TWO_SAMPLES), seed, Settings(all_passes=True)).spirv) == "", seed
@@ -77,6 +90,7 @@ def module(body="", constants=""):
         %signature = OpTypeFunction %void
         %bool = OpTypeBool
         %int = OpTypeInt 32 1
+        %float = OpTypeFloat 32
         %ivec2 = OpTypeVector %int 2
         %zero = OpConstant %int 0
         %one = OpConstant %int 1
@@ -128,6 +142,11 @@ BRANCH = "\nOpSelectionMerge %end None\nOpSwitch %i %end\n%end = OpLabel"
         ("%r = OpShiftLeftLogical %int %x %many", "a shift is too wide"),
         ("%r = OpBitFieldSExtract %int %x %one %many", "a bit field is too wide"),
         ("%r = OpBitFieldSExtract %int %x %zero %many", None),
+        (
+            "%f = OpConvertUToF %float %least\n%r = OpConvertFToS %int %f",
+            "a float does not fit the integer that it is converted to",
+        ),
+        ("%f = OpConvertSToF %float %least\n%r = OpConvertFToS %int %f", None),
         ("%p = OpUndef %to_int\nOpStore %p %one", "a pointer or an image is undefined"),
         ("%i = OpNot %int %undef" + BRANCH, "a branch depends on an undefined value"),
         ("%i = OpBitwiseAnd %int %undef %zero" + BRANCH, None),
