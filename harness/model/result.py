@@ -32,6 +32,9 @@ class Result:
     run_seconds: float = 0.0
     #: The driver that this result is from, if it only ran a tool's output to check it.
     checker: str = ""
+    #: Whether a stand-in for the usual checker finds that the tool has kept its input's result. Its buffers
+    #: then show no wrong result, though they may be rounded unlike the usual checker's.
+    is_like_input: bool = False
     #: Why this failure may not be the target's doing, however often it repeats. It is never confirmed.
     doubt: str = ""
     #: The words of the output that the target's own settings pick to tell this failure from others.

@@ -97,7 +97,7 @@ class Judge:
             return Failure(
                 _KINDS[result.status], signature, result.message, result.output, result.phase, result.doubt
             )
-        if self.shader.mode == "compile":
+        if self.shader.mode == "compile" or result.is_like_input:
             return None
         grade, baseline = self.qualification.grade, self.qualification.baseline
         if grade == "results" and baseline and result.buffers:

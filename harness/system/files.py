@@ -1,12 +1,17 @@
 """Bytes, text and JSON, as people's editors and shells save them."""
 
 import codecs
+import contextlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from fuzzcore import InputError
 from harness.model import limits
+
+#: Each file with its inode, and when that last changed.
+Stamps = list[tuple[str, int, int]]
 
 
 def read_file(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
@@ -25,6 +30,17 @@ def replace_file(path: Path, data: bytes) -> None:
     draft = path.with_name(f"{path.name}.new")
     draft.write_bytes(data)
     draft.replace(path)
+
+
+def stamps_of(files: Iterable[str]) -> Stamps:
+    """They change when a file is replaced, even by a copy that keeps its old time."""
+    found = []
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):
+            if Path(file).is_file():
+                status = Path(file).stat()
+                found.append((file, status.st_ino, status.st_ctime_ns))
+    return found
 
 
 def describe_os_error(error: OSError) -> str:

@@ -15,6 +15,7 @@ from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system import environment
+from harness.system.files import stamps_of
 from harness.targets.control import CONTROL_SECONDS, complaint_about, known_answer_shader
 from harness.targets.output_rules import OutputRules
 
@@ -179,17 +180,6 @@ class Target(abc.ABC):
         texts = (result.message, result.output, result.signature)
         result.message, result.output, result.signature = map(self._masked, texts)
         return result
-
-
-def stamps_of(files: Iterable[str]) -> list[tuple[str, int, int]]:
-    """They change when a file is replaced, even by a copy that keeps its old time."""
-    found = []
-    for file in files:
-        with contextlib.suppress(OSError, ValueError):
-            if Path(file).is_file():
-                status = Path(file).stat()
-                found.append((file, status.st_ino, status.st_ctime_ns))
-    return found
 
 
 def digest_of(files: Iterable[str], *settings: object) -> str:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.targets.base import Blame, Build, FailsOn, Options, Target, Translated, digest_of
-from harness.targets.program import INPUT, OUTPUT
+from harness.targets.program import INPUT, OUTPUT, ProgramTarget
 
 
 class ChainTarget(Target):
@@ -56,7 +56,10 @@ class ChainTarget(Target):
         part, spirv, result = self._reached(shader.code.spirv, seconds, options)
         if part is not self._last:
             return Result("unsupported", f"{part.name} makes no module") if result.status == "ok" else result
-        last = self.rules.applied(part.run(shader.with_spirv(spirv), seconds))
+        if isinstance(part, ProgramTarget):
+            last = self.rules.applied(part.run_after(shader, spirv, seconds))
+        else:
+            last = self.rules.applied(part.run(shader.with_spirv(spirv), seconds))
         return dataclasses.replace(last, compile_seconds=last.compile_seconds + result.seconds)
 
     def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:

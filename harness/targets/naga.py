@@ -7,7 +7,8 @@ from pathlib import Path
 
 from harness.model.result import Result
 from harness.model.shader import Shader
-from harness.targets.base import Build, Options, TargetError, digest_of, stamps_of
+from harness.system.files import stamps_of
+from harness.targets.base import Build, Options, TargetError, digest_of
 from harness.targets.output_rules import OutputRules
 from harness.targets.program import INPUT
 from harness.targets.served import ServedTarget

@@ -10,14 +10,15 @@ from fuzzcore.spirv.binary import read_module
 from harness.model import limits
 from harness.model.result import Result
 from harness.model.shader import Shader
-from harness.reference.interpretation import interpret
 from harness.system import debugger, process
 from harness.system.config import Tools
 from harness.system.environment import assignments
-from harness.system.files import read_file
+from harness.system.files import Stamps, read_file, stamps_of
+from harness.system.libraries import linked_libraries
 from harness.system.tools import ENVIRONMENTS, ToolFailedError, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS, validate
-from harness.targets.base import Build, Options, Target, TargetError, Translated, digest_of, stamps_of
+from harness.targets.base import Build, Options, Target, TargetError, Translated, digest_of
+from harness.targets.checking import OutputCheck
 from harness.targets.control import known_answer_shader
 from harness.targets.interfaces import with_interface_checked
 from harness.trials.generated import ALL_FEATURES
@@ -31,7 +32,7 @@ _VERSION_SHARE = 50
 class ProgramTarget(Target):
     """If it makes a module, and has a `checker`, that driver runs the module and gives the buffers."""
 
-    #: They run the module too, if the checker finds that it fails an expectation.
+    #: They run the module too, if it fails on the checker.
     second_checkers: Sequence[Target] = ()
 
     def __init__(
@@ -40,7 +41,7 @@ class ProgramTarget(Target):
         super().__init__(name, env)
         self.tools, self.program, self.checker = tools, program, checker
         self.runs_shaders = checker is not None and checker.runs_shaders
-        self._stamps: list[tuple[str, int, int]] = []
+        self._stamps: Stamps = []
         self._version, self._version_expires = "", 0.0
 
     @abc.abstractmethod
@@ -75,6 +76,7 @@ class ProgramTarget(Target):
         words = self.command(known_answer_shader().code.spirv, self.options_for(0))[1:]
         try:
             files = [process.find_program(self.program), *words]
+            files += linked_libraries(files, self._whole_env)
             stamps = stamps_of(files)
             if stamps != self._stamps or time.monotonic() > self._version_expires:
                 self._ask_version(has_changed=stamps != self._stamps)
@@ -140,27 +142,19 @@ class ProgramTarget(Target):
         return Translated(result, module if result.status == "ok" else None)
 
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
-        result, module = self.translate(shader.code.spirv, seconds, options or self.options_for(0))
+        return self.run_after(shader, shader.code.spirv, seconds, options)
+
+    def run_after(self, shader: Shader, spirv: bytes, seconds: float, options: Options = ()) -> Result:
+        """On `spirv`, which earlier tools made of the shader's module. Its output is held to the shader."""
+        result, module = self.translate(spirv, seconds, options or self.options_for(0))
         if module is None or self.checker is None or shader.mode == "compile":
             return result
-        checked = self._checked(self.checker, shader.with_spirv(module), seconds)
+        drivers = (self.checker, *self.second_checkers)
+        checked = OutputCheck(shader, shader.with_spirv(module), drivers, seconds).result()
         if checked.status == "unsupported":
             return result
         checked.compile_seconds += result.compile_seconds
-        checked.checker = self.checker.name
         return checked
-
-    def _checked(self, checker: Target, output: Shader, seconds: float) -> Result:
-        """The checker has bugs too, and SwiftShader even holds a copy of `spirv-opt`."""
-        if output.has_known_answers and (interpreted := _interpreted(output, seconds)):
-            return interpreted
-        result = checker.run(output, seconds)
-        for other in self.second_checkers if result.failed else ():
-            second = other.opinion(output, seconds)
-            if second.status == "ok" and not second.failed:
-                # Two drivers may round differently, so its buffers cannot stand in for the checker's.
-                return dataclasses.replace(second, buffers=None)
-        return result
 
     def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
         if not (words := debugger.command()):
@@ -198,18 +192,6 @@ class ProgramTarget(Target):
                 return result, read_file(made, limits.BUFFER_BYTES) if made.is_file() else b""
             except InputError as error:
                 return dataclasses.replace(result, status="invalid_output", message=error.cause), b""
-
-
-def _interpreted(shader: Shader, seconds: float) -> Result | None:
-    """A shader with known answers is small, so the interpreter runs a tool's output: it has no driver's bugs.
-
-    None if it cannot tell.
-    """
-    found = interpret(shader, is_thorough=False, seconds=seconds)
-    if found.stop:
-        return None
-    buffers = {name: bytes(found.memory[name].data) for name in shader.results}
-    return Result(phase="run", buffers=buffers, passed=found.passed, failed=found.failed)
 
 
 def _unreadable(module: bytes) -> str:

@@ -9,13 +9,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from fuzzcore import InputError
 from harness.model.result import Result, UnsupportedError
 from harness.model.shader import Shader
 from harness.runner.protocol import NOT_DONE
 from harness.system.config import Tools
 from harness.system.environment import HIDDEN
+from harness.system.files import Stamps, stamps_of
+from harness.system.libraries import linked_libraries
 from harness.targets import device_limits, subgroup_sizes
-from harness.targets.base import Build, Options, Target, TargetError, digest_of, stamps_of
+from harness.targets.base import Build, Options, Target, TargetError, digest_of
 from harness.targets.consuming import with_outputs_consumed
 from harness.targets.control import complaint_about, known_answer_shader
 from harness.targets.device_lock import DeviceLock, lock_folder
@@ -24,9 +27,8 @@ from harness.targets.served import START_SECONDS, ServedTarget
 
 _RECOVERY_PAUSES: tuple[float, ...] = (0, 2, 10)
 _RUNS_NOTHING = 'it accepts work and runs none, as under a drm-shim: set mode = "compile"'
-_Stamps = list[tuple[str, int, int]]
 #: What each compile-only driver said, and its files then. It has no device to lose, so only they can change.
-_known_compilers: dict[str, tuple[dict[str, Any], list[str], _Stamps]] = {}
+_known_compilers: dict[str, tuple[dict[str, Any], list[str], Stamps]] = {}
 RENDER_NODES = Path("/dev/dri")
 
 
@@ -53,7 +55,7 @@ class VulkanTarget(ServedTarget):
         #: With the driver's files, and their stamps when the latest runner started.
         self._greeting, self._files, self._stamps = _known_compilers.get(self._key, ({}, [], []))
         #: Those when it last computed a known answer.
-        self._checked_stamps: _Stamps = []
+        self._checked_stamps: Stamps = []
         self._lock = DeviceLock()
         self._was_lost = False
         #: The name and the UUID of each of the driver's devices. None until the driver has started.
@@ -101,7 +103,8 @@ class VulkanTarget(ServedTarget):
 
     def describe(self) -> dict[str, str]:
         greeting = self.greeting
-        found = {"driver": self.icd, "libraries": " ".join(self._files[1:]), "UUID": greeting["uuid"]}
+        libraries = " ".join(self._driver_libraries(greeting))
+        found = {"driver": self.icd, "libraries": libraries, "UUID": greeting["uuid"]}
         if self.is_gpu:
             found["locked in"] = str(lock_folder())
         limits = greeting["limits"]
@@ -179,19 +182,24 @@ class VulkanTarget(ServedTarget):
             greeting["error"] += f"; this user is not in the group that may open {', '.join(closed)}"
         if "error" in greeting:
             return
-        self._greeting = greeting
-        self._files = [self.icd, *self._driver_libraries()]
+        own = self._driver_libraries(greeting)
+        try:
+            linked = linked_libraries(own, self._whole_env)
+        except InputError as error:
+            greeting["error"] = error.cause
+            return
+        self._greeting, self._files = greeting, [self.icd, *dict.fromkeys([*own, *linked])]
         self._stamps = stamps_of(self._files)
         if not self.runs_shaders:
             _known_compilers[self._key] = (greeting, self._files, self._stamps)
 
-    def _driver_libraries(self) -> list[str]:
+    def _driver_libraries(self, greeting: dict[str, Any]) -> list[str]:
         """The driver's own library, and the compiler that it has loaded."""
         library = Path(json.loads(Path(self.icd).read_bytes())["ICD"]["library_path"]).name.partition(".so")[
             0
         ]
         names = (library, "libLLVM", "libnvidia-glvkspirv", "libnvidia-gpucomp")
-        return [file for file in self._greeting["libraries"] if Path(file).name.startswith(names)]
+        return [file for file in greeting["libraries"] if Path(file).name.startswith(names)]
 
 
 def _quoted(text: str) -> str:

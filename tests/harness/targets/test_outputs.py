@@ -1,12 +1,16 @@
 """What becomes of the module that a tool writes. The tools here edit a module's assembly with sed."""
 
+import dataclasses
 import json
 
 import pytest
 
+from harness.model.result import Result
 from harness.system.config import load_config
+from harness.targets.reference import ReferenceTarget
 from harness.targets.registry import Targets
-from tests.support.hardware import compute_script, shader_from
+from harness.targets.vulkan import VulkanTarget
+from tests.support.hardware import compute_script, icd_of, shader_from
 from tests.support.planted import shadefuzz, write_files
 
 RENAME = r's/\(OpEntryPoint.*\)"main"/\1"renamed_by_the_tool"/'
@@ -62,3 +66,76 @@ def test_a_driver_says_which_entry_point_it_misses(tmp_path):
         "unsupported",
         "the module has no compute entry point named 'main'",
     )
+
+
+LOOP = "for (uint n = 0; n < 9; n += 3) v[5] += 2;"
+ENDLESS = r"s/\(OpConstant %[0-9]*\) 3$/\1 0/"
+
+
+@pytest.mark.parametrize("name", ["t", "chain"])
+def test_an_output_that_never_ends_is_the_tools_fault(tmp_path, name):
+    chain = "[targets.chain]\nkind = 'chain'\ntargets = ['t', 'copy']\n[targets.copy]\nkind = 'command'\n"
+    chain += "command = ['cp', '{input}', '{output}']\noutput = 'spirv'"
+    result = result_of(tmp_path, ENDLESS, compute_script(LOOP), name, chain, seconds=3)
+    assert (result.status, result.message, result.checker) == ("invalid_output", "its output never ends", "")
+
+
+def known_answers(folder, edit, body):
+    """The result for a shader that the interpreter runs first, as it does a generated program."""
+    shader = dataclasses.replace(shader_from(folder, "a.amber", compute_script(body)), inputs="generated")
+    with Targets(load_config(editing_config(folder, edit, "driver = 'lavapipe'"))) as targets:
+        return targets["t"].run(shader, 60)
+
+
+def test_an_undefined_output_is_the_tools_fault_though_a_driver_runs_it(tmp_path):
+    result = known_answers(tmp_path, r"s/\(OpConstant %[0-9]*\) 3$/\1 64/", "v[3] = 7;")
+    assert (result.status, result.message, result.doubt) == ("invalid_output", "its output is undefined", "")
+
+
+def test_an_input_that_is_undefined_itself_is_not_held_against_the_tool(tmp_path):
+    assert known_answers(tmp_path, "", "v[64] = 7;").status == "ok"
+
+
+def checked_by(folder, edit, *statuses, body="v[3] = 7;"):
+    """Each driver is SwiftShader, but for giving its status to a module that was edited."""
+    shader = shader_from(folder, "a.amber", compute_script(body))
+
+    class Driver(VulkanTarget):
+        def run(self, given, seconds, options=()):
+            return (
+                super().run(given, seconds) if given == shader or self.status == "ok" else Result(self.status)
+            )
+
+    drivers = [Driver(f"driver-{n}", icd_of("swiftshader")) for n in range(len(statuses))]
+    for driver, status in zip(drivers, statuses, strict=True):
+        driver.status = status
+    with Targets(load_config(editing_config(folder, edit))) as targets:
+        targets["t"].checker, *targets["t"].second_checkers = drivers
+        return targets["t"].run(shader, 60)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "checker"),
+    [
+        (("crash", "ok"), "driver-1"),
+        (("unsupported", "ok"), "driver-1"),
+        (("crash", "crash"), "the interpreter"),
+    ],
+)
+def test_a_wrong_value_is_seen_though_the_checker_cannot_run_it(tmp_path, statuses, checker):
+    result = checked_by(tmp_path, r"s/\(OpConstant %[0-9]*\) 7$/\1 8/", *statuses)
+    assert (result.status, result.checker, result.is_like_input) == ("ok", checker, False)
+    assert result.buffers["data"][12] == 8
+
+
+def test_a_checkers_own_crash_costs_nothing(tmp_path):
+    result = checked_by(tmp_path, RENAME, "crash", "ok")
+    assert (result.status, result.is_like_input, result.buffers["data"][12]) == ("ok", True, 7)
+
+
+def test_an_output_that_nothing_can_run_is_blamed_on_the_tool_only_by_two_drivers(tmp_path, monkeypatch):
+    monkeypatch.setattr(ReferenceTarget, "run", lambda *_: Result("unsupported", "cannot tell"))
+    both = checked_by(tmp_path, RENAME, "crash", "crash")
+    assert (both.status, both.checker, bool(both.doubt)) == ("invalid_output", "", True)
+    one = checked_by(tmp_path, RENAME, "crash", "unsupported")
+    assert (one.status, one.checker) == ("crash", "driver-0")
