@@ -1,24 +1,60 @@
-"""What the first release wrote opens whole, and programs that were written against it keep working."""
+"""What each release wrote opens whole, and programs that were written against it keep working."""
 
+import hashlib
 import io
 import json
+import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
-from sqlalchemy import delete, select
 
-from harness.bundles.bundle import read_bundle
-from harness.system.config import Tools, load_config
-from harness.triage.recheck import recheck
-from store.models import Finding, Work
+from harness.system.config import load_config
 from tests.support.cluster import cluster
-from tests.support.hunting import Compiler, hunted
-from tests.support.planted import shadefuzz
+from tests.support.corpora import CHECKOUT
+from tests.support.planted import WEIGHTS, shadefuzz, small_shader, write_files
 
-HERE = Path(__file__).parent / "0.1.0"
-#: The planted bug that each bundle of that target shows, by the bundle's number.
-BUGS = {"1": "weights", "2": "pixel", "3": "garbage", "4": "flaky", "5": "inline", "9": "hang"}
+FIRST, SECOND = RELEASES = [Path(__file__).parent / version for version in ("0.1.0", "0.2.0")]
+#: In the `env` of the second release's planted targets. A later version may hide it.
+LICENCE_KEY = "made-up-7Q4X-91KD-licence"
+#: The bugs of each planted target. Those with "folds" in their name are `planted_folds.py`.
+BUGS = {
+    **{bug: bug for bug in ("pixel", "garbage", "flaky", "hang", "original")},
+    "planted": "weights copies inline relaxed",
+    "mended": "weights",
+    "late": "weights carry",
+    "folds": "xor",
+    "loop-folds": "loop",
+    "common-folds": "common",
+    "late-folds": "common",
+    "sound": "",
+}
+#: The first release called every planted target "planted". By number, its bundles that need other bugs.
+RENAMED = {"2": "pixel", "3": "garbage", "4": "flaky", "9": "hang"}
+
+
+def config_in(folder, bugs=BUGS):
+    text = "[targets.peeling]\nkind = 'spirv-opt'\npasses = ['--loop-peeling']\n"
+    for name, listed in bugs.items():
+        script = CHECKOUT / "tests" / "support" / f"planted_{'folds' if 'folds' in name else 'compiler'}.py"
+        words = [sys.executable, "-IS", script, write_files(folder, {name: listed}), "{input}", "{output}"]
+        text += f"[targets.{name}]\nkind = 'command'\ncommand = {json.dumps(words, default=str)}\n"
+        text += "output = 'spirv'\n"
+    return write_files(folder, {"config.toml": text})
+
+
+def unpacked(archive, folder):
+    with tarfile.open(archive) as opened:
+        opened.extractall(folder, filter="data")
+    return folder
+
+
+def files_of(bundle):
+    if isinstance(bundle, Path) and bundle.is_dir():
+        return {file.name: file.read_bytes() for file in bundle.iterdir()}
+    with zipfile.ZipFile(bundle) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def kept(old, new):
@@ -30,53 +66,68 @@ def kept(old, new):
     return new
 
 
+def stored(release, name):
+    return json.loads((release / name).read_text())
+
+
+def hunted(*words, status):
+    return json.loads(shadefuzz("hunt", *words, "--jobs", 1, "--json", status=status).stdout)
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
+def bundles(release, tmp_path_factory):
+    """A folder of them, each named NUMBER-TARGET-STATUS-KIND. Those of the database have its ids."""
+    if release == FIRST:
+        return release / "bundles"
+    return unpacked(release / "bundles.tar.xz", tmp_path_factory.mktemp("bundles"))
+
+
+@pytest.fixture(scope="module")
+def upgraded(release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    shadefuzz("restore", HERE / "database.dump", "--data", folder / "data")
+    shadefuzz("restore", release / "database.dump", "--data", folder / "data")
     with cluster(folder / "data") as service:
         service.start_servers(["fsync=off"])
         service.start_api()
         yield service
 
 
-def test_the_database_gives_the_answers_and_the_bundles_that_it_gave(upgraded):
-    for path, old in json.loads((HERE / "answers.json").read_text()).items():
-        assert kept(old, upgraded.get(path)) == old, path
+def test_the_database_gives_the_answers_and_the_bundles_that_it_gave(release, upgraded, bundles):
+    for path, old in stored(release, "answers.json").items():
+        new = upgraded.get(path)
+        if LICENCE_KEY in old.get("new_issue_url", ""):
+            for answer in (old, new):
+                answer["new_issue_url"] = answer["new_issue_url"].partition("body=")[0]
+        assert kept(old, new) == old, path
     for finding in upgraded.items("/findings"):
-        (file,) = (HERE / "bundles").glob(f"{finding['id']}-*")
-        assert upgraded.http.get(f"/findings/{finding['id']}/bundle").content == file.read_bytes()
-    with zipfile.ZipFile(
-        io.BytesIO((HERE / "bundles" / "2-planted-confirmed-wrong_result.zip").read_bytes())
-    ) as bundle:
-        trial = next(t for t in upgraded.items("/campaigns/2/trials") if t["finding_id"])
-        assert upgraded.http.get(f"/trials/{trial['id']}/original").content == bundle.read("original.spv")
-    assert upgraded.http.get(f"/trials/{trial['id']}/variant").content.startswith(b"\x03\x02\x23\x07")
+        old = files_of(next(bundles.glob(f"{finding['id']}-*")))
+        new = files_of(io.BytesIO(upgraded.http.get(f"/findings/{finding['id']}/bundle").content))
+        assert old.keys() <= new.keys()
+        assert [
+            name for name in old if old[name] != new[name] and LICENCE_KEY.encode() not in old[name]
+        ] == []
 
 
-def test_its_findings_take_new_hits_and_its_waiting_failures_are_triaged(upgraded, tmp_path):
-    with upgraded.sessions() as session:
-        assert [session.scalar(select(Finding.fingerprints).filter_by(id=id_)) for id_ in (2, 6)] == [
-            [["kinds", "adjust_branch_weights"]],
-            [["offset", "spirv-opt+0x22a643"], ["pass", "--loop-peeling"]],
-        ]
-    with upgraded.sessions.begin() as session:
-        # All the waiting failures are of one bug, and each takes seconds.
-        waiting = select(Work.id).filter_by(kind="triage").order_by(Work.id).offset(1)
-        session.execute(delete(Work).where(Work.id.in_(waiting)))
-    upgraded.start("scheduler")
-    upgraded.start(
-        "worker", "--config", str(Compiler(tmp_path, "weights", "relaxed").config), "--target", "planted"
-    )
-    unfinished = upgraded.ended(upgraded.items("/campaigns")[0]["id"])
-    assert (unfinished["name"], unfinished["findings"], unfinished["problems"]) == ("unfinished", 1, [])
-    hits, again = upgraded.get("/findings/1")["hits"], upgraded.post("/campaigns/1/clone", seed=1)["id"]
-    upgraded.ended(again)
-    assert [(f["id"], f["hits"] > hits) for f in upgraded.items("/findings", campaign=again)] == [(1, True)]
+def test_its_trials_give_the_modules_that_they_ran(release, upgraded):
+    replayed = 0
+    for path, old in stored(release, "answers.json").items():
+        for trial in old["items"] if path.endswith("/trials") else ():
+            if trial["variant_sha256"]:
+                variant = upgraded.http.get(f"/trials/{trial['id']}/variant").content
+                assert hashlib.sha256(variant).hexdigest() == trial["variant_sha256"], trial
+                original, log = (upgraded.http.get(f"/trials/{trial['id']}/{x}") for x in ("original", "log"))
+                assert hashlib.sha256(original.content).hexdigest() in log.text.partition("\n")[0]
+                replayed += 1
+    assert replayed
 
 
-def test_every_route_still_takes_and_gives_what_it_did(upgraded):
-    old, new = json.loads((HERE / "openapi.json").read_text()), upgraded.get(f"{upgraded.url}/openapi.json")
+def test_every_route_still_takes_and_gives_what_it_did(release, upgraded):
+    old, new = stored(release, "openapi.json"), upgraded.get(f"{upgraded.url}/openapi.json")
     for path, methods in old["paths"].items():
         for method, before in methods.items():
             after = new["paths"][path][method]
@@ -92,27 +143,93 @@ def test_every_route_still_takes_and_gives_what_it_did(upgraded):
             assert set(after.get("required", ())) <= set(before.get("required", ())), name
 
 
-@pytest.mark.parametrize("path", sorted((HERE / "bundles").iterdir()), ids=lambda path: path.stem)
-def test_a_bundle_still_shows_its_bug(tmp_path, targets, impatient, monkeypatch, path):
-    monkeypatch.setattr("harness.triage.recheck.PATIENCE", 1)
-    case, (number, *_, status, kind) = read_bundle(path), path.stem.split("-")
-    assert (case.status, case.failure.kind, case.variant) == (
-        status,
-        kind,
-        zipfile.ZipFile(path).read("variant.spv"),
+def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release, upgraded, tmp_path):
+    waiting = [campaign for campaign in upgraded.items("/campaigns") if not campaign["finished_at"]]
+    assert len(waiting) == {FIRST: 1, SECOND: 3}[release]
+    upgraded.start("scheduler")
+    targets = ",".join({"planted", *(target for campaign in waiting for target in campaign["targets"])})
+    upgraded.start("worker", "--config", str(config_in(tmp_path)), "--target", targets)
+    for campaign in waiting:
+        ended = upgraded.ended(campaign["id"])
+        assert (ended["findings"], ended["problems"]) == (1, []), ended
+        (finding,) = upgraded.items("/findings", campaign=campaign["id"])
+        assert finding["status"] == "confirmed"
+    hits, again = upgraded.get("/findings/1")["hits"], upgraded.post("/campaigns/1/clone", seed=1)["id"]
+    upgraded.ended(again)
+    assert [(f["id"], f["hits"] > hits) for f in upgraded.items("/findings", campaign=again)] == [(1, True)]
+
+
+def test_each_bundle_shows_its_bug_and_passes_once_that_is_fixed(release, bundles, tmp_path):
+    def results(paths, *words, status):
+        done = shadefuzz("repro", *paths, *words, "--config", config_in(tmp_path), "--json", status=status)
+        rows = json.loads(done.stdout)
+        return [row["result"] for row in (rows if len(paths) > 1 else [rows])]
+
+    paths = {path.name.partition("-")[0]: path for path in sorted(bundles.iterdir())}
+    real = ("spirv-opt", "peeling", "swiftshader", "lavapipe")
+    planted = [path for path in paths.values() if not any(name in path.name for name in real)]
+    for number, target in RENAMED.items() if release == FIRST else ():
+        assert results([paths.pop(number)], "--target", target, status=1) == ["fails"]
+    assert results(list(paths.values()), status=1) == ["fails"] * len(paths)
+    assert results(planted, "--target", "sound", status=0) == ["passes"] * len(planted)
+
+
+def test_its_bundles_are_known_to_a_hunt(release, bundles, tmp_path):
+    targets = {FIRST: ["planted"], SECOND: ["planted", "garbage", "pixel"]}[release]
+    words = (
+        "--target",
+        ",".join(targets),
+        "--config",
+        config_in(tmp_path),
+        "--known",
+        bundles,
+        "--trials",
+        1,
     )
-    if number not in BUGS:
-        assert recheck(case, targets[case.target], Tools()).answer == "fails"
-        return
-    for bugs, answer in (([BUGS[number]], "fails"), ([], "passes")):
-        with Compiler(tmp_path, *bugs).targets() as own:
-            assert recheck(case, own["planted"], Tools()).answer == answer
+    words += ("--passes", ",".join(WEIGHTS["passes"]), "--max-transformations", 40, "-o", tmp_path / "out")
+    report = hunted(small_shader(tmp_path), *words, status=0)
+    assert (report["findings"], len(report["known"])) == ([], len(list(bundles.iterdir())))
+    assert sorted(known["target"] for known in report["known"] if known["hits"]) == sorted(targets)
 
 
-def test_the_config_file_means_what_it_did():
-    targets = load_config(HERE / "config.toml").targets
+def test_a_known_culprit_is_known_in_another_shader(tmp_path):
+    bundle = next(unpacked(SECOND / "bundles.tar.xz", tmp_path / "bundles").glob("7-*"))
+    words = ("--target", "folds", "--config", config_in(tmp_path), "--known", bundle, "--trials", 1)
+    words += ("--max-transformations", 0, "-o", tmp_path / "out")
+    report = hunted(bundle / "reduced.amber", *words, status=0)
+    assert (report["findings"], [known["hits"] > 0 for known in report["known"]]) == ([], [True])
+
+
+def test_a_stopped_hunt_resumes_with_its_findings_whole(tmp_path):
+    """The hunt ran in /tmp/release/hunt, so its corpus has to be named anew."""
+    out = unpacked(SECOND / "hunt.tar.xz", tmp_path) / "out"
+    state = out / "state.json"
+    state.write_text(state.read_text().replace("/tmp/release/hunt", str(tmp_path)))
+    old = json.loads((out / "report.json").read_text())
+    reduced = (out / old["findings"][0]["bundle"] / "reduced.spv").read_bytes()
+    config = config_in(tmp_path, {"planted": "weights inline flatten"})
+    new = hunted("--resume", "--trials", 23, "--config", config, "-o", out, status=1)
+    assert (old["untriaged"], new["untriaged"], new["trials"], new["problems"]) == (3, 0, 23, [])
+    found = {finding["id"]: finding for finding in new["findings"]}
+    assert {id_: (f["kind"], f["status"]) for id_, f in found.items()} == {
+        1: ("wrong_result", "confirmed"),
+        2: ("rejected", "confirmed"),
+    }
+    assert (found[1]["signature"], found[1]["hits"]) == (old["findings"][0]["signature"], 2)
+    assert found[2]["hits"] >= 2
+    assert (out / found[1]["bundle"] / "reduced.spv").read_bytes() == reduced
+    assert new["known"][0]["hits"] >= old["known"][0]["hits"] == 16
+    # A later version need not keep "out_of_service", which "problems" replaced.
+    for report in (stored(release, "report.json") for release in RELEASES):
+        assert report.keys() - {"out_of_service"} <= new.keys()
+        assert report["findings"][0].keys() <= found[1].keys()
+    assert old["known"][0].keys() <= new["known"][0].keys()
+
+
+def test_the_config_file_means_what_it_did(release):
+    targets = load_config(release / "config.toml").targets
     assert (targets["mesa-main"].icd, targets["mesa-main"].device) == (
-        str(HERE / "mesa/lvp_icd.json"),
+        str(release / "mesa/lvp_icd.json"),
         "llvmpipe",
     )
     assert (targets["planted"].command[0], targets["planted"].env) == ("planted-cc", {"PLANTED": "yes"})
@@ -121,12 +238,7 @@ def test_the_config_file_means_what_it_did():
         ("glsl", "msl"),
         ("opt-main", "lavapipe"),
     )
-
-
-def test_a_report_has_the_keys_that_it_had(tmp_path):
-    old, new = (
-        json.loads((HERE / "report.json").read_text()),
-        hunted(tmp_path, Compiler(tmp_path, "weights").config, trials=1),
-    )
-    assert old.keys() <= new.keys()
-    assert old["findings"][0].keys() <= new["findings"][0].keys()
+    if release == SECOND:
+        planted = targets["planted"]
+        assert (planted.fail_on, planted.unsupported) == ("^internal error", "not supported")
+        assert (planted.signature, targets["mesa-main"].mode) == (r"error (\w+)", "compile")
