@@ -3,16 +3,15 @@ import pytest
 from tests.support.browsing import browsing
 from tests.support.cluster import cluster
 from tests.support.corpora import CHECKOUT
-from tests.support.planted import shadefuzz
+from tests.support.postgres import new_database
 
 
 @pytest.fixture(scope="module")
 def filled(tmp_path_factory):
     """An API on the findings and the campaigns of the first release's database. Nothing else runs."""
-    folder = tmp_path_factory.mktemp("filled") / "data"
-    shadefuzz("restore", CHECKOUT / "tests" / "released" / "0.1.0" / "database.dump", "--data", folder)
-    with cluster(folder) as service:
-        service.start_servers(["fsync=off"])
+    url = new_database(CHECKOUT / "tests" / "released" / "0.1.0" / "database.dump")
+    with cluster(tmp_path_factory.mktemp("filled"), url) as service:
+        service.folder.start_redis()
         service.api = service.start_api()
         yield service
 

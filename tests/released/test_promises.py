@@ -14,6 +14,7 @@ from harness.system.config import load_config
 from tests.support.cluster import cluster
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import WEIGHTS, shadefuzz, small_shader, write_files
+from tests.support.postgres import new_database
 
 FIRST, SECOND = RELEASES = [Path(__file__).parent / version for version in ("0.1.0", "0.2.0")]
 #: In the `env` of the second release's planted targets. A later version may hide it.
@@ -89,10 +90,8 @@ def bundles(release, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def upgraded(release, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    shadefuzz("restore", release / "database.dump", "--data", folder / "data")
-    with cluster(folder / "data") as service:
-        service.start_servers(["fsync=off"])
+    with cluster(tmp_path_factory.mktemp("released"), new_database(release / "database.dump")) as service:
+        service.folder.start_redis()
         service.start_api()
         yield service
 
@@ -188,7 +187,8 @@ def test_its_bundles_are_known_to_a_hunt(release, bundles, tmp_path):
     )
     words += ("--passes", ",".join(WEIGHTS["passes"]), "--max-transformations", 40, "-o", tmp_path / "out")
     report = hunted(small_shader(tmp_path), *words, status=0)
-    assert (report["findings"], len(report["known"])) == ([], len(list(bundles.iterdir())))
+    assert report["findings"] == []
+    assert len({known["source"] for known in report["known"]}) == len(list(bundles.iterdir()))
     assert sorted(known["target"] for known in report["known"] if known["hits"]) == sorted(targets)
 
 
@@ -196,7 +196,7 @@ def test_a_known_culprit_is_known_in_another_shader(tmp_path):
     bundle = next(unpacked(SECOND / "bundles.tar.xz", tmp_path / "bundles").glob("7-*"))
     words = ("--target", "folds", "--config", config_in(tmp_path), "--known", bundle, "--trials", 1)
     words += ("--max-transformations", 0, "-o", tmp_path / "out")
-    report = hunted(bundle / "reduced.amber", *words, status=0)
+    report = hunted(bundle / "reduced.shadefuzz", *words, status=0)
     assert (report["findings"], [known["hits"] > 0 for known in report["known"]]) == ([], [True])
 
 

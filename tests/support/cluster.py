@@ -30,12 +30,15 @@ def eventually(condition: Callable[[], T], seconds: float = 120) -> T:
 
 
 class Cluster:
-    def __init__(self, folder: DataFolder, stack: contextlib.ExitStack, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: DataFolder, stack: contextlib.ExitStack, database_url: str, env: Mapping[str, str]
+    ) -> None:
         self.folder, self._stack, self.token = folder, stack, access.new_secret()
         self.env = ENVIRONMENT | {"SHADEFUZZ_ADMIN_TOKEN": self.token}
-        self.env |= {"SHADEFUZZ_DATABASE_URL": folder.database_url, "SHADEFUZZ_BROKER_URL": folder.broker_url}
+        self.env |= {"SHADEFUZZ_DATABASE_URL": database_url, "SHADEFUZZ_BROKER_URL": folder.broker_url}
         self.env |= {"SHADEFUZZ_REQUESTS_PER_MINUTE": "1000000"} | dict(env)
-        self.sessions = database.connect(folder.database_url)
+        self.sessions = database.connect(database_url)
+        stack.callback(self.sessions.kw["bind"].dispose)
         self._listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -113,10 +116,10 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(path: Path, **env: str) -> Iterator[Cluster]:
-    """Nothing is started yet."""
+def cluster(path: Path, database_url: str = "", **env: str) -> Iterator[Cluster]:
+    """Nothing is started yet. With no `database_url`, `start_servers` gives it a Postgres of its own."""
     with data_folder(path) as folder, contextlib.ExitStack() as stack:
-        yield Cluster(folder, stack, env)
+        yield Cluster(folder, stack, database_url or folder.database_url, env)
 
 
 def resident_megabytes(service: Service) -> float:

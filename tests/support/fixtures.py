@@ -5,16 +5,24 @@ import contextlib
 import pytest
 from sqlalchemy import text
 
-from cli.servers import data_folder
 from harness.system.config import Config
 from harness.targets.registry import Targets
-from store import database, schema
+from store import database
 from store.models import Base
-from tests.support import corpora
+from tests.support import corpora, postgres
 from tests.support.cluster import cluster
 from tests.support.planted import planted_config
 
 _TARGETS = "planted,swiftshader,lavapipe,spirv-cross,spirv-opt"
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    postgres.start()
+
+
+def pytest_unconfigure():
+    postgres.stop()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -46,11 +54,8 @@ def public():
 
 
 @pytest.fixture(scope="session")
-def database_url(tmp_path_factory):
-    with data_folder(tmp_path_factory.mktemp("postgres")) as folder:
-        folder.start_postgres("fsync=off")
-        schema.migrate(folder.database_url)
-        yield folder.database_url
+def database_url():
+    return postgres.new_database()
 
 
 @pytest.fixture
@@ -73,12 +78,12 @@ def db(sessions):
 def running_service(folder, workers=2, config=None, **env):
     """Its workers have some built-in targets, and one named planted whose bugs the file `bugs` lists."""
     config = config or planted_config(folder, "weights")
-    with cluster(folder / "data", **env) as service:
-        service.start_servers(["fsync=off"])
-        service.start_api()
+    with cluster(folder / "data", postgres.new_database(), **env) as service:
+        service.folder.start_redis()
         service.scheduler = service.start("scheduler")
         service.start_worker = lambda: service.start("worker", "--config", str(config), "--target", _TARGETS)
         service.workers = [service.start_worker() for _ in range(workers)]
+        service.start_api()
         service.bugs = folder / "bugs"
         service.wait_for_workers("planted", workers)
         yield service
