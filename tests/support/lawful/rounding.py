@@ -15,6 +15,9 @@ _PACKS = {
     GLSL + Glsl.PackUnorm2x16: (0, 65535),
     GLSL + Glsl.PackSnorm2x16: (-1, 32767),
 }
+#: GLSL.std.450 packs to the nearest step, and the conformance suite accepts either neighbour. A value that
+#: is this near a step, as an unpacked one is, goes to that step.
+_NEAR = 1 / 16
 #: The bits of a 32-bit float that a half lacks.
 _BEYOND_HALF = (1 << 13) - 1
 
@@ -87,7 +90,8 @@ def round_packed(run: Compilation, instruction: Instruction) -> bool:
 
     def to_fixed_point(x: Value) -> Value:
         low, scale = _PACKS[operation]
-        return (x.glsl(Glsl.FClamp, low, 1) * scale).glsl(Glsl.Ceil if is_up else Glsl.Floor) / scale
+        steps = x.glsl(Glsl.FClamp, low, 1) * scale
+        return ((steps - _NEAR).glsl(Glsl.Ceil) if is_up else (steps + _NEAR).glsl(Glsl.Floor)) / scale
 
     def to_half(x: Value) -> Value:
         bits = x.convert(Op.Bitcast, run.ctx.declare.int_type())
