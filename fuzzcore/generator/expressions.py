@@ -85,7 +85,7 @@ def _is_dependable(value: Value, type_: Type) -> bool:
         return all([_is_dependable(part, type_.component(n)) for n, part in enumerate(value)])  # noqa: C419
     if isinstance(value, float):
         return not value or FORMATS[type_.width].least_normal <= abs(value) < math.inf
-    return value.__class__ is not Unknown
+    return value.__class__ is not Unknown or bool(value.parts)
 
 
 def _may_take(operation: Operation, operands: Sequence[Expression]) -> bool:

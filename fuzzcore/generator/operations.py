@@ -47,6 +47,11 @@ class Operation:
     #: The scalar, vector and matrix types that it gives.
     results: tuple[Type, ...]
 
+    @property
+    def is_only_a_root(self) -> bool:
+        """Whether its result has bounds only if it is stored as it is."""
+        return self.name.startswith(("PackSnorm", "PackUnorm"))
+
     def domain(self, n: int) -> Domain | None:
         return self.domains[n] if n < len(self.domains) else None
 

@@ -11,7 +11,7 @@ from fuzzcore.generator.numbers import Numbers
 from fuzzcore.generator.operations import NAMED, OPERATIONS, Operation, Rounding
 from fuzzcore.generator.signatures import Signature, TypeChoices
 from fuzzcore.generator.types import BOOL, INT, UINT, Draw, filled, like
-from fuzzcore.interpreter.values import Approx, Value, scalars
+from fuzzcore.interpreter.values import Approx, Unknown, Value, scalars
 from fuzzcore.spirv.enums import Decoration
 from fuzzcore.spirv.types import Type
 
@@ -116,7 +116,7 @@ class Trees:
         if depth > 0:
             rng = self.rng
             if type_ not in self._givers:
-                self._givers[type_] = [o for o in self._operations if o.gives(type_)]
+                self._givers[type_] = [o for o in self._operations if o.gives(type_) and not o.is_only_a_root]
             found = (
                 self._idiom(type_, depth - 1, must_know) if rng.percent(self._habits.idioms // 2) else None
             )
@@ -168,7 +168,7 @@ class Trees:
             self._numbers.remember(operand, operands[-1].samples[0])
         for attempt in range(_ATTEMPTS):
             if found := self._decorated(operation, signature, operands):
-                self._used.append(found)
+                self._used += [] if operation.is_only_a_root else [found]
                 return found
             self._numbers.forget_pivots()
             for n, operand in enumerate(signature.operands):
@@ -260,7 +260,7 @@ class Trees:
 
 
 def _is_exact(expression: Expression) -> bool:
-    return not any(x.__class__ is Approx for x in scalars(tuple(expression.samples)))
+    return not any(x.__class__ in (Approx, Unknown) for x in scalars(tuple(expression.samples)))
 
 
 def _splat(type_: Type, value: Value) -> Expression:

@@ -103,6 +103,11 @@ class Storage:
         return Unknown(value, doubt) if doubt else value
 
     def store(self, offset: int, codec: Codec, value: Value) -> None:
+        if value.__class__ is Unknown and value.parts and codec.size == 4:
+            size = codec.size // len(value.parts)
+            for n, part in enumerate(value.parts):
+                self.store(offset + n * size, Codec(False, size), part)
+            return
         self.overwrite(offset, codec.encode(typical(value)))
         self.stores[offset] = codec
         if codec.is_float or value.__class__ is Unknown:

@@ -66,16 +66,18 @@ class Approx:
 
 
 class Unknown:
-    __slots__ = ("bounds", "doubt", "source", "typical")
+    __slots__ = ("bounds", "doubt", "parts", "source", "typical")
 
     def __init__(
         self, typical: Any, doubt: Doubt, bounds: tuple[int, int] | None = None, source: Value = None
     ) -> None:
         self.typical, self.doubt = typical, doubt
-        #: The least and the greatest, for an integer that has them.
+        #: The least and the greatest, for an integer that has them. Below zero, they wrap round.
         self.bounds = bounds
         #: The float whose bits these are.
         self.source = source
+        #: The equal parts of a packed integer, lowest first, each with its own bounds.
+        self.parts: Sequence[Value] = ()
 
     def __repr__(self) -> str:
         return f"{self.typical} ({self.doubt})"

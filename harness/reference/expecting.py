@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 
 from fuzzcore.interpreter.floats import FORMATS
+from fuzzcore.interpreter.semantics.conversions import OFF_BY_ONE
 from fuzzcore.interpreter.storage import Codec, Mark, Storage
 from fuzzcore.interpreter.values import Unknown, typical
 from harness.model import elements, expectations
@@ -39,6 +40,12 @@ def expectations_of(
             if not runs or runs[-1][0] + 4 * len(runs[-1][1]) != offset:
                 runs.append((offset, []))
             runs[-1][1].append(int.from_bytes(storage.data[offset : offset + 4], "little"))
+        else:
+            found += [
+                expectation_of(name, m)
+                for m in marks
+                if m.doubt and m.doubt.text == OFF_BY_ONE and m.value.bounds
+            ]
     return found + [ExpectValues(0, name, start, _WORD, "EQ", tuple(values)) for start, values in runs]
 
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from fuzzcore.interpreter.storage import Mark, Storage
-from fuzzcore.interpreter.values import Doubt, Unknown, bounds, doubt_in, typical
+from fuzzcore.interpreter.values import Doubt, Unknown, bounds, doubt_in, signed, typical
 from harness.model import elements
 from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectValues, Field, Tolerance
 from harness.oracle.comparison import values_at
@@ -38,7 +38,9 @@ class Spot(NamedTuple):
 def expectation_of(buffer: str, mark: Mark) -> ExpectValues:
     """The narrowest that every lawful value of a mark with bounds meets."""
     value, codec = typical(mark.value), mark.codec
-    element = elements.scalars("SFLOAT" if codec.is_float else "UINT", 8 * codec.size)
+    kind = "SFLOAT" if codec.is_float else "SINT" if bounds(mark.value)[0] < 0 else "UINT"
+    element = elements.scalars(kind, 8 * codec.size)
+    value = signed(value, 8 * codec.size) if kind == "SINT" else value
     margin = max(abs(end - value) for end in bounds(mark.value))
     return ExpectValues(
         0, buffer, mark.start, element, "EQ", (value,), (Tolerance(margin),) if margin else ()
@@ -47,7 +49,10 @@ def expectation_of(buffer: str, mark: Mark) -> ExpectValues:
 
 def _admits(mark: Mark, data: bytes | bytearray) -> bool:
     low, high = bounds(mark.value)
-    return bool(low <= mark.codec.decode(data[mark.start : mark.start + mark.codec.size]) <= high)
+    found = mark.codec.decode(data[mark.start : mark.start + mark.codec.size])
+    return bool(
+        low <= found <= high if mark.codec.is_float else (found - low) % 256**mark.codec.size <= high - low
+    )
 
 
 def _is_free(mark: Mark) -> bool:
@@ -100,11 +105,12 @@ class Lawful:
             wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
             return ExpectColor(0, spot.name, (*spot.pixel, 1, 1), wanted, tolerances)
         for mark in self.marks:
-            if mark.codec.is_float and not (_is_free(mark) or _admits(mark, wrong)):
+            if not (_is_free(mark) or _admits(mark, wrong)):
                 return expectation_of(spot.name, mark)
         ours, theirs = (elements.unpack(element, data, start) for data in (self._data, wrong))
         numbers = list(zip(element.fields, ours, theirs, strict=False))
-        field, value, _ = next((n for n in numbers if not abs(n[1] - n[2]) <= margin(n[0])), numbers[0])
+        plain = [n for n in numbers if start + n[0].offset // 8 not in margins]
+        field, value, _ = next((n for n in plain if n[1] != n[2]), numbers[0])
         scalar, tolerances = (
             elements.scalars(field.kind, field.bits),
             (Tolerance(margin(field)),) if margin(field) else (),

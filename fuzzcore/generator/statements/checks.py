@@ -15,7 +15,7 @@ def check_expression(g: Generation) -> None:
     """Only the root is stored, since many folds need their operands to have a single use."""
     root = g.trees.root(g.rng.between(max(1, g.policy.depth - 1), g.policy.depth))
     check(g, root)
-    if g.rng.percent(25):
+    if g.rng.percent(25) and not (root.operation and root.operation.is_only_a_root):
         g.scope.values.append(root)
 
 

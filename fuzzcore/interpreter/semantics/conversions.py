@@ -1,6 +1,7 @@
 """Conversions, bit casts and packing."""
 
 import math
+from collections.abc import Sequence
 
 from fuzzcore.interpreter.floats import FORMATS, NOT_FINITE, Arithmetic
 from fuzzcore.interpreter.semantics.float_operations import stepped
@@ -12,6 +13,7 @@ from fuzzcore.interpreter.values import (
     Unknown,
     Value,
     between,
+    bounds,
     doubt_in,
     scalars,
     signed,
@@ -85,7 +87,7 @@ def quantize(site: Site) -> Meaning:
     return site.each(lambda a: _narrowed(single, half, a))
 
 
-def _recast(site: Site, source: Codec, target: Codec, parts: list[Value]) -> list[Value]:
+def _recast(site: Site, source: Codec, target: Codec, parts: Sequence[Value]) -> list[Value]:
     """The first part has the lowest bits."""
     data = b"".join(source.encode(typical(part)) for part in parts)
     if source.is_float:
@@ -151,14 +153,27 @@ def pack(site: Site) -> Meaning:
 
     off_by_one = site.doubt(Cause.VARIES, OFF_BY_ONE)
 
-    def part(x: Value) -> Value:
+    def part(x: Value) -> Unknown:
         scaled = m.multiply(m.minimum(m.maximum(x, -1.0 if is_signed else 0.0), 1.0), scale)
         number = round(typical(scaled)) & (1 << bits) - 1
-        return Unknown(number, doubt_in([scaled]) or off_by_one)
+        if scaled.__class__ is Unknown:
+            return Unknown(number, scaled.doubt)
+        low, high = bounds(scaled)
+        least, most = (
+            max(math.ceil(low - 1.5), -is_signed << bits - 1),
+            min(math.floor(high + 1.5), int(scale)),
+        )
+        return Unknown(
+            number, off_by_one, (least % (1 << bits), most % (1 << bits)) if most < 0 else (least, most)
+        )
 
-    return lambda vector: _recast(site, Codec(False, bits // 8), Codec(False, 4), [part(x) for x in vector])[
-        0
-    ]
+    def compute(vector: Value) -> Value:
+        parts = [part(x) for x in vector]
+        (word,) = _recast(site, Codec(False, bits // 8), Codec(False, 4), parts)
+        word.parts = parts if all(each.bounds for each in parts) else ()
+        return word
+
+    return compute
 
 
 @means(GLSL, *_UNPACKS)

@@ -11,6 +11,8 @@ from fuzzcore.interpreter.floats import FORMATS, Arithmetic
 from fuzzcore.interpreter.values import Cause, Doubt, bounds
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Glsl
+from harness.model.expectations import wrong_offsets
+from harness.reference.expecting import expectations_of
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
 from tests.support.glsl import compute, fragment, script
@@ -91,7 +93,7 @@ UNSURE = {
         "floats[1] = float(given[0]) * 2.0; made[0] = made[1];",
         "either sign",
     ),
-    "a normalised part": ("", "made[0] = int(packUnorm4x8(vec4(given[0] + 0.2)));", "off by one"),
+    "a normalised part": ("", "made[0] = int(packUnorm4x8(vec4(given[0] + 0.2)) >> 8);", "off by one"),
     "a sum of denormals": (
         SMALL_TYPES,
         "f16vec2 u = unpackFloat2x16(given[0] + 0x2000200); made[0] = float16BitsToInt16(u.x + u.y);",
@@ -129,6 +131,24 @@ def test_it_is_not_sure(tmp_path, name):
     before, body, words = UNSURE[name]
     doubt = first(compute(tmp_path, body, before=before, size=4 if "subgroup" in body else 1)).doubt
     assert (doubt.cause, words in doubt.text) == (Cause.VARIES, True), doubt
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_lawful"),
+    [
+        ((0, 127, -127, 32), True),
+        ((-1, 126, -128, 33), True),
+        ((2, 127, -127, 32), False),
+        ((0, 127, -127, -1), False),
+    ],
+)
+def test_each_packed_part_may_be_off_by_one(tmp_path, parts, is_lawful):
+    shader = compute(tmp_path, "made[0] = int(packSnorm4x8(vec4(given[0], 3, -1, 0.25)));")
+    lawful, data = first(shader), struct.pack("4b", *parts)
+    assert (lawful.doubt, lawful.admits(data)) == (None, is_lawful)
+    expected = expectations_of("made", interpret(shader).memory["made"], [0], False)
+    assert any(list(wrong_offsets(each, data)) for each in expected) != is_lawful
+    assert is_lawful or list(wrong_offsets(lawful.expectation(data), data))
 
 
 def test_invocations_meet_again_after_a_switch(tmp_path):
