@@ -30,7 +30,7 @@ def thin(session: Session, days: float, most: int = 2000) -> int:
     return 0
 
 
-def _needless(campaign_id: int) -> Select[tuple[int]]:
+def _needless(campaign_id: int) -> Select[int]:
     """All but the failures that wait for triage or have no finding, and each new finding's first hits."""
     hits = (
         select(

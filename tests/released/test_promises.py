@@ -3,22 +3,28 @@
 import hashlib
 import io
 import json
+import subprocess
 import sys
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
+from harness.bundles.bundle import read_bundle
 from harness.system.config import load_config
+from store.models import Base, Blob, Work
 from tests.support.cluster import cluster
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import WEIGHTS, shadefuzz, small_shader, write_files
 from tests.support.postgres import new_database
 
 FIRST, SECOND = RELEASES = [Path(__file__).parent / version for version in ("0.1.0", "0.2.0")]
-#: In the `env` of the second release's planted targets. A later version may hide it.
+#: In the `env` of the second release's planted targets. The upgrade hides it.
 LICENCE_KEY = "made-up-7Q4X-91KD-licence"
+HIDDEN_WORDS = (LICENCE_KEY.encode(), b"PLANTED=yes")
 #: The bugs of each planted target. Those with "folds" in their name are `planted_folds.py`.
 BUGS = {
     **{bug: bug for bug in ("pixel", "garbage", "flaky", "hang", "original")},
@@ -107,9 +113,44 @@ def test_the_database_gives_the_answers_and_the_bundles_that_it_gave(release, up
         old = files_of(next(bundles.glob(f"{finding['id']}-*")))
         new = files_of(io.BytesIO(upgraded.http.get(f"/findings/{finding['id']}/bundle").content))
         assert old.keys() <= new.keys()
-        assert [
-            name for name in old if old[name] != new[name] and LICENCE_KEY.encode() not in old[name]
-        ] == []
+        changed = [name for name in old if old[name] != new[name] and name != "repro.sh"]
+        assert [name for name in changed if not any(word in old[name] for word in HIDDEN_WORDS)] == []
+        assert without_env(new["case.json"]) == without_env(old["case.json"])
+
+
+def without_env(case):
+    """A case's fields, less its variables and their assignments in its commands."""
+    fields = json.loads(case)[1]
+    commands = [[word for word in words if word != "env" and "=" not in word] for words in fields["commands"]]
+    return fields | {"env": {}, "commands": commands}
+
+
+def test_no_key_is_left_in_the_database(upgraded):
+    with upgraded.sessions() as session:
+        texts = [
+            str(row).encode()
+            for table in Base.metadata.sorted_tables
+            for row in session.execute(select(table))
+        ]
+        texts += map(zlib.decompress, filter(None, session.scalars(select(Work.checkpoint))))
+        for data in map(zlib.decompress, session.scalars(select(Blob.data))):
+            texts += files_of(io.BytesIO(data)).values() if data.startswith(b"PK") else [data]
+    assert [word for word in HIDDEN_WORDS for text in texts if word.lower() in text.lower()] == []
+    assert any(b"=<hidden>" in text for text in texts)
+
+
+def test_the_scripts_of_upgraded_bundles_show_their_bugs_or_ask_for_the_hidden_variable(upgraded, tmp_path):
+    statuses = set()
+    for finding in upgraded.items("/findings"):
+        files = files_of(io.BytesIO(upgraded.http.get(f"/findings/{finding['id']}/bundle").content))
+        if "repro.sh" in files:
+            folder = write_files(tmp_path / str(finding["id"]), files).parent
+            done = subprocess.run(["sh", folder / "repro.sh"], capture_output=True, text=True, check=False)
+            is_real = finding["target"] in ("spirv-opt", "peeling")
+            assert done.returncode not in (0, 125) if is_real else "cannot tell: set " in done.stderr, finding
+            statuses.add(done.returncode)
+            assert read_bundle(folder).variant == files["variant.spv"]
+    assert len(statuses) > 1
 
 
 def test_its_trials_give_the_modules_that_they_ran(release, upgraded):

@@ -42,13 +42,13 @@ def test_a_campaign_of_the_first_schema_survives_the_upgrade(tmp_path):
             for statement in (
                 "INSERT INTO corpora (name, revision, state, error, shaders) VALUES ('c', 1, 'ready', '', 1)",
                 "INSERT INTO campaigns (name, corpus_id, seed, fuzzer, state, error, is_thinned) "
-                "VALUES ('old', 1, 7, '{}', 'finished', '', false)",
+                "VALUES ('old', 1, 7, '{}', 'finished', '', true)",
             ):
                 connection.execute(text(statement))
         schema.migrate(folder.database_url)
         with Session(engine) as session:
             old = session.get(Campaign, 1)
-            assert (old.name, old.seed, old.feedback) == ("old", 7, False)
+            assert (old.name, old.seed, old.feedback, old.is_thinned) == ("old", 7, False, False)
         engine.dispose()
 
 
