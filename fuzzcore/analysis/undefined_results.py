@@ -15,6 +15,7 @@ SHIFTS = frozenset({Op.ShiftLeftLogical, Op.ShiftRightLogical, Op.ShiftRightArit
 _DIVISIONS = frozenset({Op.UDiv, Op.SDiv, Op.UMod, Op.FDiv, Op.FRem, Op.FMod})
 #: Vulkan leaves a signed remainder undefined for a negative operand, and a float may not fit an integer.
 _NEVER_KNOWN = frozenset({Op.SRem, Op.SMod, Op.ConvertFToS, Op.ConvertFToU})
+_DYNAMIC = frozenset({Op.VectorExtractDynamic, Op.VectorInsertDynamic})
 _PROMISES = (Decoration.NoSignedWrap, Decoration.NoUnsignedWrap, Decoration.FPFastMathMode)
 _CLAMPS = frozenset({Glsl.FClamp, Glsl.SClamp, Glsl.UClamp})
 _TOTAL_GLSL = frozenset(
@@ -48,9 +49,22 @@ def is_total(index: Index, instruction: Instruction) -> bool:
     if opcode in BIT_FIELDS:
         field = [*_numbers(index, operands[-2]), *_numbers(index, operands[-1])]
         return len(field) == 2 and _are_below([*field, sum(field)], width + 1)
-    if opcode in (Op.VectorExtractDynamic, Op.VectorInsertDynamic):
+    if opcode in _DYNAMIC:
         return _are_below(_numbers(index, operands[-1]), index.type_of(operands[0]).count)
     return opcode != Op.VectorShuffle or UNDEFINED_COMPONENT not in operands[2:]
+
+
+def takes_all_values(index: Index, instruction: Instruction, slot: int) -> bool:
+    """Whether the computation `is_total`, and would still be with any other value as this operand."""
+    opcode = instruction.opcode
+    if not is_total(index, instruction):
+        return False
+    if index.glsl_opcode(instruction) in _CLAMPS:
+        return slot == 2
+    if opcode in BIT_FIELDS:
+        return slot < len(instruction.operands) - 2
+    has_range = opcode in _DIVISIONS or opcode in SHIFTS or opcode in _DYNAMIC
+    return not has_range or slot < len(instruction.operands) - 1
 
 
 def makes_promises(index: Index, id_: Id) -> bool:

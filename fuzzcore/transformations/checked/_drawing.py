@@ -1,7 +1,7 @@
 """Draws checked code with the generator, from leaves whose values are known but hidden from the compiler."""
 
 from fuzzcore.expressions.emitting import WIDTH_CAPABILITIES
-from fuzzcore.expressions.evaluation import evaluate
+from fuzzcore.expressions.evaluation import evaluate, exact_bits
 from fuzzcore.expressions.tree import BOOL, UINT, Bits, DataType, Expression, Leaf, Operation
 from fuzzcore.generator import expressions as generated
 from fuzzcore.generator.numbers import Numbers
@@ -17,6 +17,10 @@ from fuzzcore.transformations.checked._terms import ZERO, uniform_leaf
 _FLOAT = DataType("float", 32)
 #: The percentage of leaves that are a uniform as it is, where one has the type and any value will do.
 _BARE_UNIFORMS = 25
+#: A wrong divisor or index would make their behaviour undefined, and not only their result.
+_UNDEFINED_BY_LAST_OPERAND = frozenset(
+    {"UDiv", "SDiv", "UMod", "SRem", "SMod", "VectorExtractDynamic", "VectorInsertDynamic"}
+)
 
 
 class Drawer:
@@ -80,11 +84,21 @@ class Drawer:
             zero = Operation("SConvert", type_, (zero,))
         return Operation(self._rng.choice(("BitwiseXor", "IAdd")), type_, (zero, constant))
 
+    def _as_leaf(self, operation: Operation) -> Expression:
+        """The operation's value, with none of the drawn operations that a compiler may get wrong."""
+        bits = exact_bits(operation)
+        if bits is None:
+            return operation  # The whole expression has no sure value, and will not be used.
+        type_ = operation.type
+        return self._disguised(type_, bits) if self._zeros else Leaf(type_, bits, "constant")
+
     def _converted(self, node: generated.Expression) -> Expression:
         type_ = DataType.of(node.type)
         if node.operation is None or node.signature is None:
             return self._hidden.get(node) or Leaf(type_, type_.bits_of(node.samples[0]), "constant")
         signature, operands = node.signature, tuple(map(self._converted, node.operands))
+        if node.operation.name in _UNDEFINED_BY_LAST_OPERAND and isinstance(last := operands[-1], Operation):
+            operands = (*operands[:-1], self._as_leaf(last))
         if signature.whole is None:
             return Operation(node.operation.name, type_, operands, signature.literals)
         both = Operation(node.operation.name, DataType.of(signature.whole), operands)

@@ -1,12 +1,13 @@
 from collections.abc import Iterable
 
+from fuzzcore.analysis.influence import Influence
 from fuzzcore.context import Context
 from fuzzcore.expressions.emitting import emit_expression
 from fuzzcore.expressions.evaluation import evaluate
 from fuzzcore.expressions.tree import BOOL, Expression, Leaf, Operation, leaves
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op, StorageClass
-from fuzzcore.spirv.instruction import Id, Place
+from fuzzcore.spirv.instruction import Id, Instruction, Place
 from fuzzcore.transformation import Transformation
 from fuzzcore.transformations.arithmetic.replace_constant_with_uniform import load_uniform
 from fuzzcore.transformations.checked._drawing import Drawer
@@ -14,7 +15,7 @@ from fuzzcore.transformations.checked._rules import sure_value
 from fuzzcore.transformations.checked._terms import ZERO, Term, expression_of, flat, terms_of
 from fuzzcore.transformations.opaque._code import Code
 from fuzzcore.transformations.opaque._sources import Source, can_read, draw_source, hidden_zero, read
-from fuzzcore.transformations.opaque._uses import Use, find_use, sample_uses, uses_in
+from fuzzcore.transformations.opaque._uses import Use, find_use
 
 _RESULTS = (StorageClass.Output, StorageClass.StorageBuffer, StorageClass.Uniform)
 #: How many expressions a pass may draw for one stored result. A shader has few of those.
@@ -84,10 +85,27 @@ def _spoilt(code: Code) -> Id:
     return code.emit(Op.Select, type_, is_low, one, zero, key="spoilt")
 
 
-def _check(run: PassRun, uses: Iterable[Use], tries: int) -> None:
+def _spoilable(run: PassRun, users: Iterable[Instruction]) -> list[tuple[Instruction, int]]:
+    """The operands where a wrong value would show, and could cause no crash, hang or GPU fault.
+
+    This is no part of the precondition, since older logs spoil any operand.
+    """
+    influence = Influence(run.ctx)
+    return [
+        (user, slot)
+        for user in users
+        for slot in user.id_slots
+        if influence.is_visible(user, slot) and influence.is_harmless(user, slot)
+    ]
+
+
+def _check(run: PassRun, users: Iterable[Instruction], tries: int) -> None:
     ctx, drawer = run.ctx, None
-    for use in uses:
-        if ctx.facts.is_dead(use.before.block) or not use.type.is_scalar_or_vector:
+    for user, slot in run.sample(_spoilable(run, users)):
+        use = find_use(ctx, user.place, slot)
+        if use is None or not use.type.is_scalar_or_vector:
+            continue
+        if ctx.facts.is_dead(use.before.block) or ctx.facts.is_irrelevant(use.value):
             continue
         drawer = drawer or Drawer(run)
         source = draw_source(run, use.before) or 0
@@ -106,10 +124,10 @@ def check_stored_results(run: PassRun) -> None:
     """Make what goes to outputs and buffers depend on checked code, so that any wrong bit of it shows."""
     ctx = run.ctx
     stores = [s for s in ctx.instructions(Op.Store) if ctx.type_of(s.pointer).storage_class in _RESULTS]
-    _check(run, uses_in(run, stores), _FOR_EACH_RESULT)
+    _check(run, stores, _FOR_EACH_RESULT)
 
 
 @fuzzer_pass(chance=(5, 25), recommends=("obfuscate_constants", "apply_id_synonyms"))
 def check_operands(run: PassRun) -> None:
-    """Make conditions, indices and other operands depend on checked code, within the shader's own loops."""
-    _check(run, sample_uses(run), 1)
+    """Make operands within the shader's own loops depend on checked code, where a wrong one is harmless."""
+    _check(run, run.ctx.instructions(), 1)
