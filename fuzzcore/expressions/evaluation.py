@@ -26,6 +26,7 @@ _UNDEF = Doubt(Cause.UNDEFINED, "an undefined value")
 #: No new one is drawn, and a run of the interpreter doubts them, so they prove nothing.
 _BY_DEFINITION = frozenset(
     {"PackSnorm4x8", "PackUnorm4x8", "PackSnorm2x16", "PackUnorm2x16", "FMod", "FRem", "FDiv", "Ldexp"}
+    | {"UnpackSnorm4x8", "UnpackSnorm2x16"}
 )
 
 
@@ -79,8 +80,9 @@ def evaluate(expression: Expression) -> Value | None:
 def _by_definition(name: str, value: Value) -> Value:
     if value.__class__ is tuple:
         return tuple(_by_definition(name, part) for part in value)
-    if name in ("FMod", "FRem"):
-        return value.typical if value.__class__ is Approx else value
+    if value.__class__ is Approx:
+        is_clamped = name.startswith("UnpackSnorm") and value.typical == -1
+        return value.typical if is_clamped or name in ("FMod", "FRem") else value
     is_loose = value.__class__ is Unknown and value.doubt.text in (OFF_BY_ONE, UNSIGNED_EXPONENT)
     return value.typical if is_loose else value
 

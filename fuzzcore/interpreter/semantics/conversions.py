@@ -180,5 +180,10 @@ def pack(site: Site) -> Meaning:
 def unpack(site: Site) -> Meaning:
     m, (bits, is_signed) = site.arithmetic(), _UNPACKS[site.opcode]
     scale = float((1 << bits - is_signed) - 1)
-    part = on_known(lambda n: m.maximum(m.divide(float(signed(n, bits) if is_signed else n), scale), -1.0))
+
+    @on_known
+    def part(n: int) -> Value:
+        """The conformance suite allows the division's error to a part that is clamped, too."""
+        return m.divide(max(float(signed(n, bits) if is_signed else n), -scale), scale)
+
     return lambda word: tuple(map(part, _recast(site, Codec(False, 4), Codec(False, bits // 8), [word])))

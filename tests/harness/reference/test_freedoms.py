@@ -59,6 +59,10 @@ def test_floats_may_be_regrouped(tmp_path, name):
     assert not admits(tmp_path, body, data, unlawful, before)
 
 
+def test_a_clamped_part_is_unpacked_with_an_error(tmp_path):
+    assert admits(tmp_path, "made[0] = unpackSnorm4x8(uint(given[0])).x;", (128,), -1 + 2**-24)
+
+
 def test_no_contraction_keeps_the_order(tmp_path):
     body = "precise float x = given[0] - 1000.0 + 0.001; made[0] = x;"
     assert admits(tmp_path, body, (1000,), 0.001)
