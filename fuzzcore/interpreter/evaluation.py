@@ -33,6 +33,9 @@ class _LoneSite(Site):
     def operand_type(self, n: int) -> Type:
         return self._types[n]
 
+    def glsl_maker(self, n: int) -> int:
+        return 0
+
     def is_decorated(self, decoration: int) -> bool:
         return decoration in self._decorations
 

@@ -58,6 +58,10 @@ class Site:
     def operand_type(self, n: int) -> Type:
         return self.index.type_of(self.arguments[n])
 
+    def glsl_maker(self, n: int) -> int:
+        """The number in GLSL.std.450 of the instruction that gives an operand, or 0."""
+        return self.index.glsl_opcode(self.index.places[self.arguments[n]])
+
     @functools.cached_property
     def where(self) -> str:
         return self.program.describe(self.instruction)

@@ -17,6 +17,7 @@ _ROUNDED = frozenset(
         *(Op.FAdd, Op.FSub, Op.FMul, Op.Dot, Op.OuterProduct, Op.VectorTimesScalar, Op.MatrixTimesScalar),
         *(Op.VectorTimesMatrix, Op.MatrixTimesVector, Op.MatrixTimesMatrix, Op.ConvertSToF, Op.ConvertUToF),
         *(Op.FConvert, Op.DPdx, Op.DPdy, Op.Fwidth, Op.GroupNonUniformFAdd, Op.GroupNonUniformFMul),
+        *(Op.DPdxFine, Op.DPdyFine, Op.FwidthFine, Op.DPdxCoarse, Op.DPdyCoarse, Op.FwidthCoarse),
     }
 )
 _ROUNDED_GLSL = frozenset({Glsl.Fma, Glsl.FMix, Glsl.Cross, Glsl.Determinant, Glsl.Reflect})
@@ -27,7 +28,12 @@ _APPROXIMATE_GLSL = {
     **dict.fromkeys((Glsl.Pow, Glsl.Exp, Glsl.Exp2, Glsl.Log, Glsl.Log2, Glsl.MatrixInverse), 16),
     **dict.fromkeys((Glsl.Sqrt, Glsl.InverseSqrt, Glsl.Length, Glsl.Distance, Glsl.Normalize), 4),
     **dict.fromkeys((Glsl.SmoothStep, Glsl.Refract, Glsl.Radians, Glsl.Degrees), 4),
+    **dict.fromkeys(
+        (Glsl.UnpackUnorm4x8, Glsl.UnpackSnorm4x8, Glsl.UnpackUnorm2x16, Glsl.UnpackSnorm2x16), 2
+    ),
 }
+#: The conformance suite lets each part be off by one.
+_NORMALISING = frozenset({Glsl.PackUnorm4x8, Glsl.PackSnorm4x8, Glsl.PackUnorm2x16, Glsl.PackSnorm2x16})
 _DIVISIONS = frozenset({Op.FDiv, Op.FMod, Op.FRem})
 _MANTISSA_BITS = {16: 10, 32: 23, 64: 52}
 #: A result whose last bits are all zero was most likely not rounded.
@@ -64,6 +70,14 @@ class _Nudger:
                 instruction,
                 lambda v: self._emit(extract, type_, v, ctx.declare.uint(0), ctx.declare.uint(16)),
             )
+        elif glsl in _NORMALISING:
+            self._replace(
+                instruction, lambda v: self._emit(Op.BitwiseXor, type_, v, ctx.declare.constant(type_, 1))
+            )
+        elif opcode == Op.Bitcast and type_.scalar.is_int and type_.scalar.width == 32:
+            source = ctx.type_of(instruction.operands[0])
+            if source.scalar.is_float and source.count == type_.count:
+                self._replace(instruction, self._with_other_zero)
         elif not type_.scalar.is_float:
             return
         elif opcode in _DIVISIONS:
@@ -92,6 +106,15 @@ class _Nudger:
 
     def _emit(self, opcode: int, type_: Type, *operands: int) -> Id:
         return self._ctx.edit.emit(self._before, opcode, type_.id, *operands)
+
+    def _with_other_zero(self, bits: Id) -> Id:
+        """The bits of a float, with the other sign if it is a zero."""
+        declare, type_ = self._ctx.declare, self._ctx.type_of(bits)
+        size = self._emit(Op.BitwiseAnd, type_, bits, declare.constant(type_, (1 << 31) - 1))
+        truths = declare.shaped_like(type_, declare.bool_type())
+        is_zero = self._emit(Op.IEqual, truths, size, declare.zero(type_))
+        flipped = self._emit(Op.BitwiseXor, type_, bits, declare.constant(type_, 1 << 31))
+        return self._emit(Op.Select, type_, is_zero, flipped, bits)
 
     def _if_rounded(self, value: Id, bits: int, units: int) -> Id:
         type_ = self._ctx.type_of(value)

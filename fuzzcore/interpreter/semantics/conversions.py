@@ -153,12 +153,19 @@ def pack(site: Site) -> Meaning:
 
     off_by_one = site.doubt(Cause.VARIES, OFF_BY_ONE)
 
-    def part(x: Value) -> Unknown:
+    # By their definitions, packing undoes unpacking.
+    is_round_trip = _UNPACKS.get(site.glsl_maker(0)) == (bits, is_signed)
+
+    def part(x: Value) -> Value:
         scaled = m.multiply(m.minimum(m.maximum(x, -1.0 if is_signed else 0.0), 1.0), scale)
         number = round(typical(scaled)) & (1 << bits) - 1
         if scaled.__class__ is Unknown:
             return Unknown(number, scaled.doubt)
         low, high = bounds(scaled)
+        if is_round_trip and number == math.ceil(low - 0.5) % (1 << bits) == math.floor(high + 0.5) % (
+            1 << bits
+        ):
+            return number
         least, most = (
             max(math.ceil(low - 1.5), -is_signed << bits - 1),
             min(math.floor(high + 1.5), int(scale)),
@@ -170,7 +177,8 @@ def pack(site: Site) -> Meaning:
     def compute(vector: Value) -> Value:
         parts = [part(x) for x in vector]
         (word,) = _recast(site, Codec(False, bits // 8), Codec(False, 4), parts)
-        word.parts = parts if all(each.bounds for each in parts) else ()
+        if word.__class__ is Unknown and all(each.__class__ is int or each.bounds for each in parts):
+            word.parts = parts
         return word
 
     return compute

@@ -20,8 +20,8 @@ bitCount(a); bitfieldReverse(a); findLSB(a); findMSB(a); findMSB(u); bitfieldExt
 bitfieldExtract(u, b & 15, 0); bitfieldInsert(a, b, a & 7, b & 15); (uaddCarry(u, v, w), w)
 (usubBorrow(u, v, w), w); usubBorrow(u, v, w); (umulExtended(u, v, w, u), w)
 (imulExtended(a, b, c, a), c); ivec4(a, b, 3, 4)[b & 3]; float(a >> 9) * 0.5
-packHalf2x16(vec2(a >> 22 | 1, 0.5)); round(unpackUnorm4x8(u).y * 255.0)
-round(unpackSnorm2x16(u & 0x7fff7fffu).x * 32767.0); floatBitsToInt(float(a >> 9 | 1)); given.length()
+packHalf2x16(vec2(a >> 22 | 1, 0.5)); packUnorm4x8(unpackUnorm4x8(u))
+packSnorm2x16(unpackSnorm2x16(u & 0x7fff7fffu)); floatBitsToInt(float(a >> 9 | 1)); given.length()
 (frexp(float(a | 1), c), c)
 """
 FLOATS = """

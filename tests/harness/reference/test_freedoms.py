@@ -12,6 +12,7 @@ from fuzzcore.interpreter.values import Cause, Doubt, bounds
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Glsl
 from harness.model.expectations import wrong_offsets
+from harness.oracle.qualification import qualify
 from harness.reference.expecting import expectations_of
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
@@ -153,6 +154,18 @@ def test_each_packed_part_may_be_off_by_one(tmp_path, parts, is_lawful):
     expected = expectations_of("made", interpret(shader).memory["made"], [0], False)
     assert any(list(wrong_offsets(each, data)) for each in expected) != is_lawful
     assert is_lawful or list(wrong_offsets(lawful.expectation(data), data))
+
+
+@pytest.mark.parametrize(
+    ("value", "grade"),
+    [
+        ("floatBitsToInt(float(given[0]) * 2.0)", "crashes"),
+        ("floatBitsToInt(float(given[0]) + 2.0)", "results"),
+        ("int(packUnorm4x8(vec4(given[0] + 0.25)))", "crashes"),
+    ],
+)
+def test_bits_that_may_vary_are_not_compared_with_the_originals(tmp_path, targets, value, grade):
+    assert qualify(compute(tmp_path, f"made[0] = {value};"), targets["swiftshader"]).grade == grade
 
 
 def test_invocations_meet_again_after_a_switch(tmp_path):
