@@ -49,6 +49,11 @@ def _is_signed_remainder_undefined(result: Value, a: Value, b: Value) -> Value:
     return a.test(Op.SLessThan, 0) | b.test(Op.SLessThanEqual, 0)
 
 
+def _is_exponent_too_large(result: Value, x: Value, exponent: Value) -> Value:
+    largest = min(1024 if x.width == 64 else 128, 2 ** (exponent.width - 1) - 1)
+    return exponent.test(Op.SGreaterThan, largest)
+
+
 #: Each takes the result and the operands, and tells where the result is undefined.
 _OUTSIDE: dict[int, Callable[..., Value]] = {
     **dict.fromkeys(
@@ -74,7 +79,7 @@ _OUTSIDE: dict[int, Callable[..., Value]] = {
     **{GLSL + number: lambda result, x, low, high: low > high for number in (Glsl.FClamp, Glsl.NClamp)},
     GLSL + Glsl.UClamp: lambda result, x, low, high: low.test(Op.UGreaterThan, high),
     GLSL + Glsl.SClamp: lambda result, x, low, high: low.test(Op.SGreaterThan, high),
-    GLSL + Glsl.Ldexp: lambda result, x, n: n.test(Op.SGreaterThan, 1024 if x.width == 64 else 128),
+    GLSL + Glsl.Ldexp: _is_exponent_too_large,
 }
 
 
