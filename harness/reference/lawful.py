@@ -98,7 +98,8 @@ class Lawful:
         def margin(field: Field) -> float:
             return float(margins.get(start + field.offset // 8, 0))
 
-        if spot.pixel and element.fields[0].kind != "SFLOAT":
+        has_parts = any(8 * mark.codec.size < element.fields[0].bits for mark in self.marks)
+        if spot.pixel and element.fields[0].kind != "SFLOAT" and not has_parts:
             color = elements.unpack_color(element, bytes(self._data[start : spot.span.stop]))
             slack = {f.channel: round((margin(f) + 0.5) / elements.scale(f), 6) for f in element.fields}
             tolerances = tuple(Tolerance(slack.get(channel, 1.0)) for channel in "RGBA")

@@ -68,7 +68,8 @@ def _stored(field: Field, value: Value) -> Value:
         if value.__class__ is Unknown or not math.isfinite(number):
             return Unknown(number, doubt_in([value]) or Doubt(Cause.VARIES, NOT_FINITE))
         return between(number, *FORMATS[field.bits].outward(*bounds(value)))
-    if value.__class__ is int and field.bits == 32 and field.kind in ("UINT", "SINT") and not value >> 32:
+    is_word = not value >> 32 if value.__class__ is int else value.__class__ is Unknown and value.parts
+    if is_word and field.bits == 32 and field.kind in ("UINT", "SINT"):
         return value
 
     def bits_of(number: float) -> int:
