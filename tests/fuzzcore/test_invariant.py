@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from fuzzcore import Log, Settings, catalogue, fuzz, replay
+from fuzzcore.interpreter.values import Cause
 from fuzzcore.rng import Rng
 from fuzzcore.settings import SUBGROUP_CAPABILITIES
 from fuzzcore.transformation import Transformation
@@ -15,9 +16,12 @@ from harness.oracle.preparing import cropped
 from harness.readers.modules import from_glsl
 from harness.readers.pipelines.building import build_shader
 from harness.readers.pipelines.parts import Part, Parts
+from harness.reference.lawful import Spot
 from harness.system.config import Tools
 from tests.support.corpora import CHECKOUT
+from tests.support.glsl import compute
 from tests.support.modules import donors, own_shaders
+from tests.support.spots import lawful_at, some_spots
 from tests.support.stages import in_version_1_3
 from tests.support.tools import complaint
 
@@ -74,7 +78,7 @@ def test_variants_and_subsets_are_valid():
 
 
 def test_a_log_replays_to_the_same_bytes():
-    for name, shader, variant, subset in samples()[::3]:
+    for name, shader, variant, subset in samples():
         for made in (variant, subset):
             again = replay(
                 shader.code.spirv, Log.from_bytes(made.log.to_bytes()), uniforms=shader.code.uniforms
@@ -90,21 +94,59 @@ def without_debug_info(shader):
     return shader.with_spirv(subprocess.check_output(command, input=shader.code.spirv))
 
 
-def test_subsets_give_the_result_of_the_original(targets):
-    """Each driver has bugs that such variants find, so a difference counts when both show one."""
-    compared = 0
-    for name, whole, _, subset in samples():
-        shader, verdicts = cropped(whole, (48, 48)) if whole.may_crop else whole, []
+def spots_that_differ(shader, expected, actual):
+    """The first and the last of each buffer."""
+    for name in actual:
+        buffer = shader.buffers[name]
+        offsets = [
+            n for n, pair in enumerate(zip(expected[name], actual[name], strict=True)) if len(set(pair)) > 1
+        ]
+        yield from (Spot(name, buffer, n // buffer.element.stride) for n in offsets[:1] + offsets[-1:])
+
+
+def interpreter_clears(shader, variant, spots):
+    """Fails where it finds the variant unsound. False if it cannot tell at some spot."""
+    is_sure = True
+    for spot, (old, _), (new, doubt) in zip(
+        spots, lawful_at(shader, spots), lawful_at(variant, spots), strict=True
+    ):
+        if old is None or old.doubt:
+            is_sure = False
+            continue
+        assert not (doubt and doubt.cause == Cause.UNDEFINED), f"{spot}: {doubt}"
+        assert new is None or old.meets(new), f"{spot} must be {old}, and is {new}"
+        is_sure &= not doubt
+    return is_sure
+
+
+@pytest.mark.parametrize("part", range(SEEDS))
+def test_subsets_give_the_result_of_the_original(targets, part):
+    """Each driver has bugs that such variants find, and may hide a fault of ours. So the interpreter decides,
+    at a random spot and wherever a driver differs. Only where it cannot tell is one driver's word enough."""
+    decided = 0
+    for name, whole, _, subset in samples()[part::SEEDS]:
+        shader = without_debug_info(cropped(whole, (48, 48)) if whole.may_crop else whole)
+        variant, agrees = without_debug_info(shader.with_spirv(subset.spirv)), False
+        spots = some_spots(shader, 1, part)
         for driver in ("lavapipe",) if "merge_is_loop_header" in name else ("swiftshader", "lavapipe"):
-            original = targets[driver].run(without_debug_info(shader), 60)
-            if original.status == "ok":
-                changed = targets[driver].run(without_debug_info(shader.with_spirv(subset.spirv)), 20)
-                verdicts.append(changed.buffers == original.buffers)
-                if verdicts[-1]:
-                    break
-        assert any(verdicts), name
-        compared += 1
-    assert compared > 100
+            if not agrees and (original := targets[driver].run(shader, 60)).status == "ok":
+                actual = targets[driver].run(variant, 20).buffers
+                agrees = actual == original.buffers
+                spots += spots_that_differ(shader, original.buffers, actual)
+        print(name)  # For a failure's report.
+        is_cleared = interpreter_clears(shader, variant, spots)
+        assert is_cleared or agrees, name
+        decided += is_cleared
+    assert decided >= 15
+
+
+def test_a_variant_with_another_result_is_not_cleared(tmp_path):
+    shader, other, undefined = (compute(tmp_path, f"made[0] = given[{n}];", (1, 2)) for n in (0, 1, 2))
+    spots = some_spots(shader, 1)
+    assert interpreter_clears(shader, shader, spots)
+    for variant in (other, undefined):
+        with pytest.raises(AssertionError):
+            interpreter_clears(shader, variant, spots)
 
 
 @pytest.mark.parametrize("hash_seed", ["1", "2"])

@@ -17,6 +17,7 @@ from harness.model.shader import ExpectValues
 from harness.readers.inputs import read_shader
 from harness.reference.expecting import wrong_spots
 from harness.reference.interpretation import interpret
+from harness.reference.lawful import Lawful
 from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.trials.generated import ALL_FEATURES, generated_shader, judged
@@ -40,7 +41,8 @@ def test_each_operation_is_valid_and_has_a_known_result(family):
 
 @pytest.mark.parametrize("name", sorted(STATEMENTS))
 def test_a_real_driver_gives_the_expected_results_of_each_statement(targets, name):
-    """The drivers have bugs, so a place counts against us only where both are wrong."""
+    """The drivers have bugs, so one may differ: where the interpreter, having followed every lawful way, is
+    sure of the value and the other driver bears it out."""
     drivers = [targets["swiftshader"], targets["lavapipe"]]
     features = set.intersection(*(set(driver.features) for driver in drivers))
     policies = (Policy(Rng(seed), features) for seed in range(200))
@@ -51,10 +53,16 @@ def test_a_real_driver_gives_the_expected_results_of_each_statement(targets, nam
     for policy in suited[:3]:
         shader = judged(write_program(policy, [name, "loop"])).shader
         assert_valid(shader)
-        results = [driver.run(shader, 60) for driver in drivers]
-        wrong = [{(s.name, s.number) for s in wrong_spots(shader, r.buffers)} for r in results if r.buffers]
+        results = [result for driver in drivers if (result := driver.run(shader, 60).buffers)]
+        wrong = [wrong_spots(shader, result) for result in results]
         assert wrong
-        assert set.intersection(*wrong) == set()
+        assert set.intersection(*({(spot.name, spot.number) for spot in spots} for spots in wrong)) == set()
+        for result, spots in zip(results, wrong, strict=True):
+            found = interpret(shader) if spots else None
+            for spot in spots:
+                lawful = Lawful(found.memory[spot.name], spot)
+                assert (found.stop, found.unexplored, lawful.doubt) == (None, None, None), str(spot)
+                assert not lawful.admits(result[spot.name]), str(spot)
 
 
 def test_a_statement_that_needs_four_invocations_in_a_group_makes_no_vector_of_eight():
