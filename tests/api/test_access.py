@@ -177,16 +177,16 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
         "--seed",
         "1",
         "-n",
-        "8",
+        "12",
     ]
     command += [
         "--checks",
         "not_a_server_error",
         "--phases",
-        "examples,fuzzing",
+        "examples,coverage,fuzzing",
         "-H",
         f"Authorization: Bearer {service.token}",
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout[-6000:]
-    assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 250
+    assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 500

@@ -31,14 +31,14 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
             service,
             "small",
             targets=["swiftshader", "spirv-cross"],
-            trials=17,
+            trials=20,
             fuzzer={"max_transformations": 20},
         )
     )
     trials = service.items(f"/campaigns/{campaign['id']}/trials", limit=7)
-    assert (campaign["state"], campaign["trials_done"], campaign["fuzzer_faults"]) == ("finished", 34, 0)
+    assert (campaign["state"], campaign["trials_done"], campaign["fuzzer_faults"]) == ("finished", 40, 0)
     assert [(t["number"], t["target"]) for t in trials] == [
-        (n, t) for n in range(17) for t in ("spirv-cross", "swiftshader")
+        (n, t) for n in range(20) for t in ("spirv-cross", "swiftshader")
     ]
     trial = trials[-1]
     (tmp_path / "log").write_bytes(service.http.get(f"/trials/{trial['id']}/log").content)
@@ -46,13 +46,13 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
     assert hashlib.sha256((tmp_path / "v.spv").read_bytes()).hexdigest() == trial["variant_sha256"]
     assert service.http.get(f"/trials/{trial['id']}/variant").content == (tmp_path / "v.spv").read_bytes()
     assert (
-        'shadefuzz_trials{outcome="ok",target="swiftshader"} 17.0'
+        'shadefuzz_trials{outcome="ok",target="swiftshader"} 20.0'
         in service.http.get(f"{service.url}/metrics").text
     )
 
 
 def test_a_generated_trial_is_stored_whole_and_replays(service, tmp_path):
-    request = {"targets": ["lavapipe"], "seed": 1, "trials": 4, "fuzzer": CALM}
+    request = {"targets": ["lavapipe"], "seed": 1, "trials": 12, "fuzzer": CALM}
     assert (
         service.post("/schedules", name="s", cron="0 0 29 2 *", campaign=request)["campaign"]["generated"]
         == 50
@@ -62,7 +62,7 @@ def test_a_generated_trial_is_stored_whole_and_replays(service, tmp_path):
     )
     trials = service.items(f"/campaigns/{campaign['id']}/trials")
     generated = [trial for trial in trials if trial["shader"] == f"generated-{trial['seed']}"]
-    assert (campaign["generated"], campaign["fuzzer_faults"], len(generated)) == (75, 0, 3)
+    assert (campaign["generated"], campaign["fuzzer_faults"], len(generated)) == (75, 0, 9)
     for trial in (min(generated, key=lambda t: t["steps"]), max(generated, key=lambda t: t["steps"])):
         files = {what: service.http.get(f"/trials/{trial['id']}/{what}").content for what in ("input", "log")}
         given = write_files(tmp_path, {"trial.shadefuzz": files["input"], "log": files["log"]})

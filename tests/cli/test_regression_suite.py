@@ -21,7 +21,7 @@ def hunt(folder, *more, status):
         "--passes",
         ",".join(WEIGHTS["passes"]),
     )
-    words += ("--max-transformations", 40, "--trials", 1, "--json", "-o", folder / "out", *more)
+    words += ("--max-transformations", 40, "--trials", 2, "--json", "-o", folder / "out", *more)
     return json.loads(shadefuzz("hunt", small_shader(folder / "corpus"), *words, status=status).stdout)
 
 
@@ -41,7 +41,7 @@ def test_a_known_bug_is_counted_and_a_new_one_still_fails_the_hunt(suite):
     report = hunt(suite, "--known", suite / "known", status=0)
     assert report["findings"] == []
     assert {Path(known["source"]).name: known["hits"] for known in report["known"]} == {
-        "weights": 1,
+        "weights": 2,
         "pixel": 0,
     }
     planted_config(suite, "garbage")

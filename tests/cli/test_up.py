@@ -41,7 +41,7 @@ def get(env, path):
 
 def test_data_outlives_a_stop_and_a_backup_restores_it(tmp_path):
     data = tmp_path / "a folder whose name has spaces, and is far too long for the address of any Unix socket"
-    with up(data, "--workers", 1) as env:
+    with up(data) as env:
         done = shadefuzz(
             "submit",
             small_shader(tmp_path),
@@ -73,7 +73,7 @@ def test_data_outlives_a_stop_and_a_backup_restores_it(tmp_path):
 
 
 def test_the_demo_fuzzes_the_bundled_corpus(tmp_path):
-    with up(tmp_path, "--demo", "--workers", 1) as env:
+    with up(tmp_path, "--demo") as env:
         eventually(lambda: get(env, "/campaigns/1").json()["trials_done"], 240)
         assert get(env, "/corpora/1").json()["shaders"] >= 24
 

@@ -10,7 +10,7 @@ from tests.support.planted import FILES
 
 
 def test_a_campaign_outlives_one_of_each_fault(tmp_path):
-    struck, is_same = outages.run(tmp_path, 8, 160)
+    struck, is_same = outages.run(tmp_path, 8, 400)
     assert (struck.total(), is_same) == (8, True)
 
 
