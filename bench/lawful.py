@@ -64,6 +64,9 @@ def is_drivers_own(config: Path, bundle: Path, target: str) -> bool:
 
 def print_compared(report: dict[str, Any], target: str) -> None:
     shaders = [file for file in report["files"] if file["status"] != "ignored"]
+    if sum(report["outcomes"].get(target, {}).values()) < len(shaders):
+        print(f"  {target}: too few trials to tell how many of the {len(shaders)} shaders are compared")
+        return
     left_out = report["skipped"].get(target, {}) | report["not_compared"].get(target, {})
     count = sum(file["status"] == "results" and file["name"] not in left_out for file in shaders)
     print(f"  {target}: {count} of {len(shaders)} shaders are compared ({count / len(shaders):.1%})")
@@ -131,7 +134,8 @@ def main() -> None:
         trials, problems = trials + report["trials"], problems + len(report["problems"])
         sys.stdout.flush()
     print_freedoms(folder / "tally", arguments.freedom)
-    print(f"\n{trials} trials, {problems} problems, findings: {dict(findings)}")
+    seconds = os.times().children_user + os.times().children_system
+    print(f"\n{trials} trials, {seconds:.0f} s of CPU, {problems} problems, findings: {dict(findings)}")
     sys.exit(1 if findings["FALSE ALARM"] else 3 if problems else 0)
 
 
