@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from api.describing import add_fuzzer_fields
-from harness.reference.arbiter import Fault
+from harness.oracle.arbiter import Fault
 from store import campaigns
 from store.lifecycle import FindingState
 

@@ -14,8 +14,6 @@ from pathlib import Path
 
 from bench.makers import Maker, Peer, checkout
 from fuzzcore import Log, Settings
-from harness.bundles.bundle import bundle_files
-from harness.hunt.folder import Folder
 from harness.oracle.memory import Qualifications, default_folder
 from harness.system.config import Tools, load_config
 from harness.system.tools import scratch_folder
@@ -23,7 +21,7 @@ from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage.case import Case, empty_log
 from harness.triage.context import Budget
-from harness.triage.fingerprints import title_of
+from harness.triage.identity import title_of
 from harness.trials.feedback import Feedback
 from harness.trials.loop import Input, TrialLoop
 from harness.trials.sources import USUAL_GENERATED, Original, Originals
@@ -71,32 +69,33 @@ def search(arm: str, corpus: Sequence[Original], options: argparse.Namespace) ->
             made = checkout(options.release, originals.donors, capabilities=settings.capabilities)
             loop.maker = stack.enter_context(made)
         print(f"{arm}, seed {options.seed}", flush=True)
-        findings = {name: Findings(targets) for name in names}
-        _spend(options.seconds, loop, findings, feedback)
-        (out := Folder(options.out / f"{arm}-{options.seed}")).path.mkdir(parents=True, exist_ok=True)
-        for name, own in findings.items():
-            for id_, case in own.reproducers.items():
-                out.write(f"{name}-{id_}", bundle_files(case, targets.tools))
+        findings = Findings(targets, options.out / f"{arm}-{options.seed}")
+        _spend(options.seconds, loop, names, findings, feedback)
 
 
 def _triaged(case: Case, own: Findings) -> str:
     """What there is to say of it. Nothing, for another hit of a finding."""
-    count = len(own.known)
+    count = len(own.state.findings)
     try:
         triaged = own.triage(case, _BUDGET)
     except TargetError as error:
         return f"inconclusive: {error.cause}"
     if triaged.dismissal:
         return f"dismissed: {triaged.dismissal}"
-    return f"{triaged.case.status}: {title_of(triaged.case)}" if own.file(triaged) > count else ""
+    own.file(triaged)
+    return (
+        f"{triaged.case.judged.status}: {title_of(triaged.case)}" if len(own.state.findings) > count else ""
+    )
 
 
-def _spend(seconds: float, loop: TrialLoop, findings: dict[str, Findings], feedback: Feedback | None) -> None:
+def _spend(
+    seconds: float, loop: TrialLoop, names: Sequence[str], own: Findings, feedback: Feedback | None
+) -> None:
     spent, number, outcomes = 0.0, 0, Counter[str]()
     while spent < seconds:
         if feedback:
-            feedback.know(known for own in findings.values() for known in own.known.values())
-        for name, own in findings.items():
+            feedback.know(own.state.known)
+        for name in names:
             start = time.monotonic()
             trial = loop.run(number, own.targets[name])
             spent += time.monotonic() - start - trial.naming_seconds
@@ -107,7 +106,7 @@ def _spend(seconds: float, loop: TrialLoop, findings: dict[str, Findings], feedb
             for remark in filter(None, remarks):
                 print(f"  {spent:4.0f} s, trial {number}, {name}, {remark[:160]}", flush=True)
         number += 1
-    kept = Counter(case.status for own in findings.values() for case in own.reproducers.values())
+    kept = Counter(finding.summary["status"] for finding in own.state.findings.values())
     print(f"{number} trials on each target: {dict(outcomes)}\nfindings: {dict(kept)}", flush=True)
 
 

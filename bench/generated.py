@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.makers import children_seconds
 from fuzzcore import FuzzerFaultError, Settings, fuzz
+from fuzzcore.generator.policy import ALL_FEATURES
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.shader import Shader
@@ -18,7 +19,7 @@ from harness.system.config import Tools, load_config
 from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.registry import Targets
-from harness.trials.generated import ALL_FEATURES, generate_and_judge, generated_shader
+from harness.trials.generated import generate_and_judge, generated_shader
 
 _SECONDS = 20
 _DONORS = 3

@@ -22,8 +22,9 @@ from fuzzcore.rng import Rng
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.result import Result
 from harness.model.shader import Shader
+from harness.oracle.arbiter import HEADLINES, arbitrate
 from harness.oracle.comparison import Baseline
-from harness.reference.arbiter import HEADLINES, arbitrate
+from harness.oracle.oracle import Oracle
 from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.targets.base import Target
@@ -138,7 +139,8 @@ class Soak:
         ]
         actual = self.drivers[self.options.run].run(shader.with_spirv(spirv), _RUN_SECONDS).buffers
         if actual and (expected := self._references[self.options.run, outcome.name].buffers):
-            verdict = arbitrate(shader, spirv, Baseline(expected), actual)
+            spots = Oracle("baseline", Baseline(expected)).wrong_spots(shader, actual)
+            verdict = arbitrate(shader, spirv, spots, actual, expected)
             others.append(f"the interpreter: {HEADLINES[verdict.fault]}, {verdict.text}")
         self._report(outcome, shader, log, f"{first} on {self.options.run} ({'; '.join(others)})")
 

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from bench.makers import TODAY, Made, Maker, Peer, checkout, children_seconds
 from fuzzcore import Settings, catalogue, fuzz
-from fuzzcore.reduction.reducer import instruction_count
+from fuzzcore.reduction.modules import instruction_count
 from harness.model.shader import Code
-from harness.oracle.judge import Judge
 from harness.oracle.qualification import qualify
 from harness.system.config import Config, Tools
 from harness.system.tools import scratch_folder
@@ -83,7 +82,7 @@ def whole_trials(originals: Sequence[Original], made: dict[str, Variants]) -> No
     with Targets(Config()) as targets:
         target = targets["swiftshader"]
         qualified = [(original.shader, qualify(original.shader, target)) for original in originals]
-        judges = [Judge(target, found.prepare(shader), found) for shader, found in qualified]
+        judges = [found.judge(shader, target, targets.tools) for shader, found in qualified]
         target.close()
         for name, variants in made.items():
             start = time.process_time() + children_seconds()

@@ -31,6 +31,10 @@ _MOST_STEPS = 20
 _VALIDATOR = '#!/bin/sh\n[ -e "$0.broken" ] && kill -SEGV $$\nexec spirv-val "$@"\n'
 
 
+def _has_outage(report: Any) -> bool:
+    return any("is out of service" in problem for problem in report["problems"])
+
+
 class Reported(NamedTuple):
     status: str
     title: str
@@ -75,7 +79,7 @@ class HuntRun:
         if (
             state
             and state[1]["has_ended"]
-            and not (state[1]["waiting"] or self._read("report.json")["out_of_service"])
+            and not (state[1]["waiting"] or _has_outage(self._read("report.json")))
         ):
             return True
         self._start()
@@ -84,7 +88,7 @@ class HuntRun:
     def is_well(self) -> bool:
         report = self._read("report.json")
         is_fresh = report and (self._out / "report.json").stat().st_mtime > time.time() - 1
-        return bool(is_fresh and report["trials"] and not report["out_of_service"])
+        return bool(is_fresh and report["trials"] and not _has_outage(report))
 
     def kill_a_part(self) -> None:
         with contextlib.suppress(OSError):

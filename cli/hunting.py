@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from harness.hunt.plan import Plan, Request
     from harness.hunt.state import State
 
+_REASONS_SHOWN = 3
+
 
 def hunt(
     output: Annotated[Path, Option("-o", "--output", metavar="DIR")],
@@ -58,6 +60,7 @@ def hunt(
             metavar="DIR", help="Hits of the bundles under DIR are counted, and leave the exit status alone."
         ),
     ] = None,
+    baseline: options.Baseline = "",
     requalify: Annotated[
         bool, Option("--requalify", help="Forget what earlier hunts learnt about these shaders and targets.")
     ] = False,
@@ -86,6 +89,7 @@ def hunt(
         str(config.absolute()) if config else "",
         trials,
         seconds,
+        baseline,
     )
     if not resume:
         _check(request)
@@ -130,7 +134,9 @@ def _resumed(given: "Request", earlier: "State | None", output: Path) -> "Reques
     if given.trials or given.seconds:
         options.check_budget(given.trials, given.seconds)
         request = dataclasses.replace(request, trials=given.trials, seconds=given.seconds)
-    return dataclasses.replace(request, config=given.config or request.config)
+    return dataclasses.replace(
+        request, config=given.config or request.config, baseline=given.baseline or request.baseline
+    )
 
 
 def _plan(request: "Request", requalify_before: float) -> "Plan":
@@ -143,7 +149,7 @@ def _plan(request: "Request", requalify_before: float) -> "Plan":
 
     config = load_config(Path(request.config) if request.config else None)
     with Targets(config) as targets:
-        for name in request.targets:
+        for name in filter(None, (*request.targets, request.baseline)):
             say(f"{name}: {targets[name].build.version}")
         allowed = {"capabilities": list(targets.common_capabilities(request.targets))}
     paths = [Path(path) for path in request.corpus] or [Path(bundled.__file__).parent]
@@ -183,11 +189,22 @@ def _state(plan: "Plan", folder: "Folder", earlier: "State | None", resume: bool
     return State(plan.request, corpus, {name: Lane() for name in plan.request.targets}, files=plan.accounts)
 
 
+def _row(group: list[dict[str, Any]]) -> list[object]:
+    """The group's best finding stands for it."""
+    first, *others = group
+    targets, hits = ", ".join(dict.fromkeys(f["target"] for f in group)), sum(f["hits"] for f in group)
+    more = f" (and {', '.join(format(f['id'], '02') for f in others)})" if others else ""
+    about = (first["kind"], first["status"], hits, len(first["transformations"]), first["signature"] + more)
+    return [f"{first['id']:02}", targets, *about]
+
+
 def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
     findings = report["findings"]
     for name, skipped in report["skipped"].items():
-        shader, reason = next(iter(skipped.items()))
-        say(f"{name}: {len(skipped)} not fuzzed (report.json lists them), such as {shader}: {reason}")
+        say(f"{name}: {len(skipped)} not fuzzed (report.json lists them), such as {next(iter(skipped))}")
+    for name, exercised in report["exercised"].items():
+        for reason, count in sorted(exercised["skipped"].items(), key=lambda each: -each[1])[:_REASONS_SHOWN]:
+            say(f"{name}: {counted(count, 'trial')} skipped: {reason}")
     for name, uncompared in report["not_compared"].items():
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")
@@ -198,24 +215,17 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
         print_json(report)
     else:
         if findings:
-            rows = (
-                [
-                    f"{f['id']:02}",
-                    f["target"],
-                    f["kind"],
-                    f["status"],
-                    f["hits"],
-                    len(f["transformations"]),
-                    f["signature"],
-                ]
-                for f in findings
-            )
+            by_id = {finding["id"]: finding for finding in findings}
+            rows = (_row([by_id[id_] for id_ in group["findings"]]) for group in report["groups"])
             print_table(("#", "target", "kind", "status", "hits", "steps", "signature"), rows)
-        counts = (report["trials"], len(findings), report["fuzzer_faults"])
-        totals = ", ".join(map(counted, counts, ("trial", "finding", "fuzzer fault")))
+        found = counted(len(findings), "finding")
+        if len(report["groups"]) < len(findings):
+            found += f" in {counted(len(report['groups']), 'group')}"
+        trials, faults = counted(report["trials"], "trial"), counted(report["fuzzer_faults"], "fuzzer fault")
+        totals = f"{trials}, {found}, {faults}"
         print(plain(f"{totals}. The report and the bundles are in {output}"))
     for problem in report["problems"]:
         complain(problem)
     if any((output / "waiting").glob("*.json")):
         say(f"To finish their triage: shadefuzz hunt --resume -o {output}")
-    return exit_status(any(finding["status"] != "flaky" for finding in findings), report["problems"])
+    return exit_status(bool(findings), report["problems"])

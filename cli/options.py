@@ -39,6 +39,10 @@ Generated = Annotated[
         help="Of the trials, start from a generated program. By default 0 with a corpus, and 50 without.",
     ),
 ]
+Baseline = Annotated[
+    str,
+    Option(metavar="T", help="A finding that fails in the same way on this target is known, and not new."),
+]
 Feedback = Annotated[
     bool,
     Option(

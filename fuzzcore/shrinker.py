@@ -2,19 +2,20 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from fuzzcore.context import Context
 from fuzzcore.errors import InputError
 from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.fuzzer import Variant
 from fuzzcore.log import Log
+from fuzzcore.reduction.reducer import Reducer, without_items
 from fuzzcore.replayer import apply_steps, replay
 from fuzzcore.transformation import Step
 
 Steps = Sequence[Step]
 #: A failure that needs more steps than this, apart from what they rest on, is left to delta debugging.
-_MOST_CULPRITS = 8
+_MOST_NEEDED = 8
 _FEW_STEPS = 8
 
 
@@ -30,109 +31,102 @@ def shrink(
 
     `on_progress` gets each interesting variant, the first included, so that a caller can save it.
     """
-    shrinker = _Shrinker(original, log, is_interesting, uniforms or log.uniforms, on_progress)
-    if not shrinker.attempt(log.steps):
+    passes = StepPasses(original, uniforms or log.uniforms)
+    first = passes.variant_of(log)
+    if not is_interesting(first.spirv):
         raise InputError("the variant of the whole log is not interesting, so there is nothing to shrink")
-    shrinker.find_culprits()
-    shrinker.drop_groups()
-    shrinker.drop_chunks()
-    return Variant(shrinker.best.spirv, shrinker.best.log)
+    on_progress = on_progress or (lambda variant: None)
+    on_progress(first)
+    reducer = Reducer(
+        first, lambda v: is_interesting(v.spirv), step_count, module_of, on_progress=on_progress
+    )
+    reducer.run(passes)
+    return Variant(reducer.best.spirv, reducer.best.log)
 
 
-class _Shrinker:
-    """A test may cost seconds and a replay costs milliseconds, so replays are spent to save tests."""
+def step_count(variant: Variant) -> int:
+    return len(variant.log.steps)
 
-    def __init__(
-        self,
-        original: bytes,
-        log: Log,
-        is_interesting: Callable[[bytes], bool],
-        uniforms: Sequence[UniformFact],
-        on_progress: Callable[[Variant], None] | None,
-    ) -> None:
+
+def module_of(variant: Variant) -> bytes:
+    return hashlib.sha256(variant.spirv).digest()
+
+
+class StepPasses:
+    """Proposes logs with fewer steps. A test may cost seconds, so replays are spent to save tests."""
+
+    def __init__(self, original: bytes, uniforms: Sequence[UniformFact]) -> None:
         self._original, self._uniforms = original, uniforms
-        self._is_interesting, self._on_progress = is_interesting, on_progress
-        self._verdicts: dict[bytes, bool] = {}
-        self.best = Variant(original, log)
+        self._is_first_round = True
 
-    @property
-    def steps(self) -> Steps:
-        return self.best.log.steps
+    def __call__(self, reducer: Reducer[Variant]) -> None:
+        if self._is_first_round:
+            self._find_needed(reducer)
+            self._drop_groups(reducer)
+        count = step_count(reducer.best)
+        chunk = count // 2 if self._is_first_round and count > _FEW_STEPS else 1
+        self._is_first_round = False
+        reducer.drop_chunks(step_count, self._without, chunk)
 
-    def attempt(self, steps: Steps) -> bool:
-        variant = replay(self._original, self.best.log.with_steps(steps), uniforms=self._uniforms)
-        key = hashlib.sha256(variant.spirv).digest()
-        if key not in self._verdicts:
-            self._verdicts[key] = self._is_interesting(variant.spirv)
-        if self._verdicts[key]:
-            self.best = variant
-            if self._on_progress:
-                self._on_progress(variant)
-        return self._verdicts[key]
+    def variant_of(self, log: Log) -> Variant:
+        return replay(self._original, log, uniforms=self._uniforms)
 
-    def find_culprits(self) -> None:
+    def _without(self, variant: Variant, chunk: slice) -> Variant:
+        steps = variant.log.steps
+        return self.variant_of(variant.log.with_steps([*steps[: chunk.start], *steps[chunk.stop :]]))
+
+    def _attempt(self, reducer: Reducer[Variant], steps: Steps) -> bool:
+        return reducer.attempt(self.variant_of(reducer.best.log.with_steps(steps)))
+
+    def _find_needed(self, reducer: Reducer[Variant]) -> None:
         """Bisect for the last step that is needed, keep it with what it rests on, and look for the next."""
-        culprits: set[int] = set()
-        for _ in range(_MOST_CULPRITS):
-            steps = self.steps
-            kept = self._support(steps, culprits)
-            if self.attempt(_only(steps, kept)):
-                return
+        needed: set[int] = set()
+        for _ in range(_MOST_NEEDED):
+            steps = reducer.best.log.steps
+            kept = self._support(steps, needed)
             rest = [step.number for step in steps if step.number not in kept]
+            if not rest or self._attempt(reducer, _only(steps, kept)):
+                return
             low, high = 0, len(rest)
             while high - low > 1:
                 middle = (low + high) // 2
-                if self.attempt(_only(steps, kept.union(rest[:middle]))):
+                if self._attempt(reducer, _only(steps, kept.union(rest[:middle]))):
                     high = middle
                 else:
                     low = middle
-            culprits.update(rest[low:high])
+            needed.update(rest[low:high])
 
-    def drop_groups(self) -> None:
+    def _drop_groups(self, reducer: Reducer[Variant]) -> None:
         """All the steps of one kind, and then each stretch of one kind, which is what a pass makes."""
-        for kind in dict.fromkeys(reversed(self.best.log.kinds)):
-            if len(self.steps) > _FEW_STEPS:
-                self.attempt([step for step in self.steps if step.kind != kind])
-        stretches = [
-            {step.number for step in run} for _, run in itertools.groupby(self.steps, lambda s: s.kind)
-        ]
-        for stretch in reversed(stretches):
-            if len(self.steps) > _FEW_STEPS and len(stretch) > 1:
-                self.attempt([step for step in self.steps if step.number not in stretch])
 
-    def drop_chunks(self) -> None:
-        chunk = max(1, len(self.steps) // 2) if len(self.steps) > _FEW_STEPS else 1
-        while True:
-            before = stop = len(self.steps)
-            # From the end, because later steps depend on earlier ones and not the other way round.
-            while stop > 0:
-                start = max(0, stop - chunk)
-                self.attempt([*self.steps[:start], *self.steps[stop:]])
-                stop = start
-            if chunk == 1 and len(self.steps) == before:
-                return
-            chunk = max(1, min(chunk, len(self.steps)) // 2)
+        def drop(group: Iterable[Step]) -> None:
+            numbers, steps = {step.number for step in group}, reducer.best.log.steps
+            if len(steps) > _FEW_STEPS:
+                self._attempt(reducer, [step for step in steps if step.number not in numbers])
+
+        for kind in dict.fromkeys(reversed(reducer.best.log.kinds)):
+            drop(step for step in reducer.best.log.steps if step.kind == kind)
+        stretches = [list(run) for _, run in itertools.groupby(reducer.best.log.steps, lambda s: s.kind)]
+        for stretch in reversed(stretches):
+            if len(stretch) > 1:
+                drop(stretch)
 
     def _support(self, steps: Steps, wanted: set[int]) -> set[int]:
         """Few steps with which the wanted ones still apply. Found by replays alone."""
         wanted = wanted & {step.number for step in steps}
 
-        def suffices(numbers: set[int]) -> bool:
-            applied, _ = apply_steps(Context(self._original, self._uniforms), _only(steps, numbers))
+        def suffice(others: tuple[int, ...]) -> bool:
+            context = Context(self._original, self._uniforms)
+            applied, _ = apply_steps(context, _only(steps, wanted.union(others)))
             return wanted <= {step.number for step in applied}
 
-        kept = _named_by(steps, wanted)
-        if not suffices(kept):
+        others = tuple(sorted(_named_by(steps, wanted) - wanted))
+        if not suffice(others):
             # A step also rests on facts and on the shape of the module, which it does not name.
-            kept = {step.number for step in steps if step.number <= max(wanted)} | wanted
-        chunk = len(kept)
-        while chunk and kept != wanted:
-            spare = sorted(kept - wanted, reverse=True)
-            for start in range(0, len(spare), chunk):
-                if suffices(fewer := kept.difference(spare[start : start + chunk])):
-                    kept = fewer
-            chunk //= 2
-        return kept
+            others = tuple(s.number for s in steps if s.number < max(wanted) and s.number not in wanted)
+        reducer = Reducer(others, suffice, len)
+        reducer.drop_chunks(len, without_items)
+        return wanted.union(reducer.best)
 
 
 def _only(steps: Steps, numbers: set[int]) -> Steps:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from fuzzcore import InputError, Settings
 from fuzzcore.settings import check_name
-from harness.triage.shortfalls import shortfalls
+from harness.findings.shortfalls import shortfalls
 from harness.trials.sources import USUAL_GENERATED
 from store import clocks, corpora, counts, fleet, lanes, paging, webhooks
 from store.database import now, require
@@ -242,6 +242,7 @@ def problems(session: Session, campaign: Campaign) -> list[str]:
     by_kind = {kind: (pieces, trials) for kind, pieces, trials in session.execute(left)}
     found = shortfalls(
         {target: counted.get(target, {}) for target in campaign.targets},
+        {},
         {lane.target: lane.outage for lane in campaign.lanes if lane.outage},
         {lane.target: lane.lost_seconds / campaign.seconds for lane in campaign.lanes if campaign.seconds},
         by_kind.get("triage", (0, 0))[0] + sum(lane.overflow for lane in campaign.lanes),

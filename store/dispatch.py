@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from harness.triage import filing as policy
+from harness.findings import queue
 from store import campaigns, clocks, corpora, filing, fleet, lanes
 from store.database import now
 from store.models import Campaign, Lane, Work
@@ -70,7 +70,7 @@ def _reclaim(session: Session, moment: datetime) -> None:
             numbers = range(work.first, work.first + work.count)
             session.add_all(_batch(work.campaign_id, work.target, number, 1) for number in numbers)
             session.delete(work)
-        elif work.attempts >= policy.MOST_ATTEMPTS:
+        elif work.attempts >= queue.MOST_ATTEMPTS:
             work.is_set_aside = True
             if work.kind == "import" and work.subject_id:
                 corpora.finish_import(session, work.subject_id, f"the import failed: {work.cause}")
@@ -93,7 +93,7 @@ def report_set_aside(session: Session) -> bool:
         try:
             with session.begin_nested():
                 if not work.reported_in:
-                    filing.report_unshrunk(session, work)
+                    filing.report_unfinished(session, work)
         except DBAPIError:
             raise
         except Exception:
@@ -153,10 +153,12 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
         )
     )
     batches = Counter(work.target for work in rows if work.kind == "batch")
+    backlog = Counter(work.target for work in rows if work.kind == "triage" and not work.is_set_aside)
     # Every campaign keeps as many batches open on a target as any other, so they share its workers evenly.
     made = [
         batch
         for lane in (campaign.lanes if not is_late else ())
+        if backlog[lane.target] < queue.MOST_WAITING
         for _ in range(_BATCHES_PER_WORKER * slots.get(lane.target, 0) - batches[lane.target])
         if (batch := _next_batch(campaign, lane, slots[lane.target]))
     ]
@@ -199,9 +201,9 @@ def _due(
         taken = [work for work in own if work.lease or work.sent_at]
         for kind, is_quick in (("triage", True), ("triage", False), ("recheck", False)):
             waiting = [w for w in own if (w.kind, w.is_quick) == (kind, is_quick) and w not in taken]
-            room = policy.triage_share(workers, is_fuzzing) - sum(w.is_quick == is_quick for w in taken)
+            room = queue.triage_share(workers, is_fuzzing) - sum(w.is_quick == is_quick for w in taken)
             keys, named = [w.key for w in waiting], {w.key for w in waiting if w.is_named}
-            taken += [waiting[n] for n in policy.next_to_triage(keys, [w.key for w in taken], room, named)]
+            taken += [waiting[n] for n in queue.next_to_triage(keys, [w.key for w in taken], room, named)]
         chosen += taken if workers else []
     ids = [w.id for w in chosen if not w.lease and (w.sent_at is None or w.sent_at < moment - _RESEND)]
     free = select(Work).where(Work.id.in_(ids), Work.lease.is_(None)).order_by(Work.id)

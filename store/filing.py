@@ -1,23 +1,24 @@
-"""Keeps findings and waiting failures in Postgres, as `harness.triage.filing` decides."""
+"""The database as the filer's repository."""
 
 import zlib
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections.abc import Sequence
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from harness.bundles.bundle import bundle_files, zipped
+from harness.findings import filer
+from harness.findings.filer import Files
 from harness.model import stored
 from harness.system.config import Tools
-from harness.triage import filing
-from harness.triage.case import Case
-from harness.triage.filing import Answer, Filing, Known
-from harness.triage.fingerprints import Basis, Fingerprint, title_of
+from harness.triage.case import Case, Trait
+from harness.triage.identity import identities_of, queue_key, title_of, traits_of
+from harness.triage.known import Known, rank
+from harness.triage.recheck import Recheck
 from harness.triage.triage import Triaged
 from store import blobs, counts, fleet, lifecycle
 from store.database import now, require, storable
-from store.models import Build, Check, Finding, Lane, Sighting, Trial, Work
+from store.models import Build, Check, Finding, Sighting, Trial, Work
 
 #: In characters.
 _MOST_WORDS = 40_000
@@ -29,24 +30,19 @@ def lock(session: Session, target: str) -> None:
 
 
 def known(session: Session, target: str, builds: Sequence[str] = ()) -> list[Known]:
-    """With their reproducers' answers on the builds that have these digests."""
-    checked = select(Check.finding_id, Build.digest, Check.answer).join(Build)
-    answers: dict[int, dict[str, Answer]] = {}
-    for id_, digest, answer in session.execute(
+    """With their identities on the builds that have these digests."""
+    checked = select(Check.finding_id, Build.digest, Check.identities).join(Build)
+    identities: dict[int, dict[str, tuple[str, ...]]] = {}
+    for id_, digest, own in session.execute(
         checked.where(Build.target == target, Build.digest.in_(builds), ~Check.is_due)
     ):
-        answers.setdefault(id_, {})[digest] = cast(Answer, answer)
+        identities.setdefault(id_, {})[digest] = tuple(own)
     rows = select(Finding).filter_by(target=target).execution_options(populate_existing=True)
     return [
         Known(
-            f.id,
-            f.target,
-            f.kind,
-            tuple(Fingerprint(cast(Basis, basis), value) for basis, value in f.fingerprints),
-            f.hits,
-            filing.rank(f.status, len(f.transformations), (f.verdict or {}).get("fault"), f.is_triaged),
-            answers.get(f.id, {}),
-            f.state in ("fixed", "ignored"),
+            *(f.id, f.target, f.kind, f.hits, rank(f.status, f.is_triaged, len(f.transformations))),
+            identities.get(f.id, {}),
+            tuple(map(Trait._make, f.traits)),
             f.shader,
             tuple(f.transformations),
         )
@@ -54,105 +50,106 @@ def known(session: Session, target: str, builds: Sequence[str] = ()) -> list[Kno
     ]
 
 
-def admit(session: Session, trial: Trial, case: Case, decides_trial: bool, is_original: bool = False) -> None:
-    """For a failure that a trial has just seen."""
-    lock(session, case.target)
-    key = storable(filing.key_of(case))
-    waiting = (
-        select(func.count()).select_from(Work).filter_by(target=case.target, key=key, is_set_aside=False)
-    )
-    if hit := filing.as_known_hit(case, known(session, case.target, [case.build])):
-        _apply(session, hit, case, trial, is_original)
-    elif filing.may_wait(session.scalar(waiting) or 0):
-        work = Work(
-            kind="triage", campaign_id=trial.campaign_id, target=case.target, subject_id=trial.id, key=key
-        )
-        work.build_id, work.checkpoint = trial.build_id, zlib.compress(stored.dump(case), 1)
-        work.decides_trial = decides_trial
-        work.is_quick, work.is_named = filing.is_quick(case), filing.is_named(case)
-        session.add(work)
-    else:
-        lane = update(Lane).filter_by(campaign_id=trial.campaign_id, target=case.target)
-        session.execute(lane.values(overflow=Lane.overflow + 1))
-
-
-def file(session: Session, work: Work, triaged: Triaged, files: Mapping[str, bytes] | None) -> None:
+def file(session: Session, work: Work, triaged: Triaged, files: Files | None) -> None:
     """For a failure that triage is done with."""
-    lock(session, work.target)
-    case, trial = triaged.case, require(session, Trial, work.subject_id or 0)
-    for (id_, digest), found in triaged.rechecks.items():
-        finding = require(session, Finding, id_, lock=True)
-        lifecycle.record_check(session, finding, fleet.find_build(session, work.target, digest), found)
-    reported = require(session, Finding, work.reported_in, lock=True) if work.reported_in else None
-    if reported:
-        reported.hits -= 1
-        counts.add(session, Sighting, ("campaign_id", "finding_id"), {(trial.campaign_id, reported.id): -1})
+    trial = require(session, Trial, work.subject_id or 0)
+    findings = Findings(session, trial)
     if work.decides_trial and trial.outcome != triaged.outcome:
         key = (trial.campaign_id, trial.target, trial.file_id)
         counts.add_outcomes(session, {(*key, trial.outcome): -1, (*key, triaged.outcome): 1})
         trial.outcome, trial.message = triaged.outcome, storable(triaged.dismissal or trial.message)
-    filed = None
-    if not triaged.dismissal:
-        decided = triaged.filing_among(known(session, work.target, [case.build]))
-        filed = _apply(session, decided, case, trial, trial.outcome != triaged.outcome, files)
-    if reported and not reported.hits:
-        lifecycle.withdraw(session, reported, filed, triaged.dismissal)
+    filed = filer.file(findings, triaged, files, work.reported_in)
+    if trial.outcome == triaged.outcome:
+        trial.finding_id = filed if work.decides_trial else trial.finding_id or filed
 
 
-def report_unshrunk(session: Session, work: Work) -> None:
+def report_unfinished(session: Session, work: Work) -> None:
     """For triage that has been set aside. The work stays, so that a user can have it tried again."""
-    lock(session, work.target)
-    case, trial = (
-        stored.load(Case, zlib.decompress(work.checkpoint or b"")),
-        require(session, Trial, work.subject_id or 0),
-    )
-    findings = known(session, work.target, [case.build])
-    if hit := filing.as_known_hit(case, findings):
-        _apply(session, hit, case, trial, not work.decides_trial)
+    case = stored.load(Case, zlib.decompress(work.checkpoint or b""))
+    trial = require(session, Trial, work.subject_id or 0)
+    work.reported_in, is_done = filer.report_unfinished(Findings(session, trial), case)
+    trial.finding_id = work.reported_in if work.decides_trial else trial.finding_id
+    if is_done:
         session.delete(work)
-    elif filing.is_worth_reporting_unshrunk(case, findings):
-        work.reported_in = _apply(
-            session, filing.file(case, findings), case, trial, not work.decides_trial
-        ).id
 
 
-def _apply(
-    session: Session,
-    decided: Filing,
-    case: Case,
-    trial: Trial,
-    is_original: bool,
-    files: Mapping[str, bytes] | None = None,
-) -> Finding:
-    """A failure of the unchanged shader is not the trial's own, so the trial does not link to its finding."""
-    build_id = fleet.find_build(session, case.target, case.build) if case.build else trial.build_id
-    if decided.finding:
-        finding = require(session, Finding, decided.finding, lock=True)
-    else:
-        finding = Finding(target=case.target, kind=case.failure.kind, hits=0, failing_build_id=build_id)
-        finding.first_campaign_id = trial.campaign_id
-    finding.fingerprints = [[basis, storable(value)] for basis, value in decided.fingerprints]
-    if decided.is_kept:
-        _describe(finding, case, blobs.put(session, zipped(files or bundle_files(case, Tools()))))
-    if not decided.finding:
-        session.add(finding)
+class Findings:
+    """For the failures of one trial."""
+
+    def __init__(self, session: Session, trial: Trial) -> None:
+        self._session, self._trial = session, trial
+        lock(session, trial.target)
+
+    def known(self, case: Case) -> list[Known]:
+        return known(self._session, case.target, [case.setup.build])
+
+    def queue(self, case: Case, decides_trial: bool) -> None:
+        trial = self._trial
+        work = Work(kind="triage", campaign_id=trial.campaign_id, target=case.target, subject_id=trial.id)
+        work.key, work.decides_trial = storable(queue_key(case)), decides_trial
+        work.build_id, work.checkpoint = trial.build_id, zlib.compress(stored.dump(case), 1)
+        work.is_quick, work.is_named = case.culprit is not None, bool(identities_of(case))
+        self._session.add(work)
+
+    def keep(self, finding: int | None, case: Case, files: Files | None) -> int:
+        session, campaign_id = self._session, self._trial.campaign_id
+        row = self._locked(finding) if finding else Finding(target=case.target, first_campaign_id=campaign_id)
+        replaced = row.bundle
+        _describe(row, case, blobs.put(session, zipped(files or bundle_files(case, Tools()))))
+        if finding:
+            lifecycle.forget_checks(session, row, but_for=self._build_id(case.setup.build))
+            session.flush()
+            blobs.delete_unused(session, [replaced])
+        else:
+            row.failing_build_id = self._build_id(case.setup.build)
+            session.add(row)
+            session.flush()
+            lifecycle.add_event(session, row, "found", f"in campaign {campaign_id}")
         session.flush()
-        lifecycle.note_found(session, finding, trial.campaign_id, decided.split_from)
-    elif decided.is_kept:
-        lifecycle.forget_checks(session, finding)
-    finding.hits, finding.last_seen = finding.hits + 1, now(session)
-    counts.add(session, Sighting, ("campaign_id", "finding_id"), {(trial.campaign_id, finding.id): 1})
-    if not is_original:
-        trial.finding_id = finding.id
-    lifecycle.note_hit(session, finding, build_id)
-    session.flush()
-    return finding
+        return row.id
+
+    def count(self, finding: int, case: Case, identities: Sequence[str]) -> None:
+        row = self._add_hits(finding, 1)
+        row.last_seen = now(self._session)
+        lifecycle.note_hit(self._session, row, self._build_id(case.setup.build), identities)
+        self._session.flush()
+
+    def uncount(self, finding: int) -> int:
+        return self._add_hits(finding, -1).hits
+
+    def withdraw(self, finding: int, other: int | None, why: str) -> None:
+        lifecycle.withdraw(self._session, self._locked(finding), other, why)
+
+    def record(self, finding: int, build: str, found: Recheck) -> None:
+        lifecycle.record_check(self._session, self._locked(finding), self._build_id(build), found)
+
+    def _locked(self, finding: int) -> Finding:
+        self._session.flush()
+        return require(self._session, Finding, finding, lock=True)
+
+    def _add_hits(self, finding: int, amount: int) -> Finding:
+        row = self._locked(finding)
+        row.hits += amount
+        counts.add(
+            self._session,
+            Sighting,
+            ("campaign_id", "finding_id"),
+            {(self._trial.campaign_id, finding): amount},
+        )
+        return row
+
+    def _build_id(self, digest: str) -> int:
+        return fleet.find_build(self._session, self._trial.target, digest) if digest else self._trial.build_id
 
 
 def _describe(finding: Finding, case: Case, bundle: bytes) -> None:
-    verdict = case.verdict
-    finding.bundle, finding.signature, finding.is_triaged = bundle, storable(title_of(case)), case.is_triaged
-    finding.status, finding.reason = case.status, storable(case.reason)
+    verdict, finding.kind = case.verdict, case.failure.kind
+    finding.bundle, finding.signature = bundle, storable(title_of(case))
+    finding.status, finding.reason = case.judged.status, storable(case.judged.reason)
+    finding.is_triaged, finding.traits = (
+        case.judgement is not None,
+        lifecycle.storable_traits(traits_of(case)),
+    )
     finding.verdict = {"fault": verdict.fault, "text": storable(verdict.text)} if verdict else None
     said = f"{case.failure.message} {case.failure.output}".lower()
     finding.words = storable(" ".join(dict.fromkeys(said.split())), _MOST_WORDS)

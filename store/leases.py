@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from harness.triage.filing import MOST_ATTEMPTS, pause_after
+from harness.findings.queue import MOST_ATTEMPTS, pause_after
 from store.database import now, storable
 from store.models import Campaign, Work
 

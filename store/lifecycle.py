@@ -4,13 +4,13 @@ A bug that a live build shows is open. It is fixed once no live build shows it, 
 every build that did passes. So a rollback reopens a bug, and never fixes one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
-from sqlalchemy import func, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from harness.triage.case import Trait
 from harness.triage.recheck import Recheck
 from store import fleet
 from store.database import now, require, storable
@@ -36,29 +36,28 @@ def checks(session: Session, finding_id: int) -> list[Check]:
     return list(session.scalars(select(Check).filter_by(finding_id=finding_id).order_by(Check.build_id)))
 
 
-def note_found(session: Session, finding: Finding, campaign_id: int, split_from: int | None) -> None:
-    text = f"in campaign {campaign_id}"
-    if split_from:
-        text += f"; it looks like finding {split_from}, whose reproducer does not fail on this build"
-    add_event(session, finding, "found", text)
-
-
-def withdraw(session: Session, finding: Finding, other: Finding | None, dismissal: str) -> None:
+def withdraw(session: Session, finding: Finding, other: int | None, dismissal: str) -> None:
     """For one that was reported unshrunk, and that triage has since found to be another bug, or none."""
+    session.execute(update(Check).filter_by(finding_id=finding.id).values(identities=[]))
     if finding.state == "new":
-        finding.state, finding.duplicate_of = ("duplicate", other.id) if other else ("ignored", None)
-        why = f"of finding {other.id}" if other else f"because {dismissal}"
+        finding.state, finding.duplicate_of = "duplicate" if other else "ignored", other
+        why = f"of finding {other}" if other else f"because {dismissal}"
         add_event(session, finding, "state", f"marked {finding.state} {why}")
 
 
-def forget_checks(session: Session, finding: Finding) -> None:
-    """Its reproducer is run again before any earlier answer is relied on."""
-    session.execute(update(Check).filter_by(finding_id=finding.id).values(is_due=True))
+def forget_checks(session: Session, finding: Finding, but_for: int = 0) -> None:
+    """Its reproducer is run again before an earlier answer is relied on, on any build but that one."""
+    stale = update(Check).filter_by(finding_id=finding.id).where(Check.build_id != but_for)
+    session.execute(stale.values(is_due=True))
 
 
-def note_hit(session: Session, finding: Finding, build_id: int) -> None:
+def storable_traits(traits: Iterable[Trait]) -> list[list[str]]:
+    return [list(map(storable, trait)) for trait in traits]
+
+
+def note_hit(session: Session, finding: Finding, build_id: int, identities: Sequence[str]) -> None:
     """The filing policy has seen to it that the hit is this finding's."""
-    _record(session, finding, build_id, Recheck("fails", "a trial hit it"), is_check=False)
+    _record(session, finding, build_id, Recheck("fails", "a trial hit it", tuple(identities)), is_check=False)
     _note_failure(session, finding, require(session, Build, build_id))
 
 
@@ -66,21 +65,24 @@ def record_check(session: Session, finding: Finding, build_id: int, result: Rech
     """The caller has locked the finding."""
     _record(session, finding, build_id, result, is_check=True)
     if result.answer == "fails":
+        finding.traits = finding.traits or storable_traits(result.traits)
         _note_failure(session, finding, require(session, Build, build_id))
-        _gain_fingerprints(session, finding, build_id, result)
+        _merge_alike(session, build_id, result.identities)
     elif finding.state in OPEN:
         close_if_fixed(session, finding, fleet.live_builds(session, finding.target))
 
 
 def _record(session: Session, finding: Finding, build_id: int, result: Recheck, is_check: bool) -> None:
-    values = {"answer": result.answer, "reason": storable(result.reason), "at": func.now(), "is_due": False}
-    row = insert(Check).values(finding_id=finding.id, build_id=build_id, **values)
-    is_news = None if is_check else (Check.answer != "fails") | Check.is_due
-    session.execute(
-        row.on_conflict_do_update(
-            index_elements=[Check.finding_id, Check.build_id], set_=values, where=is_news
-        )
-    )
+    """The identities that earlier hits have shown on this build stay, for as long as it fails there."""
+    check = session.get(Check, (finding.id, build_id), populate_existing=True)
+    if check is None:
+        session.add(check := Check(finding_id=finding.id, build_id=build_id, identities=[], is_due=True))
+    if is_check or check.is_due or check.answer != "fails":
+        check.answer, check.reason = result.answer, storable(result.reason)
+        check.at, check.is_due = now(session), False
+    earlier = check.identities if result.identities else []
+    check.identities = list(dict.fromkeys((*earlier, *result.identities)))
+    session.flush()
 
 
 def _named(build: Build) -> str:
@@ -118,18 +120,14 @@ def close_if_fixed(session: Session, finding: Finding, live: Sequence[Build]) ->
             return
 
 
-def _gain_fingerprints(session: Session, finding: Finding, build_id: int, result: Recheck) -> None:
-    """Two findings that turn out to fail in one place on one build are merged into the earlier."""
-    gained = [[basis, storable(value)] for basis, value in result.fingerprints]
-    finding.fingerprints = [*finding.fingerprints, *(f for f in gained if f not in finding.fingerprints)]
+def _merge_alike(session: Session, build_id: int, identities: Sequence[str]) -> None:
+    """Two findings that turn out to have one identity on one build are merged into the earlier."""
     failing = select(Check.finding_id).filter_by(build_id=build_id, answer="fails", is_due=False)
-    for place in (found for found in gained if found[0] == "place"):
-        alike = select(Finding).where(
-            Finding.id.in_(failing), Finding.state.in_(OPEN), Finding.fingerprints.contains([place])
-        )
+    for identity in identities:
+        sharing = failing.where(Check.identities.contains([identity]))
+        alike = select(Finding).where(Finding.id.in_(sharing), Finding.state.in_(OPEN))
         rows = session.scalars(alike.order_by(Finding.id).with_for_update(key_share=True)).all()
         for later in (row for row in rows[1:] if row.state == "new"):
             later.state, later.duplicate_of = "duplicate", rows[0].id
-            add_event(
-                session, later, "state", f"marked duplicate of finding {rows[0].id}: it fails in one place"
-            )
+            why = f"marked duplicate of finding {rows[0].id}: they fail in the same way"
+            add_event(session, later, "state", why)

@@ -210,7 +210,7 @@ class Lane(Base):
     target: Mapped[str] = mapped_column(primary_key=True)
     next_number: Mapped[Count]
     trials_done: Mapped[Count]
-    #: Failures that were not kept, because too many like them were waiting.
+    #: Failures that version 0.2.0 did not keep.
     overflow: Mapped[int] = mapped_column(server_default=text("0"))
     #: Why no work gets done on the target, since when, and for how long none did before.
     outage: Mapped[str] = mapped_column(server_default="")
@@ -236,7 +236,7 @@ class Work(Base):
     count: Mapped[Count]
     #: Work with one key could make the same finding, so only one of it is handed out at a time.
     key: Mapped[Words]
-    #: What `harness.triage.filing` says of a case.
+    #: Whether its case has a culprit, and so takes only seconds, and whether it has an identity.
     is_quick: Mapped[Flag]
     is_named: Mapped[Flag]
     #: The case, as far as it has been shrunk.
@@ -268,8 +268,8 @@ class Finding(Base):
     id: Mapped[Key]
     target: Mapped[str] = mapped_column(index=True)
     kind: Mapped[str]
-    #: Each is a basis and a value. Several findings may have one, if a build tells their reproducers apart.
-    fingerprints: Mapped[list[list[str]]] = mapped_column(server_default="[]")
+    #: What it may have in common with related findings.
+    traits: Mapped[list[list[str]]] = mapped_column(server_default="[]")
     #: Its title.
     signature: Mapped[str]
     #: What triage proved, and why.
@@ -392,6 +392,8 @@ class Check(Base):
     build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"), primary_key=True)
     answer: Mapped[str]
     reason: Mapped[str]
+    #: Those of the failures on this build that are hits of the finding.
+    identities: Mapped[list[str]] = mapped_column(server_default="[]")
     #: Whether it has to be asked again before it is believed.
     is_due: Mapped[Flag]
     at: Mapped[Created]

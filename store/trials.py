@@ -8,6 +8,7 @@ from sqlalchemy import select, tuple_, update
 from sqlalchemy.orm import Session
 
 from fuzzcore import Log, replay
+from harness.findings import filer
 from harness.model import stored
 from harness.model.shader import Shader
 from harness.trials import loop
@@ -38,9 +39,10 @@ def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
     session.flush()
     for row, (trial, _, _) in zip(rows, batch, strict=True):
         for case in trial.cases:
-            filing.admit(session, row, case, decides_trial=len(trial.cases) == 1)
+            found = filer.admit(filing.Findings(session, row), case, decides_trial=len(trial.cases) == 1)
+            row.finding_id = row.finding_id or found
         if trial.original_case:
-            filing.admit(session, row, trial.original_case, decides_trial=False, is_original=True)
+            filer.admit(filing.Findings(session, row), trial.original_case)
     _count(session, campaign, work.target, batch)
 
 

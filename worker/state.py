@@ -15,13 +15,13 @@ from typing import Any, TypeVar
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.orm import Session
 
+from harness.findings.queue import pause_after
 from harness.system.config import Config
 from harness.system.deadline import deadline
 from harness.system.files import describe_os_error
 from harness.system.tools import check_scratch_space
 from harness.targets.base import Build, Target, TargetError
 from harness.targets.registry import Targets
-from harness.triage.filing import pause_after
 from store import database, fleet, leases
 from store.models import Work
 from store.settings import ServiceSettings

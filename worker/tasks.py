@@ -14,7 +14,7 @@ from harness.model import stored
 from harness.system.files import describe_os_error
 from harness.targets.base import TargetError
 from harness.triage.case import Case
-from harness.triage.context import Budget, KnownFindings
+from harness.triage.context import Budget
 from harness.triage.recheck import recheck
 from harness.triage.triage import triage
 from harness.trials.loop import TrialLoop
@@ -137,7 +137,7 @@ class Tasks:
         worker, saved, target = self._worker, time.monotonic(), self._worker.targets[work.target]
         case = stored.load(Case, worker.transaction(lambda session: leases.checkpoint(session, work)))
         worker.build_id(target, build := target.build)
-        known = worker.transaction(lambda s: filing.known(s, work.target, [case.build, build.digest]))
+        known = worker.transaction(lambda s: filing.known(s, work.target, [case.setup.build, build.digest]))
 
         def on_progress(case: Case) -> None:
             nonlocal saved
@@ -147,8 +147,8 @@ class Tasks:
             if worker.is_draining:
                 raise _DrainingError
 
-        triaged = triage(case, worker.targets, KnownFindings(known, self._reproducer), Budget(), on_progress)
-        files = bundle_files(triaged.case, worker.targets.tools) if triaged.is_whole else None
+        triaged = triage(case, worker.targets, known, self._reproducer, Budget(), on_progress)
+        files = bundle_files(triaged.case, worker.targets.tools) if triaged.case.judgement else None
         worker.build_id(target, target.build)
 
         def record(session: Session) -> None:

@@ -13,7 +13,7 @@ from api.rendering import render, see
 from api.schemas import FindingChange, NoteIn
 from harness.bundles.differences import differences_of
 from harness.bundles.report import HEADLINES, commands_for, steps_in_words
-from harness.reference.arbiter import HEADLINES as VERDICTS
+from harness.oracle.arbiter import HEADLINES as VERDICTS
 from store import editing, findings, lifecycle, trackers
 from store.database import require
 from store.errors import NotFoundError

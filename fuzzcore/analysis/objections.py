@@ -76,6 +76,8 @@ def _broken_rules(index: Index) -> Iterator[str]:
             if made.block and any(user.block is not made.block for user, _ in index.uses(made.result)):
                 yield STRAY_IMAGE
     for constant in index.module.globals:
+        if constant.opcode in (Op.Constant, Op.SpecConstant) and _has_stray_bits(index, constant):
+            yield "a narrow constant has the wrong high bits"
         if constant.opcode != Op.SpecConstantOp:
             continue
         type_, operation = index.types[constant.type_id], constant.unwrapped
@@ -83,6 +85,14 @@ def _broken_rules(index: Index) -> Iterator[str]:
             yield "an OpSpecConstantOp gives an aggregate"
         if _has_literal_out_of_range(index, operation):
             yield "a literal component of an OpSpecConstantOp is out of range"
+
+
+def _has_stray_bits(index: Index, constant: Instruction) -> bool:
+    type_, word = index.types[constant.type_id], constant.operands[0]
+    if type_.width >= 32:
+        return False
+    bits = word & (1 << type_.width) - 1
+    return word != (signed(bits, type_.width) & 0xFFFFFFFF if type_.is_int and type_.signed else bits)
 
 
 def _has_literal_out_of_range(index: Index, operation: Instruction) -> bool:

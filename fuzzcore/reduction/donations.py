@@ -6,7 +6,8 @@ from collections.abc import Callable
 from fuzzcore.donation.code import read_code, write_code
 from fuzzcore.log import Log
 from fuzzcore.reduction.cuts import BODY_CUTTERS
-from fuzzcore.reduction.reducer import reduce_module
+from fuzzcore.reduction.modules import cutting, size_of
+from fuzzcore.reduction.reducer import Reducer
 from fuzzcore.spirv.binary import read_module, write_module
 from fuzzcore.transformations.functions.add_function import AddFunction
 
@@ -30,4 +31,6 @@ def _simplify(log: Log, n: int, donation: AddFunction, is_interesting: Callable[
         return log.with_steps((*log.steps[:n], step, *log.steps[n + 1 :]))
 
     whole = write_module(read_code(donation.code))
-    return with_code(reduce_module(whole, lambda spirv: is_interesting(with_code(spirv)), BODY_CUTTERS))
+    reducer = Reducer(whole, lambda spirv: is_interesting(with_code(spirv)), size_of)
+    reducer.run(cutting(BODY_CUTTERS))
+    return with_code(reducer.best)

@@ -1,93 +1,97 @@
-"""Makes cuts, many at a time and then fewer, for as long as the module stays interesting."""
+"""The one search for something smaller that still shows a bug: a log, a module or a list of passes."""
 
-import contextlib
-import hashlib
-from collections.abc import Callable, Sequence
+import bisect
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
 
-from fuzzcore.analysis.images import has_stray_image
-from fuzzcore.errors import InputError
-from fuzzcore.reduction.cuts import ALL_CUTTERS, Cutter
-from fuzzcore.reduction.repair import Repair
-from fuzzcore.spirv.binary import read_module, write_module
-from fuzzcore.spirv.enums import ExecutionMode, Op
-
-#: Its definition, its end, its type, and a call.
-_FUNCTION_COST = 4
+T = TypeVar("T")
 
 
-def instruction_count(spirv: bytes) -> int:
-    return sum(1 for _ in read_module(spirv))
+class BudgetSpentError(Exception):
+    """Ends a search. What it has found so far stands."""
 
 
-def size_of(spirv: bytes) -> tuple[int, int, int]:
-    """What "smaller" means. A cut may trade an instruction for a constant, so code counts first."""
-    module = read_module(spirv)
-    code = sum(_FUNCTION_COST + len(f.head) + len(f.body()) + len(f.blocks) for f in module.functions)
-    modes = module.declared(Op.ExecutionMode)
-    sides = sum(sum(mode.operands[2:]) for mode in modes if mode.operands[1] == ExecutionMode.LocalSize)
-    return code, len(spirv), sides
+class Reducer(Generic[T]):
+    """Holds the best so far, which only gets smaller and always shows the same bug. Passes only propose.
 
-
-def reduce_module(
-    spirv: bytes,
-    is_interesting: Callable[[bytes], bool],
-    cutters: Sequence[Cutter] = ALL_CUTTERS,
-    tidiers: Sequence[Cutter] = (),
-) -> bytes:
-    """`is_interesting` has to say no to an invalid module. Each module that it accepts is the best so far.
-
-    All the cuts of the `tidiers` go along with every other cut.
+    `size` is the order. Two candidates with one `key` get one verdict, so nothing is tested twice.
     """
-    seen: set[bytes] = set()
-    while True:
-        before = spirv
-        for cutter in cutters:
-            spirv = _exhaust(spirv, cutter, tidiers, is_interesting, seen)
-        if spirv == before:
-            return spirv
+
+    def __init__(
+        self,
+        first: T,
+        is_same_bug: Callable[[T], bool],
+        size: Callable[[T], Any],
+        key: Callable[[T], Hashable] = lambda candidate: candidate,
+        check_budget: Callable[[], None] = lambda: None,
+        on_progress: Callable[[T], None] = lambda best: None,
+    ) -> None:
+        self._is_same_bug, self._size, self._key = is_same_bug, size, key
+        self._check_budget, self._on_progress = check_budget, on_progress
+        self._accepted, self._best_size = [first], size(first)
+        self._verdicts: dict[Hashable, bool] = {key(first): True}
+
+    @property
+    def best(self) -> T:
+        return self._accepted[-1]
+
+    def attempt(self, candidate: T | None) -> bool:
+        """Whether it has become the best."""
+        if candidate is None or not (size := self._size(candidate)) < self._best_size:
+            return False
+        key = self._key(candidate)
+        if key not in self._verdicts:
+            self._check_budget()
+            self._verdicts[key] = self._is_same_bug(candidate)
+        if self._verdicts[key]:
+            self._accepted.append(candidate)
+            self._best_size = size
+            self._on_progress(candidate)
+        return self._verdicts[key]
+
+    def drop_chunks(
+        self, count: Callable[[T], int], without: Callable[[T, slice], T | None], chunk: int | None = None
+    ) -> None:
+        """Tries it without `chunk` of its parts at a time, by default all, and then without ever fewer.
+
+        It starts from the end, since later parts depend on earlier ones and do not move them.
+        """
+        total = count(self.best)
+        chunk = total if chunk is None else chunk
+        while chunk := min(chunk, total):
+            stop = total
+            while stop > 0:
+                start = max(0, stop - chunk)
+                if self.attempt(without(self.best, slice(start, stop))):
+                    total = count(self.best)
+                stop = min(start, total)
+            chunk //= 2
+
+    def run(self, *passes: Callable[["Reducer[T]"], object]) -> bool:
+        """Repeats the passes until none helps. False if the budget ended it first."""
+        before = 0
+        try:
+            while before != len(self._accepted):
+                before = len(self._accepted)
+                for propose in passes:
+                    propose(self)
+        except BudgetSpentError:
+            return False
+        return True
+
+    def tighten(self, is_same_bug: Callable[[T], bool]) -> bool:
+        """Goes back to the last that passes a stricter test, and keeps to that test. False if the best does.
+
+        So a test that is too dear for every candidate is paid for only once the bug has slipped.
+        """
+        if len(self._accepted) == 1 or is_same_bug(self.best):
+            return False
+        del self._accepted[bisect.bisect(self._accepted, False, 1, key=lambda c: not is_same_bug(c)) :]
+        self._is_same_bug, self._best_size = is_same_bug, self._size(self.best)
+        self._verdicts = {key: False for key, verdict in self._verdicts.items() if not verdict}
+        self._on_progress(self.best)
+        return True
 
 
-def _exhaust(
-    spirv: bytes,
-    cutter: Cutter,
-    tidiers: Sequence[Cutter],
-    is_interesting: Callable[[bytes], bool],
-    seen: set[bytes],
-) -> bytes:
-    chunk = count = len(cutter(Repair(read_module(spirv))))
-    size, may_stray = size_of(spirv), has_stray_image(spirv)
-    while chunk:
-        # From the end, where a cut does not move the cuts that are still to be tried.
-        stop = count
-        while stop > 0:
-            start = max(0, stop - chunk)
-            with contextlib.suppress(InputError):
-                candidate = _with_cuts(spirv, cutter, slice(start, stop), tidiers)
-                key = hashlib.sha256(candidate).digest()
-                if key not in seen and size_of(candidate) < size:
-                    seen.add(key)
-                    if (may_stray or not has_stray_image(candidate)) and is_interesting(candidate):
-                        spirv, size = candidate, size_of(candidate)
-                        count = len(cutter(Repair(read_module(spirv))))
-            stop = min(start, count)
-        chunk = min(chunk // 2, count)
-    return spirv
-
-
-def _with_cuts(spirv: bytes, cutter: Cutter, chosen: slice, tidiers: Sequence[Cutter]) -> bytes:
-    repair = Repair(read_module(spirv))
-    for cut in cutter(repair)[chosen]:
-        cut()
-    return tidied(repair, tidiers)
-
-
-def tidied(repair: Repair, tidiers: Sequence[Cutter]) -> bytes:
-    """The module, mended after the cuts that have been made, and with all the cuts of the `tidiers`."""
-    repair.finish()
-    for tidier in tidiers:
-        repair = Repair(repair.module)
-        if cuts := tidier(repair):
-            for cut in cuts:
-                cut()
-            repair.finish()
-    return write_module(repair.module)
+def without_items(items: tuple[T, ...], chunk: slice) -> tuple[T, ...]:
+    return items[: chunk.start] + items[chunk.stop :]

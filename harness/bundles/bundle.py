@@ -15,21 +15,21 @@ from harness.bundles.amber_pipeline import InexpressibleError
 from harness.bundles.report import CONFIG_FILE, assembly_diff, report
 from harness.bundles.shell_script import TEST_FILE, shell_script
 from harness.model import limits, pictures, stored
-from harness.oracle.comparison import values_at
+from harness.model.elements import values_at
 from harness.oracle.preparing import compile_only
 from harness.system.config import Tools
 from harness.system.files import read_file
 from harness.system.tools import disassemble
 from harness.triage.case import Case
-from harness.triage.fingerprints import title_of
+from harness.triage.identity import title_of
 
 CASE_FILE = "case.json"
 
 
 def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
     modules = {"original": case.shader.code.spirv, "variant": case.variant}
-    modules |= {"reduced": case.reduced} if case.reduced else {}
-    modules |= {"translated": case.translated} if case.translated else {}
+    modules |= {"reduced": case.reduced.spirv} if case.reduced.spirv else {}
+    modules |= {"translated": case.reduced.from_variant} if case.reduced.from_variant else {}
     listings = {name: _listing(tools, spirv) for name, spirv in modules.items()}
     diff = assembly_diff(listings["original"], listings["variant"])
     files = {f"{name}.spv": spirv for name, spirv in modules.items()}
@@ -39,22 +39,22 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
         "output.txt": case.failure.output.encode(),
         "message.txt": case.failure.message.encode(),
     } | _results(case)
-    if case.config:
-        files[CONFIG_FILE] = case.config.encode()
+    if case.setup.config:
+        files[CONFIG_FILE] = case.setup.config.encode()
     no_script = ""
-    if case.commands:
+    if case.setup.commands:
         files["repro.sh"] = shell_script(case).encode()
-    if case.translated or not case.commands:
+    if case.reduced.from_variant or not case.setup.commands:
         try:
             files["repro.amber"] = _amber(case, tools).encode()
         except InexpressibleError as error:
             no_script = f"AmberScript cannot express {error}"
         except (InputError, OSError) as error:
             no_script = str(error)
-    if case.test and case.reduced_translated:
-        files |= {"reduced-translated.spv": case.reduced_translated, TEST_FILE: stored.dump(case.test)}
+    if case.test and case.reduced.translated:
+        files |= {"reduced-translated.spv": case.reduced.translated, TEST_FILE: stored.dump(case.test)}
     if case.test:
-        test = case.test.with_spirv(case.reduced_translated or case.smallest)
+        test = case.test.with_spirv(case.reduced.translated or case.smallest)
         with contextlib.suppress(InexpressibleError, InputError, OSError):
             files["reduced.amber"] = amber_script.running_script(tools, test, True).encode()
     files["report.md"] = report(
@@ -72,12 +72,14 @@ def _listing(tools: Tools, spirv: bytes) -> str:
 
 
 def _results(case: Case) -> dict[str, bytes]:
-    shader, reference = case.shader, case.qualification.baseline
-    difference = reference.difference(shader, case.actual) if reference and case.actual else None
-    if not (difference and reference and case.actual):
+    shader, reference = case.shader, case.expected
+    difference = (
+        reference.difference(shader, case.failure.actual) if reference and case.failure.actual else None
+    )
+    if not (difference and reference and case.failure.actual):
         return {}
     buffer = shader.buffers[difference.buffer]
-    expected, actual = reference.buffers[difference.buffer], case.actual[difference.buffer]
+    expected, actual = reference.buffers[difference.buffer], case.failure.actual[difference.buffer]
     wrong = [int(n) for n in reference.wrong_elements(difference.buffer, buffer, actual)]
     files = {"expected.bin": expected, "actual.bin": actual}
     if pictures.can_show(buffer):
@@ -91,15 +93,15 @@ def _results(case: Case) -> dict[str, bytes]:
 
 
 def _amber(case: Case, tools: Tools) -> str:
-    reference = case.qualification.baseline
+    reference = case.expected
     if case.failure.kind != "wrong_result":
-        shader = compile_only(case.shader) if case.reduced else case.shader
+        shader = compile_only(case.shader) if case.reduced.spirv else case.shader
         return amber_script.running_script(tools, shader.with_spirv(case.smallest))
-    variant = case.translated or case.variant
-    if case.qualification.grade == "expectations" or not (reference and case.actual):
+    variant = case.reduced.from_variant or case.variant
+    if case.oracle.source != "baseline" or not (reference and case.failure.actual):
         return amber_script.running_script(tools, case.shader.with_spirv(variant), with_expectations=True)
     if variant == case.shader.code.spirv:
-        return amber_script.expecting_script(tools, case.shader, reference, case.actual)
+        return amber_script.expecting_script(tools, case.shader, reference, case.failure.actual)
     return amber_script.comparing_script(tools, case.shader, variant, list(reference.buffers))
 
 

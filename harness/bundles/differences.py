@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness.oracle.comparison import values_at
+from harness.model.elements import values_at
 from harness.reference.lawful import Spot
 from harness.triage.case import Case
 
@@ -21,12 +21,14 @@ class Differences(NamedTuple):
 
 
 def differences_of(case: Case, most: int = 50) -> Differences:
-    reference = case.qualification.baseline
-    found = reference.difference(case.shader, case.actual) if reference and case.actual else None
-    if not (found and reference and case.actual):
+    reference = case.expected
+    found = (
+        reference.difference(case.shader, case.failure.actual) if reference and case.failure.actual else None
+    )
+    if not (found and reference and case.failure.actual):
         return Differences()
     name, buffer = found.buffer, case.shader.buffers[found.buffer]
-    expected, actual = reference.buffers[name], case.actual[name]
+    expected, actual = reference.buffers[name], case.failure.actual[name]
     wrong = reference.wrong_elements(name, buffer, actual)
     first = (
         Difference(

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from fuzzcore import catalogue
 from fuzzcore.version import VERSION
 from harness.bundles.shell_script import module_file
-from harness.reference.arbiter import HEADLINES as VERDICTS
+from harness.oracle.arbiter import HEADLINES as VERDICTS
 from harness.system.environment import assignments
 from harness.targets.program import INPUT
 from harness.triage.case import Case
@@ -56,7 +56,7 @@ def steps_in_words(kinds: Sequence[str]) -> list[tuple[str, str]]:
 def report(case: Case, title: str, files: Collection[str], diff: str, reduced: str, no_script: str) -> str:
     failure = case.failure
     module = (
-        "The shader is unchanged"
+        "The module is valid"
         if not case.log.steps
         else "The variant is valid, and must do what the original does"
     )
@@ -65,16 +65,16 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
         f"{module}. What happens: {code_span(failure.message or str(failure.signature))}",
         "\n".join(
             [
-                f"- Target: {case.target}, {code_span(case.version)} (build {case.build})",
-                *([f"- Environment: {code_span(_assignments(case))}"] if case.env else []),
-                f"- Shader: {code_span(case.shader_name)}",
-                f"- Status: {case.status}; {case.reason}",
+                f"- Target: {case.target}, {code_span(case.setup.version)} (build {case.setup.build})",
+                *([f"- Environment: {code_span(_assignments(case))}"] if case.setup.env else []),
+                f"- Found with: {code_span(case.shader_name)}",
+                f"- Status: {case.judged.status}; {case.judged.reason}",
                 *(
                     f"- The interpreter: {VERDICTS[r.fault]}; {code_span(r.text)}"
                     for r in [case.verdict]
                     if r
                 ),
-                *(f"- {name} {opinion}" for name, opinion in case.second_opinions.items()),
+                *(f"- {name} {opinion}" for name, opinion in case.judged.second_opinions.items()),
                 *_common_ways(case),
                 f"- Found by shadefuzz {VERSION}",
             ]
@@ -90,7 +90,7 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
         listed = [f"{n}. `{kind}`: {summary}" for n, (kind, summary) in enumerate(steps[:_MOST_STEPS], 1)]
         if len(steps) > _MOST_STEPS:
             listed.append(f"\n`log.jsonl` has {len(steps) - _MOST_STEPS} more.")
-        if not case.is_minimal:
+        if not (case.shrunk and case.shrunk.is_minimal):
             listed.append("\nShrinking did not get to the end, so fewer steps may do.")
         parts += [
             "## The steps from the original to the variant",
@@ -101,24 +101,24 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
 
 
 def _assignments(case: Case) -> str:
-    return shlex.join(f"{name}={value}" for name, value in case.env.items())
+    return shlex.join(f"{name}={value}" for name, value in case.setup.env.items())
 
 
 def _common_ways(case: Case) -> list[str]:
-    if case.shown_by is None:
+    if case.reduced.shown_by is None:
         return []
-    if case.shown_by:
-        return [f"- It shows with {', '.join(map(code_span, case.shown_by))}"]
+    if case.reduced.shown_by:
+        return [f"- It shows with {', '.join(map(code_span, case.reduced.shown_by))}"]
     return ["- None of the options that people commonly use shows it"]
 
 
 def commands_for(case: Case, files: Collection[str]) -> list[str]:
     """Those that show the bug, in the bundle's folder."""
-    if case.config and not case.target_runs:
+    if case.setup.config and not case.setup.runs_shaders:
         return [f"shadefuzz repro . --config {CONFIG_FILE}"]
     commands = ["sh repro.sh"] if "repro.sh" in files else []
-    settings = shlex.join(assignments(case.env))
-    before = f"env {settings} " if case.config and settings else ""
+    settings = shlex.join(assignments(case.setup.env))
+    before = f"env {settings} " if case.setup.config and settings else ""
     version = max(code.spirv[5] for code in case.shader.codes.values())
     vulkan = "1.3" if version > 5 else "1.2" if version > 3 else "1.1"
     scripts = (name for name in ("reduced.amber", "repro.amber") if name in files)
@@ -129,9 +129,9 @@ def commands_for(case: Case, files: Collection[str]) -> list[str]:
 def _instructions(case: Case, files: Collection[str], no_script: str) -> list[str]:
     words = []
     if "repro.sh" in files:
-        command = (word.replace(INPUT, module_file(case)) for word in case.commands[0])
+        command = (word.replace(INPUT, module_file(case)) for word in case.setup.commands[0])
         words.append(f"It runs {code_span(shlex.join(command))}.")
-    if case.config and not case.target_runs:
+    if case.setup.config and not case.setup.runs_shaders:
         words = [f"The driver only has to make the pipeline. `{CONFIG_FILE}` has its path and environment."]
         if "repro.amber" in files:
             words.append("`repro.amber` makes the same pipeline, on a device that can run it.")

@@ -25,7 +25,7 @@ exit 125"""
 
 
 def module_file(case: Case) -> str:
-    return "reduced.spv" if case.reduced else "variant.spv"
+    return "reduced.spv" if case.reduced.spirv else "variant.spv"
 
 
 def shell_script(case: Case) -> str:
@@ -34,7 +34,7 @@ def shell_script(case: Case) -> str:
         "#!/bin/sh",
         "# Fails while the bug is there. Give it another module to try that one.",
         "set -e",
-        *(_needing(name) for name, value in case.env.items() if value == HIDDEN),
+        *(_needing(name) for name, value in case.setup.env.items() if value == HIDDEN),
         'here=$(realpath -- "$(dirname -- "$0")")',
         f'module=$(realpath -- "${{1:-$here/{module_file(case)}}}")',
         "work=$(mktemp -d)",
@@ -43,10 +43,10 @@ def shell_script(case: Case) -> str:
         f'cp "$module" {INPUT} || exit 125',
     ]
     before = "timeout 60 " if case.failure.kind == "hang" else ""
-    lines += [before + shlex.join(command) for command in case.commands]
+    lines += [before + shlex.join(command) for command in case.setup.commands]
     if case.failure.kind == "wrong_result" or (case.failure.kind, case.failure.phase) == _VALID_BUT_BROKEN:
-        made = shlex.quote(case.commands[-1][-1])
-        wrong = "reduced-translated.spv" if case.reduced_translated else "translated.spv"
+        made = shlex.quote(case.setup.commands[-1][-1])
+        wrong = "reduced-translated.spv" if case.reduced.translated else "translated.spv"
         checks = [_CHECK, _INTERPRET, _CANNOT_TELL] if case.test else [_CHECK, _CANNOT_TELL]
         lines += [check.format(made=made, wrong=wrong) for check in checks]
     return "\n".join(lines) + "\n"

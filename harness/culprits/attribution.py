@@ -1,29 +1,33 @@
 """Attributes wrong spots to their culprits, in a few runs whatever their number.
 
 Every instruction that led to a wrong spot is tried alone, and at the end of its chain, with the operands that
-it had. Whichever the target gets wrong there is a bug in its own right.
+it had. Whichever the target gets wrong there is a bug in its own right. Its right value is then put in its
+place, and whatever is still wrong is another bug.
 """
 
 import contextlib
 import itertools
-import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from fuzzcore.expressions.tree import Operation, operations
+from fuzzcore.expressions.tree import operations
 from fuzzcore.garbage import collected_afterwards
-from harness.culprits import naming, surroundings
-from harness.culprits.culprit import Culprit
-from harness.culprits.examiner import Examiner, TimeSpentError
+from fuzzcore.reduction.known_values import use_values
+from fuzzcore.reduction.modules import tidied
+from fuzzcore.reduction.reducer import BudgetSpentError
+from fuzzcore.reduction.repair import Repair
+from fuzzcore.spirv.binary import read_module, write_module
 from harness.culprits.graph import Node, ancestors
 from harness.culprits.guessing import explains, with_constant_operands
-from harness.culprits.probing import Fault, faults_among, simplest
-from harness.culprits.tracing import Trace
-from harness.culprits.windows import operation_name, windows, within_window
+from harness.culprits.mistakes import Fault
+from harness.culprits.probing import Prober
+from harness.culprits.scenes import without_expectations
+from harness.culprits.tracing import Trace, pixels_of
+from harness.culprits.windows import windows, within_window
+from harness.culprits.witness import Witness, compared
 from harness.model.shader import Shader
+from harness.reference.interpretation import STEPS
 from harness.reference.lawful import Spot
-from harness.system.config import Tools
-from harness.targets.base import Options, Target
 
 T = TypeVar("T")
 
@@ -34,80 +38,48 @@ _MOST_PIXELS, _MOST_SPOTS = 8, 256
 _MOST_NODES, _RUNS_OF_EACH = 150, 3
 #: For each spot. Each costs a run of the interpreter.
 _MOST_GUESSES = 4
-#: For each target: the operations that it has got wrong with no chain behind them.
-_SUSPECTS: weakref.WeakKeyDictionary[Target, set[str]] = weakref.WeakKeyDictionary()
 
 
 class Attribution(NamedTuple):
-    spot: Spot
-    #: The instructions that stored it.
-    stores: list[Node]
-    #: Empty if nothing that led to it is wrong alone.
-    faults: list[Fault]
-
-
-def find_culprits(
-    shader: Shader,
-    spots: Sequence[Spot],
-    target: Target,
-    options: Options,
-    tools: Tools,
-    seconds: float,
-    is_thorough: bool = True,
-) -> list[Culprit]:
-    """One for each key among the spots at which the target is wrong. Those that stand alone come first."""
-    found: dict[str, Culprit] = {}
-    attributions = attribute(shader, spots, Examiner(target, options, tools, seconds), is_thorough)
-    for spot, _, faults in attributions:
-        for culprit in (culprit_of(fault, spot) for fault in faults):
-            found.setdefault(culprit.key, culprit)
-    others = [(spot, _constructs_behind(stores)) for spot, stores, faults in attributions if not faults]
-    seen: list[set[str]] = []
-    for spot, constructs in sorted(others, key=lambda other: len(other[1])):
-        # A spot with all the constructs of another is most likely its bug again, in more code.
-        if not any(fewer.issubset(constructs) for fewer in seen):
-            seen.append(set(constructs))
-            key, title = (
-                surroundings.key_within(constructs),
-                surroundings.title_within(constructs, "gives a wrong value"),
-            )
-            found[key] = Culprit(key, title, False, spot.name, spot.number)
-    return list(found.values())
-
-
-def culprit_of(fault: Fault, spot: Spot) -> Culprit:
-    return Culprit(naming.key_of(fault.expression), naming.title_of(fault), True, spot.name, spot.number)
-
-
-def _constructs_behind(stores: list[Node]) -> list[str]:
-    return surroundings.constructs_of({(node.index, node.instruction): None for node in ancestors(stores)})
+    #: A test for each culprit.
+    proofs: list[Witness]
+    #: The shader with the culprits' right values in their place, and what the target gives for that.
+    shader: Shader
+    actual: dict[str, bytes]
+    #: Those that are wrong even so, one for each part of the code that they come from.
+    rest: list[Spot]
 
 
 @collected_afterwards
-def attribute(
-    shader: Shader, spots: Sequence[Spot], examiner: Examiner, is_thorough: bool = True
-) -> list[Attribution]:
-    """For enough of the spots to stand for all. Those that time does not reach have no faults.
+def attribute(prober: Prober, shader: Shader, spots: Sequence[Spot], actual: dict[str, bytes]) -> Attribution:
+    proofs: dict[object, Witness] = {}
+    spots = _spread(spots, _MOST_PIXELS if any(run.draw for run in shader.runs) else _MOST_SPOTS)
+    shader, stores = without_expectations(shader), dict[int, list[Node]]()
+    with contextlib.suppress(BudgetSpentError):
+        while spots:
+            trace = Trace(shader, spots, 4 * STEPS)
+            stores = _sampled(trace, spots)
+            found = _culprits(prober, trace, shader, spots, stores, actual)
+            proofs |= {proof.culprit: proof for proof in found.values()}
+            if (mended := _with_right_values(shader, found)) == shader:
+                break
+            comparison = compared(prober.judge, mended, trace.steps_after_cuts, pixels_of(shader, spots))
+            spots = list(filter(comparison.is_wrong, spots)) if comparison else []
+            shader, actual, stores = mended, comparison.actual if comparison else {}, {}
+    return Attribution(list(proofs.values()), shader, actual, _unrelated(spots, stores))
 
-    Unless it `is_thorough`, a spot behind which an earlier culprit is wrong again is looked into no further.
-    """
-    is_drawn = any(run.draw for run in shader.runs)
-    spots = _spread(spots, _MOST_PIXELS if is_drawn else _MOST_SPOTS)
-    trace = Trace(shader, spots, examiner.steps)
-    by_store: dict[object, list[Attribution]] = {}
-    for spot in spots:
-        stores = trace.stores_to(spot)
-        key = (spot.name, stores[0].instruction if stores else None)
-        by_store.setdefault(key, []).append(Attribution(spot, stores, []))
-    found = [each for alike in by_store.values() for each in _spread(alike, _SPOTS_FOR_EACH_STORE)]
-    with contextlib.suppress(TimeSpentError):
-        if not is_thorough:
-            _try_suspects(examiner, found)
-        _try(examiner, [(each, ancestors(each.stores)) for each in found if not each.faults])
-        # A wrong condition or a stray store spoils values that it is no operand of.
-        _try(examiner, [(each, trace.steering(each.stores)) for each in found if not each.faults])
-        _guess(examiner, shader, [each for each in found if not each.faults])
-    return found
+
+def spoilers(prober: Prober, shader: Shader) -> tuple[list[Witness], Shader]:
+    """For a run that gives no result: the culprits anywhere in it, and the shader with their right values."""
+    shader = without_expectations(shader)
+    pixels = [Spot(shader.picture, shader.buffers[shader.picture], 0)] if shader.picture else []
+    nodes = {node.instruction: node for node in Trace(shader, pixels, STEPS).steering([]) if node.is_computed}
+    with contextlib.suppress(BudgetSpentError):
+        found = _wrong_alone(prober, nodes.values())
+        return list({proof.culprit: proof for proof in found.values()}.values()), _with_right_values(
+            shader, found
+        )
+    return [], shader
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:
@@ -115,6 +87,43 @@ def _spread(items: Sequence[T], count: int) -> list[T]:
     if len(items) <= count:
         return list(items)
     return [items[n * (len(items) - 1) // (count - 1)] for n in range(count)]
+
+
+def _sampled(trace: Trace, spots: Sequence[Spot]) -> dict[int, list[Node]]:
+    """The instructions that stored each spot, by its position, for enough of them to stand for all."""
+    by_store: dict[object, list[tuple[int, list[Node]]]] = {}
+    for n, spot in enumerate(spots):
+        stores = trace.stores_to(spot)
+        by_store.setdefault((spot.name, stores[0].instruction if stores else None), []).append((n, stores))
+    return dict(each for alike in by_store.values() for each in _spread(alike, _SPOTS_FOR_EACH_STORE))
+
+
+def _culprits(
+    prober: Prober,
+    trace: Trace,
+    shader: Shader,
+    spots: Sequence[Spot],
+    stores: Mapping[int, list[Node]],
+    actual: dict[str, bytes],
+) -> dict[Node, Witness]:
+    """The likeliest places are searched first, and the others only if nothing is wrong there."""
+    behind = [node for own in stores.values() for node in _chosen(ancestors(own))]
+    if found := _wrong_alone(prober, behind):
+        return found
+    # A wrong condition or a stray store spoils values that it is no operand of.
+    if found := _wrong_alone(prober, (n for own in stores.values() for n in _chosen(trace.steering(own)))):
+        return found
+    tried = {n: _chosen(ancestors(own, with_branches=True)) for n, own in stores.items()}
+    guesses = {node: with_constant_operands(node) for nodes in tried.values() for node in nodes}
+    wrong = prober.faults_among(itertools.chain.from_iterable(guesses.values()))
+    for n, nodes in tried.items():
+        suspects = [(node, wrong[guess]) for node in nodes for guess in guesses[node] if guess in wrong]
+        for node, fault in suspects[:_MOST_GUESSES]:
+            prober.check_budget()
+            if explains(shader, spots[n], actual[spots[n].name], node, fault):
+                found |= _proven(prober, {node: fault})
+                break
+    return found
 
 
 def _chosen(nodes: Iterable[Node]) -> list[Node]:
@@ -127,56 +136,49 @@ def _chosen(nodes: Iterable[Node]) -> list[Node]:
     return list(filter(None, in_turn))[:_MOST_NODES]
 
 
-def _try_suspects(examiner: Examiner, found: list[Attribution]) -> None:
-    """Most hits are of a known bug, and a run of a few instructions shows that."""
-    names = _SUSPECTS.get(examiner.target, ())
-
-    def suspects(each: Attribution) -> list[Node]:
-        return [node for node in ancestors(each.stores) if node.is_computed and operation_name(node) in names]
-
-    def alone(node: Node) -> list[Operation]:
-        return [window for window in windows(node) if len(operations(window)) == 1]
-
-    _try(examiner, [(each, suspects(each)) for each in found if names], alone)
-
-
-def _try(
-    examiner: Examiner,
-    behind: list[tuple[Attribution, Iterable[Node]]],
-    windows_of: Callable[[Node], list[Operation]] = windows,
-) -> None:
-    cut: dict[Node, list[Operation]] = {}
-    tried = [(each, _chosen(nodes)) for each, nodes in behind]
-    for _, nodes in tried:
-        cut.update((node, windows_of(node)) for node in nodes if node not in cut)
-    wrong = faults_among(examiner, (window for listed in cut.values() for window in listed))
+def _wrong_alone(prober: Prober, nodes: Iterable[Node]) -> dict[Node, Witness]:
+    cut = {node: windows(node) for node in dict.fromkeys(nodes)}
+    wrong = prober.faults_among(window for listed in cut.values() for window in listed)
     first: dict[Node, Fault] = {}
     for node, listed in cut.items():
         if faults := [wrong[window] for window in listed if window in wrong]:
             first[node] = min(faults, key=lambda fault: len(operations(fault.expression)))
     # A chain that holds a wrong instruction is only its victim.
     own = {
-        node: fault
+        node.instruction: node
         for node, fault in first.items()
         if len(operations(fault.expression)) == 1 or not any(map(first.get, within_window(node)))
     }
-    simple = dict(zip(own, simplest(examiner, list(own.values())), strict=True))
-    _SUSPECTS.setdefault(examiner.target, set()).update(
-        operation_name(node) for node in own if simple[node] and len(operations(own[node].expression)) == 1
-    )
-    for each, nodes in tried:
-        each.faults.extend(filter(None, map(simple.get, nodes)))
+    return _proven(prober, {node: first[node] for node in own.values()})
 
 
-def _guess(examiner: Examiner, shader: Shader, rest: list[Attribution]) -> None:
-    tried = [(each, _chosen(ancestors(each.stores, with_branches=True))) for each in rest]
-    guesses = {node: with_constant_operands(node) for _, nodes in tried for node in nodes}
-    wrong = faults_among(examiner, itertools.chain.from_iterable(guesses.values()))
-    actual = examiner.buffers(shader) if wrong else {}
-    for each, nodes in tried:
-        suspects = [(node, wrong[guess]) for node in nodes for guess in guesses[node] if guess in wrong]
-        for node, fault in suspects[:_MOST_GUESSES] if each.spot.name in actual else ():
-            examiner.check_time()
-            if explains(examiner, shader, each.spot, bytes(actual[each.spot.name]), node, fault):
-                each.faults.extend(filter(None, simplest(examiner, [fault])))
-                break
+def _proven(prober: Prober, faults: Mapping[Node, Fault]) -> dict[Node, Witness]:
+    return {node: proof for node, fault in faults.items() if (proof := prober.proof_of(fault))}
+
+
+def _with_right_values(shader: Shader, culprits: Iterable[Node]) -> Shader:
+    """Each becomes a constant. That changes what one in a loop means, and the interpreter follows."""
+    mended = shader
+    for index, nodes in itertools.groupby(sorted(culprits, key=lambda n: id(n.index)), lambda n: n.index):
+        spirv = write_module(index.module)
+        repair = Repair(read_module(spirv))
+        for cut in use_values({node.instruction.result: node.bits for node in nodes})(repair):
+            cut()
+        for name in (name for name, code in shader.codes.items() if code.spirv == spirv):
+            mended = mended.about(name).with_spirv(tidied(repair, ()))
+    return mended.about(shader.subject)
+
+
+def _unrelated(spots: Sequence[Spot], stores: Mapping[int, list[Node]]) -> list[Spot]:
+    """Without those that share an instruction or a branch with another: one fault would spoil both."""
+    slices = {
+        n: {node.instruction for node in ancestors(own) if node.is_computed and not node.is_constant}
+        | {node.instruction for store in own for node in (store, store.branch) if node}
+        for n, own in stores.items()
+    }
+    found, seen = list[Spot](), set[object]()
+    for n in sorted(slices, key=lambda n: (not slices[n], len(slices[n]))):
+        if not found or (slices[n] and seen.isdisjoint(slices[n])):
+            found.append(spots[n])
+        seen |= slices[n]
+    return found or list(spots[:1])

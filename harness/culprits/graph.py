@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.expressions.tree import Bits, DataType
 from fuzzcore.interpreter.pointers import Address, Local, part_at
 from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.values import Value
@@ -41,6 +42,10 @@ class Node:
     is_varying: bool = False
     #: The last branch with a condition that ran before it.
     branch: "Node | None" = None
+
+    @property
+    def bits(self) -> Bits:
+        return DataType.of(self.index.type_of(self.instruction.result)).bits_of(self.value)
 
 
 def ancestors(roots: Iterable[Node], with_branches: bool = False) -> list[Node]:

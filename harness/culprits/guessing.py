@@ -9,9 +9,8 @@ from collections.abc import Callable
 from fuzzcore.expressions.tree import Leaf, Operation, is_loaded
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.site import Site
-from harness.culprits.examiner import Examiner
 from harness.culprits.graph import Node
-from harness.culprits.probing import Fault
+from harness.culprits.mistakes import Fault
 from harness.culprits.tracing import pixels_of
 from harness.culprits.windows import windows
 from harness.model.shader import Shader
@@ -33,10 +32,10 @@ def with_constant_operands(node: Node) -> list[Operation]:
     return list(dict.fromkeys(found))
 
 
-def explains(examiner: Examiner, shader: Shader, spot: Spot, actual: bytes, node: Node, fault: Fault) -> bool:
+def explains(shader: Shader, spot: Spot, actual: bytes, node: Node, fault: Fault) -> bool:
     """Whether the interpreter gives the target's result, if the instruction gives the fault's wrong value."""
     type_, result = fault.expression.type, node.instruction.result
-    right, wrong = type_.bits_of(node.value), type_.value_of(type_.nested(iter(fault.actual)))
+    right, wrong = node.bits, type_.value_of(type_.nested(iter(fault.actual)))
 
     def observer(site: Site) -> Callable[[Lane], None]:
         def spoil(lane: Lane) -> None:
@@ -46,7 +45,5 @@ def explains(examiner: Examiner, shader: Shader, spot: Spot, actual: bytes, node
         is_suspect = repr(site.instruction) == repr(node.instruction)
         return spoil if is_suspect else lambda lane: None
 
-    found = interpret(
-        shader, pixels_of(shader, [spot]), is_thorough=False, steps=examiner.steps, observer=observer
-    )
+    found = interpret(shader, pixels_of(shader, [spot]), is_thorough=False, observer=observer)
     return not found.stop and Lawful(found.memory[spot.name], spot).admits(actual)

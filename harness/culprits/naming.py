@@ -1,8 +1,5 @@
-"""The key and the title of a fault that stands alone."""
+"""The key and the title of a fault that stands alone, and what it shares with related faults."""
 
-import re
-
-from fuzzcore.expressions.evaluation import evaluate
 from fuzzcore.expressions.tree import (
     DataType,
     Expression,
@@ -14,17 +11,11 @@ from fuzzcore.expressions.tree import (
     operations,
     subtrees,
 )
-from fuzzcore.interpreter.values import scalars, signed
-from harness.culprits.probing import Fault
+from fuzzcore.interpreter.values import signed
+from harness.culprits.mistakes import NEGATED, Fault, mistakes_in, relatives
+from harness.culprits.simpler import SIGN_MARK, edge_value, signs_of
+from harness.culprits.witness import Culprit
 
-_MARKS = {
-    "uniform": "x",
-    "varying": "x",
-    "constant": "const",
-    "null": "null",
-    "spec": "spec",
-    "undef": "undef",
-}
 _NOUNS = {
     "uniform": "variable",
     "varying": "divergent value",
@@ -33,28 +24,49 @@ _NOUNS = {
     "spec": "specialisation constant",
     "undef": "undefined value",
 }
-#: The part of an opcode's name that says how it reads its integers.
-_SIGN_MARK = re.compile(r"(?<![A-Z])[SU](?=[A-Z])|Arithmetic|RightLogical")
 _MOVES = ("Composite", "VectorShuffle", "VectorExtract", "VectorInsert")
 _COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
+def culprit_of(fault: Fault) -> Culprit:
+    return Culprit(key_of(fault.expression), _title(fault), *_family(fault.expression))
+
+
 def key_of(expression: Operation) -> str:
-    """Its operations, which operands are constant, and any width but 32. Order and values do not count."""
+    """Its operations in their order, their types, and each operand's source. Of values, only edge values."""
+    numbers = {leaf: n for n, leaf in enumerate(filter(is_loaded, leaves(expression)))}
 
     def form(node: Expression) -> str:
         if isinstance(node, Leaf):
-            return _MARKS[node.source]
-        forms = sorted(map(form, node.operands))
-        if node.name == "CompositeConstruct":
-            return f"{node.name}({','.join(dict.fromkeys(forms))})"
-        return f"{'Spec' if is_global(node) else ''}{node.name}({','.join(forms)})"
+            name = f"{node.source}{numbers.get(node, '')}{'*' if node.default is not None else ''}"
+            return f"{name}:{_type_name(node.type)}{edge_value(node) and '='}{edge_value(node)}"
+        forms = [form(operand) for operand in node.operands]
+        name = "+".join((f"Spec{node.name}" if is_global(node) else node.name, *map(str, node.decorations)))
+        return f"{name}({','.join(forms)}):{_type_name(node.type)}"
 
-    if _folds_partly_null(expression):
-        # One piece of code folds every operation on vectors, so the operand says more than the opcode.
-        has_floats = expression.operands[-1].type.has_floats
-        return f"{'float' if has_floats else 'integer'} operation on a partly null vector"
-    return " ".join((form(expression), *_widths(expression)))
+    return f"{form(expression)} {signs_of(expression)}".strip()
+
+
+def _type_name(type_: DataType) -> str:
+    if type_.kind == "struct":
+        return f"{{{','.join(map(_type_name, type_.parts))}}}"
+    if type_.parts:
+        return f"{_type_name(type_.parts[0])}{type_.kind[0]}{len(type_.parts)}"
+    return f"{'i' if type_.is_int else type_.kind[0]}{type_.width or ''}"
+
+
+def _family(expression: Operation) -> tuple[str, str]:
+    """The outer operations often only show the value. One piece of code handles every null operand."""
+    innermost = next((o for o in operations(expression) if not o.name.startswith(_MOVES)), expression)
+    if any(map(_is_partly_null, subtrees(expression))):
+        return "", "a constant vector with a null component"
+    # A clamp is folded by its constant bounds, as their minimum or maximum would be.
+    constants = [not any(map(is_loaded, leaves(operand))) for operand in innermost.operands]
+    if is_global(innermost):
+        operands = "specialisation constants"
+    else:
+        operands = "constants" if all(constants) or sum(constants) > 1 else "variables"
+    return relatives(innermost.name)[0], operands
 
 
 def _is_partly_null(node: Expression) -> bool:
@@ -66,18 +78,14 @@ def _is_partly_null(node: Expression) -> bool:
     return only_moves and "null" in sources and sources <= {"null", "constant"}
 
 
-def _folds_partly_null(expression: Operation) -> bool:
-    return any(map(_is_partly_null, expression.operands)) and not expression.name.startswith(_MOVES)
-
-
 def _widths(expression: Expression) -> list[str]:
     widths = {scalar.width for node in subtrees(expression) for scalar in node.type.scalars}
     return [f"{width}-bit" for width in sorted(widths - {0, 32})]
 
 
-def title_of(fault: Fault) -> str:
+def _title(fault: Fault) -> str:
     expression = fault.expression
-    if _folds_partly_null(expression):
+    if any(map(_is_partly_null, expression.operands)) and not expression.name.startswith(_MOVES):
         return f"{expression.name} of a constant vector with a null component {_outcome(fault)}"
     if all(isinstance(operand, Leaf) for operand in expression.operands):
         name = f"SpecConstantOp {expression.name}" if is_global(expression) else expression.name
@@ -93,12 +101,12 @@ def _formula(node: Expression, names: dict[Leaf, str]) -> str:
         return f"{node.name}({', '.join(parts)})"
     if node.source == "constant":
         return "constant" if node.type.parts else _number(node.type, node.bits)
-    return names.get(node, _MARKS[node.source])
+    return names.get(node, node.source)
 
 
 def _operands(operation: Operation) -> str:
     """Signedness is named where it is not the operation's own."""
-    mark = _SIGN_MARK.search(operation.name)
+    mark = SIGN_MARK.search(operation.name)
     own_sign = mark and ("sint" if mark[0] in ("S", "Arithmetic") else "uint")
     phrases = []
     for leaf in operation.operands:
@@ -135,19 +143,10 @@ def _number(type_: DataType, bits: int) -> str:
 
 def _outcome(fault: Fault) -> str:
     """Of the first scalar that differs."""
-    expression = fault.expression
-    values = list(scalars(evaluate(expression)))
-    triples = zip(expression.type.scalars, values, fault.actual, strict=True)
-    pairs = [(type_, type_.bits_of(value), actual) for type_, value, actual in triples]
-    type_, expected, actual = next((pair for pair in pairs if pair[1] != pair[2]), pairs[0])
-    given = [
-        o.type.bits_of(evaluate(o)) if o.type.scalar.width == type_.width else None
-        for o in expression.operands
-    ]
-    if expression.name[1:] in ("Min", "Max") and actual in given:
-        return "gives the larger" if expression.name.endswith("Min") else "gives the smaller"
-    if type_.kind != "bool" and not expression.type.parts and expected:
-        negated = expected ^ 1 << type_.width - 1 if type_.kind == "float" else -expected % (1 << type_.width)
-        if actual == negated:
-            return "has the wrong sign"
-    return f"gives {_number(type_, actual)} instead of {_number(type_, expected)}"
+    name, n, mistakes = fault.expression.name, fault.wrong_at, mistakes_in(fault)
+    if name[1:] in ("Min", "Max") and not mistakes.isdisjoint(("operand 0", "operand 1")):
+        return "gives the larger" if name.endswith("Min") else "gives the smaller"
+    if NEGATED in mistakes and not fault.expression.type.parts:
+        return "has the wrong sign"
+    type_ = fault.expression.type.scalars[n]
+    return f"gives {_number(type_, fault.actual[n])} instead of {_number(type_, fault.right[n])}"

@@ -1,114 +1,96 @@
 """Asks a target about many expressions in one run, and simplifies those that it gets wrong."""
 
-import weakref
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from fuzzcore.expressions.freedoms import is_dependable
-from fuzzcore.expressions.tree import Expression, Leaf, Operation, leaves
-from harness.culprits.examiner import Examiner
+from fuzzcore.expressions.tree import Leaf, Operation, subtrees
 from harness.culprits.isolation import MADE, isolate
-from harness.culprits.simpler import plainer, rebuilt, simpler
-from harness.targets.base import Target
+from harness.culprits.mistakes import Fault, bits_of, is_wrong_alike
+from harness.culprits.naming import culprit_of, key_of
+from harness.culprits.simpler import comparisons, replaced, simpler
+from harness.culprits.witness import Witness, witness
+from harness.oracle.judge import Judge
+from harness.reference.interpretation import STEPS, interpret
 
 #: A compiler's time grows faster than the size of a module.
 _BATCH = 150
 #: How often a batch is halved where it gives no result. Some other bug may crash on one expression in it.
 _HALVINGS = 4
-_REMEMBERED = 10_000
+_REMEMBERED = 2000
+#: By a build, its options and a key: a fault with that key, and the test that it was simplified to.
+Simplified = dict[object, tuple[Fault, Witness]]
 
 
-class Fault(NamedTuple):
-    """An expression that a target gets wrong."""
+@dataclass(frozen=True)
+class Prober:
+    judge: Judge
+    check_budget: Callable[[], None]
+    #: Whoever meets the same bugs again and again keeps one, so that a common bug stays cheap.
+    simplified: Simplified
 
-    expression: Operation
-    #: The bits of each scalar that it gave.
-    actual: list[int]
+    def faults_among(self, expressions: Iterable[Operation]) -> dict[Operation, Fault]:
+        listed = [expression for expression in dict.fromkeys(expressions) if is_dependable(expression)]
+        found: dict[Operation, Fault] = {}
+        for start in range(0, len(listed), _BATCH):
+            found |= self._probe(listed[start : start + _BATCH], _HALVINGS)
+        return found
 
+    def _probe(self, expressions: Sequence[Operation], halvings: int) -> dict[Operation, Fault]:
+        self.check_budget()
+        isolated = isolate(expressions)
+        expected = interpret(isolated.shader)
+        if found := not expected.stop and self.judge.compare(isolated.shader, expected):
+            return {
+                expression: Fault(expression, isolated.stored(n, expression.type, found.actual[MADE], spot))
+                for n, expression in enumerate(expressions)
+                if (spot := next(filter(found.is_wrong, isolated.spots[n]), None))
+            }
+        if not halvings or len(expressions) == 1:
+            return {}
+        half = len(expressions) // 2
+        return self._probe(expressions[:half], halvings - 1) | self._probe(expressions[half:], halvings - 1)
 
-#: For each target, build, options and outline: the simplest fault that such an expression has led to.
-_KNOWN: weakref.WeakKeyDictionary[Target, dict[object, Fault]] = weakref.WeakKeyDictionary()
-
-
-def faults_among(examiner: Examiner, expressions: Iterable[Operation]) -> dict[Operation, Fault]:
-    listed = [expression for expression in dict.fromkeys(expressions) if is_dependable(expression)]
-    found: dict[Operation, Fault] = {}
-    for start in range(0, len(listed), _BATCH):
-        found |= _probe(examiner, listed[start : start + _BATCH], _HALVINGS)
-    return found
-
-
-def _probe(examiner: Examiner, expressions: Sequence[Operation], halvings: int) -> dict[Operation, Fault]:
-    examiner.check_time()
-    isolated = isolate(expressions)
-    shader = isolated.shader
-    expected = examiner.interpret(shader)
-    outcome = None if expected.stop else examiner.examine(shader, expected)
-    if outcome:
-        actual = outcome.actual[MADE]
-        return {
-            expression: Fault(expression, isolated.stored(n, expression.type, actual, spot))
-            for n, expression in enumerate(expressions)
-            if (spot := next(outcome.wrong(isolated.spots[n]), None))
-        }
-    if not halvings or len(expressions) == 1:
-        return {}
-    half = len(expressions) // 2
-    return _probe(examiner, expressions[:half], halvings - 1) | _probe(
-        examiner, expressions[half:], halvings - 1
-    )
-
-
-def outline(expression: Expression) -> Expression:
-    """Without its values."""
-    numbers = {leaf: n for n, leaf in enumerate(leaves(expression))}
-    return rebuilt(
-        expression,
-        lambda old, new: Leaf(old.type, None, old.source, numbers[old]) if isinstance(old, Leaf) else new,
-    )
-
-
-def simplest(examiner: Examiner, faults: Sequence[Fault]) -> list[Fault | None]:
-    """For each fault, the simplest that it leads to. None if that is wrong only beside others in its run.
-
-    A fault with the outline of one that was simplified before costs no run, so a common bug stays cheap.
-    """
-    target = examiner.target
-    known, setting = _KNOWN.setdefault(target, {}), (target.build.digest, examiner.options)
-    if len(known) > _REMEMBERED:
-        known.clear()
-    widths = (32, *(width for width in (16, 64) if examiner.is_tool or f"Int{width}" in target.capabilities))
-    paths = {outline(fault.expression): [fault] for fault in reversed(faults)}
-    done: dict[Expression, Fault | None] = {}
-    while pending := [start for start in paths if start not in done]:
-        steps: dict[Expression, list[Operation]] = {}
-        for start in pending:
-            last = paths[start][-1].expression
-            if remembered := known.get((setting, outline(last))):
-                done[start] = remembered
-            else:
-                steps[start] = simpler(last, widths)
-        wrong = faults_among(examiner, (step for listed in steps.values() for step in listed))
-        for start, listed in steps.items():
-            if step := next((wrong[step] for step in listed if step in wrong), None):
-                paths[start].append(step)
-            else:
-                last = paths[start][-1].expression
-                done[start] = known.get((setting, outline(last))) or faults_among(examiner, [last]).get(last)
-                if alone := done[start]:
-                    known[setting, outline(last)] = alone
-    for start, path in paths.items():
-        if alone := done[start]:
-            known.update(((setting, outline(fault.expression)), alone) for fault in path)
-    return [done[outline(fault.expression)] for fault in faults]
-
-
-def plainest(examiner: Examiner, fault: Fault) -> Fault:
-    """With numbers that are easy to check in one's head, where they show it too."""
-    for _ in range(2 * len(leaves(fault.expression))):
-        wrong = faults_among(examiner, plainer(fault.expression))
-        same_outline = (f for f in wrong.values() if outline(f.expression) == outline(fault.expression))
-        if (easier := next(same_outline, None)) is None:
+    def proof_of(self, fault: Fault) -> Witness | None:
+        """A test of the simplest expression that is wrong alike. None if it is wrong only beside others."""
+        target, path = self.judge.target, [fault]
+        widths = (
+            32,
+            *(width for width in (16, 64) if target.checker or f"Int{width}" in target.capabilities),
+        )
+        setting = (target.build.digest, self.judge.options)
+        while True:
+            last = path[-1]
+            earlier, proof = self.simplified.get((setting, key_of(last.expression)), (last, None))
+            if proof and is_wrong_alike(earlier, last):
+                break
+            steps = simpler(last.expression, widths)
+            corroborating = {first: rest for first, *rest in comparisons(last.expression)}
+            wrong = self.faults_among(steps)
+            found = (wrong[step] for step in steps if step in wrong)
+            if step := next((f for f in found if self._is_same_bug(last, f, corroborating)), None):
+                path.append(step)
+                continue
+            isolated = isolate([last.expression])
+            if (proof := witness(self.judge, isolated.shader, isolated.spots[0], STEPS)) is None:
+                return None
+            proof = proof._replace(culprit=culprit_of(last))
             break
-        fault = easier
-    return fault
+        if len(self.simplified) > _REMEMBERED:
+            self.simplified.clear()
+        self.simplified.update(((setting, key_of(each.expression)), (each, proof)) for each in path)
+        return proof
+
+    def _is_same_bug(
+        self, old: Fault, new: Fault, corroborating: Mapping[Operation, list[Operation]]
+    ) -> bool:
+        """One wrong use of a value may be that use's own bug, so another has to be wrong too."""
+        if new.expression in corroborating:
+            return bool(self.faults_among(corroborating[new.expression]))
+        is_copy = new.expression.name == "CopyObject" != old.expression.name
+        part = new.expression.operands[0] if is_copy else new.expression
+        if part not in subtrees(old.expression):
+            return is_wrong_alike(old, new)
+        # A part stands for the whole only if its wrong value leads to the whole's.
+        wrong = Leaf(new.expression.type, new.expression.type.nested(iter(new.actual)), "constant")
+        return bits_of(replaced(old.expression, part, wrong)) == old.actual

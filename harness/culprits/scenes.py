@@ -48,6 +48,14 @@ def scenes(shader: Shader, spot: Spot) -> Iterator[tuple[Shader, list[Spot]]]:
         yield shader, everywhere
 
 
+def squares(shader: Shader) -> Iterator[Shader]:
+    """A draw in a small square at its middle, and in one at its corner."""
+    for width, height in [run.draw.size for run in shader.runs if run.draw][:1]:
+        side = float(min(_SIDES[1], width, height))
+        for left, top in (((width - side) // 2, (height - side) // 2), (0.0, 0.0)):
+            yield _narrowed(shader, (left, top, side, side, 0.0, 1.0))
+
+
 def _narrowed(shader: Shader, viewport: tuple[float, float, float, float, float, float]) -> Shader:
     def narrow(run: Run) -> Run:
         return dataclasses.replace(run, draw=run.draw and dataclasses.replace(run.draw, viewport=viewport))

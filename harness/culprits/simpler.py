@@ -1,12 +1,12 @@
-"""The expressions that are a step simpler than one. The simplest that still fails stands for its bug.
+"""The expressions that are a step simpler than one. The simplest that is wrong alike stands for its bug.
 
 So what does not matter to a bug is left out of its key by trying: a vector becomes a scalar, another width
-becomes 32 bits, a constant becomes a load, an opcode becomes the first of its siblings, and the use of a
-value becomes a comparison.
+becomes 32 bits, a constant becomes a load, and an edge value becomes an ordinary one.
 """
 
+import re
 from collections.abc import Callable, Iterator
-from itertools import repeat
+from itertools import permutations, repeat
 
 from fuzzcore.expressions.evaluation import evaluate
 from fuzzcore.expressions.tree import (
@@ -29,53 +29,96 @@ from fuzzcore.interpreter.values import signed
 #: Each from the simplest.
 _SOURCES: tuple[Source, ...] = ("uniform", "varying", "constant", "null", "spec", "undef")
 _WIDTHS = (0, 32, 16, 64, 8)
-_ORDERS = ("LessThan", "GreaterThan", "LessThanEqual", "GreaterThanEqual")
-#: Opcodes that compilers tend to handle with one piece of code, and that take the same types.
-_SIBLINGS = (
-    ("SMin", "SMax", "UMin", "UMax"),
-    ("SClamp", "UClamp"),
-    ("FMin", "FMax", "NMin", "NMax"),
-    ("FClamp", "NClamp"),
-    ("IAdd", "ISub"),
-    ("FAdd", "FSub"),
-    ("SRem", "SMod"),
-    ("FRem", "FMod"),
-    ("BitwiseAnd", "BitwiseOr", "BitwiseXor"),
-    ("LogicalAnd", "LogicalOr"),
-    ("LogicalEqual", "LogicalNotEqual"),
-    ("ShiftLeftLogical", "ShiftRightLogical", "ShiftRightArithmetic"),
-    ("IEqual", "INotEqual", *(sign + order for sign in "SU" for order in _ORDERS)),
-    tuple(f"F{way}{order}" for way in ("Ord", "Unord") for order in ("Equal", "NotEqual", *_ORDERS)),
-    ("BitFieldUExtract", "BitFieldSExtract"),
-    ("ConvertSToF", "ConvertUToF"),
-    ("IAddCarry", "ISubBorrow"),
-    ("Any", "All"),
-)
-_EARLIER = {name: family[:n] for family in _SIBLINGS for n, name in enumerate(family)}
-_CLAMPS = {f"{kind}Clamp": (f"{kind}Max", f"{kind}Min") for kind in "SUFN"}
+_COMMUTING = ("IAdd", "IMul", "FAdd", "FMul", "Dot", "Bitwise", "Logical", "IEqual", "INotEqual")
+_COMMUTING_ENDS = ("Min", "Max", "ordEqual", "OrdEqual", "NotEqual")
+#: By the kind of number: comparisons that can show a value to be misjudged. The first stands for them all.
+_COMPARISONS = {
+    "bool": ("LogicalEqual", "LogicalNotEqual", "LogicalOr"),
+    "float": ("FOrdEqual", "FOrdNotEqual", "FOrdLessThanEqual"),
+    "int": ("IEqual", "INotEqual", "SLessThanEqual", "UGreaterThanEqual"),
+}
+_EQUALITIES = tuple(names[0] for names in _COMPARISONS.values())
+#: The part of an opcode's name that says how it reads its integers.
+SIGN_MARK = re.compile(r"(?<![A-Z])[SU](?=[A-Z])|Arithmetic|RightLogical")
+#: Numbers that no compiler treats specially, and that are easy to check in one's head.
+_ORDINARY_INTEGERS, _ORDINARY_FLOATS = (7, -7, 3, 100, -100), (3.0, -3.0, 0.75, 7.0, -0.75)
 #: These take a vector as more than its components one by one.
 _ACROSS_COMPONENTS = ("Vector", "Composite", "Cross", "Normalize", "Reflect", "Refract", "FaceForward")
 _CONVERSIONS = ("UConvert", "SConvert", "FConvert")
-#: These take only some widths.
-_FIXED_WIDTHS = ("Pack", "Unpack", "Find", "BitField", "BitCount", "BitReverse", "Quantize", "Frexp", "Ldexp")
-_FIXED_SIGNS = ("UDiv", "UMod", "UConvert", "ConvertFToU", "IAddCarry", "ISubBorrow", "UMulExt", "Bitcast")
-_DOT_PRODUCTS = ("SDot", "UDot", "SUDot")
+#: These take only some widths, or only some signs.
+_FIXED_WIDTHS = (
+    *("Pack", "Unpack", "Find", "BitField", "BitCount", "BitReverse", "Quantize", "Frexp", "Ldexp"),
+    *("SDot", "UDot", "SUDot"),
+)
+_FIXED_SIGNS = (
+    *("UDiv", "UMod", "UConvert", "ConvertFToU", "IAddCarry", "ISubBorrow", "UMulExt", "Bitcast"),
+    *_FIXED_WIDTHS,
+)
 
 
 def complexity(expression: Expression) -> tuple[int, ...]:
-    """What "simpler" means."""
+    """What "simpler" means. All but the last are part of a key."""
     nodes, inner = list(subtrees(expression)), operations(expression)
     return (
         len(inner),
-        len(inner) > 1 and inner[-1].name != "IEqual",
+        len(inner) > 1 and inner[-1].name not in _EQUALITIES,
+        sum(node.name not in ("CompositeConstruct", "CopyObject") for node in inner),
         sum(len(node.operands) for node in inner),
         sum(len(node.type.scalars) - 1 for node in nodes),
-        sum(is_global(node) + len(node.decorations) for node in inner),
+        sum(is_global(node) != _is_constant_vector(node) for node in inner),
+        sum(len(node.decorations) for node in inner),
+        sum(map(is_loaded, _uses(expression))) - sum(map(is_loaded, leaves(expression))),
         sum(_SOURCES.index(leaf.source) for leaf in _uses(expression)),
         sum(_WIDTHS.index(node.type.scalar.width) for node in nodes),
-        sum(len(_EARLIER.get(node.name, ())) for node in inner),
-        sum(leaf.default is not None for leaf in leaves(expression)),
+        ("", "the other sign", "mixed signs").index(signs_of(expression)),
+        sum(_is_out_of_order(node) for node in inner),
+        sum(bool(edge_value(leaf)) + (leaf.default is not None) for leaf in leaves(expression)),
+        sum(leaf.bits not in _ordinary(leaf) for leaf in leaves(expression)),
     )
+
+
+def signs_of(expression: Expression) -> str:
+    """How its integers differ from those that its opcodes suggest, where they could be of either sign."""
+    names = [node.name for node in operations(expression)]
+    kinds = {scalar.kind for scalar in _scalars(expression) if scalar.is_int}
+    if not kinds or any(name.startswith(_FIXED_SIGNS) for name in names):
+        return ""
+    if len(kinds) > 1:
+        return "mixed signs"
+    is_unsigned = any(mark in ("U", "RightLogical") for name in names for mark in SIGN_MARK.findall(name))
+    return "" if ("uint" in kinds) == is_unsigned else "the other sign"
+
+
+def edge_value(leaf: Leaf) -> str:
+    """The name of its value, if a compiler may have a rule for just that. Otherwise ""."""
+    scalar = leaf.type.scalar
+    if not _ordinary(leaf) or len(numbers := set(leaf.bits) if leaf.type.parts else {leaf.bits}) > 1:
+        return ""
+    bits, top = numbers.pop(), 1 << scalar.width - 1
+    if scalar.kind == "float":
+        return {0: "0", 1: "1", -1: "-1"}.get(scalar.value_of(bits), "")
+    named = {0: "0", 1: "1", 2 * top - 1: "-1", top: "min", top - 1: "max"}
+    return named.get(bits, "2^n" if bits.bit_count() == 1 else "")
+
+
+def _ordinary(leaf: Leaf) -> list[Bits]:
+    """The values that it may be given."""
+    type_, scalar = leaf.type, leaf.type.scalar
+    if leaf.source in ("null", "undef") or scalar.kind == "bool" or not type_.is_scalar_or_vector:
+        return []
+    if scalar.kind == "float":
+        return [type_.nested(repeat(scalar.bits_of(number))) for number in _ORDINARY_FLOATS]
+    return [type_.nested(repeat(number % (1 << scalar.width))) for number in _ORDINARY_INTEGERS]
+
+
+def _is_constant_vector(node: Operation) -> bool:
+    return node.name == "CompositeConstruct" and all(map(is_global, node.operands))
+
+
+def _is_out_of_order(node: Operation) -> bool:
+    ranks = [_SOURCES.index(o.source) if isinstance(o, Leaf) else -1 for o in node.operands]
+    is_free = node.name.startswith(_COMMUTING) or node.name.endswith(_COMMUTING_ENDS)
+    return (is_free or _is_constant_vector(node)) and ranks != sorted(ranks)
 
 
 def _uses(expression: Expression) -> Iterator[Leaf]:
@@ -100,32 +143,34 @@ def replaced(expression: Expression, old: Expression, new: Expression) -> Expres
 def simpler(expression: Operation, widths: tuple[int, ...]) -> list[Operation]:
     """The simplest first. `widths` are those that the target is known to have."""
     found: list[Expression | None] = [*operations(expression), _loaded(expression)]
+    found += (Operation("CopyObject", leaf.type, (leaf,)) for leaf in filter(is_global, leaves(expression)))
     number = 1 + max(leaf.number for leaf in leaves(expression))
     for node in subtrees(expression):
         found += (replaced(expression, node, other) for other in _stand_ins(node, number))
-    found += _comparisons(expression)
-    found += (_component(expression, n) for n in range(len(expression.type.parts)))
+    count = len(expression.type.parts)
+    found += (_components(expression, picks) for n in (1, 2) for picks in permutations(range(count), n))
     for old in dict.fromkeys(s._replace(kind="uint") if s.is_int else s for s in _scalars(expression)):
         for width in widths:
             if _WIDTHS.index(width) < _WIDTHS.index(old.width):
                 found += (_at_width(expression, old, width, resize) for resize in _RESIZINGS)
-    if len(operations(expression)) == 1:
-        # A fold that goes by types, not by its opcode, may need other signs for a sibling or a width.
-        found += [_with_sign(c, kind) for c in found if isinstance(c, Operation) for kind in ("uint", "sint")]
+    found += (compared[0] for compared in comparisons(expression))
+    if signs_of(expression):
+        found += (_with_sign(expression, kind) for kind in ("uint", "sint"))
     limit = complexity(expression)
-    ranked = {c: complexity(c) for c in found if isinstance(c, Operation) and evaluate(c) is not None}
+    ranked = {c: complexity(c) for c in dict.fromkeys(found) if isinstance(c, Operation)}
     return sorted((c for c in ranked if ranked[c] < limit), key=ranked.__getitem__)
 
 
-def _comparisons(expression: Operation) -> Iterator[Operation]:
-    """Each integer inside it, compared with its own value.
+def comparisons(expression: Operation) -> Iterator[list[Operation]]:
+    """For each value inside it: that value, compared with what it should be in several ways.
 
-    A compiler that misjudges the range of one instruction's result gets many kinds of use of it wrong.
+    A compiler that misjudges one value gets many kinds of use of it wrong.
     """
-    for node in operations(expression)[:-1]:
-        if node.type.is_int:
-            value = Leaf(node.type, node.type.bits_of(evaluate(node)), "constant")
-            yield Operation("IEqual", BOOL, (node, value))
+    for node in operations(expression)[:-1] if expression.name not in _EQUALITIES else ():
+        if (type_ := node.type).is_scalar_or_vector and (value := evaluate(node)) is not None:
+            operands = (node, Leaf(type_, type_.bits_of(value), "constant"))
+            names = _COMPARISONS["int" if type_.scalar.is_int else type_.scalar.kind]
+            yield [Operation(name, BOOL.times(len(type_.parts)), operands) for name in names]
 
 
 def _scalars(expression: Expression) -> list[DataType]:
@@ -149,6 +194,7 @@ def _stand_ins(node: Expression, number: int) -> Iterator[Expression]:
         yield Leaf(node.type, bits, "constant")
     if isinstance(node, Leaf):
         yield node._replace(default=None)
+        yield from (node._replace(bits=other) for other in _ordinary(node) if node.default is None)
         return
     if any(leaf.source == "varying" for leaf in leaves(node)):
         yield Leaf(node.type, bits, "varying", number)
@@ -156,19 +202,16 @@ def _stand_ins(node: Expression, number: int) -> Iterator[Expression]:
         yield Leaf(node.type, bits, "spec", number)
     yield from (operand for operand in node.operands if operand.type == node.type)
     for n, operand in enumerate(node.operands):
-        if node.operands.count(operand) > 1:
+        if is_loaded(operand) or node.operands.count(operand) > 1:
             apart = Leaf(operand.type, operand.type.bits_of(evaluate(operand)), "uniform", number)
             yield node._replace(operands=(*node.operands[:n], apart, *node.operands[n + 1 :]))
+    if node.type.kind == "vector" and {leaf.source for leaf in leaves(node)} == {"null", "constant"}:
+        parts = tuple(Leaf(node.type.scalar, part, "constant" if part else "null") for part in bits)
+        yield Operation("CompositeConstruct", node.type, parts, is_global=True)
     yield node._replace(decorations=())
-    yield node._replace(is_global=False)
-    for name in _EARLIER.get(node.name, ()):
-        yield node._replace(name=name)
-        if len({operand.type for operand in node.operands}) == 1 and len(node.operands) == 2:
-            yield node._replace(name=name, operands=node.operands[::-1])
-    for name, bound in zip(_CLAMPS.get(node.name, ()), node.operands[1:], strict=False):
-        yield node._replace(name=name, operands=(node.operands[0], bound))
-    if node.name in _CLAMPS:
-        yield node._replace(name=_CLAMPS[node.name][1], operands=node.operands[1:])
+    yield node._replace(is_global=_is_constant_vector(node))
+    if _is_out_of_order(node) and not _is_constant_vector(node):
+        yield node._replace(operands=node.operands[::-1])
 
 
 def retyped(type_: DataType, change: Callable[[DataType], DataType]) -> DataType:
@@ -177,10 +220,8 @@ def retyped(type_: DataType, change: Callable[[DataType], DataType]) -> DataType
     return change(type_)
 
 
-def _with_sign(operation: Operation, kind: Kind) -> Expression | None:
-    """With all its integers signed, or all unsigned. None where SPIR-V may not allow that."""
-    if operation.name.startswith(_FIXED_SIGNS + _FIXED_WIDTHS + _DOT_PRODUCTS):
-        return None
+def _with_sign(operation: Operation, kind: Kind) -> Expression:
+    """With all its integers signed, or all unsigned."""
 
     def change(scalar: DataType) -> DataType:
         return scalar._replace(kind=kind) if scalar.is_int else scalar
@@ -188,29 +229,24 @@ def _with_sign(operation: Operation, kind: Kind) -> Expression | None:
     return rebuilt(operation, lambda _, node: node._replace(type=retyped(node.type, change)))
 
 
-def _component(expression: Expression, n: int) -> Expression | None:
-    """The same on scalars, with the nth component of each vector. None if it does not work that way."""
+def _components(expression: Expression, picks: tuple[int, ...]) -> Expression | None:
+    """The same on just these components of each vector. None if it does not work that way."""
+    type_ = expression.type
+    if type_.kind != "vector":
+        return None if type_.parts else expression
+    fewer = type_.scalar.times(len(picks))
     if isinstance(expression, Leaf):
-        if expression.type.kind != "vector":
-            return None if expression.type.parts else expression
-        return expression._replace(type=expression.type.parts[n], bits=expression.bits[n])
-    type_, operands = expression.type, expression.operands
-    if not type_.parts:
-        return expression
-    if (
-        expression.name == "CompositeConstruct"
-        and type_.kind == "vector"
-        and len(operands) == len(type_.parts)
-    ):
-        return operands[n]
+        bits = tuple(expression.bits[n] for n in picks)
+        return expression._replace(type=fewer, bits=bits if fewer.parts else bits[0])
+    operands = expression.operands
+    if expression.name == "CompositeConstruct" and len(operands) == len(type_.parts):
+        picked = tuple(operands[n] for n in picks)
+        return expression._replace(type=fewer, operands=picked) if fewer.parts else picked[0]
     counts = {len(operand.type.parts) for operand in operands}
-    is_alike = counts <= {0, len(type_.parts)} and counts != {0} and type_.kind == "vector"
-    if expression.name.startswith(_ACROSS_COMPONENTS) or not is_alike:
+    if expression.name.startswith(_ACROSS_COMPONENTS) or counts - {0} != {len(type_.parts)}:
         return None
-    if expression.name == "Bitcast" and operands[0].type.scalar.width != type_.scalar.width:
-        return None
-    parts = tuple(part for operand in operands if (part := _component(operand, n)))
-    return expression._replace(type=type_.parts[n], operands=parts) if len(parts) == len(operands) else None
+    parts = tuple(part for operand in operands if (part := _components(operand, picks)))
+    return expression._replace(type=fewer, operands=parts) if len(parts) == len(operands) else None
 
 
 def _by_value(bits: int, old: int, new: int) -> int:
@@ -255,7 +291,7 @@ def _at_width(
         after = [retyped(type_, change) for type_ in before]
         sizes = {sum(scalar.width for scalar in type_.scalars) for type_ in after}
         if before != after and (
-            node.name.startswith(_FIXED_WIDTHS + _DOT_PRODUCTS)
+            node.name.startswith(_FIXED_WIDTHS)
             or (node.name in _CONVERSIONS and len(sizes) == 1)
             or (node.name == "Bitcast" and len(sizes) > 1)
         ):
@@ -268,28 +304,3 @@ def _at_width(
         return node._replace(type=retyped(node.type, change))
 
     return rebuilt(expression, changed)
-
-
-def plainer(expression: Operation) -> Iterator[Operation]:
-    """With an easier number for one leaf, the easiest first."""
-    for leaf in leaves(expression):
-        if leaf.source in ("null", "undef") or leaf.default is not None:
-            continue
-        for bits in _easy_values(leaf.type):
-            if bits == leaf.bits:
-                break
-            found = replaced(expression, leaf, leaf._replace(bits=bits))
-            assert isinstance(found, Operation)
-            yield found
-
-
-def _easy_values(type_: DataType) -> list[Bits]:
-    scalar = type_.scalar
-    if len(set(type_.scalars)) > 1 or scalar.kind == "bool":
-        return []
-    if scalar.kind == "float":
-        return [
-            type_.nested(repeat(scalar.bits_of(number))) for number in (1.0, 2.0, 0.0, -1.0, 0.5, 3.0, -2.0)
-        ]
-    top = 1 << scalar.width - 1
-    return [type_.nested(repeat(bits)) for bits in (1, 2, 0, 3, 2 * top - 1, 2 * top - 2, top, top - 1, 5, 8)]

@@ -1,18 +1,19 @@
-"""Names a fault that needs its surroundings, by the constructs among them.
+"""Describes a fault that needs its surroundings, by the constructs among them.
 
-The names are coarse on purpose. Two reductions of one bug seldom end in the same instructions.
+The words are coarse, so they make a title and a group, and never an identity.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Instruction
 from fuzzcore.spirv.opcodes import ATOMICS, PLAIN_ACCESSES
 from harness.culprits.naming import listed
+from harness.model.shader import Shader
 
-_PREFIX = "within "
 _BY_OPCODE = {
     Op.Switch: "a switch",
     Op.FunctionCall: "a call",
@@ -33,7 +34,6 @@ _BY_STORAGE_CLASS = {
 }
 #: These count only where there is nothing else.
 _COMMON = ("a branch", "a variable", "a write to an image")
-_NOTHING = "straight-line code"
 
 
 def _constructs_at(flow: Flow, instruction: Instruction) -> Iterator[str]:
@@ -66,16 +66,12 @@ def _constructs_at(flow: Flow, instruction: Instruction) -> Iterator[str]:
                 yield "a stage input"
 
 
-def constructs_of(instructions: Iterable[tuple[Flow, Instruction]]) -> list[str]:
-    """Those that say most about the instructions."""
-    names = sorted({name for flow, instruction in instructions for name in _constructs_at(flow, instruction)})
-    return [name for name in names if name not in _COMMON] or names[:1]
-
-
-def key_within(constructs: list[str]) -> str:
-    return _PREFIX + ", ".join(constructs or [_NOTHING])
-
-
-def title_within(constructs: list[str], outcome: str) -> str:
-    subject = f"Code with {listed(constructs)}" if constructs else _NOTHING.capitalize()
-    return f"{subject} {outcome}"
+def described(shader: Shader) -> str:
+    """Such as "Code with a loop and a switch"."""
+    names = set[str]()
+    for name in shader.subjects:
+        flow = Flow(read_module(shader.codes[name].spirv))
+        for instruction in (*flow.module.globals, *flow.instructions()):
+            names.update(_constructs_at(flow, instruction))
+    telling = sorted(names.difference(_COMMON)) or sorted(names)[:1]
+    return f"Code with {listed(telling)}" if telling else "Straight-line code"

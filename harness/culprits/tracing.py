@@ -33,7 +33,11 @@ class Trace:
         self._writers: dict[int | None, dict[Lane, None]] = {}
         #: Who wrote to each texel, of whichever image.
         self._texel_writers: dict[tuple[Value, ...], dict[Lane, None]] = {}
-        interpret(shader, pixels_of(shader, spots), is_thorough=False, steps=steps, observer=self._observer)
+        found = interpret(
+            shader, pixels_of(shader, spots), is_thorough=False, steps=steps, observer=self._observer
+        )
+        #: Enough for the shader after a cut, which may well make a loop endless.
+        self.steps_after_cuts = 4 * found.steps + 20_000
 
     def _observer(self, site: Site) -> Callable[[Lane], None]:
         result, (first, second) = site.instruction.result, (*site.arguments, 0, 0)[:2]

@@ -19,7 +19,7 @@ _SPEC_SCALARS = (Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse)
 _DEPTH, _MOST_OPERATIONS = 4, 12
 
 
-def operation_name(node: Node) -> str:
+def _operation_name(node: Node) -> str:
     instruction = node.instruction
     if glsl := node.index.glsl_opcode(instruction):
         return _GLSL_NAMES[glsl]
@@ -51,7 +51,7 @@ class _Window:
             return self._leaf(node, type_)
         first_literal = instruction.id_slots[-1] + 1
         return Operation(
-            operation_name(node),
+            _operation_name(node),
             type_,
             tuple(self.of(source, depth - 1) for source in node.sources),
             instruction.operands[first_literal:],

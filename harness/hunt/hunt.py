@@ -1,12 +1,15 @@
 """Hands out trials and triage, until the budget is spent or the hunt is stopped."""
 
+import contextlib
 import functools
 import math
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from harness.findings import queue
 from harness.hunt.ledger import Ledger
 from harness.hunt.plan import Plan
 from harness.hunt.pool import WorkerDied, WorkerPool
@@ -15,7 +18,6 @@ from harness.hunt.tasks import Bundled, Setback, Tasks
 from harness.system.deadline import TASK_SECONDS
 from harness.system.files import describe_os_error
 from harness.system.tools import scratch_folder
-from harness.triage import filing
 from harness.triage.context import Budget
 from harness.trials.loop import Trial
 
@@ -60,20 +62,52 @@ class Hunt:
 
     def run(self, on_tick: Callable[[], None]) -> None:
         try:
-            with scratch_folder() as scratch:
-                pool = WorkerPool[_Job](
-                    functools.partial(Tasks, self._plan, scratch), self._jobs, TASK_SECONDS
-                )
-                try:
-                    self._keep_busy(pool, on_tick)
-                finally:
-                    pool.close()
+            with self._pool() as pool:
+                self._keep_busy(pool, on_tick)
+            if self.is_stopped and any(
+                self._next_trial(name, set()) is not None for name in self.state.lanes
+            ):
+                self.state.error = f"the hunt was stopped after {self._share_done()}"
             for waiting in list(self.state.waiting.values()):
-                self._ledger.report_unshrunk(waiting)
+                self._ledger.report_unfinished(waiting)
+            self._try_baseline(self._plan.request.baseline)
             self.state.has_ended = True
             self._ledger.save()
         except OSError as error:
             self.state.error = f"the hunt could not go on: {describe_os_error(error)}"
+
+    @contextlib.contextmanager
+    def _pool(self) -> Iterator[WorkerPool[Any]]:
+        with scratch_folder() as scratch:
+            pool = WorkerPool[Any](functools.partial(Tasks, self._plan, scratch), self._jobs, TASK_SECONDS)
+            with contextlib.closing(pool):
+                yield pool
+
+    def _share_done(self) -> str:
+        request, state = self._plan.request, self.state
+        if request.trials:
+            return f"{state.trials} of {request.trials * len(state.lanes)} trials"
+        return f"{state.seconds:.0f} of {request.seconds:g} seconds"
+
+    def _try_baseline(self, name: str) -> None:
+        """A finding stays new unless its reproducer is seen to fail there."""
+        for finding in self.state.findings.values():
+            finding.is_in_baseline = False
+        if not (left := self.state.new_findings if name else []):
+            return
+        with self._pool() as pool:
+            while (left or pool.busy) and not self.is_stopped:
+                while left and pool.idle:
+                    finding = left.pop()
+                    pool.start(
+                        finding, "baseline", self._ledger.folder.path / finding.summary["bundle"], name
+                    )
+                for finding, answer in pool.finished(0.25):
+                    finding.is_in_baseline = answer is True
+                    if not isinstance(answer, bool):
+                        self.state.error = (
+                            self.state.error or f"the baseline {name} could not be used: {answer.cause}"
+                        )
 
     def _keep_busy(self, pool: WorkerPool[_Job], on_tick: Callable[[], None]) -> None:
         last = time.monotonic()
@@ -110,7 +144,7 @@ class Hunt:
     def _is_given_up(self, name: str) -> bool:
         """A hunt for a time waits for a target as long as it lasts."""
         may_wait = time.monotonic() < self._deadline < math.inf
-        return self._health[name].setbacks >= filing.MOST_ATTEMPTS and not may_wait
+        return self._health[name].setbacks >= queue.MOST_ATTEMPTS and not may_wait
 
     def _next_trial(self, name: str, running: set[int]) -> int | None:
         lane, most = self.state.lanes[name], self._plan.request.trials
@@ -137,7 +171,12 @@ class Hunt:
                 return True
         well = [name for name, lane in state.lanes.items() if not lane.outage]
         trials = [job for job in busy if isinstance(job, _Trials)]
-        numbers = {n: self._next_trial(n, {job.number for job in trials if n in job.targets}) for n in well}
+        backlog = Counter(waiting.target for waiting in self._to_triage())
+        numbers = {
+            name: self._next_trial(name, {job.number for job in trials if name in job.targets})
+            for name in well
+            if backlog[name] < queue.MOST_WAITING
+        }
         number = min((number for number in numbers.values() if number is not None), default=None)
         if waiting := self._choose_case(busy, well, is_fuzzing=number is not None):
             bundles = {
@@ -150,7 +189,7 @@ class Hunt:
             return True
         if number is None:
             return False
-        names = [name for name in well if numbers[name] == number]
+        names = [name for name in numbers if numbers[name] == number]
         for lane in (state.lanes[name] for name in names):
             lane.unfinished.setdefault(number, 0)
             lane.next_number = max(lane.next_number, number + 1)
@@ -168,10 +207,10 @@ class Hunt:
         due = [w for w in self._to_triage() if w.target in well and now >= self._retry_at.get(w.id, 0)]
         for is_quick in (True, False):
             ready = [waiting for waiting in due if waiting.is_quick == is_quick]
-            room = filing.triage_share(self._jobs, is_fuzzing) - sum(w.is_quick == is_quick for w in running)
+            room = queue.triage_share(self._jobs, is_fuzzing) - sum(w.is_quick == is_quick for w in running)
             lists = (ready, running, [waiting for waiting in ready if waiting.is_named])
             keys, taken, named = ([f"{w.target} {w.key}" for w in cases] for cases in lists)
-            if chosen := filing.next_to_triage(keys, taken, min(1, room), set(named)):
+            if chosen := queue.next_to_triage(keys, taken, min(1, room), set(named)):
                 return ready[chosen[0]]
         return None
 
@@ -203,7 +242,7 @@ class Hunt:
             self._take_out_of_service(name, answer.cause)
         else:
             lane.unfinished[number] += 1
-            if lane.unfinished[number] >= filing.MOST_ATTEMPTS:
+            if lane.unfinished[number] >= queue.MOST_ATTEMPTS:
                 del lane.unfinished[number]
                 health.skips += 1
                 self._ledger.add_fault(f"trial {number} on {name}: {answer.cause}")
@@ -214,19 +253,19 @@ class Hunt:
             self._health[waiting.target].setbacks = 0
             return
         waiting.attempts += 1
-        self._retry_at[waiting.id] = time.monotonic() + filing.pause_after(waiting.attempts)
+        self._retry_at[waiting.id] = time.monotonic() + queue.pause_after(waiting.attempts)
         if answer.is_outage:
             self._take_out_of_service(waiting.target, answer.cause)
         elif waiting.is_set_aside:
             self._ledger.add_fault(f"triage of {self._ledger.folder.case_file(waiting.id)}: {answer.cause}")
         if waiting.is_set_aside:
-            self._ledger.report_unshrunk(waiting)
+            self._ledger.report_unfinished(waiting)
             self._ledger.save()
 
     def _take_out_of_service(self, name: str, cause: str) -> None:
         lane, health = self.state.lanes[name], self._health[name]
         if not lane.outage:
             health.setbacks += 1
-            health.next_check = time.monotonic() + filing.pause_after(health.setbacks)
+            health.next_check = time.monotonic() + queue.pause_after(health.setbacks)
         lane.outage = cause
         self._saved = -math.inf

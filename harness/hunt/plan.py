@@ -25,10 +25,13 @@ class Request:
     config: str = ""
     trials: int | None = None
     seconds: float | None = None
+    #: The target on which a finding must not fail in the same way, if it is to count as new.
+    baseline: str = ""
 
     def differences(self, other: "Request") -> list[str]:
-        """Those that would mix two hunts' results. The budget and the config file may change."""
-        names = (f.name for f in dataclasses.fields(self) if f.name not in ("config", "trials", "seconds"))
+        """Those that would mix two hunts' results. The budget, the config and the baseline may change."""
+        free = ("config", "trials", "seconds", "baseline")
+        names = (field.name for field in dataclasses.fields(self) if field.name not in free)
         return [name for name in names if getattr(self, name) != getattr(other, name)]
 
 

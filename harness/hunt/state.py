@@ -1,13 +1,16 @@
 """All that a hunt knows. It is saved as one file, so that a hunt that was killed can go on from it."""
 
+import dataclasses
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from harness.findings.groups import grouped
+from harness.findings.queue import MOST_ATTEMPTS
+from harness.findings.shortfalls import Exercised, shortfalls
 from harness.hunt.plan import Request
 from harness.oracle.accounts import Account
-from harness.triage.filing import MOST_ATTEMPTS, Known
-from harness.triage.shortfalls import shortfalls
+from harness.triage.known import Known
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Lane:
     #: Why the target cannot be used now, and for how long it could not in all.
     outage: str = ""
     lost_seconds: float = 0.0
+    exercised: Exercised = field(default_factory=Exercised)
 
     def count(self, outcome: str, amount: int = 1) -> None:
         self.outcomes[outcome] = self.outcomes.get(outcome, 0) + amount
@@ -61,6 +65,8 @@ class Finding:
     summary: dict[str, Any]
     #: From when a hit was seen until triage had made the first bundle of it.
     seconds_to_bundle: float | None = None
+    #: Whether its reproducer fails in the same way on the baseline.
+    is_in_baseline: bool = False
 
     @property
     def was_known(self) -> bool:
@@ -84,7 +90,7 @@ class State:
     #: The last ids that were given to a case and to a finding.
     cases_seen: int = 0
     last_finding: int = 0
-    #: Failures that were not kept, because too many like them were waiting.
+    #: Failures that version 0.2.0 did not keep.
     overflow: int = 0
     faults: int = 0
     #: Why trials were inconclusive.
@@ -105,7 +111,9 @@ class State:
 
     @property
     def new_findings(self) -> list[Finding]:
-        return [finding for finding in self.findings.values() if not finding.was_known]
+        return [
+            finding for finding in self.findings.values() if not (finding.was_known or finding.is_in_baseline)
+        ]
 
     def resume(self, request: Request) -> None:
         """Whatever was given up gets another chance."""
@@ -119,29 +127,51 @@ class State:
         """`report.json`. Programs rely on these keys: add to them, and rename none."""
         lanes, untriaged = self.lanes, self.overflow + len(self.waiting)
         outcomes = {name: lane.outcomes for name, lane in lanes.items()}
+        exercised = {name: lane.exercised for name, lane in lanes.items()}
         outages = {name: lane.outage for name, lane in lanes.items() if lane.outage}
         lost = {
             name: lane.lost_seconds / (self.request.seconds or float("inf")) for name, lane in lanes.items()
         }
-        problems = shortfalls(outcomes, outages, lost, untriaged, self.faults)
+        problems = shortfalls(outcomes, exercised, outages, lost, untriaged, self.faults)
         if self.error or not self.has_ended:
             problems.insert(0, self.error or "the hunt is still running, or was killed")
-        known = [f.summary | {"hits": f.known.hits} for f in self.findings.values() if f.was_known]
         findings = sorted(self.new_findings, key=lambda f: (f.known.rank[0], f.known.target, f.known.id))
+        members = grouped(
+            {f.known.id: f.known.target for f in findings}, {f.known.id: f.known.traits for f in findings}
+        )
+        groups: dict[int, list[int]] = {}
+        for finding in findings:
+            groups.setdefault(members[finding.known.id].group, []).append(finding.known.id)
         return {
             "trials": self.trials,
             "fuzzer_faults": self.faults,
             "problems": problems,
             "findings": [
-                f.summary | {"hits": f.known.hits, "seconds_to_bundle": f.seconds_to_bundle} for f in findings
+                f.summary
+                | {"hits": f.known.hits, "seconds_to_bundle": f.seconds_to_bundle}
+                | dict(zip(("group", "group_reason"), members[f.known.id], strict=True))
+                for f in findings
             ],
-            "known": [{name: f[name] for name in ("source", "target", "signature", "hits")} for f in known],
+            "groups": [
+                {"id": id_, "findings": ids, "reason": members[id_].reason} for id_, ids in groups.items()
+            ],
+            "known": [self._as_known(f) for f in self.findings.values() if f.was_known or f.is_in_baseline],
+            "exercised": {name: dataclasses.asdict(counts) for name, counts in exercised.items()},
             "outcomes": {name: counts for name, counts in outcomes.items() if counts},
             "inconclusive": self.remarks,
             "untriaged": untriaged,
             "triage_share": round(self.triage_seconds / (self.busy_seconds or 1), 3),
             "skipped": {name: lane.skipped for name, lane in lanes.items() if lane.skipped},
             "not_compared": {name: lane.not_compared for name, lane in lanes.items() if lane.not_compared},
-            "out_of_service": {name: f"target {name}: {cause}" for name, cause in outages.items()},
             "files": [vars(account) for account in self.files],
         }
+
+    def _as_known(self, finding: Finding) -> dict[str, Any]:
+        summary = finding.summary
+        source = summary["source"] if finding.was_known else f"the baseline {self.request.baseline}"
+        found = {"source": source, "target": summary["target"], "signature": summary["signature"]}
+        return (
+            found
+            | {"hits": finding.known.hits}
+            | ({} if finding.was_known else {"bundle": summary["bundle"]})
+        )

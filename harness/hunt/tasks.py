@@ -18,8 +18,9 @@ from harness.system.tools import check_scratch_space
 from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage.case import Case
-from harness.triage.context import Budget, KnownFindings
-from harness.triage.filing import Known
+from harness.triage.context import Budget
+from harness.triage.known import Known
+from harness.triage.recheck import is_in_baseline
 from harness.triage.triage import Triaged, triage
 from harness.trials.feedback import Feedback
 from harness.trials.loop import Trial, TrialLoop
@@ -84,15 +85,16 @@ class Tasks:
                 saved = time.monotonic()
 
         def task() -> Bundled:
-            findings = KnownFindings(known, lambda id_: read_bundle(bundles[id_]))
+            case, tools = stored.load(Case, path.read_bytes()), self._targets.tools
             triaged = triage(
-                stored.load(Case, path.read_bytes()), self._targets, findings, budget, on_progress
+                case, self._targets, known, lambda id_: read_bundle(bundles[id_]), budget, on_progress
             )
-            return Bundled(
-                triaged, bundle_files(triaged.case, self._targets.tools) if triaged.is_whole else None
-            )
+            return Bundled(triaged, bundle_files(triaged.case, tools) if triaged.case.judgement else None)
 
         return _attempt(task)
+
+    def baseline(self, bundle: Path, name: str) -> bool | Setback:
+        return _attempt(lambda: is_in_baseline(read_bundle(bundle), self._targets[name], self._targets.tools))
 
     def check(self, name: str) -> Setback | None:
         def task() -> None:

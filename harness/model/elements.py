@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzcore import InputError
-from harness.model.shader import Element, Field
+from harness.model.shader import Buffer, Element, Field
 
 Number = int | float
 
@@ -133,3 +133,8 @@ def level_extents(extent: tuple[int, int, int], levels: int, view: str) -> list[
         (max(1, width >> n), max(1, height >> n), max(1, depth >> n) if view == "3D" else depth)
         for n in range(levels)
     ]
+
+
+def values_at(buffer: Buffer, data: bytes, n: int) -> str:
+    stride = buffer.element.stride
+    return ", ".join(map(str, unpack(buffer.element, data[n * stride : (n + 1) * stride])))

@@ -1,4 +1,4 @@
-"""Brings what version 0.1.0 stored up to the current format. It kept in prose what now has fields."""
+"""Brings what version 0.1.0 stored up to format 2. It kept in prose what now has fields."""
 
 import dataclasses
 import re

@@ -9,11 +9,20 @@ from typing import NamedTuple
 
 _FRAMES_SHOWN = 3
 _RECURSION = 4
+#: The signals by which a program ends itself on purpose.
+ABORTS = ("SIGABRT", "SIGILL", "SIGTRAP")
 #: C++ methods that only fetch or visit. Many bugs die in these, so the function that called one is the place.
 _ACCESSOR = re.compile(
     r"::(?:[gsGS]et\w*|operator.*|begin|end|size|opcode|\w+_id|As[A-Z]\w*|(?:For|While)Each\w*)$"
 )
-MISMATCHED_TYPES = "mismatched types"
+#: Functions whose job is to give up, or to say so. The one that called such a helper is the place.
+_HELPER = re.compile(
+    r"(?:^|::|_)(?:die|bail|bug|ice|abort|panic\w*|fatal|fail(?:ed|ure)?|assert\w*|unreachable|unwind|throw|trap"
+    r"|crash|terminate|err(?:or)?|log[vf]?|unimplemented|unsupported)v?(?:_|::|$)"
+    r"|(?:^|::)(?:Die|Abort|Panic|Fatal|Fail|Assert|Unreachable|ReportFatal|InternalCompilerError)\w*(?:::|$)"
+)
+#: The C library's complaints about the heap come long after the fault, so they do not say which it is.
+HEAP_DAMAGE = "heap damage"
 
 
 class Frame(NamedTuple):
@@ -41,15 +50,24 @@ class Signature:
     stage: str = ""
     #: A refusal or a validator's complaint; or "wrong result", "no end" or "out of memory".
     message: str = ""
+    #: The source file and the line that it stated. A line holds for one build only.
+    file: str = ""
+    line: int = 0
 
     @property
-    def place(self) -> str:
-        """Where in its source the target failed, whoever called that code."""
-        return self.assertion or self.function
+    def is_placed(self) -> bool:
+        """Whether it says where in its own code the target failed."""
+        return bool(self.function or self.file or self.offset)
 
-    @property
-    def without_stage(self) -> "Signature":
-        return dataclasses.replace(self, stage="")
+    def is_like(self, other: "Signature", is_same_build: bool = True) -> bool:
+        """Whether nothing tells them apart. One with no backtrace is like any other with its words."""
+        if (self.assertion, self.message, self.file) != (other.assertion, other.message, other.file):
+            return False
+        parts: list[tuple[object, object]] = [(self.function, other.function)]
+        parts += [(self.offset, other.offset), (self.line, other.line)] if is_same_build else []
+        if not (self.assertion or (self.function and other.function)):
+            parts.append((self.signal, other.signal))
+        return all(ours == theirs for ours, theirs in parts if ours and theirs)
 
     def with_frames(self, frames: Sequence[Frame]) -> "Signature":
         """`frames` has only the target's own, innermost first."""
@@ -61,9 +79,13 @@ class Signature:
             return dataclasses.replace(self, frames=(place,), function=place)
         if not frames:
             return self
-        own = next((frame for frame in frames if not _ACCESSOR.search(frame.function)), frames[0])
+        is_abort = self.signal in ABORTS
+        telling = (f for f in frames if not _ACCESSOR.search(f.function))
+        own = next((f for f in telling if not (is_abort and _HELPER.search(f.function))), frames[0])
         if own.offset:
-            return dataclasses.replace(self, offset=own.offset)
+            # With no names, the frame that aborts may be a helper's, so its caller counts too.
+            callers = frames[frames.index(own) :][: 1 + is_abort]
+            return dataclasses.replace(self, offset=" < ".join(f.offset for f in callers if f.offset))
         if not own.function:
             return dataclasses.replace(self, frames=("generated code",))
         shown = [frame.function for frame in frames[frames.index(own) :] if frame.function]
@@ -71,9 +93,9 @@ class Signature:
 
     def __str__(self) -> str:
         if self.assertion:
-            return self.assertion
-        where = (
-            " < ".join(self.frames) if self.function else self.stage or self.offset or "".join(self.frames)
-        )
-        what = self.message or self.signal
+            what, where = self.assertion, self.function or self.file
+        else:
+            what = self.message or self.signal
+            frames = " < ".join(self.frames)
+            where = frames if self.function else self.file or self.stage or self.offset or frames
         return f"{what} in {where}" if where else what

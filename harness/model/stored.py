@@ -7,10 +7,10 @@ from typing import Any, TypeVar, cast
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from fuzzcore import InputError
-from harness.model import format1
+from harness.model import format1, format2
 
 T = TypeVar("T")
-FORMAT = 2
+FORMAT = 3
 _CONFIG = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", ser_json_inf_nan="constants")
 
 
@@ -37,8 +37,10 @@ def load(kind: type[T], data: bytes) -> T:
 def _upgraded(data: bytes) -> bytes:
     try:
         version, fields = json.loads(data)
-        if version not in (1, FORMAT):
+        if version not in range(1, FORMAT + 1):
             raise InputError(f"it has format {version}, and this version reads formats 1 to {FORMAT}")
-        return json.dumps([FORMAT, format1.upgraded(fields) if version == 1 else fields]).encode()
+        for upgraded in (format1.upgraded, format2.upgraded)[version - 1 :]:
+            fields = upgraded(fields)
+        return json.dumps([FORMAT, fields]).encode()
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"it is damaged, or not a file that shadefuzz wrote ({error!r:.200})") from None

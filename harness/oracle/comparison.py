@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.model import elements
+from harness.model.elements import values_at
 from harness.model.shader import Buffer, Shader
 
 Buffers = Mapping[str, bytes]
@@ -77,11 +77,6 @@ def agree(shader: Shader, one: Buffers, other: Buffers) -> bool:
 
 def _bytes(data: bytes) -> "np.ndarray[tuple[int], np.dtype[np.uint8]]":
     return np.frombuffer(data, np.uint8)
-
-
-def values_at(buffer: Buffer, data: bytes, n: int) -> str:
-    stride = buffer.element.stride
-    return ", ".join(map(str, elements.unpack(buffer.element, data[n * stride : (n + 1) * stride])))
 
 
 def _describe(name: str, buffer: Buffer, first: int, count: int, expected: bytes, actual: bytes) -> str:

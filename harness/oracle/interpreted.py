@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from fuzzcore.interpreter.values import Cause, Doubt
 from fuzzcore.rng import Rng
 from harness.model.shader import ExpectColor, Shader
+from harness.oracle.arbiter import Answers
 from harness.oracle.comparison import Baseline, Buffers
-from harness.reference.arbiter import Oracle
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
 
@@ -40,9 +40,9 @@ class Sample:
 
     def wrong_spot(self, actual: Buffers) -> Spot | None:
         """A place where this result is one that no correct driver gives."""
-        oracle = Oracle(self._shader)
+        answers = Answers(self._shader)
         for _, spot in zip(range(_MOST_SUSPECTS), self._suspects(actual), strict=False):
-            lawful, doubt = oracle.at(spot)
+            lawful, doubt = answers.at(spot)
             if lawful and not doubt and not lawful.admits(actual[spot.name]):
                 return spot
         return None

@@ -9,12 +9,15 @@ from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.oracle.comparison import Baseline, baseline_from
 from harness.oracle.interpreted import Sample
+from harness.oracle.judge import Judge
 from harness.oracle.nudging import nudged
+from harness.oracle.oracle import Oracle
 from harness.oracle.preparing import SMALLEST_SIDE, compile_only, cropped, shades_vertices
 from harness.reference.expecting import wrong_spots
 from harness.reference.lawful import Spot
+from harness.system.config import Tools
 from harness.system.tools import check_scratch_space
-from harness.targets.base import Target
+from harness.targets.base import Options, Target
 
 #: "results": every byte is compared. "expectations": only the script's own checks count. "crashes": no
 #: result counts. "failed": the target fails on the original, which is a finding. The rest are not fuzzed.
@@ -46,6 +49,8 @@ class Qualification:
     wrong_at: tuple[str, int] | None = None
     #: Whether a passing fault of the target or of the machine could have caused this grade.
     is_doubtful: bool = False
+    #: A crash on the original that did not come again. It is a finding all the same.
+    crash: Result | None = None
 
     @property
     def is_fuzzed(self) -> bool:
@@ -61,6 +66,16 @@ class Qualification:
         if shader.mode == "compile" or self.is_undefined:
             return compile_only(shader, self.is_undefined)
         return cropped(shader, self.crop) if self.crop else shader
+
+    def judge(self, shader: Shader, target: Target, tools: Tools, options: Options = ()) -> Judge:
+        """With the oracle that holds for the shader's variants."""
+        oracle = Oracle(is_qualified=self.is_fuzzed and self is not GENERATED)
+        if self.grade == "expectations" and shader.has_known_answers:
+            oracle = dataclasses.replace(oracle, source="interpreter")
+        elif self.grade in ("results", "expectations"):
+            source: Literal["baseline", "script"] = "baseline" if self.grade == "results" else "script"
+            oracle = dataclasses.replace(oracle, source=source, baseline=self.baseline)
+        return Judge(target, tools, self.prepare(shader), oracle, self.time_limit, options)
 
 
 #: A generated program is small and well defined, and brings its own expectations.
@@ -79,7 +94,9 @@ def qualify(shader: Shader, target: Target) -> Qualification:
     check_scratch_space()
     target.close()
     second = _qualify_once(shader, target, sample)
-    return min(first, second, key=lambda found: (found.is_doubtful, _BEST_FIRST.index(found.grade)))
+    best = min(first, second, key=lambda found: (found.is_doubtful, _BEST_FIRST.index(found.grade)))
+    crash = first.crash or second.crash
+    return dataclasses.replace(best, crash=crash, is_doubtful=best.is_doubtful or crash is not None)
 
 
 def _qualify_once(shader: Shader, target: Target, sample: Sample | None) -> Qualification:
@@ -162,8 +179,6 @@ def _of_failure(shader: Shader, target: Target, found: Qualification, result: Re
     grade: Grade
     if result.checker:
         grade, reason = "crashes", f"{result.checker} cannot take the target's output: {cause}"
-    elif result.status == "error" and target.driver is not target:
-        grade, reason = "unsupported", f"the target refuses the original: {cause}"
     elif (
         shader.mode == "compile"
         and result.phase == "run"
@@ -176,7 +191,8 @@ def _of_failure(shader: Shader, target: Target, found: Qualification, result: Re
         grade, reason = "failed", f"{result.status} on the original: {cause}"
     if grade == "too_slow":
         found = dataclasses.replace(found, compile_seconds=0, run_seconds=0)
-    return dataclasses.replace(found, grade=grade, reason=reason, is_doubtful=True)
+    crash = result if (grade, result.status, result.doubt) == ("failed", "crash", "") else None
+    return dataclasses.replace(found, grade=grade, reason=reason, is_doubtful=True, crash=crash)
 
 
 def _of_results(

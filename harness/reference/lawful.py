@@ -6,8 +6,8 @@ from typing import NamedTuple
 from fuzzcore.interpreter.storage import Mark, Storage
 from fuzzcore.interpreter.values import Doubt, Unknown, bounds, doubt_in, signed, typical
 from harness.model import elements
+from harness.model.elements import values_at
 from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectValues, Field, Tolerance
-from harness.oracle.comparison import values_at
 from harness.reference.drawing import Pixel
 
 

@@ -11,10 +11,9 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from harness.model.outputs import FRAME
 from harness.system import elf, process
 
-#: A line of gdb's or of a sanitizer's: the address, and the rest.
-FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
 _MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[rwxps-]{4}\s+)?(/(?!memfd:).+)$", re.M)
 _BACKTRACE_MARK = "--- backtrace ---"
 _SAMPLES, _SAMPLE_FILE, _SAMPLE_MARK = 24, "samples", "--- sample ---"

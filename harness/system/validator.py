@@ -1,13 +1,12 @@
 """Asks `spirv-val`, and tells a module that is invalid from one that is newer than the validator."""
 
-import contextlib
 import errno
 import re
-from collections.abc import Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzzcore.spirv.binary import HEADER_WORDS
+from fuzzcore.expressions.emitting import empty_compute_shader
+from fuzzcore.spirv.binary import write_module
 from harness.system import process
 from harness.system.config import Tools
 from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder, without_source_language
@@ -18,7 +17,6 @@ _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended ins
 LAYOUT_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
 #: The statuses of a shell or a loader that cannot start a program.
 _CANNOT_START = (126, 127)
-_IS_NEEDED = ContextVar("is_needed", default=False)
 
 
 class Validity(NamedTuple):
@@ -34,22 +32,12 @@ class Validity(NamedTuple):
         return not (self.error or self.unchecked)
 
 
-@contextlib.contextmanager
-def needing_the_validator() -> Iterator[None]:
-    """For work that must wait while it fails on every module. `validate` then raises `OSError`."""
-    token = _IS_NEEDED.set(True)
-    try:
-        yield
-    finally:
-        _IS_NEEDED.reset(token)
-
-
 def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS) -> Validity:
-    """The module is little-endian."""
+    """The module is little-endian. Raises `OSError` while the validator fails on every module."""
     validity = _ask(tools, spirv, layouts)
-    if not (validity.has_failed and _IS_NEEDED.get()):
+    if not validity.has_failed:
         return validity
-    if _ask(tools, spirv[: 4 * HEADER_WORDS], layouts).has_failed:
+    if _ask(tools, write_module(empty_compute_shader((1, 0))[0].module), layouts).has_failed:
         raise OSError(errno.EIO, validity.unchecked)
     return _ask(tools, spirv, layouts)  # It may have come back meanwhile.
 

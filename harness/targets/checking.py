@@ -110,7 +110,7 @@ class OutputCheck:
         return self._answer(self._made) if self._made and self._pixels is None else None
 
     def _answer(self, found: Interpretation) -> Result | None:
-        if found.stop:
+        if found.stop or found.unsure:
             return None
         buffers = {name: bytes(found.memory[name].data) for name in self._output.results}
         return Result(

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from fuzzcore import InputError
+from fuzzcore.generator.policy import ALL_FEATURES
 from fuzzcore.spirv.binary import read_module
 from harness.model import limits
 from harness.model.result import Result
@@ -21,7 +22,6 @@ from harness.targets.base import Build, Options, Target, TargetError, Translated
 from harness.targets.checking import OutputCheck
 from harness.targets.control import known_answer_shader
 from harness.targets.interfaces import with_interface_checked
-from harness.trials.generated import ALL_FEATURES
 
 INPUT, OUTPUT = "variant.spv", "output"
 #: A script may stay the same while what it calls is replaced, so the version is asked for again. That takes

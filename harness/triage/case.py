@@ -1,28 +1,93 @@
-"""A failure, with all that is needed to show it again, and all that triage has found out about it."""
+"""A failure, with all that is needed to show it again, and the result of each stage of triage."""
 
 import dataclasses
 import functools
 import hashlib
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fuzzcore import Log, Variant, replay
 from fuzzcore.facts.uniforms import digest
-from harness.culprits import Culprit
+from harness.culprits.witness import Culprit, Witness
 from harness.model.shader import Code, Shader
-from harness.oracle.judge import Failure, Judge
-from harness.oracle.qualification import Qualification
-from harness.reference.arbiter import Verdict
+from harness.oracle.arbiter import Verdict
+from harness.oracle.comparison import Baseline
+from harness.oracle.judge import Failure, Judge, wrong_result
+from harness.oracle.oracle import Oracle
+from harness.system.config import Tools
 from harness.targets.base import Build, Options, Target
 
 #: "confirmed" is the target's bug. "unconfirmed" repeats, but may be the shader's fault or ours.
 Status = Literal["confirmed", "unconfirmed", "flaky"]
-Stage = Literal["confirm", "attribute", "shrink", "judge", "reduce"]
-NOT_TRIAGED = "triage did not get to the end"
 
 
 class DismissedError(Exception):
     """The case turns out to show no bug of the target. The message says why."""
+
+
+class Trait(NamedTuple):
+    """Something that related findings have in common on one target."""
+
+    target: str
+    basis: Literal["operation", "place", "message", "surroundings", "step"]
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The target as it was when it failed."""
+
+    kind: str
+    version: str
+    build: str
+    #: The commands that show the failure with the bare tools, for a target that is a program.
+    commands: tuple[tuple[str, ...], ...] = ()
+    #: The variables that it ran with, and the config file that makes such a target, for a driver.
+    env: dict[str, str] = field(default_factory=dict)
+    config: str = ""
+    #: False for a driver that was only given pipelines to make.
+    runs_shaders: bool = True
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How many more runs failed in the same way."""
+
+    failed: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    #: How often the target was run, and whether no step can go.
+    runs: int
+    is_minimal: bool
+
+
+@dataclass(frozen=True)
+class Reduced:
+    #: A smaller module that fails in the same way, though it no longer does what the original does.
+    spirv: bytes | None = None
+    #: For a wrong result: a shader with that module and one expectation, which the interpreter has followed
+    #: whole; its title; and how the target fails it.
+    test: Shader | None = None
+    title: str = ""
+    complaint: str = ""
+    #: What a program made of the variant and of the smaller module.
+    from_variant: bytes | None = None
+    translated: bytes | None = None
+    #: Which of the ways in which people commonly run the target show it. None if it has no such ways.
+    shown_by: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    status: Status
+    reason: str
+    #: What each other driver made of it, and the traits of the bugs that it shows there.
+    second_opinions: dict[str, str] = field(default_factory=dict)
+    traits_elsewhere: tuple[Trait, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,52 +95,29 @@ class Case:
     """A bundle holds one, and so does work that waits. So add fields with a default, and rename none."""
 
     target: str
+    setup: Setup
+    #: Of the shader that it was found with.
     shader_name: str
-    #: As its qualification prepares it, with the fuzzed module as its subject.
+    #: As trials run it, with the fuzzed module as its subject.
     shader: Shader
-    qualification: Qualification
+    oracle: Oracle
+    seconds: float
     log_bytes: bytes
     options: Options
     failure: Failure
-    #: The target's version and digest, and its kind.
-    version: str = ""
-    build: str = ""
-    target_kind: str = "vulkan"
-    #: The commands that show the failure with the bare tools, for a target that is a program.
-    commands: tuple[tuple[str, ...], ...] = ()
-    #: The variables that the target ran with, and the config file that makes such a target, for a driver.
-    env: dict[str, str] = field(default_factory=dict)
-    config: str = ""
-    #: False for a driver that was only given pipelines to make.
-    target_runs: bool = True
 
-    stages_done: tuple[Stage, ...] = ()
-    status: Status = "unconfirmed"
-    #: Why it has that status.
-    reason: str = NOT_TRIAGED
-    #: The kinds of a known finding, without which the failure goes away.
-    suspected_kinds: tuple[str, ...] = ()
-    #: How often shrinking the log ran the target, and whether it got to the end within its budget.
-    runs: int = 0
-    is_minimal: bool = False
-    #: What each other driver made of the variant.
-    second_opinions: dict[str, str] = field(default_factory=dict)
-    #: A smaller module that fails in the same way, though it no longer does what the original does.
-    reduced: bytes | None = None
-    #: Which of the ways in which people commonly run the target show it. None if it has no such ways.
-    shown_by: tuple[str, ...] | None = None
-
-    # The rest are for a wrong result.
-    #: What the target gave for the variant.
-    actual: dict[str, bytes] | None = None
-    culprit: Culprit | None = None
-    #: What the interpreter says of it.
+    # One for each stage.
+    repeats: Repeats | None = None
+    is_attributed: bool = False
+    shrunk: Shrunk | None = None
     verdict: Verdict | None = None
-    #: For a proven one: the shader with the reduced module, and an expectation that the target fails.
-    test: Shader | None = None
-    #: What a program made of the variant and of the reduced module.
-    translated: bytes | None = None
-    reduced_translated: bytes | None = None
+    reduced: Reduced = Reduced()
+    judgement: Judgement | None = None
+
+    #: If it has one, its shader is that culprit alone.
+    culprit: Culprit | None = None
+    #: Other bugs that triage has met on the way. Each is filed as a failure of its own.
+    others: tuple["Case", ...] = ()
 
     @functools.cached_property
     def log(self) -> Log:
@@ -87,15 +129,31 @@ class Case:
 
     @property
     def smallest(self) -> bytes:
-        return self.reduced or self.variant
+        return self.reduced.spirv or self.variant
 
     @property
-    def is_proven(self) -> bool:
-        return self.verdict is not None and self.verdict.fault == "driver"
+    def test(self) -> Shader | None:
+        return self.reduced.test
 
     @property
-    def is_triaged(self) -> bool:
-        return "reduce" in self.stages_done
+    def expected(self) -> Baseline | None:
+        return self.oracle.expected(self.shader, self.failure.actual) if self.failure.actual else None
+
+    @property
+    def is_flaky(self) -> bool:
+        return self.repeats is not None and self.repeats.failed < self.repeats.runs
+
+    @property
+    def judged(self) -> Judgement:
+        """So far."""
+        if self.judgement:
+            return self.judgement
+        if self.repeats and self.is_flaky:
+            count = f"{self.repeats.failed} of {self.repeats.runs} more runs did"
+            return Judgement("flaky", f"it does not always fail: {count}")
+        return Judgement(
+            "unconfirmed", f"{'it repeats, but ' * bool(self.repeats)}triage did not get to the end"
+        )
 
     def replay(self, log: Log) -> Variant:
         return replay(self.shader.code.spirv, log, uniforms=self.shader.code.uniforms)
@@ -106,39 +164,49 @@ class Case:
     def without_steps(self) -> "Case":
         return self.with_log(self.log.with_steps(()))
 
-    def with_status(self, status: Status, reason: str) -> "Case":
-        return dataclasses.replace(self, status=status, reason=reason)
+    def another(self, shader: Shader, oracle: Oracle, failure: Failure) -> "Case":
+        """A failure of another shader, which was met on the way from this one."""
+        log = empty_log(shader.code, self.log.seed).to_bytes()
+        about = (self.target, self.setup, self.shader_name)
+        return Case(*about, shader, oracle, self.seconds, log, self.options, failure)
 
-    def judge(self, target: Target) -> Judge:
-        return Judge(target, self.shader, self.qualification, self.options)
+    def shown_by(self, witness: Witness) -> "Case":
+        right, wrong = witness.values
+        failure = wrong_result(f"{witness.spot} is {wrong}, and must be {right}", witness.comparison.actual)
+        found = self.another(*witness.test, failure)
+        return dataclasses.replace(found, culprit=witness.culprit, is_attributed=True)
+
+    def judge(self, target: Target, tools: Tools) -> Judge:
+        """For its variant."""
+        options = self.options if target.kind == self.setup.kind else ()
+        return Judge(target, tools, self.shader, self.oracle, self.seconds, options)
+
+    def reduced_judge(self, target: Target, tools: Tools) -> Judge:
+        """For a reduced module. Cuts bring in undefined behaviour, so it gets work only if it needs it."""
+        judge = self.judge(target, tools)
+        if self.test:
+            return dataclasses.replace(judge, shader=self.test, oracle=Oracle("interpreter"))
+        return (
+            judge
+            if (self.failure.kind, self.failure.phase) == ("invalid_output", "run")
+            else judge.compiling()
+        )
+
+    def smallest_judge(self, target: Target, tools: Tools) -> Judge:
+        return self.reduced_judge(target, tools) if self.reduced.spirv else self.judge(target, tools)
 
 
 def empty_log(code: Code, seed: int = 0) -> Log:
-    return Log(
-        original_sha256=hashlib.sha256(code.spirv).hexdigest(),
-        uniforms_sha256=digest(code.uniforms),
-        seed=seed,
-    )
+    sha256 = hashlib.sha256(code.spirv).hexdigest()
+    return Log(original_sha256=sha256, uniforms_sha256=digest(code.uniforms), seed=seed)
 
 
-def new_case(
-    name: str, judge: Judge, build: Build, log: Log, failure: Failure, actual: dict[str, bytes] | None = None
-) -> Case:
-    target = judge.target
-    return Case(
-        target.name,
-        name,
-        judge.shader,
-        judge.qualification,
-        log.to_bytes(),
-        judge.options,
-        failure,
-        build.version,
-        build.digest,
-        target.kind,
-        target.commands(judge.shader.code.spirv, judge.options),
-        dict(target.env),
-        target.config_text(),
-        target.runs_shaders,
-        actual=actual if failure.kind == "wrong_result" else None,
-    )
+def setup_of(target: Target, build: Build, spirv: bytes, options: Options) -> Setup:
+    about = (target.commands(spirv, options), dict(target.env), target.config_text(), target.runs_shaders)
+    return Setup(target.kind, build.version, build.digest, *about)
+
+
+def new_case(name: str, judge: Judge, build: Build, log: Log, failure: Failure) -> Case:
+    setup = setup_of(judge.target, build, judge.shader.code.spirv, judge.options)
+    about = (judge.shader, judge.oracle, judge.seconds, log.to_bytes(), judge.options, failure)
+    return Case(judge.target.name, setup, name, *about)

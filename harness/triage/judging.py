@@ -1,167 +1,141 @@
-"""The fourth stage: decides whether the target is at fault. If anything else could be, it is unconfirmed."""
+"""The last stage: decides whether the target is at fault. If anything else could be, it is unconfirmed."""
 
+import contextlib
 import dataclasses
 
-from harness.oracle.comparison import agree
+from fuzzcore.analysis.objections import broken_rule, objections
+from fuzzcore.interpreter.values import Cause
+from harness.culprits.scenes import squares
+from harness.oracle.arbiter import HEADLINES, Verdict
 from harness.oracle.interpreted import Sample
 from harness.oracle.judge import PATIENCE
-from harness.oracle.nudging import nudged
-from harness.oracle.preparing import compile_only
-from harness.reference.arbiter import HEADLINES
-from harness.reference.interpretation import STEPS
+from harness.reference.interpretation import STEPS, interpret
 from harness.system.validator import validate
-from harness.triage.attributing import with_lone_culprit
-from harness.triage.case import Case, DismissedError
+from harness.targets.base import Target, TargetError
+from harness.triage.arbitrating import OPINION_SECONDS
+from harness.triage.attributing import attributed
+from harness.triage.case import Case, DismissedError, Judgement, Reduced, Trait
 from harness.triage.confirming import repeat
 from harness.triage.context import Context
-from harness.triage.narrowing import narrowed_to, narrowed_to_a_wrong_value
-from harness.triage.opinions import AGREES, OPINION_SECONDS, is_as_it_should_be, opinion_of, verdict_on
+from harness.triage.identity import traits_of
+
+_PASSES, _FAILS = "passes the test", "fails the test too"
 
 
 def judge(case: Case, context: Context) -> Case:
     case = _repeated(case, context)
-    if case.failure.kind == "wrong_result":
-        case = _with_verdict(case, context)
-    if case.status == "flaky":
-        return case
-    validity = validate(context.tools, case.variant)
-    if doubt := case.failure.doubt or validity.error or validity.unchecked:
-        return case.with_status("unconfirmed", doubt)
-    if case.failure.kind == "wrong_result":
-        return _of_wrong_result(_with_opinions(case, context), context)
-    if case.failure.kind == "hang":
-        return _of_hang(case, context)
-    if case.failure.phase == "run" and not _fails_with_no_work(case, context):
-        return _of_failure_while_running(case, context)
-    return case.with_status("confirmed", "a valid module makes it fail every time")
+    if case.is_flaky:
+        return dataclasses.replace(case, judgement=case.judged)
+    own = context.target.driver if context.target.checker and case.test else None
+    opinions, traits = dict[Target, str](), list[Trait]()
+    for other in filter(None, (*context.others, own)):
+        opinions[other], shown = _opinion(other, case, context)
+        traits += shown
+    # Another build of the same driver may share the bug.
+    alike = [o.name for o, said in opinions.items() if said == _FAILS and o.family != context.target.family]
+    is_borne_out = _PASSES in opinions.values()
+    if case.test and case.verdict and alike and not is_borne_out:
+        text = f"{case.verdict.text}, but so does {' and '.join(alike)}"
+        case = dataclasses.replace(case, verdict=Verdict("unknown", text))
+    doubt = _doubt(case, context, is_borne_out)
+    proof = (
+        "the interpreter proves the result wrong" if case.test else "a valid module makes it fail every time"
+    )
+    said = {other.name: opinion for other, opinion in opinions.items()}
+    judgement = Judgement("unconfirmed" if doubt else "confirmed", doubt or proof, said, tuple(traits))
+    return dataclasses.replace(case, judgement=judgement)
 
 
 def _repeated(case: Case, context: Context) -> Case:
-    """With what the shrunk variant gives. The control comes last, in case an outage has begun."""
-    if case.failure.kind == "hang" and not (case.runs or case.log.steps or case.options):
+    """The test that is handed over has to fail as steadily as the variant did."""
+    if case.is_flaky or (case.failure.kind == "hang" and not (case.log.steps or case.reduced.spirv)):
         return case  # It is the run that was confirmed, and another would take as long.
-    judge, repeats = case.judge(context.target), repeat(case, context.target)
-    judge.control(PATIENCE)
-    if repeats.missed and case.failure.kind == "hang":
-        raise DismissedError("the shrunk variant is slow, but it does end")
-    if repeats.missed and case.status != "flaky":
-        case = case.with_status("flaky", "it does not always fail")
-    if not (repeats.failed and (failure := judge.failure_in(repeats.failed[0]))):
+    judge = case.smallest_judge(context.target, context.tools)
+    try:
+        repeats, again = repeat(case.failure, judge, case.smallest)
+    except DismissedError:
+        if case.failure.kind != "hang" or not case.reduced.spirv:
+            raise
+        return _repeated(dataclasses.replace(case, reduced=Reduced()), context)
+    case = dataclasses.replace(case, repeats=repeats)
+    if again is None:
         return case
+    if case.failure.kind == "wrong_result":
+        return dataclasses.replace(case, reduced=dataclasses.replace(case.reduced, complaint=again.message))
+    output = case.failure.output if again.lacks_backtrace else again.output
+    return dataclasses.replace(
+        case, failure=dataclasses.replace(case.failure, message=again.message, output=output)
+    )
+
+
+def _opinion(other: Target, case: Case, context: Context) -> tuple[str, list[Trait]]:
+    """What another driver makes of the smallest test, and the traits of any bug that it shows there."""
+    judge = dataclasses.replace(
+        case.smallest_judge(other, context.tools), seconds=OPINION_SECONDS, options=()
+    )
+    if judge.oracle.source == "baseline" and case.log.steps:
+        judge = judge.rebased(other.opinion(case.shader, OPINION_SECONDS))
+    result = other.opinion(
+        judge.shader.with_spirv(case.smallest), min(OPINION_SECONDS, PATIENCE * case.seconds)
+    )
+    failure = judge.failure_in(result)
+    if failure is None:
+        return _PASSES if result.status == "ok" else "cannot run the test", []
+    traits: list[Trait] = []
+    with contextlib.suppress(TargetError):
+        if failure.kind != "hang" and other.family != context.target.family:
+            there = case.another(judge.shader.with_spirv(case.smallest), judge.oracle, failure)
+            there = dataclasses.replace(there, target=other.name, options=(), reduced=case.reduced)
+            traits += (
+                t for each in attributed(there, Context(other, context.tools)) for t in traits_of(each)
+            )
+    return _FAILS if failure.kind == case.failure.kind else f"fails in another way ({failure.kind})", traits
+
+
+def _doubt(case: Case, context: Context, is_borne_out: bool) -> str:
+    """What else could be at fault, or ""."""
+    failure, validity = case.failure, validate(context.tools, case.smallest)
+    if doubt := failure.doubt or validity.error or validity.unchecked:
+        return doubt
+    # No compiler may crash on undefined behaviour, but it may refuse it, or fold it into anything.
+    is_strict = failure.kind in ("invalid_output", "rejected")
+    if objection := min(objections(case.smallest), default="") if is_strict else broken_rule(case.smallest):
+        return f"the validator passes the module, but {objection}"
+    if case.verdict and case.verdict.fault != "driver":
+        return f"{HEADLINES[case.verdict.fault]}: {case.verdict.text}"
     if failure.kind == "wrong_result":
-        failure = dataclasses.replace(failure, signature=case.failure.signature)
-        return dataclasses.replace(case, failure=failure, actual=repeats.failed[0].buffers)
-    failure = judge.with_backtrace(failure, case.variant)
-    if failure.lacks_backtrace and not case.failure.lacks_backtrace:
-        return case
-    signature = dataclasses.replace(failure.signature, stage=case.failure.signature.stage)
-    return dataclasses.replace(case, failure=dataclasses.replace(failure, signature=signature))
-
-
-def _with_verdict(case: Case, context: Context) -> Case:
-    if case.shader.inputs == "generated" and case.culprit and case.actual:
-        case = narrowed_to(case, case.culprit.buffer, case.culprit.element)
-    elif case.log.steps:
-        case = with_lone_culprit(case, context)  # Shrinking may have kept another bug than the first.
-    if case.shader.inputs == "made_up":
-        case = narrowed_to_a_wrong_value(case)
-    verdict, baseline = verdict_on(case, context.target, context.witnesses), case.qualification.baseline
-    if verdict.fault == "driver" and verdict.on_original and case.log.steps and baseline:
-        # The variant is right, and only shows that the original was not.
-        unchanged = dataclasses.replace(case.without_steps(), actual=baseline.buffers)
-        case = narrowed_to(unchanged, verdict.buffer, verdict.element)
-    return dataclasses.replace(case, verdict=verdict)
-
-
-def _with_opinions(case: Case, context: Context) -> Case:
-    return dataclasses.replace(case, second_opinions={o.name: opinion_of(o, case) for o in context.others})
-
-
-def _by_opinions(case: Case) -> Case:
-    if agreeing := [name for name, opinion in case.second_opinions.items() if opinion == AGREES]:
-        return case.with_status("confirmed", f"{' and '.join(agreeing)} runs the same variant and {AGREES}")
-    said = "; ".join(f"{name} {opinion}" for name, opinion in case.second_opinions.items())
-    return case.with_status("unconfirmed", said or "no second driver is at hand to check it")
+        return "" if case.test else "it shows in no test that the interpreter can follow whole"
+    if failure.is_stuck_compiling and not failure.lacks_backtrace:
+        return ""
+    if failure.kind == "hang" and not case.log.steps and case.oracle.source != "interpreter":
+        return "another driver is quick with it, but the target may only be slow"
+    if failure.phase != "run" or failure.kind == "invalid_output" or _fails_with_no_work(case, context):
+        return ""
+    return _doubt_while_running(case, context) or (
+        "" if failure.kind != "hang" or is_borne_out else "no other driver gets to its end"
+    )
 
 
 def _fails_with_no_work(case: Case, context: Context) -> bool:
     """Some drivers compile at the first draw. A shader that does no work cannot be to blame."""
-    idle = dataclasses.replace(
-        case.judge(context.target), shader=compile_only(case.shader, is_undefined=True)
+    return case.failure.is_like(
+        context.judge(case).compiling(is_undefined=True).failure(case.smallest, PATIENCE)
     )
-    return case.failure.is_like(idle.failure(case.variant, PATIENCE))
 
 
-def _of_failure_while_running(case: Case, context: Context) -> Case:
-    """Qualifying gave the interpreter little time. Now it gets more, and the variant too."""
+def _doubt_while_running(case: Case, context: Context) -> str:
+    """Any invocation could be undefined, so it has to fail in a run of which the interpreter follows all."""
     if doubt := Sample(case.shader, STEPS).undefined:
         raise DismissedError(f"the shader is undefined: {doubt}")
-    sample = Sample(case.shader.with_spirv(case.variant), STEPS)
-    if doubt := sample.undefined:
-        return case.with_status("unconfirmed", f"{HEADLINES['fuzzer']}: the variant is undefined: {doubt}")
-    if sample.is_whole and case.failure.kind != "hang" and case.shader.mode == "run":
-        return case.with_status("confirmed", "it fails every time, and the interpreter finds it well defined")
-    return _by_opinions(_with_opinions(case, context))
-
-
-def _of_hang(case: Case, context: Context) -> Case:
-    if case.failure.is_stuck_compiling and not case.failure.lacks_backtrace:
-        return case.with_status("confirmed", "a valid module keeps it in one function every time")
-    if not case.log.steps and case.shader.inputs != "generated":
-        return case.with_status(
-            "unconfirmed", "another driver is quick with it, but the target may only be slow"
-        )
-    if case.failure.phase == "compile":
-        return case.with_status("confirmed", "a valid module makes it fail every time")
-    return _of_failure_while_running(case, context)
-
-
-def _of_wrong_result(case: Case, context: Context) -> Case:
-    verdict = case.verdict
-    assert verdict
-    if verdict.fault == "driver":
-        return case.with_status("confirmed", "the interpreter proves the result wrong")
-    if case.shader.inputs == "made_up" and not verdict.is_unsound:
-        raise DismissedError(f"on made-up inputs only a proof counts: {verdict.text}")
-    if verdict.fault == "shader" and not case.log.steps and not case.qualification.fails_expectations:
-        raise DismissedError(f"two correct drivers may differ on it: {verdict.text}")
-    if verdict.fault != "unknown":
-        return case.with_status("unconfirmed", f"the interpreter finds that {HEADLINES[verdict.fault]}")
-    if context.target.checker and not _is_the_output_wrong(case, context):
-        return case.with_status("unconfirmed", "no second driver could run the tool's output")
-    if case.shader.inputs == "generated":
-        return case.with_status("unconfirmed", f"the interpreter's word is not borne out: {verdict.text}")
-    judged = _by_opinions(case)
-    if judged.status == "confirmed" and (doubt := _lawful_cause(case)):
-        return case.with_status("unconfirmed", doubt)
-    return judged
-
-
-def _is_the_output_wrong(case: Case, context: Context) -> bool:
-    """The driver that ran the tool's output may be the one that is wrong. False if no other can run it."""
-    made = context.target.translate(case.variant, OPINION_SECONDS, case.options).spirv
-    for other in context.others if made else ():
-        # The output goes first, in a fresh process: what it fails to write could be left from the original.
-        other.close()
-        output = other.opinion(case.shader.with_spirv(made or b""), OPINION_SECONDS)
-        original = other.opinion(case.shader, OPINION_SECONDS)
-        if original.status == output.status == "ok":
-            if is_as_it_should_be(case, original, output):
-                raise DismissedError(
-                    f"{other.name} runs the tool's output correctly, so the checking driver is at fault"
-                )
-            return True
-    return False
-
-
-def _lawful_cause(case: Case) -> str:
-    """What else could explain a difference on which the interpreter cannot tell."""
-    if not case.log.steps and case.qualification.grade == "results":
-        return "another driver gives another result, and either driver or the shader may be at fault"
-    if any(step.inexact for step in case.log.steps):
-        return "a remaining step may lawfully change the value of a float"
-    baseline = case.qualification.baseline
-    if baseline and case.actual and agree(case.shader, baseline.buffers, case.actual):
-        if nudged(case.variant, lambda: True, relaxed=False):
-            return "each channel is off by at most one, which rounding may explain"
-    return ""
+    variant, judge = case.shader.with_spirv(case.variant), context.judge(case)
+    for shader in (variant, *squares(variant)) if variant.mode == "run" else ():
+        found = interpret(shader)
+        doubt = found.gravest(shader.results)
+        if doubt and doubt.cause == Cause.UNDEFINED:
+            return f"the interpreter finds the variant undefined: {doubt}"
+        if found.stop or found.unexplored:
+            continue
+        smaller = dataclasses.replace(judge, shader=shader)
+        if shader is variant or case.failure.is_like(smaller.failure(case.variant, PATIENCE)):
+            return ""
+    return "it fails while it runs, and the interpreter cannot follow all of that run"

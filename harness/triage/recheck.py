@@ -2,83 +2,77 @@
 
 import dataclasses
 import shlex
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from harness.culprits import prove
-from harness.oracle.comparison import Baseline
-from harness.oracle.interpreted import Sample
 from harness.oracle.judge import PATIENCE, Failure, Judge
-from harness.oracle.preparing import compile_only
 from harness.system.config import Tools
+from harness.system.environment import shown
 from harness.targets.base import Target
-from harness.triage.case import Case
-from harness.triage.filing import Answer
-from harness.triage.fingerprints import Fingerprint, fingerprints_of
+from harness.triage.attributing import attributed
+from harness.triage.case import Case, Trait
+from harness.triage.context import Context
+from harness.triage.identity import identities_of, traits_of
 
-_PROVING_SECONDS = 10
+#: "fails" is for the same bug alone. Any other failure is "cannot tell".
+Answer = Literal["fails", "passes", "cannot tell"]
 #: How often it has to pass before we believe it.
-_PASSES = {"confirmed": 3, "unconfirmed": 3, "flaky": 12}
+_PASSES, _FLAKY_PASSES = 3, 12
 
 
 class Recheck(NamedTuple):
-    #: "fails" is for the same bug alone. Any other failure is "cannot tell".
     answer: Answer
     reason: str
-    #: Where the bug is in this build, if it fails.
-    fingerprints: tuple[Fingerprint, ...] = ()
+    #: Those that a trial's failure has on this build, if it is this bug.
+    identities: tuple[str, ...] = ()
+    traits: tuple[Trait, ...] = ()
+    #: Whether it fails, and if with a wrong result, with the same one.
+    is_unchanged: bool = False
 
 
 def recheck(case: Case, target: Target, tools: Tools) -> Recheck:
     """Raises `TargetError` if the target is not there, or fails on a known-good shader."""
     target.check_health()
-    judge = Judge(
-        target, case.shader, case.qualification, case.options if target.kind == case.target_kind else ()
-    )
-    answers = []
-    if case.reduced:
-        qualification = dataclasses.replace(case.qualification, grade="expectations")
-        small = dataclasses.replace(
-            judge, shader=case.test or compile_only(case.shader), qualification=qualification
+    judge = case.judge(target, tools)
+    if case.reduced.spirv:
+        found = _repeatedly(case, case.reduced_judge(target, tools), case.smallest)
+        # The variant is large enough to meet other bugs, so only this very crash counts there.
+        if found.answer != "fails" and not case.test:
+            found = whole if (whole := _once(case, judge, case.variant)).answer == "fails" else found
+    else:
+        found = _of_variant(case, judge)
+    if found.answer == "fails":
+        return found
+    if missing := [
+        f"{name}={value}" for name, value in shown(case.setup.env).items() if name not in target.env
+    ]:
+        found = found._replace(
+            reason=f"{found.reason}, without the {shlex.join(missing)} that it was found with"
         )
-        answers.append(_once(case, small, case.reduced))
-        if answers[0].answer == "fails" and case.test and not case.culprit:
-            return answers[0]._replace(fingerprints=_by_culprit(case, small, tools))
-    if not answers or answers[0].answer != "fails":
-        answers.append(_of_variant(case, judge))
-    best = min(answers, key=lambda found: ("fails", "cannot tell", "passes").index(found.answer))
-    missing = [f"{name}={value}" for name, value in case.env.items() if name not in target.env]
-    if missing and best.answer != "fails":
-        return best._replace(
-            reason=f"{best.reason}, without the {shlex.join(missing)} that it was found with"
-        )
-    return best
+    is_gone = found.answer == "passes" and case.judged.status != "flaky"
+    return found if is_gone else found._replace(identities=identities_of(case))
 
 
-def _by_culprit(case: Case, judge: Judge, tools: Tools) -> tuple[Fingerprint, ...]:
-    """A bundle of the first release has a reduced test, but does not name its culprit."""
-    actual = judge.run(case.smallest, PATIENCE).buffers
-    spot = actual and Sample(judge.shader).wrong_spot(actual)
-    if not spot:
-        return ()
-    proof = prove(judge.shader, spot.name, spot.number, judge.target, judge.options, tools, _PROVING_SECONDS)
-    return tuple(fingerprints_of(dataclasses.replace(case, culprit=proof.culprit))) if proof else ()
+def is_in_baseline(case: Case, baseline: Target, tools: Tools) -> bool:
+    """Whether it fails there in the same way, and so is not the doing of a change since."""
+    return recheck(case, baseline, tools).is_unchanged
 
 
 def _of_variant(case: Case, judge: Judge) -> Recheck:
-    failure, baseline = case.failure, case.qualification.baseline
-    if case.log.steps and not failure.signature.place:
+    if case.log.steps and not case.failure.signature.is_placed:
         original = judge.run(case.shader.code.spirv, PATIENCE)
-        if failure.kind == "wrong_result" and case.qualification.grade == "results" and original.buffers:
-            # Another build may lawfully round otherwise, so the variant is held to its own original.
-            if not baseline or baseline.difference(case.shader, original.buffers):
-                qualification = dataclasses.replace(case.qualification, baseline=Baseline(original.buffers))
-                judge = dataclasses.replace(judge, qualification=qualification)
-        elif other := judge.failure_in(original):
+        if case.oracle.source == "baseline":
+            judge = judge.rebased(original)
+        if other := judge.failure_in(original):
             return Recheck("cannot tell", f"the original fails too, which it did not: {_said(other)}")
-    for _ in range(_PASSES[case.status]):
-        if (found := _once(case, judge, case.variant)).answer != "passes":
+    return _repeatedly(case, judge, case.variant)
+
+
+def _repeatedly(case: Case, judge: Judge, spirv: bytes) -> Recheck:
+    times = _FLAKY_PASSES if case.judged.status == "flaky" else _PASSES
+    for _ in range(times):
+        if (found := _once(case, judge, spirv)).answer != "passes":
             return found
-    return Recheck("passes", f"it passed {_PASSES[case.status]} times")
+    return Recheck("passes", f"it passed {times} times")
 
 
 def _once(case: Case, judge: Judge, spirv: bytes) -> Recheck:
@@ -94,22 +88,31 @@ def _once(case: Case, judge: Judge, spirv: bytes) -> Recheck:
             return Recheck("cannot tell", "the bug is a wrong result, and the target has no driver to run it")
         return Recheck("passes", "it passed")
     failure = judge.with_backtrace(failure, spirv)
-    if not _is_same_bug(case, failure, target.build.digest == case.build):
+    if not case.failure.is_like(failure, target.build.digest == case.setup.build):
         target.check_health()
-        return Recheck(
-            "cannot tell", f"it fails in another way: {_said(failure)}; the bug is {_said(case.failure)}"
-        )
-    seen = fingerprints_of(dataclasses.replace(case, failure=failure))
-    return Recheck("fails", _said(failure), tuple(f for f in seen if f.basis in ("place", "offset")))
+        both = f"{_said(failure)}; the bug is {_said(case.failure)}"
+        return Recheck("cannot tell", f"it fails in another way: {both}")
+    return _failing(case, judge, spirv, failure)
 
 
-def _is_same_bug(case: Case, failure: Failure, is_same_build: bool) -> bool:
-    """An offset can be compared only within a build. Across builds, the signal has to do."""
-    ours, theirs = case.failure.signature.offset, failure.signature.offset
-    if ours and theirs:
-        if is_same_build and ours != theirs:
-            return False
-    return case.failure.is_like(failure)
+def _failing(case: Case, judge: Judge, spirv: bytes, failure: Failure) -> Recheck:
+    """It is attributed as a trial's failure would be, since lines, offsets and passes move between builds."""
+    before = case.reduced.complaint if case.test else case.failure.message
+    is_unchanged = (
+        failure.kind != "wrong_result"
+        or before in ("", failure.message)
+        or failure.actual == case.failure.actual
+    )
+    seen = [] if failure.signature.is_placed else [case]
+    if is_unchanged and not case.culprit:
+        here = case.another(judge.shader.with_spirv(spirv), judge.oracle, failure)
+        here = dataclasses.replace(here, target=judge.target.name, options=judge.options)
+        found = attributed(here, Context(judge.target, judge.tools))
+        if len(found) == 1:
+            seen = found if found[0].culprit else seen + found
+    identities = tuple(identity for each in seen for identity in identities_of(each))
+    traits = tuple(dict.fromkeys(trait for each in seen for trait in traits_of(each)))
+    return Recheck("fails", _said(failure), identities, traits, is_unchanged)
 
 
 def _said(failure: Failure) -> str:

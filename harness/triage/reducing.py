@@ -1,115 +1,144 @@
-"""The last stage: cuts the whole module down, original included, and gathers what the bundle needs.
+"""Cuts the whole module down, original included, and then the target's passes.
 
 Cuts bring in undefined behaviour. So they are for a failure while compiling, and for a wrong result that the
 interpreter can judge again after each.
 """
 
-import bisect
-import contextlib
 import dataclasses
 
-from fuzzcore.reduction.reducer import reduce_module
+from fuzzcore.analysis.objections import broken_rule
+from fuzzcore.reduction.cuts import ALL_CUTTERS
+from fuzzcore.reduction.modules import cutting, size_of, without_new_objections
+from fuzzcore.reduction.reducer import Reducer, without_items
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, TIDIERS
-from harness.culprits import guilty_pass, prove
-from harness.oracle.judge import PATIENCE, Judge
-from harness.oracle.preparing import compile_only
+from harness.culprits.attribution import attribute
+from harness.culprits.cutting import cut_down
+from harness.culprits.surroundings import described
+from harness.oracle.judge import Deadline
+from harness.reference.lawful import Spot
 from harness.system.validator import validate
-from harness.triage.case import Case
+from harness.targets.base import Options, Target
+from harness.triage.attributing import prober_for
+from harness.triage.case import Case, Reduced, setup_of
 from harness.triage.context import Context
-from harness.triage.opinions import OPINION_SECONDS
-from harness.triage.shrinking import BudgetSpentError, shows, stopping_after
+from harness.triage.searching import Search, patience_for
+
+#: For the passes, when cutting has used up the time.
+_PASSES_SECONDS = 20
 
 
 def reduce(case: Case, context: Context) -> Case:
-    target, seconds = context.target, case.qualification.time_limit
+    target = context.target
+    if case.is_flaky:
+        return case
     if case.failure.kind == "wrong_result":
-        case = _with_proof(case, context)
-        if target.commands(case.variant, case.options):
-            translated, reduced = (
-                spirv and target.translate(spirv, seconds, case.options).spirv
-                for spirv in (case.variant, case.reduced)
-            )
-            case = dataclasses.replace(case, translated=translated, reduced_translated=reduced)
-    elif (case.failure.kind != "hang" or case.failure.is_stuck_compiling) and case.status != "flaky":
+        case = _with_test(case, context)
+    elif case.failure.kind != "hang" or case.failure.is_stuck_compiling:
         case = _with_smallest_module(case, context)
-    return dataclasses.replace(
-        case, commands=target.commands(case.smallest, case.options), shown_by=_shown_by(case, context)
-    )
+    case = _with_fewest_passes(case, context)
+    reduced = dataclasses.replace(case.reduced, shown_by=_shown_by(case, context))
+    if case.setup.commands and case.failure.phase == "run" and case.failure.kind != "crash":
+        from_variant, translated = (
+            spirv and target.translate(spirv, case.seconds, case.options).spirv
+            for spirv in (case.variant, reduced.spirv)
+        )
+        reduced = dataclasses.replace(reduced, from_variant=from_variant, translated=translated)
+    setup = setup_of(target, target.build, case.smallest, case.options)
+    return dataclasses.replace(case, reduced=reduced, setup=setup)
 
 
 def _with_smallest_module(case: Case, context: Context) -> Case:
-    judge = dataclasses.replace(case.judge(context.target), shader=compile_only(case.shader))
-    if not shows(case, judge, case.variant, is_exact=True):
+    search = Search(case, case.reduced_judge(context.target, context.tools))
+    if not search.shows(case.variant, is_exact=True):
         return case
-    check_budget, accepted = stopping_after(context.budget.reducing), [case.variant]
 
-    def reduce_further(is_exact: bool) -> None:
-        def fails(spirv: bytes) -> bool:
-            check_budget()
-            if validate(context.tools, spirv).is_valid and shows(case, judge, spirv, is_exact):
-                accepted.append(spirv)
-            return accepted[-1] is spirv
+    def shows(spirv: bytes) -> bool:
+        return validate(context.tools, spirv).is_valid and search.shows(spirv)
 
-        with contextlib.suppress(BudgetSpentError):
-            # Most bugs survive tidying, which lets one cut take a whole expression.
-            reduce_module(reduce_module(accepted[-1], fails, COARSE_CUTTERS, TIDIERS), fails)
-
-    reduce_further(is_exact=False)
-    if not shows(case, judge, accepted[-1], is_exact=True):
-        # A backtrace for every test costs too much, until the crash has slipped to another place.
-        del accepted[
-            bisect.bisect(accepted, False, 1, key=lambda m: not shows(case, judge, m, is_exact=True)) :
-        ]
-        reduce_further(is_exact=True)
-    if case.failure.kind == "hang" and not case.failure.is_like(judge.failure(accepted[-1], PATIENCE)):
-        return case
-    return dataclasses.replace(case, reduced=accepted[-1] if len(accepted) > 1 else None)
+    test, deadline = without_new_objections(case.variant, shows), Deadline(context.budget.reducing)
+    reducer = Reducer(case.variant, test, size_of, check_budget=deadline)
+    # Most bugs survive tidying, which lets one cut take a whole expression.
+    passes = cutting(COARSE_CUTTERS, TIDIERS), cutting(ALL_CUTTERS)
+    all(map(reducer.run, passes))
+    if reducer.tighten(lambda spirv: test(spirv) and search.shows(spirv, is_exact=True)):
+        all(map(reducer.run, passes))
+    smallest = None if reducer.best is case.variant else reducer.best
+    return dataclasses.replace(case, reduced=Reduced(smallest), others=search.others)
 
 
-def _with_proof(case: Case, context: Context) -> Case:
-    """A test that every other driver fails too is not kept: the interpreter may be the one that is wrong."""
+def _with_test(case: Case, context: Context) -> Case:
     verdict = case.verdict
-    if not (verdict and case.is_proven and case.status == "confirmed"):
+    if verdict is None or verdict.fault != "driver":
         return case
-    proof = prove(
-        case.shader.with_spirv(case.variant),
-        verdict.buffer,
-        verdict.element,
-        context.target,
-        case.options,
-        context.tools,
-        context.budget.reducing,
-        case.culprit,
+    if case.culprit:
+        return dataclasses.replace(case, reduced=Reduced(case.variant, case.shader))
+    spot = Spot(verdict.buffer, case.shader.buffers[verdict.buffer], verdict.element)
+    prober = prober_for(case, context, context.budget.reducing)
+    found, others = cut_down(prober, case.shader.with_spirv(case.variant), spot)
+    if found is None:
+        return case
+    named = attribute(prober_for(case, context), found.shader, [found.spot], found.comparison.actual)
+    if named.proofs and not named.rest:
+        found = named.proofs.pop(0)  # With less code around it, it turns out to need none.
+    right, wrong = (value if "," in value else value.strip("[]") for value in found.values)
+    test, title = found.test[0], f"{described(found.shader)} gives {wrong} instead of {right}"
+    others = [other for other in (*others, *named.proofs) if other.culprit != found.culprit]
+    return dataclasses.replace(
+        case,
+        reduced=Reduced(test.code.spirv, test, title),
+        culprit=found.culprit,
+        others=(*case.others, *map(case.shown_by, others)),
     )
-    if proof is None:
+
+
+def _shows_with(case: Case, context: Context, options: Options, is_enough: bool) -> bool:
+    """On its smallest module and on its variant, or on either if one `is_enough`."""
+    judges = {
+        case.variant: context.judge(case),
+        case.smallest: case.smallest_judge(context.target, context.tools),
+    }
+    answers = (
+        Search(case, dataclasses.replace(judge, options=options)).shows(spirv, is_exact=is_enough)
+        for spirv, judge in reversed(judges.items())
+    )
+    return any(answers) if is_enough else all(answers)
+
+
+def _with_fewest_passes(case: Case, context: Context) -> Case:
+    passes = context.target.passes_in(case.options)
+    if not passes or not _shows_with(case, context, passes, is_enough=False):
         return case
-    results = {other: other.opinion(proof.test, OPINION_SECONDS) for other in context.witnesses}
-    is_doubted = any(r.failed and other.family != context.target.family for other, r in results.items())
-    if is_doubted and not any(r.passed and not r.failed for r in results.values()):
+    reducer = Reducer(
+        passes,
+        lambda fewer: bool(fewer) and _shows_with(case, context, fewer, is_enough=False),
+        len,
+        check_budget=Deadline(_PASSES_SECONDS),
+    )
+    reducer.run(lambda own: own.drop_chunks(len, without_items))
+    fewest = dataclasses.replace(case, options=reducer.best)
+    if case.failure.signature.is_placed and not _shows_with(fewest, context, fewest.options, is_enough=True):
         return case
-    # Cuts may have moved the fault to an earlier pass, and the pass is part of what names the bug.
-    seconds, signature = case.qualification.time_limit, case.failure.signature
-    if signature.stage and (
-        blame := guilty_pass(*proof, context.target, case.options, context.tools, seconds)
-    ):
-        failure = dataclasses.replace(
-            case.failure, signature=dataclasses.replace(signature, stage=blame.stage)
-        )
-        case = dataclasses.replace(case, failure=failure)
-    return dataclasses.replace(case, test=proof.test, reduced=proof.test.code.spirv, culprit=proof.culprit)
+    return _blaming_the_writer(fewest, context) if case.failure.kind == "wrong_result" else fewest
+
+
+def _blaming_the_writer(case: Case, context: Context) -> Case:
+    """A pass may write a constant that breaks the rules, which only a later pass turns into a wrong value."""
+    judge = case.smallest_judge(context.target, context.tools)
+
+    def is_spoilt(part: Target, spirv: bytes, options: Options) -> bool:
+        if dataclasses.replace(judge, target=part, options=options).failure(spirv, patience_for(case)):
+            return True
+        made = part.translate(spirv, case.seconds, options).spirv
+        return bool(made and broken_rule(made))
+
+    blame = context.target.blame(case.smallest, case.seconds, case.options, is_spoilt)
+    return dataclasses.replace(case, failure=case.failure.blaming(blame.stage)) if blame else case
 
 
 def _shown_by(case: Case, context: Context) -> tuple[str, ...] | None:
-    if not context.target.common_options:
-        return None
-    whole = case.judge(context.target)
-    tests = [(whole, case.variant)]
-    if case.reduced:
-        qualification = dataclasses.replace(case.qualification, grade="expectations")
-        shader = case.test or compile_only(case.shader)
-        tests.insert(0, (Judge(context.target, shader, qualification), case.reduced))
-    return tuple(
-        " ".join(options)
-        for options in context.target.common_options
-        if any(shows(case, dataclasses.replace(judge, options=options), m, True) for judge, m in tests)
+    common = context.target.common_options
+    return (
+        tuple(" ".join(o) for o in common if _shows_with(case, context, o, is_enough=True))
+        if common
+        else None
     )

@@ -1,154 +1,85 @@
-"""The third stage: makes the log, the target's options and the donated functions as small as they can be."""
+"""Makes the log and the donated functions as small as they can be."""
 
 import contextlib
 import dataclasses
-import hashlib
-import time
-from collections.abc import Callable
 
-import fuzzcore
 from fuzzcore import InputError, Log, Variant
 from fuzzcore.reduction.donations import simplify_donations
-from harness.oracle.judge import Judge
+from fuzzcore.reduction.reducer import BudgetSpentError, Reducer
+from fuzzcore.shrinker import StepPasses, module_of, step_count
+from harness.oracle.comparison import Baseline
+from harness.oracle.judge import Deadline
+from harness.oracle.oracle import Oracle
 from harness.system.validator import validate
-from harness.targets.base import Options
-from harness.triage.case import Case
+from harness.triage.attributing import narrowed_to, with_guilty_pass
+from harness.triage.case import Case, Shrunk
 from harness.triage.context import Context
-
-#: A flaky target gets this many chances to fail on each module.
-_FLAKY_TRIES = 6
-#: While a hang is shrunk, each test that still hangs takes this share of the time limit.
-_HANG_PATIENCE = 0.4
-#: A compiler's takes less, since its backtrace shows afterwards whether it was stuck or only slow.
-_COMPILER_PATIENCE = 0.15
-
-
-class BudgetSpentError(Exception):
-    pass
-
-
-def stopping_after(seconds: float) -> Callable[[], None]:
-    deadline = time.monotonic() + seconds
-
-    def check() -> None:
-        if time.monotonic() > deadline:
-            raise BudgetSpentError
-
-    return check
-
-
-def patience_for(case: Case) -> float:
-    if case.failure.is_stuck_compiling and not case.failure.lacks_backtrace:
-        return _COMPILER_PATIENCE
-    return _HANG_PATIENCE if case.failure.kind == "hang" else 1
-
-
-def shows(case: Case, judge: Judge, spirv: bytes, is_exact: bool) -> bool:
-    """Whether the module fails as the case does. If it `is_exact`, it has to be in the same place.
-
-    An outage makes every module fail, or every module pass. So whatever could be one is checked by a control.
-    """
-    found = judge.failure(spirv, patience_for(case))
-    if found is None:
-        return False
-    is_like = case.failure.is_like(found)
-    if not (is_like and (found.signature.place or found.kind == "wrong_result")):
-        judge.rule_out_outage(found)
-    if is_like and is_exact and found.lacks_backtrace and not case.failure.lacks_backtrace:
-        ours, theirs = case.failure.signature, judge.with_backtrace(found, spirv).signature
-        return (ours.function, ours.offset) == (theirs.function, theirs.offset)
-    return is_like
+from harness.triage.identity import identities_of
+from harness.triage.searching import Search, patience_for
 
 
 def shrink(case: Case, context: Context) -> Case:
-    """A backtrace for every test costs too much, unless the crash has slipped to another place."""
-    check_budget = stopping_after(context.budget.shrinking)
-    shrunk = _Shrinker(case, context, check_budget, is_exact=False).run()
-    if case.failure.may_have_frames and case.status != "flaky":
-        if not shows(shrunk, shrunk.judge(context.target), shrunk.variant, is_exact=True):
-            context.on_progress(case)
-            return _Shrinker(case, context, check_budget, is_exact=True).run()
-    return shrunk
+    if not (case.is_flaky or case.failure.signature.stage):
+        case = with_guilty_pass(case, context.judge(case))
+    if not case.log.steps:
+        return dataclasses.replace(case, shrunk=Shrunk(0, is_minimal=True))
+    judge, code, deadline = context.judge(case), case.shader.code, Deadline(context.budget.shrinking)
+    search, whole = Search(case, judge), case
 
+    def shows(variant: Variant, is_exact: bool = False) -> bool:
+        return search.shows(variant.spirv, is_exact) and validate(context.tools, variant.spirv).is_valid
 
-class _Shrinker:
-    def __init__(
-        self, case: Case, context: Context, check_budget: Callable[[], None], is_exact: bool
-    ) -> None:
-        self._case, self._context, self._check_budget, self._is_exact = case, context, check_budget, is_exact
-        self._answers: dict[tuple[bytes, Options], bool] = {}
-        self._runs = 0
+    def keep(variant: Variant) -> None:
+        nonlocal case
+        case = dataclasses.replace(case.with_log(variant.log), others=search.others)
+        context.on_progress(case)
 
-    def run(self) -> Case:
-        runs, is_minimal = None, False
-        with contextlib.suppress(BudgetSpentError):
-            is_minimal, runs = self._shrink_log(), self._runs
-            if is_minimal:
-                self._shrink_options()
-            if is_minimal and self._case.failure.kind != "hang":
-                simplify_donations(self._case.log, self._fails_with_donations)
-        return dataclasses.replace(
-            self._case, runs=self._runs if runs is None else runs, is_minimal=is_minimal
-        )
-
-    def _shrink_log(self) -> bool:
-        """False if it does not fail to begin with, which the next stage looks into."""
-        code, log = self._case.shader.code, self._case.log
-
-        def keep(variant: Variant) -> None:
-            self._keep(self._case.with_log(variant.log))
-
+    def shows_with_donations(log: Log) -> bool:
+        deadline()
         try:
-            if log.steps:
-                fuzzcore.shrink(code.spirv, log, self._fails, uniforms=code.uniforms, on_progress=keep)
-        except InputError:
-            return False
-        return True
-
-    def _keep(self, case: Case) -> None:
-        self._case = case
-        self._context.on_progress(case)
-
-    def _fails(self, spirv: bytes, options: Options | None = None) -> bool:
-        case, options = self._case, options or self._case.options
-        key = (hashlib.sha256(spirv).digest(), options)
-        if key not in self._answers:
-            self._check_budget()
-            judge = dataclasses.replace(case.judge(self._context.target), options=options)
-            fails = any(self._run(judge, spirv) for _ in range(_FLAKY_TRIES if case.status == "flaky" else 1))
-            self._answers[key] = fails and self._is_valid(spirv)
-        return self._answers[key]
-
-    def _is_valid(self, spirv: bytes) -> bool:
-        validity = validate(self._context.tools, spirv)
-        return not (validity.error or validity.has_failed)
-
-    def _run(self, judge: Judge, spirv: bytes) -> bool:
-        self._runs += 1
-        return shows(self._case, judge, spirv, self._is_exact)
-
-    def _shrink_options(self) -> None:
-        """The pass at fault is the last, and stays."""
-        options = self._context.target.passes_in(self._case.options)
-        if not options or not self._fails(self._case.variant, options):
-            return
-        chunk, kept = len(options) // 2, 1 if options[-1] == self._case.failure.signature.stage else 0
-        while chunk:
-            for stop in range(len(options) - kept, 0, -chunk):
-                fewer = options[: max(0, stop - chunk)] + options[stop:]
-                if fewer and self._fails(self._case.variant, fewer):
-                    options = fewer
-                    self._keep(dataclasses.replace(self._case, options=options))
-            chunk = min(chunk // 2, len(options))
-        self._keep(dataclasses.replace(self._case, options=options))
-
-    def _fails_with_donations(self, log: Log) -> bool:
-        self._check_budget()
-        try:
-            variant = self._case.replay(log)
+            variant = case.replay(log)
         except (InputError, LookupError, AssertionError, AttributeError):
             return False  # A cut left the function ill formed, and a log's code is trusted not to be.
-        if variant.skipped or not self._is_valid(variant.spirv) or not self._fails(variant.spirv):
-            return False
-        self._keep(self._case.with_log(variant.log))
-        return True
+        is_valid = not variant.skipped and validate(context.tools, variant.spirv).is_valid
+        if is_kept := is_valid and search.shows(variant.spirv, is_exact=True):
+            keep(variant)
+        return is_kept
+
+    reducer = Reducer(Variant(case.variant, case.log), shows, step_count, module_of, deadline, keep)
+    is_minimal = reducer.run(StepPasses(code.spirv, code.uniforms))
+    if case.failure.signature.is_placed and reducer.tighten(lambda variant: shows(variant, is_exact=True)):
+        is_minimal = reducer.run(StepPasses(code.spirv, code.uniforms))
+    shrunk = Shrunk(search.runs, is_minimal)
+    if case.failure.kind != "hang":
+        with contextlib.suppress(BudgetSpentError):
+            simplify_donations(case.log, shows_with_donations)
+    if case.failure.kind == "wrong_result" and case.failure.is_like(found := judge.failure(case.variant)):
+        assert found
+        case = dataclasses.replace(case, failure=found.blaming(case.failure.signature.stage))
+    others = (*search.others, *_what_is_left(whole, case, context))
+    return dataclasses.replace(case, shrunk=shrunk, others=others)
+
+
+def _what_is_left(whole: Case, shrunk: Case, context: Context) -> list[Case]:
+    """Where failures all look alike, shrinking may have kept one bug of two.
+
+    The other fails without the last kind of step that this one needs, or spoils a value that is now right.
+    """
+    if identities_of(whole):
+        return []
+    whole, left = (
+        dataclasses.replace(whole, repeats=None, is_attributed=False, others=()),
+        list[Case | None](),
+    )
+    if shrunk.log.steps:
+        rest = whole.with_log(
+            whole.log.with_steps(s for s in whole.log.steps if s.kind != shrunk.log.kinds[-1])
+        )
+        found = context.judge(rest).failure(rest.variant, patience_for(whole))
+        left += [dataclasses.replace(rest, failure=found)] if found and whole.failure.is_like(found) else []
+    if not left and whole.failure.actual and shrunk.failure.actual and not whole.oracle.answer:
+        changed = Oracle("baseline", Baseline(shrunk.failure.actual)).wrong_spots(
+            whole.shader, whole.failure.actual
+        )
+        left += (narrowed_to(whole, spot) for spot in changed if not narrowed_to(shrunk, spot))
+    return list(filter(None, left))[:1]

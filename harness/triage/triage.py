@@ -1,95 +1,88 @@
 """Takes one failure through the stages of triage."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from harness.system.validator import needing_the_validator
 from harness.targets.base import TargetError
 from harness.targets.registry import Targets
-from harness.triage import filing
+from harness.triage.arbitrating import arbitrate
 from harness.triage.attributing import attribute
-from harness.triage.case import Case, DismissedError, Stage
+from harness.triage.case import Case, DismissedError
 from harness.triage.confirming import confirm
-from harness.triage.context import Budget, Context, KnownFindings
-from harness.triage.fingerprints import Fingerprint, hints_to_keep
+from harness.triage.context import Budget, Context
 from harness.triage.judging import judge
-from harness.triage.recheck import Recheck
+from harness.triage.known import Action, Known, action_for, owner_of, to_recheck
+from harness.triage.recheck import Recheck, recheck
 from harness.triage.reducing import reduce
 from harness.triage.shrinking import shrink
 
-STAGES: dict[Stage, Callable[[Case, Context], Case]] = {
-    "confirm": confirm,  # Does it fail again, while a control passes?
-    "attribute": attribute,  # Where does it fail: in which function, or which pass?
-    "shrink": shrink,  # Which steps does it need?
-    "judge": judge,  # Could anything but the target be at fault?
-    "reduce": reduce,  # What is the smallest module that shows it?
+#: By the field of a case that holds its result, and has its default until then.
+STAGES: dict[str, Callable[[Case, Context], Case]] = {
+    "repeats": confirm,  # Does it fail again, while a control passes?
+    "is_attributed": attribute,  # In which function, pass or instruction?
+    "shrunk": shrink,  # Which steps does it need?
+    "verdict": arbitrate,  # Is a wrong result unlawful?
+    "reduced": reduce,  # What is the smallest module that shows it?
+    "judgement": judge,  # Could anything but the target be at fault?
 }
 
 
 @dataclass(frozen=True)
 class Triaged:
-    """What is left is to file it, which whoever keeps the findings does by `filing_among`."""
+    """What is left is to file it. A case with no judgement is one more hit of a finding, or is dismissed."""
 
     case: Case
     #: Why the case shows no bug of the target after all, if it does not.
     dismissal: str = ""
-    #: Whether triage stopped early, because the case is one more hit of a finding.
-    is_known: bool = False
-    hints: tuple[Fingerprint, ...] = ()
+    #: Of the findings that it was compared with, by their id and the build.
     rechecks: dict[tuple[int, str], Recheck] = field(default_factory=dict)
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether it may become a finding's reproducer."""
-        return not (self.dismissal or self.is_known)
+    others: tuple[Case, ...] = ()
 
     @property
     def outcome(self) -> str:
         """Of its trial."""
         if self.dismissal:
             return "inconclusive"
-        return "flaky" if self.case.status == "flaky" else self.case.failure.kind
-
-    def filing_among(self, known: list[filing.Known]) -> filing.Filing:
-        """`known` is as it stands now: another worker may have filed the same bug meanwhile."""
-        if self.is_known and (match := filing.owner_of(self.case, known)):
-            return filing.hit_of(match, self.case, self.hints)
-        return filing.file(self.case, known, self.hints)
+        return "flaky" if self.case.is_flaky else self.case.failure.kind
 
 
-@needing_the_validator()
 def triage(
     case: Case,
     targets: Targets,
-    findings: KnownFindings,
+    known: Iterable[Known],
+    reproducer_of: Callable[[int], Case],
     budget: Budget,
     on_progress: Callable[[Case], None] = lambda case: None,
 ) -> Triaged:
     """Raises `TargetError` or `OSError` if it has to be tried again later, from the latest progress."""
-    target = targets[case.target]
-    context = Context(target, targets.second_opinions(target), targets.tools, findings, budget, on_progress)
-    build, earlier = target.build, list[Case]()
-    for name, stage in STAGES.items():
-        if case.build == build.digest:
-            findings.settle(case, target, targets.tools)
-        if filing.as_known_hit(case, findings.known):
-            return Triaged(
-                case, is_known=True, hints=hints_to_keep(case, earlier), rechecks=findings.rechecks
+    target, findings = targets[case.target], {finding.id: finding for finding in known}
+    context = Context(target, targets.tools, targets.second_opinions(target), budget, on_progress)
+    build, rechecks = target.build, dict[tuple[int, str], Recheck]()
+
+    def is_known() -> bool:
+        """A finding's identities on a new build are found by running its reproducer there."""
+        for finding in to_recheck(case, findings.values()) if case.setup.build == build.digest else ():
+            if owner_of(case, findings.values()):
+                break
+            found = rechecks[finding.id, build.digest] = recheck(
+                reproducer_of(finding.id), target, targets.tools
             )
-        if name in case.stages_done and name != "confirm":
-            continue
-        try:
-            case = stage(case, context)
-        except DismissedError as dismissal:
-            return Triaged(case, str(dismissal), rechecks=findings.rechecks)
-        if target.build != build:
-            raise TargetError(target.name, "it was replaced in the middle of triage")
-        if case.build != build.digest:
-            return Triaged(case)  # It shows only on a build that has gone, so it is filed as it is.
-        case = dataclasses.replace(case, stages_done=tuple(dict.fromkeys((*case.stages_done, name))))
-        if name != "confirm":
-            earlier.append(case)
-        on_progress(case)
-    findings.settle(case, target, targets.tools)
-    return Triaged(case, hints=hints_to_keep(case, earlier), rechecks=findings.rechecks)
+            findings[finding.id] = finding.seen_on(build.digest, found.identities)
+        return action_for(case, owner_of(case, findings.values())) == Action.COUNT
+
+    dismissal = ""
+    try:
+        for result, stage in STAGES.items():
+            if is_known() or case.judgement:
+                break
+            if stage is confirm or getattr(case, result) == getattr(Case, result):
+                case = stage(case, context)
+                if target.build != build:
+                    raise TargetError(target.name, "it was replaced in the middle of triage")
+                on_progress(case)
+        else:
+            is_known()
+    except DismissedError as error:
+        dismissal = str(error)
+    return Triaged(dataclasses.replace(case, others=()), dismissal, rechecks, case.others)

@@ -8,14 +8,13 @@ import dataclasses
 import functools
 import itertools
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzcore import Log, Settings, catalogue
-from fuzzcore.generator.operations import NAMED
 from fuzzcore.rng import Rng
-from harness.triage.filing import Known
+from harness.culprits.mistakes import relatives
+from harness.triage.known import Known
 
 #: Each trial moves a running mean by this share.
 _RATE = 0.1
@@ -35,13 +34,6 @@ def _passes_of() -> dict[str, list[str]]:
         kind: [found.name for found in passes if found.propose.__module__ == definition.__module__]
         for kind, definition in catalogue.transformations().items()
     }
-
-
-def _innermost_operation(finding: Known) -> str | None:
-    """Of its culprit. The outer ones are often only a comparison that shows the value."""
-    keys = [found.value for found in finding.fingerprints if found.basis == "culprit"]
-    names = [name for key in keys[:1] for name in re.findall(r"(\w+)\(", key) if name in NAMED]
-    return names[-1] if names else None
 
 
 def _staleness(hits: int) -> float:
@@ -78,8 +70,9 @@ class Feedback:
         self._pass_factors, self._fresh_shaders, self._culprit_hits = {}, set(), Counter()
         for found in findings:
             hits, proposed = found.hits, [kind for kind in found.kinds if _passes_of().get(kind)]
-            if operation := _innermost_operation(found):
-                self._culprit_hits[operation] += hits
+            for trait in found.traits:
+                if (trait.target, trait.basis) == (found.target, "operation") and trait.value:
+                    self._culprit_hits.update(dict.fromkeys(relatives(trait.value), hits))
             if hits <= _FRESH_HITS:
                 self._fresh_shaders.add(found.shader)
             elif proposed:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from fuzzcore import FuzzerFaultError, Log
 from fuzzcore.facts.uniforms import digest
 from fuzzcore.garbage import collected_afterwards
-from fuzzcore.generator import policy
 from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated, Resource
 from fuzzcore.interpreter.values import Cause
@@ -30,8 +29,6 @@ from harness.reference.expecting import expectations_of
 from harness.reference.interpretation import interpret
 
 SUBJECT, PARTNER = "generated", "partner"
-#: For a target that takes any module.
-ALL_FEATURES = policy.ALL_FEATURES
 
 
 class Judged(NamedTuple):

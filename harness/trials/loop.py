@@ -9,21 +9,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fuzzcore import FuzzerFaultError, Log, Settings, fuzz
+from fuzzcore.generator.policy import ALL_FEATURES
 from fuzzcore.rng import Rng
+from harness.culprits.probing import Simplified
+from harness.model import outputs
 from harness.model.result import RunnerFaultError
 from harness.model.shader import Shader
-from harness.oracle.judge import Failure, Judge, Kind, UnwellError
+from harness.oracle.judge import Judge, Kind, UnwellError
 from harness.oracle.qualification import GENERATED, Qualification
-from harness.system.config import Tools
 from harness.system.deadline import DeadlineError, deadline
 from harness.system.validator import validate
 from harness.targets.base import Build, Options, Target, TargetError
 from harness.targets.registry import Targets
-from harness.triage.attributing import named_cases
+from harness.triage.attributing import attributed
 from harness.triage.case import Case, empty_log, new_case
+from harness.triage.context import Context
 from harness.triage.originals import case_of_original
 from harness.trials.feedback import Feedback
-from harness.trials.generated import ALL_FEATURES
 from harness.trials.sources import Original, Originals, generated_name, generated_original, trial_seed
 
 #: "flaky" failed once and not again. "inconclusive" showed something that proves nothing. "skipped" did
@@ -70,6 +72,13 @@ class Trial:
     not_compared: str = ""
     #: Why the target cannot be used for now, if the trial found that out.
     outage: str = ""
+    #: Whether its result was held to an oracle, and not only compiled.
+    is_compared: bool = False
+
+    @property
+    def skip_reason(self) -> str:
+        """In words that its like share, so that they can be counted."""
+        return outputs.normalised(self.message) if self.outcome == "skipped" else ""
 
     @property
     def is_generated(self) -> bool:
@@ -92,6 +101,7 @@ class TrialLoop:
         # Several targets in a row get the same input.
         self._choose = functools.lru_cache(1)(self._choose_from_corpus)
         self._made: tuple[object, Input] | None = None
+        self._simplified: Simplified = {}
 
     def run(self, number: int, target: Target) -> Trial:
         """Raises `TargetError` or `OSError` if the trial could not be run, so that it is still to do."""
@@ -106,7 +116,7 @@ class TrialLoop:
         if turn is None:
             used = ALL_FEATURES.intersection(target.features)
             made = self._cached((number, used), lambda: self._generate(number, seed, target))
-            return try_input(made, target, build, GENERATED, self._targets.tools)
+            return self._try(made, target, build, GENERATED)
         (name, shader), settings = self._choose(turn, seed)
         qualification, original_case = self._qualified(name, shader, target), None
         if turn < len(self._originals.corpus):
@@ -114,7 +124,7 @@ class TrialLoop:
         original = Original(name, shader.for_seed(seed))
         if qualification.is_fuzzed:
             made = self._cached(number, lambda: self._rewrite(number, seed, original, settings))
-            trial = try_input(made, target, build, qualification, self._targets.tools)
+            trial = self._try(made, target, build, qualification)
         else:
             trial = Trial(Input(number, seed, original), target.name, build, "skipped", qualification.reason)
         if self._feedback:
@@ -124,6 +134,15 @@ class TrialLoop:
             qualification.reason if qualification.grade == "crashes" and target.runs_shaders else ""
         )
         return dataclasses.replace(trial, original_case=original_case, not_compared=not_compared)
+
+    def _try(self, made: Input, target: Target, build: Build, qualification: Qualification) -> Trial:
+        if made.fault:
+            return Trial(made, target.name, build, "fuzzer_fault", made.fault)
+        shader = made.original.shader
+        judge = qualification.judge(
+            shader, target, self._targets.tools, target.options_for(made.seed, shader)
+        )
+        return try_input(made, judge, build, self._simplified)
 
     def _cached(self, key: object, make: Callable[[], Input]) -> Input:
         if self._made is None or self._made[0] != key:
@@ -177,26 +196,28 @@ class TrialLoop:
 _NOTHING = Shader({}, "", inputs="generated")
 
 
-def try_input(made: Input, target: Target, build: Build, qualification: Qualification, tools: Tools) -> Trial:
-    trial, start = Trial(made, target.name, build, "fuzzer_fault", made.fault), time.monotonic()
-    if made.fault:
-        return trial
-    shader = qualification.prepare(made.original.shader)
-    judge = Judge(target, shader, qualification, target.options_for(made.seed, shader))
+def try_input(made: Input, judge: Judge, build: Build, simplified: Simplified) -> Trial:
+    trial, start = (
+        Trial(made, judge.target.name, build, "fuzzer_fault", options=judge.options),
+        time.monotonic(),
+    )
     try:
-        trial = _judged(dataclasses.replace(trial, options=judge.options), judge, tools)
+        trial = _judged(trial, judge, simplified)
     except RunnerFaultError as fault:
         trial = dataclasses.replace(trial, message=str(fault))
     return dataclasses.replace(trial, seconds=time.monotonic() - start)
 
 
-def _judged(trial: Trial, judge: Judge, tools: Tools) -> Trial:
+def _judged(trial: Trial, judge: Judge, simplified: Simplified) -> Trial:
     made, result = trial.input, judge.run(trial.input.spirv)
+    has_result = result.buffers is not None or bool(result.passed)
+    is_compared = has_result and judge.oracle.source != "none" and judge.shader.mode == "run"
+    trial = dataclasses.replace(trial, is_compared=is_compared)
     if failure := judge.failure_in(result):
         assert made.log
-        start = time.monotonic()
-        case = new_case(made.original.name, judge, trial.build, made.log, failure, result.buffers)
-        return dataclasses.replace(_named(trial, case, judge, tools), naming_seconds=time.monotonic() - start)
+        start, case = time.monotonic(), new_case(made.original.name, judge, trial.build, made.log, failure)
+        trial = _attributed(trial, case, Context(judge.target, judge.tools, simplified=simplified))
+        return dataclasses.replace(trial, naming_seconds=time.monotonic() - start)
     if result.status == "ok":
         return _ended(trial, "ok")
     if result.status == "unsupported":
@@ -204,30 +225,26 @@ def _judged(trial: Trial, judge: Judge, tools: Tools) -> Trial:
     return _ended(trial, "inconclusive", f"{result.checker} fails on the target's output: {result.message}")
 
 
-def _named(trial: Trial, case: Case, judge: Judge, tools: Tools) -> Trial:
-    failure = case.failure
+def _attributed(trial: Trial, case: Case, context: Context) -> Trial:
+    """A wrong value needs no control, since its culprit's test runs the target again."""
+    failure, judge = case.failure, context.judge(case)
     try:
-        if _is_refused_anyway(judge, failure):
-            return _ended(trial, "skipped", f"the target refuses the original too: {failure.signature}")
-        return _ended(trial, failure.kind, failure.message, *named_cases(case, judge.target, tools))
+        if not case.oracle.is_qualified and judge.refuses_anything(failure):
+            return _ended(
+                trial, "skipped", f"the target refuses a known-good shader too: {failure.signature}"
+            )
+        if failure.kind != "wrong_result":
+            judge.control()
+        return _ended(trial, failure.kind, failure.message, *attributed(case, context))
     except TargetError as error:
         if isinstance(error, UnwellError) and failure.is_like(error.failure):
             return _ended(trial, "inconclusive", error.cause, outage=error.cause)
         # The failure came before the outage, so triage takes it up when the target is back.
         return _ended(trial, failure.kind, failure.message, case, outage=error.cause)
     except Exception:
-        # The failure is kept. Triage names it again, and reports our fault if that repeats.
+        # The failure is kept. Triage attributes it again, and reports our fault if that repeats.
         return _ended(trial, failure.kind, failure.message, case)
 
 
 def _ended(trial: Trial, outcome: Outcome, message: str = "", *cases: Case, outage: str = "") -> Trial:
     return dataclasses.replace(trial, outcome=outcome, message=message, cases=cases, outage=outage)
-
-
-def _is_refused_anyway(judge: Judge, failure: Failure) -> bool:
-    """Also runs the control, unless the failure is a generated program's wrong value, which has a culprit."""
-    if failure.kind == "wrong_result" and judge.shader.inputs == "generated":
-        return False
-    control = judge.control()
-    is_tool = judge.target.driver is not judge.target
-    return is_tool and control is not None and control.kind == failure.kind == "rejected"

@@ -1,8 +1,10 @@
 import pytest
 
 from fuzzcore import InputError, Log, Settings, fuzz, replay, shrink
+from fuzzcore.reduction.cuts import ALL_CUTTERS
 from fuzzcore.reduction.donations import simplify_donations
-from fuzzcore.reduction.reducer import instruction_count, reduce_module
+from fuzzcore.reduction.modules import cutting, instruction_count, size_of
+from fuzzcore.reduction.reducer import Reducer
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
 from tests.support.modules import donors, own_shader
@@ -42,7 +44,9 @@ def test_says_so_if_the_variant_is_not_interesting():
 
 def test_reduces_a_module_to_what_is_interesting():
     spirv = own_shader("fall_through.frag").code.spirv
-    reduced = reduce_module(spirv, lambda module: has(module, Op.BitwiseXor) and not complaint(module))
+    reducer = Reducer(spirv, lambda module: has(module, Op.BitwiseXor) and not complaint(module), size_of)
+    assert reducer.run(cutting(ALL_CUTTERS))
+    reduced = reducer.best
     assert has(reduced, Op.BitwiseXor)
     assert not has(reduced, Op.Switch)
     assert instruction_count(reduced) < 16 < instruction_count(spirv) / 8

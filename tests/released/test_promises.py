@@ -191,9 +191,8 @@ def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release
     upgraded.start("worker", "--config", str(config_in(tmp_path)), "--target", targets)
     for campaign in waiting:
         ended = upgraded.ended(campaign["id"])
-        assert (ended["findings"], ended["problems"]) == (1, []), ended
-        (finding,) = upgraded.items("/findings", campaign=campaign["id"])
-        assert finding["status"] == "confirmed"
+        assert ended["problems"] == [], ended
+        assert {f["status"] for f in upgraded.items("/findings", campaign=campaign["id"])} == {"confirmed"}
     hits, again = upgraded.get("/findings/1")["hits"], upgraded.post("/campaigns/1/clone", seed=1)["id"]
     upgraded.ended(again)
     assert [(f["id"], f["hits"] > hits) for f in upgraded.items("/findings", campaign=again)] == [(1, True)]

@@ -4,7 +4,6 @@ import pytest
 from sqlalchemy import delete, func, select, update
 
 from fuzzcore import InputError
-from harness.triage.fingerprints import Fingerprint
 from harness.triage.recheck import Recheck
 from store import editing, fleet, lifecycle, rechecks
 from store.models import Check, Work
@@ -44,11 +43,11 @@ def test_a_bug_is_open_for_as_long_as_a_live_build_shows_it(db):
     old, new = rows.build(db, "a"), rows.build(db, "b")
     finding = rows.finding(db, old)
     rows.live_worker(db, "other", old)
-    lifecycle.note_hit(db, finding, old)
+    lifecycle.note_hit(db, finding, old, ())
     assert seen(db, finding, (new, PASSES)) == ["new"]
     fleet.leave(db, "other")
     rechecks.queue(db)
-    lifecycle.note_hit(db, finding, old)
+    lifecycle.note_hit(db, finding, old, ())
     assert finding.state == "fixed"
 
 
@@ -60,7 +59,7 @@ def test_a_finding_that_was_marked_fixed_is_run_again_and_so_are_its_duplicates(
         (first, "fixed", None),
         (ignored, "ignored", None),
     ):
-        lifecycle.note_hit(db, finding, build)
+        lifecycle.note_hit(db, finding, build, ())
         editing.change(db, finding.id, "me", state, None, other)
     rechecks.queue(db)
     assert set(db.scalars(select(Work.subject_id))) == {first.id, second.id}
@@ -76,9 +75,8 @@ def test_two_findings_that_turn_out_to_fail_in_one_place_are_merged(db):
     build = rows.build(db, "a")
     first, second = (rows.finding(db, build, cause) for cause in "xy")
     for finding in (first, second):
-        seen(db, finding, (build, Recheck("fails", "", (Fingerprint("place", "Loop::IsLCSSA"),))))
+        seen(db, finding, (build, Recheck("fails", "", ("crash in Loop::IsLCSSA",))))
     assert (first.state, second.state, second.duplicate_of) == ("new", "duplicate", first.id)
-    assert first.fingerprints == [["place", "x"], ["place", "Loop::IsLCSSA"]]
 
 
 def test_open_findings_run_again_each_day_and_on_each_new_build(db):
@@ -89,7 +87,7 @@ def test_open_findings_run_again_each_day_and_on_each_new_build(db):
     old = rows.build(db, "a")
     finding, ignored = rows.finding(db, old), rows.finding(db, old, "another")
     editing.change(db, ignored.id, "me", "ignored", None, None)
-    lifecycle.note_hit(db, finding, old)
+    lifecycle.note_hit(db, finding, old, ())
     rows.live_worker(db, "one", old)
     assert queued() == []
     db.execute(update(Check).values(at=func.now() - timedelta(hours=25)))

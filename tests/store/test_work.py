@@ -8,7 +8,7 @@ from sqlalchemy import func, select, text, update
 from sqlalchemy.orm import Session
 
 from cli.servers import data_folder
-from harness.triage import filing
+from harness.findings import queue
 from store import blobs, campaigns, clocks, counts, database, dispatch, fleet, leases, retention, schema
 from store.models import Base, Blob, Campaign, Trial, Work
 from tests.support import rows
@@ -143,7 +143,7 @@ def test_retention_takes_old_passing_trials_and_keeps_failures_and_counts(db, ca
 def test_work_that_failed_waits_and_once_set_aside_can_be_tried_again(db, campaign):
     db.add(work := Work(kind="batch", campaign_id=campaign.id, target="swiftshader", count=1))
     campaign.lanes[0].next_number = campaign.trials
-    for _ in range(filing.MOST_ATTEMPTS):
+    for _ in range(queue.MOST_ATTEMPTS):
         assert dispatch.tick(db) == [(work.id, "trials.swiftshader")]
         leases.release(db, lease(db, work.id, "one"), "no space left")
         assert (dispatch.tick(db), lease(db, work.id, "one")) == ([], None)
@@ -189,4 +189,4 @@ def test_a_campaigns_clock_stands_still_while_the_service_is_down_or_it_is_pause
 
 def test_a_common_crash_does_not_wait_behind_every_rarer_failure():
     waiting = ["crash", "crash", "vague", "vague", "rare"]
-    assert filing.next_to_triage(waiting, [], 3, named={"crash"}) == [0, 4, 2]
+    assert queue.next_to_triage(waiting, [], 3, named={"crash"}) == [0, 4, 2]

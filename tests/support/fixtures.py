@@ -41,7 +41,7 @@ def targets():
 @pytest.fixture
 def impatient(monkeypatch):
     """Short time limits, and short pauses between attempts."""
-    monkeypatch.setattr("harness.triage.filing.pause_after", lambda attempts: 0.1)
+    monkeypatch.setattr("harness.findings.queue.pause_after", lambda attempts: 0.1)
     monkeypatch.setattr("harness.targets.base.CONTROL_SECONDS", 2)
     monkeypatch.setattr("harness.oracle.qualification.Qualification.time_limit", 2)
 

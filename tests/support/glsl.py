@@ -16,12 +16,15 @@ def script(folder, text):
     return read_shader(write_files(folder, {"test.amber": f"#!amber\n{text}"}), Tools())
 
 
-def compute(folder, body, data=(0,) * 8, before="", size=1, groups=1, scalar="int", results=8):
+def compute(folder, *words, **named):
+    return read_shader(write_files(folder, {"test.amber": compute_script(*words, **named)}), Tools())
+
+
+def compute_script(body, data=(0,) * 8, before="", size=1, groups=1, scalar="int", results=8):
     """`body` reads `given` and writes `made`, arrays of `scalar`. `me` is the invocation's number."""
     declared = {"int": "int32", "uint": "uint32", "float": "float"}[scalar]
-    return script(
-        folder,
-        f"""SHADER compute main GLSL TARGET_ENV spv1.3
+    return f"""#!amber
+SHADER compute main GLSL TARGET_ENV spv1.3
 #version 450
 {_EXTENSIONS}
 layout(local_size_x = {size}) in;
@@ -38,8 +41,7 @@ PIPELINE compute pipeline
   BIND BUFFER made AS storage DESCRIPTOR_SET 0 BINDING 1
 END
 RUN pipeline {groups} 1 1
-""",
-    )
+"""
 
 
 def fragment(folder, body, before=""):

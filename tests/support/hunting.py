@@ -8,17 +8,21 @@ import sys
 from pathlib import Path
 
 from fuzzcore import Settings
+from harness.bundles.bundle import read_bundle
+from harness.findings import filer
 from harness.hunt.folder import Folder
 from harness.hunt.hunt import Hunt
 from harness.hunt.ledger import Ledger
 from harness.hunt.plan import Plan, Request
 from harness.hunt.state import Lane, State
+from harness.oracle.arbiter import arbitrate
+from harness.oracle.comparison import Baseline
+from harness.oracle.oracle import Oracle
 from harness.oracle.qualification import qualify
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
-from harness.triage import filing
-from harness.triage.context import Budget, KnownFindings
+from harness.triage.context import Budget
 from harness.triage.triage import triage
 from harness.trials.loop import TrialLoop
 from harness.trials.sources import Original, Originals
@@ -89,41 +93,61 @@ def first_case(original, targets, name="planted", fuzzer=WEIGHTS):
     return next(case for number in range(50) for case in loop.run(number, targets[name]).cases)
 
 
-class Findings:
-    """The least that keeps findings by the filing policy."""
+class Findings(Ledger):
+    """A hunt's folder, whose failures are triaged in this process."""
 
-    def __init__(self, targets):
-        self.targets, self.known, self.reproducers = targets, {}, {}
+    def __init__(self, targets, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        super().__init__(Folder(folder), State(Request((), (), 1, 0, {}), "", {}), targets.tools)
+        self.targets = targets
+
+    def reproducer(self, id_):
+        return read_bundle(self.folder.path / self.state.findings[id_].summary["bundle"])
 
     def triage(self, case, budget=None, on_progress=lambda case: None):
-        findings = KnownFindings(self.known.values(), self.reproducers.__getitem__)
-        triaged = triage(case, self.targets, findings, budget or Budget(), on_progress)
-        self.known = {known.id: known for known in findings.known}
-        return triaged
+        return triage(case, self.targets, self.state.known, self.reproducer, budget or Budget(), on_progress)
+
+    def file(self, triaged):
+        return filer.file(self, triaged, None, None)
 
     def add(self, case, budget=None):
         """Gives the id of the finding that takes it."""
         return self.file(self.triage(case, budget or Budget(reducing=0)))
 
-    def file(self, triaged):
-        decided = triaged.filing_among(list(self.known.values()))
-        id_ = decided.finding or len(self.known) + 1
-        self.known[id_] = filing.after_hit(self.known.get(id_), id_, decided, triaged.case)
-        if decided.is_kept:
-            self.reproducers[id_] = triaged.case
-        return id_
+
+def triage_alone(case, targets, budget=None, on_progress=lambda case: None):
+    return triage(case, targets, (), None, budget or Budget(), on_progress)
 
 
 def triaged(case, targets, budget=None):
-    return Findings(targets).triage(case, budget).case
+    return triage_alone(case, targets, budget).case
 
 
-def hunted(folder, config, on_tick=lambda state: None, trials=3, targets=("planted",), fuzzer=WEIGHTS):
-    """Gives the report. A hunt that is already in the folder is resumed."""
+def hunted(
+    folder,
+    config,
+    on_tick=lambda state: None,
+    trials=3,
+    targets=("planted",),
+    fuzzer=WEIGHTS,
+    corpus=(),
+    known=(),
+):
+    """Gives the report. A hunt that is already in the folder is resumed. `known` has cases by their names."""
     request, loaded = Request((), targets, 1, 0, fuzzer, trials=trials), load_config(config)
-    plan = Plan(request, Originals([small(folder)], 1), Settings.from_json(fuzzer), loaded, folder / "cache")
-    (out := Folder(folder / "out")).path.mkdir(exist_ok=True)
+    originals = Originals(corpus or [small(folder)], 1)
+    plan = Plan(request, originals, Settings.from_json(fuzzer), loaded, folder / "cache")
+    (out := Folder(folder / "out")).path.mkdir(exist_ok=True, parents=True)
     state = out.read_state() or State(request, "", {name: Lane() for name in targets})
     state.resume(request)
-    Hunt(plan, Ledger(out, state, loaded.tools), 1).run(lambda: on_tick(state))
+    ledger = Ledger(out, state, loaded.tools)
+    for name in known:
+        ledger.add_known(name, known[name])
+    Hunt(plan, ledger, 1).run(lambda: on_tick(state))
     return json.loads(json.dumps(state.report()))
+
+
+def verdict_on(shader, variant, expected, actual):
+    """`expected` is what was given for the original."""
+    spots = Oracle("baseline", Baseline(expected)).wrong_spots(shader, actual)
+    return arbitrate(shader, variant, spots, actual, expected)

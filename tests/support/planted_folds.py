@@ -4,7 +4,7 @@ xor      BitwiseXor with a constant operand becomes BitwiseOr
 common   the same, and the other way round; it spoils about a third of all generated programs
 min      SMin of two constants becomes SMax
 pair     Not of an ISub that has no other use becomes SNegate
-compare  IEqual of an ISub becomes INotEqual
+compare  IEqual of an ISub becomes INotEqual, and the other way round
 reverse  BitReverse becomes Not
 fmax     FMax becomes FMin
 loop     in a loop, IMul becomes IAdd
@@ -57,6 +57,8 @@ for at, opcode, operands in code:
         become(at, NEGATE)
     elif "compare" in bugs and opcode == EQUAL and operands[2] in differences:
         become(at, NOT_EQUAL)
+    elif "compare" in bugs and opcode == NOT_EQUAL and operands[2] in differences:
+        become(at, EQUAL)
     elif "reverse" in bugs and opcode == REVERSE:
         become(at, NOT)
     elif "loop" in bugs and opcode == MUL and open_loops:

@@ -29,7 +29,7 @@ def finding(db, build_id, cause="a cause"):
         "target": "swiftshader",
         "kind": "crash",
     }
-    made = Finding(fingerprints=[["place", cause]], transformations=[], status="confirmed", **texts)
+    made = Finding(transformations=[], status="confirmed", **texts)
     made.bundle, made.failing_build_id = blobs.put(db, b"a bundle"), build_id
     db.add(made)
     db.flush()

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from sqlalchemy import select, update
 
-from harness.triage.filing import MOST_ATTEMPTS
+from harness.findings.queue import MOST_ATTEMPTS
 from store.models import Work
 from tests.support.cluster import eventually
 from tests.support.fixtures import running_service

@@ -2,7 +2,8 @@ import pytest
 
 from fuzzcore import Settings, fuzz
 from fuzzcore.analysis.objections import STRAY_IMAGE, broken_rule, objections
-from fuzzcore.reduction.reducer import reduce_module
+from fuzzcore.reduction.modules import cutting, size_of, without_new_objections
+from fuzzcore.reduction.reducer import Reducer
 from fuzzcore.reduction.simplifications import use_earlier_values
 from tests.support.tools import assemble, complaint, disassemble
 
@@ -72,7 +73,9 @@ def test_a_cut_keeps_a_loaded_image_with_its_uses():
         return disassemble(spirv).count("ImageSample") == 2
 
     original = assemble(TWO_SAMPLES)
-    reduced = reduce_module(original, samples_twice, [use_earlier_values])
+    reducer = Reducer(original, without_new_objections(original, samples_twice), size_of)
+    reducer.run(cutting([use_earlier_values]))
+    reduced = reducer.best
     assert len(reduced) < len(original)
     assert complaint(reduced) == ""
 

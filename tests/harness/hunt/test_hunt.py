@@ -15,7 +15,7 @@ from tests.support.corpora import CHECKOUT
 from tests.support.hunting import Compiler, hunted
 from tests.support.planted import WEIGHTS, command_line, shadefuzz, small_shader, write_files
 
-ASSERTION = "Assertion `<b>weights<b> == NULL' failed"
+ASSERTION = "Assertion `<b>weights<b> == NULL' failed in weigh"
 
 
 def summary(report):
@@ -24,8 +24,8 @@ def summary(report):
 
 def fail_in_shrinking(monkeypatch, how):
     """The hunt's processes are forked, so they get this too."""
-    shrink = triage.STAGES["shrink"]
-    monkeypatch.setitem(triage.STAGES, "shrink", lambda case, context: how() or shrink(case, context))
+    shrink = triage.STAGES["shrunk"]
+    monkeypatch.setitem(triage.STAGES, "shrunk", lambda case, context: how() or shrink(case, context))
 
 
 def test_a_crash_outlives_the_process_that_shrinks_it(tmp_path, impatient, monkeypatch):

@@ -22,7 +22,7 @@ def first_to_show(bug, opcode, seeds, folder):
     raise AssertionError(f"no program shows {bug}")
 
 
-def test_three_planted_miscompilations_are_each_reported_once(tmp_path):
+def test_four_planted_miscompilations_are_each_reported_once(tmp_path):
     seed = first_to_show("pair", Op.Not, (trial_seed(seed, 0) for seed in range(500)), tmp_path)
     trials = first_to_show(
         "reverse", Op.BitReverse, (trial_seed(seed, n) for n in itertools.count()), tmp_path
@@ -35,8 +35,9 @@ def test_three_planted_miscompilations_are_each_reported_once(tmp_path):
     )
     report = json.loads((out / "report.json").read_text())
     findings = {finding["signature"].split()[0]: finding for finding in report["findings"]}
-    assert len(report["findings"]) == 3
-    assert findings.keys() == {"BitwiseOr", "Not(ISub(x,", "BitReverse"}
+    assert (len(report["findings"]), len(report["groups"])) == (4, 3)
+    assert findings.keys() == {"BitwiseOr", "BitwiseXor", "Not(ISub(x,", "BitReverse"}
+    assert findings["BitwiseOr"]["group"] == findings["BitwiseXor"]["group"]
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
     assert findings["BitwiseOr"]["hits"] > 1
     assert report["untriaged"] == 0

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pytest
 
+from harness.model import outputs
 from harness.model.result import Result
 from harness.model.signature import Signature
-from harness.oracle import signatures
 from harness.system import debugger
 
 
 def text_of(result):
-    return str(signatures.signature(result))
+    return str(outputs.signature(result))
 
 
 def at(backtrace):
-    return Signature("SIGSEGV").with_frames(signatures.own_frames(backtrace))
+    return Signature("SIGSEGV").with_frames(outputs.own_frames(backtrace))
 
 
 def saved(name):
@@ -26,11 +26,12 @@ def saved(name):
 @pytest.mark.parametrize(
     ("status", "name", "expected"),
     [
-        ("crash", "assertion", 'Assertion `k != N && "phi has N operand"\' failed'),
+        ("crash", "assertion", 'Assertion `k != N && "phi has N operand"\' failed in run_pass'),
         (
             "crash",
             "spirv-cross-assertion",
-            "Assertion `loop_header_block.merge == SPIRBlock::MergeLoop' failed",
+            "Assertion `loop_header_block.merge == SPIRBlock::MergeLoop' failed "
+            "in spirv_cross::Compiler::analyze_variable_scope",
         ),
         ("crash", "sanitizer", "AddressSanitizer heap-use-after-free in fold_constant < run_pass < main"),
         ("error", "spirv-cross-error", "Use of undeclared variable on a switch statement."),
@@ -63,16 +64,35 @@ def test_takes_ids_out_of_a_validators_complaint():
     assert text_of(Result("invalid_output", message)) == expected
 
 
+def aborted(output, *functions):
+    backtrace = "".join(f"#{n} {name} ()\n" for n, name in enumerate(("raise", "abort", *functions)))
+    found = outputs.signature(Result("crash", "SIGABRT", output))
+    return found if found.is_placed else found.with_frames(outputs.own_frames(backtrace))
+
+
 @pytest.mark.parametrize(
-    "message",
+    ("output", "functions", "expected"),
     [
-        "OpStore Pointer <id> '1[%index]'s type does not match Object <id> '9[%9]'s type. OpStore %index %9",
-        "instruction 7: OpPhi's result type <id> '1[%int]' does not match incoming value <id> '2[%2]'",
-        "instruction 6: The Result Type must be the same as Composite type in OpCompositeInsert",
+        ("cc: a/b.c:7: int *fold(T<int>): Assertion `0' failed.", (), "Assertion `N' failed in fold"),
+        ("thread 'main' panicked at src/nak/mod.rs:9:5:\nNone unwrapped", (), "None unwrapped in nak/mod.rs"),
+        ("thread 'main' panicked at 'None unwrapped', src/ra.rs:9:5", (), "None unwrapped in ra.rs"),
+        ("reading\nphi 12 has no block\n", ("die", "lower_phis", "main"), "phi N has no block in lower_phis"),
+        (
+            "LLVM ERROR: no",
+            ("llvm::report_fatal_error", "llvm::ISel::run"),
+            "LLVM ERROR: no in llvm::ISel::run",
+        ),
+        ("terminate called\n  what():  vector::at", ("Cfg::block", "main"), "vector::at in Cfg::block"),
+        ("", ("cc+0x10", "cc+0x99", "cc+0x200"), "SIGABRT in cc+0x10 < cc+0x99"),
     ],
 )
-def test_a_value_of_the_wrong_type_is_one_fault_whatever_uses_it(message):
-    assert text_of(Result("invalid_output", message)) == "mismatched types"
+def test_an_abort_is_its_words_and_the_place_that_called_the_helper(output, functions, expected):
+    assert str(aborted(output, *functions)) == expected
+
+
+def test_a_line_tells_two_failures_apart_only_on_one_build():
+    one, other = (aborted(f"cc: b.c:{line}: fold: Assertion `0' failed.") for line in (7, 9))
+    assert (one.is_like(other), one.is_like(other, is_same_build=False)) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +130,7 @@ def test_colour_codes_leave_a_signature(status):
 
 def test_a_crash_is_placed_by_its_innermost_function_whoever_called_it():
     def place(*functions):
-        return at("".join(f"#{n} {name} (this=...)\n" for n, name in enumerate(functions))).place
+        return at("".join(f"#{n} {name} (this=...)\n" for n, name in enumerate(functions))).function
 
     inner = "opt::Loop::IsLCSSA"
     assert place(inner, "opt::PeelingPass::Process") == place(inner, "opt::UnswitchPass::Process") == inner
@@ -140,10 +160,16 @@ Shader validation error: Function [0] 'main' is invalid
             "error: no registers left",
         ),
         ("reading\nbad operand %7\nCompilation failed.", "bad operand ID"),
-        ("ACO ERROR:\n    In file a/b.cpp:8\n    Wrong operand size: v1: %3 = v_mov", "Wrong operand size"),
-        ("ACO ERROR:\n    In file a/b.cpp:8\n    RA error found in BB27:\n", "RA error found in a block"),
+        (
+            "ACO ERROR:\n    In file a/b.cpp:8\n    Wrong operand size: v1: %3 = v_mov",
+            "Wrong operand size in b.cpp",
+        ),
+        (
+            "ACO ERROR:\n    In file a/b.cpp:8\n    RA error found in BB27:\n",
+            "RA error found in a block in b.cpp",
+        ),
         ("error\n", "error"),
     ],
 )
 def test_a_refusal_is_named_by_its_cause_and_not_its_heading(output, expected):
-    assert str(signatures.signature(Result("error", "exit status 1", output))) == expected
+    assert str(outputs.signature(Result("error", "exit status 1", output))) == expected

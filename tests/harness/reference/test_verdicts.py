@@ -6,11 +6,10 @@ import re
 import pytest
 
 from fuzzcore.interpreter.values import Cause
-from harness.oracle.comparison import Baseline
 from harness.oracle.qualification import qualify
-from harness.reference.arbiter import arbitrate
 from harness.reference.interpretation import interpret
 from tests.support.glsl import compute, fragment, with_float
+from tests.support.hunting import verdict_on
 from tests.support.planted import shadefuzz
 
 #: The body, the workgroup's size, and what the verdict has to say.
@@ -64,7 +63,7 @@ def verdict_on_element(shader, variant=None, expected=1, actual=99):
             "made": bytes([value]) + shader.buffers["made"].data[1:],
         }
 
-    return arbitrate(shader, variant or shader.code.spirv, Baseline(buffers(expected)), buffers(actual))
+    return verdict_on(shader, variant or shader.code.spirv, buffers(expected), buffers(actual))
 
 
 @pytest.mark.parametrize("name", UNDEFINED)
@@ -125,7 +124,7 @@ def verdict_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
         data[start : start + 4] = (red, 0, 0, 255)
         return {"framebuffer": bytes(data)}
 
-    return arbitrate(shader, variant or shader.code.spirv, Baseline(picture(expected)), picture(actual))
+    return verdict_on(shader, variant or shader.code.spirv, picture(expected), picture(actual))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +142,7 @@ def verdict_on_pixel(shader, expected, actual, variant=None, pixel=(5, 2)):
 def test_a_lawful_float_difference_is_the_shaders(tmp_path, red, steering):
     verdict = verdict_on_pixel(fragment(tmp_path, f"float red = {red}; {steering}"), 255, 0)
     assert verdict.fault == "shader"
-    assert "Vulkan lets pixel (5, 2) vary as [0 to 255, 0, 0, 255]" in verdict.text
+    assert "Vulkan lets pixel (5, 2) be [0 to 255, 0, 0, 255]" in verdict.text
 
 
 def test_a_float_that_is_far_from_the_branch_decides_it(tmp_path):

@@ -4,9 +4,8 @@ import contextlib
 
 import pytest
 
-from harness.oracle.comparison import Baseline
-from harness.reference.arbiter import arbitrate
 from harness.targets.vulkan import VulkanTarget
+from tests.support import hunting
 from tests.support.glsl import compute
 from tests.support.hardware import icd_of, stand_in
 
@@ -14,7 +13,7 @@ from tests.support.hardware import icd_of, stand_in
 def verdict_on(shader, usual, device):
     theirs, ours = usual.run(shader, 60).buffers, device.run(shader, 60).buffers
     assert theirs != ours
-    return arbitrate(shader, shader.code.spirv, Baseline(theirs), ours)
+    return hunting.verdict_on(shader, shader.code.spirv, theirs, ours)
 
 
 @pytest.mark.parametrize(
@@ -44,4 +43,4 @@ def test_subgroups_may_have_another_size(tmp_path, body):
 def test_a_result_that_only_one_size_of_subgroup_gives_is_lawful(tmp_path, size):
     shader = compute(tmp_path, f"made[me] = int(gl_SubgroupSize == {size});", results=1)
     usual, theirs = ({"made": number.to_bytes(4, "little")} for number in (0, 1))
-    assert arbitrate(shader, shader.code.spirv, Baseline(usual), theirs).fault == "unknown"
+    assert hunting.verdict_on(shader, shader.code.spirv, usual, theirs).fault == "unknown"

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from harness.oracle.comparison import agree
-from harness.oracle.judge import Judge
 from harness.oracle.preparing import compile_only
 from harness.oracle.qualification import Qualification
 from harness.readers.inputs import read_shader
@@ -69,7 +68,7 @@ def test_a_hang_is_a_result_and_the_next_shader_runs(tmp_path, targets):
 
 def test_a_crash_is_a_result_with_a_backtrace_and_the_next_shader_runs(tmp_path, targets):
     shader = read_shader(write_files(tmp_path, {"a.comp": STRAY}), Tools())
-    judge = Judge(targets["swiftshader"], shader, Qualification("crashes", run_seconds=3))
+    judge = Qualification("crashes", run_seconds=3).judge(shader, targets["swiftshader"], targets.tools)
     failure = judge.with_backtrace(judge.failure(shader.code.spirv), shader.code.spirv)
     assert (failure.kind, str(failure.signature), failure.phase) == (
         "crash",

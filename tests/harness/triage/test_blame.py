@@ -13,7 +13,7 @@ from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage.context import Budget
 from harness.trials.sources import Original
-from tests.support.hunting import OUTAGES, Compiler, Findings, first_case, small, triaged
+from tests.support.hunting import OUTAGES, Compiler, first_case, small, triage_alone, triaged
 from tests.support.planted import shadefuzz, write_files
 
 CASES = Path(__file__).parents[2] / "cases"
@@ -38,7 +38,10 @@ def test_an_original_is_followed_up_though_the_checking_driver_has_the_same_bug(
         "driver",
         [],
     )
-    assert ("-O" in found["shown_by"], found["signature"]) == (True, "wrong result in --ssa-rewrite")
+    assert ("-O" in found["shown_by"], found["signature"]) == (
+        True,
+        "Code with a loop gives 0 instead of 1, in --ssa-rewrite",
+    )
 
 
 def test_so_is_one_with_no_expectation_that_only_the_interpreter_finds_wrong(tmp_path):
@@ -60,7 +63,7 @@ def test_a_crash_is_dismissed_if_a_longer_look_finds_the_shader_undefined(target
     shader = read_shader(CASES / "out_of_bounds_store.amber", Tools())
     monkeypatch.setattr("tests.support.hunting.qualify", lambda *_: Qualification("crashes"))
     case = first_case(Original("store", shader), targets, "swiftshader")
-    assert Findings(targets).triage(case).dismissal.startswith("the shader is undefined")
+    assert triage_alone(case, targets).dismissal.startswith("the shader is undefined")
 
 
 def test_a_driver_that_runs_nothing_gives_no_result(tmp_path, targets, monkeypatch):
@@ -90,14 +93,14 @@ def test_one_fault_of_the_machine_does_not_make_a_steady_crash_flaky(tmp_path, o
     with (compiler := Compiler(tmp_path, "weights")).targets() as targets:
         case = first_case(small(tmp_path), targets)
         compiler.fall_ill(outage, once=True)
-        assert triaged(case, targets, Budget(0, 0)).status == "confirmed"
+        assert triaged(case, targets, Budget(0, 0)).judged.status == "confirmed"
 
 
 def test_a_kill_from_outside_is_never_confirmed(tmp_path):
     with (compiler := Compiler(tmp_path)).targets() as targets:
         compiler.fall_ill("""spirv-dis "$1" | grep -Eq 'OpBranchConditional( [^ ]+){5}' && kill -KILL $$""")
         found = triaged(first_case(small(tmp_path), targets), targets, Budget(0, 0))
-    assert (found.status, "comes from outside" in found.reason) == ("unconfirmed", True)
+    assert (found.judged.status, "comes from outside" in found.judged.reason) == ("unconfirmed", True)
 
 
 @pytest.mark.parametrize("is_rebuilt", [False, True])
@@ -110,7 +113,7 @@ def test_a_crash_on_a_disk_that_was_full_for_a_moment_is_no_finding(tmp_path, wo
         compiler.recover()
         if is_rebuilt:
             compiler.install(version="2")
-        assert Findings(targets).triage(case).dismissal.startswith("it did not repeat")
+        assert triage_alone(case, targets).dismissal.startswith("it did not repeat")
 
 
 def test_a_crash_is_not_confirmed_if_the_validator_crashes_on_the_variant(tmp_path):
@@ -120,4 +123,4 @@ def test_a_crash_is_not_confirmed_if_the_validator_crashes_on_the_variant(tmp_pa
         write_files(tmp_path, {"val": script}).chmod(0o755)
         targets.tools = dataclasses.replace(targets.tools, validator=str(tmp_path / "val"))
         found = triaged(case, targets, Budget(0, 0))
-    assert (found.status, found.reason) == ("unconfirmed", "spirv-val failed: SIGSEGV")
+    assert (found.judged.status, found.judged.reason) == ("unconfirmed", "spirv-val failed: SIGSEGV")

@@ -9,7 +9,7 @@ from harness.bundles.bundle import bundle_files
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage.context import Budget
-from harness.triage.fingerprints import title_of
+from harness.triage.identity import title_of
 from harness.triage.recheck import recheck
 from tests.support.hunting import Compiler, Findings, first_case, small, triaged, trial_loop
 from tests.support.planted import shadefuzz, write_files
@@ -54,12 +54,10 @@ def case_with_weights(folder, targets, name):
 
 
 def test_a_crash_is_one_finding_whichever_pass_reached_it(tmp_path, optimiser):
-    findings, peeled = Findings(optimiser), case_with_weights(tmp_path, optimiser, "opt")
-    bare = dataclasses.replace(
-        peeled, options=("--unswitch",), failure=peeled.judge(optimiser["opt"]).failure(peeled.variant)
-    )
+    findings, peeled = Findings(optimiser, tmp_path / "out"), case_with_weights(tmp_path, optimiser, "opt")
+    failure = peeled.judge(optimiser["opt"], Tools()).failure(peeled.variant)
+    bare = dataclasses.replace(peeled, options=("--unswitch",), failure=failure, is_attributed=False)
     assert [findings.add(case, Budget(0, 0)) for case in (peeled, bare)] == [1, 1]
-    assert findings.known[1].fingerprints == (("place", "check_loops"),)
 
 
 def test_a_crash_in_a_chain_keeps_its_backtrace_and_its_commands(tmp_path, optimiser):
@@ -69,27 +67,15 @@ def test_a_crash_in_a_chain_keeps_its_backtrace_and_its_commands(tmp_path, optim
     assert subprocess.run(["sh", tmp_path / "bundle" / "repro.sh"], check=False).returncode == 139
 
 
-@pytest.mark.parametrize("is_closed", [True, False])
-def test_a_finding_takes_no_hit_from_a_build_on_which_its_reproducer_passes(tmp_path, is_closed):
+def test_a_finding_takes_no_hit_from_a_build_on_which_its_reproducer_passes(tmp_path):
     with (compiler := Compiler(tmp_path, "weights")).targets() as targets:
-        findings, old = Findings(targets), first_case(small(tmp_path), targets)
+        findings, old = Findings(targets, tmp_path / "out"), first_case(small(tmp_path), targets)
         findings.add(old)
-        findings.known[1] = dataclasses.replace(findings.known[1], is_closed=is_closed, hits=5)
         compiler.install("weights", version="2")
         assert findings.add(first_case(small(tmp_path), targets)) == 1
         # The same assertion, but from a module that the old reproducer is too small for.
         compiler.install("weights-in-large-modules")
         assert findings.add(first_case(small(tmp_path), targets)) == 2
-
-
-def test_a_closed_finding_takes_no_hit_by_a_guess(tmp_path):
-    with Compiler(tmp_path, "pixel").targets() as targets:
-        findings, case = Findings(targets), first_case(small(tmp_path), targets)
-        findings.add(case)
-        findings.known[1] = dataclasses.replace(findings.known[1], hits=3)
-        assert findings.triage(case).is_known
-        findings.known[1] = dataclasses.replace(findings.known[1], is_closed=True)
-        assert not findings.triage(case, Budget(reducing=0)).is_known
 
 
 @pytest.fixture(scope="module")

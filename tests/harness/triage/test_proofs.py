@@ -5,15 +5,17 @@ import dataclasses
 
 import pytest
 
-from fuzzcore.reduction.reducer import instruction_count
+from fuzzcore.reduction.modules import instruction_count
 from fuzzcore.transformations.hints.adjust_branch_weights import AdjustBranchWeights
 from harness.bundles.bundle import bundle_files
 from harness.model import stored
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
+from harness.triage.arbitrating import arbitrate
 from harness.triage.case import Case
-from harness.triage.opinions import verdict_on
+from harness.triage.context import Context
+from harness.triage.judging import judge
 from harness.triage.recheck import recheck
 from harness.trials.sources import Original
 from tests.support.glsl import compute
@@ -41,14 +43,14 @@ def check_test(found, targets, folder):
         1,
         0,
     ]
-    assert instruction_count(found.reduced) <= 60
+    assert instruction_count(found.smallest) <= 60
     return files["report.md"].decode()
 
 
 def test_a_planted_miscompilation_is_proven_and_reduced(planted, tmp_path):
     case = case_on(read_shader(small_shader(tmp_path), Tools()), planted)
     found = triaged(case, planted)
-    assert (found.status, found.verdict.fault) == ("confirmed", "driver")
+    assert (found.judged.status, found.verdict.fault) == ("confirmed", "driver")
     assert "pixel (3, 2) must be [46, 100, 90, 255]; the driver drew [46, 0, 90, 255]" in check_test(
         found, planted, tmp_path
     )
@@ -82,17 +84,29 @@ def test_a_planted_unsound_transformation_is_our_fault(targets, tmp_path, monkey
     monkeypatch.setattr(AdjustBranchWeights, "apply", swap_arms)
     case = case_on(read_shader(small_shader(tmp_path), Tools()), targets, "swiftshader")
     found = triaged(case, targets)
-    assert (found.status, found.verdict.fault, found.test) == ("unconfirmed", "fuzzer", None)
+    assert (found.judged.status, found.verdict.fault, found.test) == ("unconfirmed", "fuzzer", None)
 
 
-def test_there_is_no_proof_if_the_checking_driver_may_be_wrong_or_a_second_one_agrees(planted, tmp_path):
-    target = planted["planted"]
-    case = case_on(read_shader(small_shader(tmp_path), Tools()), planted)
-    assert verdict_on(case, target, []).fault == "driver"
+def test_there_is_no_proof_if_the_only_other_driver_fails_the_test_too(planted, tmp_path, monkeypatch):
+    target, case = planted["planted"], case_on(read_shader(small_shader(tmp_path), Tools()), planted)
+    reduced = dataclasses.replace(triaged(case, planted), judgement=None)
     other = copy.copy(target)
     other.name = "another"
-    assert verdict_on(case, target, [other]).text.endswith("but so does another")
-    assert verdict_on(case, target, [target]).fault == "driver"
-    assert verdict_on(case, target, [other, planted["lavapipe"]]).fault == "driver"
-    garbled = dataclasses.replace(case, actual={name: bytes(len(data)) for name, data in case.actual.items()})
-    assert verdict_on(garbled, target, []).text.endswith("tool's output may be wrong")
+    monkeypatch.setattr(type(target), "driver", None)
+
+    def judged(*others):
+        return judge(reduced, Context(target, Tools(), list(others))).judgement
+
+    assert judged(other).reason.endswith("but so does another")
+    assert [judged(*others).status for others in ([other], [target], [other, planted["lavapipe"]], [])] == [
+        "unconfirmed",
+        *["confirmed"] * 3,
+    ]
+
+
+def test_nor_if_the_checking_driver_may_be_wrong(planted, tmp_path):
+    case = case_on(read_shader(small_shader(tmp_path), Tools()), planted)
+    garbled = {name: bytes(len(data)) for name, data in case.failure.actual.items()}
+    case = dataclasses.replace(case, failure=dataclasses.replace(case.failure, actual=garbled))
+    verdict = arbitrate(case, Context(planted["planted"], Tools())).verdict
+    assert (verdict.fault, verdict.text.endswith("the output may be wrong")) == ("unknown", True)

@@ -11,8 +11,7 @@ from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage.context import Budget
-from harness.triage.kinds import are_one_bug
-from tests.support.hunting import Compiler, Findings, first_case, small, triaged
+from tests.support.hunting import Compiler, Findings, first_case, small, triage_alone, triaged
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import PASSES, planted_config, shadefuzz, small_shader, write_files
 
@@ -122,23 +121,22 @@ def failing(tmp_path):
 
 def test_a_flaky_failure_is_shrunk_and_kept_apart(failing):
     found = triaged(*failing("flaky"))
-    assert (found.status, found.log.kinds[-1]) == ("flaky", "adjust_branch_weights")
+    assert (found.judged.status, found.log.kinds[-1]) == ("flaky", "adjust_branch_weights")
     assert len(found.log.kinds) <= 3
 
 
-def test_a_wrong_result_with_no_second_driver_and_no_proof_is_not_confirmed(failing, monkeypatch):
+def test_a_wrong_result_with_no_proof_is_not_confirmed_though_another_driver_differs(failing, monkeypatch):
     case, targets = failing("pixel")
-    monkeypatch.setattr(targets, "second_opinions", lambda target: [])
-    monkeypatch.setattr("harness.reference.arbiter._SECONDS", -1)
-    assert triaged(case, targets, Budget(reducing=0)).status == "unconfirmed"
+    monkeypatch.setattr("harness.oracle.arbiter._SECONDS", -1)
+    assert triaged(case, targets, Budget(reducing=0)).judged.status == "unconfirmed"
 
 
-def test_a_hit_of_a_much_hit_finding_is_counted_without_shrinking(failing):
+def test_a_hit_of_a_much_hit_finding_is_counted_without_shrinking(failing, tmp_path):
     case, targets = failing("weights")
-    findings = Findings(targets)
+    findings = Findings(targets, tmp_path / "out")
     assert [findings.add(case) for _ in range(3)] == [1] * 3
     again = findings.triage(case)
-    assert (again.is_known, again.case.log) == (True, case.log)
+    assert (again.case.judgement, again.case.log) == (None, case.log)
 
 
 def test_an_optimisers_mismatched_types_go_by_the_pass_that_made_them(tmp_path):
@@ -156,17 +154,18 @@ def test_an_optimisers_mismatched_types_go_by_the_pass_that_made_them(tmp_path):
     words = ("--target", "t", "--config", write_files(tmp_path, {"c.toml": config}), "-o", tmp_path / "out")
     words += ("--trials", 4, "--passes", "add_no_contraction_decorations", "--json")
     report = json.loads(shadefuzz("hunt", small_shader(tmp_path), *words, status=1).stdout)
-    assert [found["signature"] for found in report["findings"]] == ["mismatched types in --break"]
+    assert {found["signature"].rpartition(" in ")[2] for found in report["findings"]} == {"--break"}
+    assert len(report["groups"]) == 1
 
 
 def test_shrinking_keeps_to_its_budget_and_goes_on_from_a_checkpoint(failing):
     (case, targets), progress = failing("weights"), []
-    assert not triaged(case, targets, Budget(0, 0)).is_minimal
-    whole = Findings(targets).triage(case, Budget(reducing=0), progress.append).case
-    halfway = [saved for saved in progress if "shrink" not in saved.stages_done][-1]
+    assert not triaged(case, targets, Budget(0, 0)).shrunk.is_minimal
+    whole = triage_alone(case, targets, Budget(reducing=0), progress.append).case
+    halfway = [saved for saved in progress if not saved.shrunk][-1]
     resumed = triaged(halfway, targets, Budget(reducing=0))
     assert resumed.log == whole.log
-    assert resumed.runs < whole.runs
+    assert resumed.shrunk.runs < whole.shrunk.runs
 
 
 def test_a_failure_of_the_original_is_reported_once_as_that(tmp_path):
@@ -209,18 +208,6 @@ def test_a_target_that_disagrees_on_an_exact_original_is_a_finding(tmp_path):
     assert "0 expectations passed, 1 failed" in ran.stdout
 
 
-def test_a_log_that_uses_all_the_kinds_of_another_is_the_same_bug():
-    assert are_one_bug({"add_dead_break", "load", "store"}, {"add_dead_break", "load"})
-    assert not are_one_bug({"add_dead_break", "store"}, {"add_dead_break", "load"})
-
-
-def test_one_disguise_of_a_value_stands_in_for_another():
-    known = {"bitcast_and_back", "unpack_and_repack"}
-    assert are_one_bug({"replace_id_with_divergent_value", "unpack_and_repack"}, known)
-    assert not are_one_bug({"add_dead_break", "unpack_and_repack"}, known)
-    assert not are_one_bug({"move_bits_and_back", "replace_id_with_range_expression"}, known)
-
-
 def test_every_bundled_shader_is_written_as_a_script_that_gives_its_result(tmp_path, targets):
     for name, shader in own_shaders().items():
         if "/corpus/" in f"/{name}":
@@ -249,7 +236,7 @@ def test_what_a_target_prints_stays_text_in_a_report():
     assert code_block("```\n# c") == "````\n```\n# c\n````"
 
 
-@pytest.mark.parametrize("stages_before", range(4))
+@pytest.mark.parametrize("stages_before", range(3))
 def test_a_validator_that_is_down_puts_triage_off_and_changes_no_verdict(tmp_path, stages_before):
     script = '#!/bin/sh\n[ -e "$0.down" ] && kill -11 $$\nexec spirv-val "$@"'
     write_files(tmp_path, {"validator": script}).chmod(0o755)
@@ -257,13 +244,13 @@ def test_a_validator_that_is_down_puts_triage_off_and_changes_no_verdict(tmp_pat
 
     def go_down(case):
         progress.append(case)
-        if len(case.stages_done) >= stages_before:
+        if sum(map(bool, (case.repeats, case.shrunk, case.reduced.spirv))) >= stages_before:
             down.touch()
 
     with Compiler(tmp_path, "weights", settings="[tools]\nvalidator = './validator'").targets() as targets:
         go_down(first_case(small(tmp_path), targets))
         with pytest.raises(OSError, match="spirv-val"):
-            Findings(targets).triage(progress[0], Budget(reducing=0), go_down)
+            triage_alone(progress[0], targets, Budget(reducing=0), go_down)
         down.unlink()
         resumed, calm = (triaged(progress[n], targets, Budget(reducing=0)) for n in (-1, 0))
-    assert (resumed.status, resumed.log) == ("confirmed", calm.log)
+    assert (resumed.judged.status, resumed.log) == ("confirmed", calm.log)

@@ -5,8 +5,8 @@ from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
 from harness.oracle.qualification import qualify
-from harness.triage.filing import Known
-from harness.triage.fingerprints import Fingerprint
+from harness.triage.case import Trait
+from harness.triage.known import Known
 from harness.trials.feedback import Feedback, links_in
 from harness.trials.loop import TrialLoop
 from harness.trials.sources import Original, Originals
@@ -16,7 +16,7 @@ DRAWS = 300
 
 
 def finding(hits, shader, kinds):
-    return Known(1, "t", "crash", (), hits, (0, 1), shader=shader, kinds=kinds)
+    return Known(1, "t", "crash", hits, (0, 1), shader=shader, kinds=kinds)
 
 
 def pass_counts(feedback, base=None):
@@ -54,15 +54,13 @@ def test_passes_and_shaders_that_bring_nothing_new_lose_turns():
     assert passes["peel_loops"] > 1.15 * passes["split_blocks"]
 
 
-def culprit(hits, key):
-    return Known(1, "t", "wrong_result", (Fingerprint("culprit", key),), hits, (0, 1))
+def culprit(hits, operation):
+    return Known(1, "t", "wrong_result", hits, (0, 1), traits=(Trait("t", "operation", operation),))
 
 
 def test_the_innermost_operation_of_a_well_known_culprit_is_mostly_avoided():
     feedback = Feedback([])
-    feedback.know(
-        [culprit(40, "IEqual(SSign(x),const)"), culprit(2, "SMin(const,const)"), culprit(40, "loop switch")]
-    )
+    feedback.know([culprit(40, "SSign"), culprit(2, "SMin"), culprit(40, "")])
     counts = Counter(name for n in range(DRAWS) for name in feedback.avoided(Rng(n)))
     assert list(counts) == ["SSign"]
     assert 0.7 * DRAWS < counts["SSign"] < DRAWS
@@ -77,7 +75,7 @@ def test_generated_trials_do_without_a_well_known_culprit(targets):
         return sum(any(i.opcode == Op.SNegate for i in module) for module in modules)
 
     feedback = Feedback([])
-    feedback.know([culprit(40, "SNegate(const)")])
+    feedback.know([culprit(40, "SNegate")])
     assert programs_with_it(None) > 2 * programs_with_it(feedback)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from fuzzcore import Settings, fuzz
 from fuzzcore.generator.operations import OPERATIONS
-from fuzzcore.generator.policy import BASELINE, Policy
+from fuzzcore.generator.policy import ALL_FEATURES, BASELINE, Policy
 from fuzzcore.generator.program import write_program
 from fuzzcore.generator.statements import STATEMENTS
 from fuzzcore.rng import Rng
@@ -20,7 +20,7 @@ from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful
 from harness.system.config import Tools
 from harness.system.validator import validate
-from harness.trials.generated import ALL_FEATURES, generated_shader, judged
+from harness.trials.generated import generated_shader, judged
 from scripts.generate_opcodes import program_of
 from tests.support.planted import shadefuzz
 

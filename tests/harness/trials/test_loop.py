@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from fuzzcore import Settings, catalogue, fuzz
-from tests.support.hunting import OUTAGES, Compiler, Findings, small, trial_loop
+from tests.support.hunting import OUTAGES, Compiler, small, triage_alone, trial_loop
 from tests.support.planted import write_files
 from tests.support.tools import assemble, complaint
 
@@ -41,7 +41,7 @@ def test_a_planted_fault_gets_the_right_outcome(tmp_path, bug, outcome, said):
 def test_a_variant_that_is_only_slow_is_no_hang(tmp_path, impatient):
     (case,) = one_trial(tmp_path, "slow").cases
     with Compiler(tmp_path, "slow").targets() as targets:
-        assert Findings(targets).triage(case).dismissal == "the variant is slow, but it does end"
+        assert triage_alone(case, targets).dismissal == "the variant is slow, but it does end"
 
 
 def test_an_exception_in_the_core_is_our_fault(tmp_path, monkeypatch):
@@ -61,12 +61,15 @@ def test_a_pass_that_loops_is_our_fault(tmp_path, monkeypatch):
     assert (trial.outcome, "took more than 0.3 seconds" in trial.message) == ("fuzzer_fault", True)
 
 
-@pytest.mark.parametrize(
-    "validator", ["exit 1", "kill -SEGV $$", "sh -c 'kill -ABRT $$'; exit $?", "exit 127"]
-)
-def test_a_variant_that_no_validator_has_passed_is_not_run(tmp_path, validator):
-    trial = one_trial(tmp_path, "weights", validator=validator)
+@pytest.mark.parametrize("ending", ["exit 1", "kill -SEGV $$", "sh -c 'kill -ABRT $$'; exit $?", "exit 127"])
+def test_a_variant_that_no_validator_has_passed_is_not_run(tmp_path, ending):
+    trial = one_trial(tmp_path, "weights", validator=f"grep -q GLSL in || exit 0; {ending}")
     assert (trial.outcome, trial.cases) == ("fuzzer_fault", ())
+
+
+def test_a_trial_waits_while_the_validator_fails_on_every_module(tmp_path):
+    with pytest.raises(OSError, match="spirv-val failed: SIGSEGV"):
+        one_trial(tmp_path, "weights", validator="kill -SEGV $$")
 
 
 def test_garbage_that_crashes_the_validator_is_invalid_output(tmp_path):

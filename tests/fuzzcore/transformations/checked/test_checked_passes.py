@@ -6,10 +6,9 @@ from fuzzcore import Settings, fuzz
 from fuzzcore.context import Context
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from fuzzcore.spirv.enums import Capability, Op
-from harness.culprits import find_culprits, prove
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools
-from tests.support.folds import folding, wrong_spots_of
+from tests.support.folds import attribution_of, folding, wrong_spots_of
 from tests.support.glsl import compute
 from tests.support.planted import small_shader
 from tests.support.tools import complaint
@@ -47,8 +46,5 @@ def test_it_finds_a_wrong_fold_in_a_shader_that_lacks_the_operation(stage, tmp_p
         assert not wrong_spots_of(shader, target)
         variants = (checked(shader, seed, passes=PASSES[:1]) for seed in range(500))
         exposed = (v for v in variants if Context(v.code.spirv).instructions(Op.BitReverse))
-        variant, spots = next((v, spots) for v in exposed if (spots := wrong_spots_of(v, target)))
-        (found,) = find_culprits(variant, spots, target, (), Tools(), 60)
-        proof = prove(variant, found.buffer, found.element, target, (), Tools(), 60, found)
-    assert found.key == proof.culprit.key == "BitReverse(x)"
+        (proof,) = attribution_of(next(v for v in exposed if wrong_spots_of(v, target)), target).proofs
     assert proof.culprit.title.startswith("BitReverse of a variable gives")

@@ -7,7 +7,7 @@ from typing import Literal
 
 from fuzzcore.interpreter.values import Cause, Doubt
 from harness.model.shader import Shader
-from harness.oracle.comparison import Baseline, Buffers
+from harness.oracle.comparison import Buffers
 from harness.reference.interpretation import Interpretation, interpret
 from harness.reference.lawful import Lawful, Spot
 
@@ -18,7 +18,7 @@ HEADLINES: dict[Fault, str] = {
     "fuzzer": "shadefuzz is at fault",
     "unknown": "cannot tell",
 }
-_SPOTS = 6
+MOST_SPOTS = 6
 _SECONDS = 5
 
 
@@ -32,11 +32,9 @@ class Verdict:
     buffer: str = ""
     element: int = 0
     on_original: bool = False
-    #: Whether the variant must give another result, or none. Otherwise a step of ours only lets it vary more.
-    is_unsound: bool = False
 
 
-class Oracle:
+class Answers:
     """What one shader must give. A draw is interpreted a pixel at a time, and anything else once."""
 
     def __init__(self, shader: Shader) -> None:
@@ -55,24 +53,15 @@ class Oracle:
         return lawful, lawful.doubt
 
 
-def spots_that_differ(shader: Shader, baseline: Baseline, actual: Buffers) -> list[Spot]:
-    """A few, spread evenly."""
-    for name in baseline.buffers:
-        wrong = baseline.wrong_elements(name, shader.buffers[name], actual[name])
-        if len(wrong):
-            picks = dict.fromkeys(int(wrong[n * len(wrong) // _SPOTS]) for n in range(_SPOTS))
-            return [Spot(name, shader.buffers[name], number) for number in picks]
-    return []
-
-
-def arbitrate(shader: Shader, variant: bytes, baseline: Baseline, actual: Buffers) -> Verdict:
+def arbitrate(
+    shader: Shader, variant: bytes, spots: Sequence[Spot], actual: Buffers, baseline: Buffers | None = None
+) -> Verdict:
     """`baseline` is the target's result for the original, or another driver's if there is no variant."""
-    is_changed = variant != shader.code.spirv
-    before = Oracle(shader)
-    after = Oracle(shader.with_spirv(variant)) if is_changed else before
+    before = Answers(shader)
+    after = Answers(shader.with_spirv(variant)) if variant != shader.code.spirv else before
     verdicts = [
-        _at(spot, before, after, baseline.buffers[spot.name], actual[spot.name])
-        for spot in spots_that_differ(shader, baseline, actual)
+        _at(spot, before, after, baseline[spot.name] if baseline else None, actual[spot.name])
+        for spot in spots[:MOST_SPOTS]
     ]
     return _gravest(verdicts) if verdicts else Verdict("unknown", "no pixel or element differs")
 
@@ -81,7 +70,9 @@ def _gravest(verdicts: Sequence[tuple[int, Verdict]]) -> Verdict:
     return min(verdicts, key=lambda ranked: ranked[0])[1]
 
 
-def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: bytes) -> tuple[int, Verdict]:
+def _at(
+    spot: Spot, before: Answers, after: Answers, expected: bytes | None, actual: bytes
+) -> tuple[int, Verdict]:
     """With its rank among the spots' verdicts. Anything undefined spoils a proof from another spot."""
     (old, old_doubt), (new, new_doubt) = before.at(spot), after.at(spot)
     verb = "drew" if spot.pixel else "gave"
@@ -89,21 +80,16 @@ def _at(spot: Spot, before: Oracle, after: Oracle, expected: bytes, actual: byte
         return 0, Verdict("shader", f"{spot} is undefined in the original: {old_doubt}")
     if new_doubt and new_doubt.cause == Cause.UNDEFINED:
         text = f"{spot} is undefined in the variant: {new_doubt}"
-        return 1, Verdict("fuzzer" if old else "unknown", text, is_unsound=bool(old))
+        return 1, Verdict("fuzzer" if old else "unknown", text)
     if old and new and not old.meets(new):
         text = f"{spot} must be {old} in the original, but {new} in the variant"
-        return 1, Verdict("fuzzer", text, is_unsound=True)
+        return 1, Verdict("fuzzer", text)
     if new and not new.admits(actual):
         text = f"{spot} must be {new}; the driver {verb} {spot.shown(actual)}"
         return 2, Verdict("driver", text, spot.name, spot.number, before is after)
-    if old and before is not after and not old.admits(expected):
+    if old and expected and before is not after and not old.admits(expected):
         text = f"{spot} must be {old}; the driver {verb} {spot.shown(expected)} for the original"
         return 3, Verdict("driver", text, spot.name, spot.number, on_original=True)
     if old_doubt or new_doubt or not old:
         return 4, Verdict("unknown", f"{spot} depends on {new_doubt or old_doubt}")
-    if not old.admits(expected):
-        return 4, Verdict("unknown", f"{spot} must be {old}, so it is the other driver that is wrong")
-    both = f"both {spot.shown(expected)} and {spot.shown(actual)}"
-    if not old.admits(actual):
-        return 5, Verdict("fuzzer", f"a step lets {spot} vary as {new}, so {both} are lawful")
-    return 6, Verdict("shader", f"Vulkan lets {spot} vary as {old}, so {both} are lawful")
+    return 5, Verdict("shader", f"Vulkan lets {spot} be {new}, so {spot.shown(actual)} is lawful")

@@ -1,0 +1,53 @@
+"""What a hunt or a campaign did, and the ways in which it fell short. One that did never looks clean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.model.words import counted
+
+#: An outage counts if it took this share of the time, even though the target came back.
+_LOST_SHARE = 0.1
+
+
+@dataclass
+class Exercised:
+    """The trials on one target: those whose results were compared, only compiled, or skipped and why."""
+
+    compared: int = 0
+    compiled: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)
+
+
+def shortfalls(
+    outcomes: Mapping[str, Mapping[str, int]],
+    exercised: Mapping[str, Exercised],
+    outages: Mapping[str, str],
+    lost_shares: Mapping[str, float],
+    untriaged: int,
+    faults: int,
+) -> list[str]:
+    """`outcomes` has every target. `outages` has the cause for each target that has not come back."""
+    found = []
+    for target, counts in outcomes.items():
+        idle = {
+            name: n for name, n in counts.items() if n and name in ("skipped", "inconclusive", "fuzzer_fault")
+        }
+        total = sum(counts.values())
+        judged = total - sum(idle.values())
+        if target in outages:
+            found.append(f"{target} is out of service: {outages[target]}")
+        elif lost_shares.get(target, 0) > _LOST_SHARE:
+            found.append(f"{target} was out of service for {min(1, lost_shares[target]):.0%} of the time")
+        if not total:
+            found.append(f"{target} ran no trial")
+        elif 2 * judged < total:
+            share = f"only {judged} of {total} trials" if judged else "no trial"
+            rest = ", ".join(f"{n} {name}" for name, n in idle.items())
+            skipped = exercised[target].skipped if target in exercised else {}
+            why = f", most often because {max(skipped, key=skipped.__getitem__)}" if skipped else ""
+            found.append(f"{target} ran {share} to a result ({rest}){why}")
+    if faults:
+        found.append(f"shadefuzz itself had {counted(faults, 'fault')}")
+    if untriaged:
+        found.append(f"{counted(untriaged, 'failure')} did not get through triage")
+    return found
