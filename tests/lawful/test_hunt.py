@@ -9,7 +9,7 @@ import pytest
 from tests.support.corpora import CHECKOUT
 
 
-@pytest.mark.parametrize(("source", "trials"), [("generated", 16)])
+@pytest.mark.parametrize(("source", "trials"), [("generated", 16), ("bait", 36)])
 def test_nothing_is_confirmed(tmp_path, source, trials):
     words = ["--source", source, "--trials", str(trials), "--jobs", "1", "-o", tmp_path]
     command = [sys.executable, "-m", "bench.lawful", *words]
