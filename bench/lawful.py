@@ -134,8 +134,7 @@ def main() -> None:
         trials, problems = trials + report["trials"], problems + len(report["problems"])
         sys.stdout.flush()
     print_freedoms(folder / "tally", arguments.freedom)
-    seconds = os.times().children_user + os.times().children_system
-    print(f"\n{trials} trials, {seconds:.0f} s of CPU, {problems} problems, findings: {dict(findings)}")
+    print(f"\n{trials} trials, {problems} problems, findings: {dict(findings)}")
     sys.exit(1 if findings["FALSE ALARM"] else 3 if problems else 0)
 
 
