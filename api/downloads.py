@@ -39,7 +39,7 @@ _COLUMNS: tuple[str, ...] = (
     "is_regression",
     "hits",
 )
-_COLUMNS += ("shader", "first_seen", "last_seen", "tracker_url", "duplicate_of")
+_COLUMNS += ("shader", "first_seen", "last_seen", "tracker_url", "duplicate_of", "group", "group_reason")
 _MOST_ROWS, _MOST_BUNDLES = 100_000, 500
 
 
@@ -70,7 +70,7 @@ def of_finding(db: Session, finding_id: int) -> Response:
 def _matching(db: Session, query: FindingQuery, most: int) -> list[Finding]:
     for id_ in query.ids:
         require(db, Finding, id_)
-    page = findings.page(db, query.filter(db), most, None, query.sort)
+    page = findings.page(db, query.filter(db), most, None, query.sort, query.grouped)
     if page.next:
         raise InputError(f"more than {most:,} findings match; choose fewer")
     return page.items
@@ -83,9 +83,10 @@ def _cell(value: object) -> object:
 
 
 def table_of(db: Session, query: FindingQuery) -> Response:
-    rows = ([_cell(getattr(f, name)) for name in _COLUMNS] for f in _matching(db, query, _MOST_ROWS))
+    columns = _COLUMNS + ("group_hits",) * query.grouped + ("is_in_baseline",) * bool(query.campaign)
+    rows = ([_cell(getattr(f, name)) for name in columns] for f in _matching(db, query, _MOST_ROWS))
     text = io.StringIO()
-    csv.writer(text).writerows([_COLUMNS, *rows])
+    csv.writer(text).writerows([columns, *rows])
     return _attachment(text.getvalue().encode(), "findings", "csv")
 
 

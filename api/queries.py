@@ -8,11 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from sqlalchemy.orm import Session
 
 from api.schemas import CampaignState, CorpusState, DeliveryState, In, Key, Status, Text
+from fuzzcore import InputError
 from harness.oracle.judge import Kind
 from store import campaigns, findings, fleet
 from store.database import require
 from store.lifecycle import FindingState
-from store.models import Campaign, Corpus, Schedule
+from store.models import Campaign, Corpus, Finding, Schedule
 
 Outcome = Literal["ok", Kind, "flaky", "inconclusive", "skipped", "fuzzer_fault"]
 
@@ -58,13 +59,22 @@ class FindingQuery(Paging):
     regression: bool | None = None
     proven: bool | None = Field(None, description="Whether the interpreter proves its result wrong.")
     ids: list[Key] = Field([], max_length=1000)
+    group: list[Key] = Field([], max_length=1000, description="In the group of one of these findings.")
+    in_baseline: bool | None = Field(
+        None, description="With `campaign`: whether it fails in the same way on that campaign's baseline."
+    )
     sort: findings.Sort = "-id"
+    grouped: bool = Field(False, description="One row for each group: the best of its findings that match.")
 
     def filter(self, db: Session) -> findings.Filter:
         fleet.check_target(db, self.target)
         if self.campaign:
             require(db, Campaign, self.campaign)
-        return findings.Filter(**self.model_dump(exclude={"limit", "cursor", "sort"}))
+        elif self.in_baseline is not None:
+            raise InputError("it needs a campaign", place="in_baseline")
+        for id_ in self.group:
+            require(db, Finding, id_)
+        return findings.Filter(**self.model_dump(exclude={"limit", "cursor", "sort", "grouped"}))
 
 
 class CampaignQuery(Paging):

@@ -134,6 +134,9 @@ class CampaignIn(In):
         description="The percentage of trials that start from a generated program. "
         "By default 0 with a corpus, and 50 without.",
     )
+    baseline: Name | Literal[""] = Field(
+        "", description="A target. A finding that fails in the same way there is known, and not new."
+    )
 
     def request(self) -> campaigns.Request:
         return campaigns.Request(**self.model_dump())
@@ -166,6 +169,7 @@ class CampaignOut(Out):
     fuzzer: dict[str, Any]
     feedback: bool
     generated: int
+    baseline: str
     trials_done: int
     schedule_id: int | None
     created_at: datetime
@@ -174,7 +178,14 @@ class CampaignOut(Out):
     finished_at: datetime | None
 
 
+class ExercisedOut(Out):
+    compared: int = Field(description="The trials whose results were checked.")
+    compiled: int = Field(description="Those in which only a crash, a refusal or invalid output could show.")
+    skipped: dict[str, int] = Field(description="By reason.")
+
+
 class CampaignDetail(CampaignOut):
+    exercised: dict[str, ExercisedOut] = Field({}, description="By target.")
     outcomes: dict[str, dict[str, int]] = Field({}, description="By target.")
     fuzzer_faults: int = 0
     findings: int = 0
@@ -230,6 +241,16 @@ class FindingOut(Out):
     last_seen: datetime
     appeared_at: datetime = Field(description="When it was first seen, or last returned.")
     first_campaign_id: int | None = None
+    group: int = Field(description="The id of its group's earliest finding, which is its own if it is alone.")
+    group_reason: str
+    group_findings: list[int] | None = Field(
+        description="With `grouped`: the findings that this one stands for, itself first."
+    )
+    group_targets: list[str] | None = Field(description="With `grouped`: their targets.")
+    group_hits: int | None = Field(description="With `grouped`: their hits together.")
+    is_in_baseline: bool | None = Field(
+        description="With `campaign`: whether it fails in the same way on that campaign's baseline."
+    )
     version: str = Field(description="It changes with `state`, `tracker_url` and `duplicate_of`.")
 
 

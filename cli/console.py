@@ -2,7 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from harness.model.words import counted
+
+_REASONS_SHOWN = 3
 
 
 def plain(text: object) -> str:
@@ -18,6 +23,13 @@ def say(text: object) -> None:
 
 def complain(error: object) -> None:
     say(f"shadefuzz: {error}")
+
+
+def say_skips(exercised: Mapping[str, Any]) -> None:
+    """The commonest reasons for which each target's trials were skipped."""
+    for name, counts in exercised.items():
+        for reason, count in sorted(counts["skipped"].items(), key=lambda each: -each[1])[:_REASONS_SHOWN]:
+            say(f"{name}: {counted(count, 'trial')} skipped: {reason}")
 
 
 def print_json(value: object) -> None:

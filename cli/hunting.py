@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from cli import options
-from cli.console import complain, plain, print_json, print_table, say
+from cli.console import complain, plain, print_json, print_table, say, say_skips
 from cli.corpora import read_entries, say_what_is_unused
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from harness.hunt.folder import Folder
     from harness.hunt.plan import Plan, Request
     from harness.hunt.state import State
-
-_REASONS_SHOWN = 3
 
 
 def hunt(
@@ -202,9 +200,7 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
     findings = report["findings"]
     for name, skipped in report["skipped"].items():
         say(f"{name}: {len(skipped)} not fuzzed (report.json lists them), such as {next(iter(skipped))}")
-    for name, exercised in report["exercised"].items():
-        for reason, count in sorted(exercised["skipped"].items(), key=lambda each: -each[1])[:_REASONS_SHOWN]:
-            say(f"{name}: {counted(count, 'trial')} skipped: {reason}")
+    say_skips(report["exercised"])
     for name, uncompared in report["not_compared"].items():
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")

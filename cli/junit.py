@@ -32,8 +32,12 @@ def write_campaign(
         name = plain(f"{finding['kind']}: {finding['signature']}")
         case = ElementTree.SubElement(suite, "testcase", classname=finding["target"], name=name)
         verdict = ElementTree.SubElement(case, "failure" if finding["id"] in failing else "skipped")
-        verdict.set("message", plain(f"{finding['status']}, {finding['state']}: {finding['reason']}"))
-        verdict.text = plain(f"{url}/findings/{finding['id']}")
+        message = f"{finding['status']}, {finding['state']}: {finding['reason']}"
+        if finding["is_in_baseline"]:
+            message = f"known: it fails in the same way on the baseline {campaign['baseline']}"
+        verdict.set("message", plain(message))
+        group = f"\ngroup {finding['group']}: {finding['group_reason']}" if finding["group_reason"] else ""
+        verdict.text = plain(f"{url}/findings/{finding['id']}{group}")
     _write(path, suite)
 
 

@@ -31,7 +31,19 @@ def connect() -> "Client":
 
 def print_findings(found: list[dict[str, Any]]) -> None:
     if found:
-        print_table(_FINDING_COLUMNS, ([finding[column] for column in _FINDING_COLUMNS] for finding in found))
+        print_table(_FINDING_COLUMNS, map(_row, found))
+    if groups := [finding["id"] for finding in found if len(finding["group_findings"] or ()) > 1]:
+        say(f"To list a group: shadefuzz findings --group {groups[0]}")
+
+
+def _row(finding: dict[str, Any]) -> list[object]:
+    if others := (finding["group_findings"] or [])[1:]:
+        finding = finding | {
+            "target": ", ".join(dict.fromkeys((finding["target"], *finding["group_targets"]))),
+            "hits": finding["group_hits"],
+            "signature": f"{finding['signature']} (and {len(others)} more)",
+        }
+    return [finding[column] for column in _FINDING_COLUMNS]
 
 
 def _show(items: Iterable[dict[str, Any]], columns: tuple[str, ...], limit: int, as_json: bool) -> None:
@@ -53,12 +65,16 @@ def findings(
     proven: Annotated[
         bool, Option("--proven", help="Only results that the interpreter proves wrong.")
     ] = False,
+    group: Annotated[
+        int | None, Option(min=1, metavar="FINDING", help="List each finding in the group of this one.")
+    ] = None,
+    ungrouped: Annotated[bool, Option("--ungrouped", help="Give each finding a row.")] = False,
     sort: Annotated[str, Option(help="Such as hits, or -hits for the most first.")] = "",
     limit: Most = 200,
     as_csv: Annotated[bool, Option("--csv", help="Print all that match, for a spreadsheet.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """List the service's findings, newest first."""
+    """List the service's findings, newest first. The table has one row for a group."""
     from cli.client import given
 
     client = connect()
@@ -70,11 +86,12 @@ def findings(
         "q": search,
         "since": since,
     }
-    query |= {"regression": regression or None, "proven": proven or None, "sort": sort}
+    query |= {"regression": regression or None, "proven": proven or None, "group": group, "sort": sort}
     if as_csv:
         print(client.request("GET", "/findings.csv", params=given(query)).text, end="")
         return
-    found = list(itertools.islice(client.items("/findings", **query), limit))
+    grouped = not (as_json or group or ungrouped)
+    found = list(itertools.islice(client.items("/findings", grouped=grouped or None, **query), limit))
     if as_json:
         print_json(found)
     elif found:
@@ -88,7 +105,7 @@ def mark(
     ids: FindingIds,
     link: Annotated[str | None, Option(metavar="URL", help="Where it is reported.")] = None,
 ) -> None:
-    """Change the state of findings."""
+    """Change the state of these findings, and of no other in their groups."""
     body = {"ids": ids, "state": state, "tracker_url": link}
     print_findings(connect().request("PATCH", "/findings", json=body).json()["items"])
 

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from cli import options
-from cli.console import complain, plain, print_json, say
+from cli.console import complain, plain, print_json, say, say_skips
 from cli.remote import connect, print_findings
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
@@ -44,6 +44,7 @@ def submit(
     ignore_known: Annotated[
         bool, Option("--ignore-known", help="Wait, and exit 1 only for what is new or back.")
     ] = False,
+    baseline: options.Baseline = "",
     passes: options.Passes = "",
     without: options.Without = "",
     all_passes: options.AllPasses = False,
@@ -72,6 +73,7 @@ def submit(
         "seconds": seconds,
         "fuzzer": options.fuzzer_fields(settings, capabilities),
         "feedback": feedback,
+        "baseline": baseline,
     }
     campaign = client.request("POST", "/campaigns", json=body).json()
     link = f"{client.url}/campaigns/{campaign['id']}"
@@ -81,7 +83,7 @@ def submit(
     say(link)
     campaign = _ended(client, campaign)
     found = list(client.items("/findings", campaign=campaign["id"]))
-    found += _back_without_a_hit(client, campaign, {finding["id"] for finding in found})
+    found += (back := _back_without_a_hit(client, campaign, {finding["id"] for finding in found}))
     failing = {finding["id"] for finding in found if _counts(client, finding, campaign, ignore_known)}
     problems = campaign["problems"]
     if campaign["state"] != "finished":
@@ -90,11 +92,18 @@ def submit(
         from cli.junit import write_campaign
 
         write_campaign(junit, campaign, found, failing, problems, client.url)
+    say_skips(campaign["exercised"])
+    known = [finding for finding in found if finding["is_in_baseline"]]
+    for finding in known:
+        say(f"known: {finding['target']}: {finding['signature']} (the baseline {campaign['baseline']})")
     if as_json:
         print_json(campaign | {"url": link, "findings": found})
     else:
-        print_findings(found)
-        print(plain(_summary(campaign, len(found))))
+        rows = [*client.items("/findings", campaign=campaign["id"], in_baseline=False, grouped=True), *back]
+        print_findings(rows)
+        count, groups = len(found) - len(known), len({row["group"] for row in rows})
+        summary = _summary(campaign, count) + (f" in {counted(groups, 'group')}" if groups < count else "")
+        print(plain(summary + (f", {len(known)} known" if known else "")))
     for problem in problems:
         complain(problem)
     raise typer.Exit(exit_status(bool(failing), problems))
@@ -152,7 +161,7 @@ def _ended(client: "Client", campaign: dict[str, Any]) -> dict[str, Any]:
 
 def _counts(client: "Client", finding: dict[str, Any], campaign: dict[str, Any], ignore_known: bool) -> bool:
     """Whether the finding fails the run."""
-    if finding["status"] == "flaky" or finding["state"] == "ignored":
+    if finding["is_in_baseline"] or finding["state"] == "ignored":
         return False
     if not ignore_known or finding["first_campaign_id"] == campaign["id"]:
         return True

@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 from fuzzcore import InputError, Settings
 from fuzzcore.settings import check_name
 from harness.findings.shortfalls import shortfalls
+from harness.model.words import counted
 from harness.trials.sources import USUAL_GENERATED
-from store import clocks, corpora, counts, fleet, lanes, paging, webhooks
+from store import clocks, corpora, counts, fleet, groups, lanes, paging, webhooks
 from store.database import now, require
 from store.errors import ConflictError, NotFoundError
 from store.models import Campaign, Corpus, Lane, Work
@@ -34,6 +35,8 @@ class Request:
     feedback: bool = False
     #: The percentage of generated trials. By default none with a corpus, and about half without.
     generated: int | None = None
+    #: A finding that fails in the same way on this target is known, and not new.
+    baseline: str = ""
 
     @property
     def generated_share(self) -> int:
@@ -48,6 +51,8 @@ def check(session: Session, request: Request, also_known: Collection[str] = ()) 
     known = {*fleet.target_names(session), *also_known}
     for target in request.targets:
         check_name("target", target, known)
+    if request.baseline:
+        check_name("baseline target", request.baseline, known)
     try:
         Settings.from_json(request.fuzzer)
     except InputError as error:
@@ -81,6 +86,7 @@ def create(
         fuzzer={name: v for name, v in settings.items() if name != "capabilities" or name in request.fuzzer},
         feedback=request.feedback,
         generated=request.generated_share,
+        baseline=request.baseline,
         lanes=[Lane(target=target) for target in sorted(set(request.targets))],
         schedule_id=schedule_id,
         due_at=due_at,
@@ -156,9 +162,8 @@ def resume(session: Session, campaign_id: int) -> Campaign:
 def cancel(session: Session, campaign_id: int) -> Campaign:
     """Failures that it has found are still triaged."""
     campaign = _in_state(session, campaign_id, "cancelled", *ACTIVE)
-    unstarted = select(Work.id).filter_by(
-        campaign_id=campaign_id, kind="batch", lease=None, is_set_aside=False
-    )
+    unstarted = select(Work.id).filter_by(campaign_id=campaign_id, lease=None, is_set_aside=False)
+    unstarted = unstarted.where(Work.kind.in_(("batch", "baseline")))
     session.execute(delete(Work).where(Work.id.in_(unstarted.with_for_update(skip_locked=True))))
     end(session, campaign, "cancelled")
     return campaign
@@ -188,6 +193,8 @@ def can_retry(session: Session, campaign: Campaign) -> bool:
 
 
 def end(session: Session, campaign: Campaign, state: str, error: str = "") -> None:
+    """Its findings are grouped first, for whoever waits for it."""
+    groups.regroup(session)
     clocks.go_on(campaign, now(session))
     campaign.state, campaign.error, campaign.finished_at = state, error, now(session)
     webhooks.enqueue(session, campaign.id)
@@ -205,6 +212,8 @@ def pending(session: Session, campaign: Campaign) -> list[str]:
     found = ["trials that had started are finishing"] if "batch" in by_kind and campaign.is_over else []
     if count := by_kind.get("triage"):
         found.append("1 failure waits for triage" if count == 1 else f"{count} failures wait for triage")
+    if "baseline" in by_kind and not campaign.is_over:
+        found.append(f"{counted(by_kind['baseline'], 'finding')} to try on the baseline")
     return found
 
 
@@ -213,7 +222,8 @@ def warnings(session: Session, campaign: Campaign) -> list[str]:
     found = []
     if not campaign.is_over:
         statuses = fleet.targets(session)
-        idle = [name for name in campaign.targets if name not in statuses or not statuses[name].workers]
+        needed = dict.fromkeys(filter(None, (*campaign.targets, campaign.baseline)))
+        idle = [name for name in needed if name not in statuses or not statuses[name].workers]
         for name in idle:
             errors = statuses[name].errors if name in statuses else []
             found.append(
@@ -225,7 +235,7 @@ def warnings(session: Session, campaign: Campaign) -> list[str]:
             found.append("no scheduler is running, so it stands still")
         if campaign.corpus.state == "importing":
             found.append("its corpus is still being imported")
-    for work in set_aside(session, campaign.id):
+    for work in (work for work in set_aside(session, campaign.id) if work.kind != "baseline"):
         last = f" to {work.first + work.count - 1}" if work.count > 1 else ""
         what = f"trial {work.first}{last}" if work.kind == "batch" else f"a task of {work.kind}"
         found.append(f"{what} on {work.target} is set aside after {work.attempts} attempts: {work.cause}")
@@ -236,18 +246,23 @@ def problems(session: Session, campaign: Campaign) -> list[str]:
     """The ways in which a campaign that has ended did not do its whole job."""
     if not campaign.is_over:
         return []
-    counted = counts.by_target(session, campaign.id)
+    by_target = counts.by_target(session, campaign.id)
     left = select(Work.kind, func.count(), func.sum(Work.count)).filter_by(campaign_id=campaign.id)
     left = left.where(Work.is_set_aside | (Work.kind == "triage")).group_by(Work.kind)
     by_kind = {kind: (pieces, trials) for kind, pieces, trials in session.execute(left)}
     found = shortfalls(
-        {target: counted.get(target, {}) for target in campaign.targets},
-        {},
+        {target: by_target.get(target, {}) for target in campaign.targets},
+        counts.exercised(session, campaign),
         {lane.target: lane.outage for lane in campaign.lanes if lane.outage},
         {lane.target: lane.lost_seconds / campaign.seconds for lane in campaign.lanes if campaign.seconds},
         by_kind.get("triage", (0, 0))[0] + sum(lane.overflow for lane in campaign.lanes),
-        sum(outcomes["fuzzer_fault"] for outcomes in counted.values()),
+        sum(outcomes["fuzzer_fault"] for outcomes in by_target.values()),
     )
     if "batch" in by_kind:
         found.append(f"{by_kind['batch'][1]} of its trials were set aside")
+    if "baseline" in by_kind:
+        untried = select(Work).filter_by(campaign_id=campaign.id, kind="baseline", is_set_aside=True)
+        cause = session.scalars(untried.order_by(Work.id).limit(1)).one().cause
+        amount = counted(by_kind["baseline"][0], "finding")
+        found.append(f"the baseline {campaign.baseline} could not be used for {amount}: {cause}")
     return found

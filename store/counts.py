@@ -1,7 +1,7 @@
 """What is counted of a campaign's trials. Reading it takes no longer as trials pile up."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,10 +9,15 @@ from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from store.models import Campaign, File, KindCount, OutcomeCount, Sighting, TimeCount
+from harness.findings.shortfalls import Exercised
+from harness.trials.loop import Trial
+from store.database import storable
+from store.models import Campaign, ExercisedCount, File, KindCount, OutcomeCount, Sighting, TimeCount
 
 PERIOD = timedelta(seconds=5)
 _MOST_POINTS = 120
+#: For one target of a campaign, and in characters.
+MOST_REASONS, _LONGEST_REASON = 200, 500
 
 
 def add(session: Session, model: Any, columns: tuple[str, ...], amounts: Mapping[Any, int]) -> None:
@@ -27,6 +32,34 @@ def add(session: Session, model: Any, columns: tuple[str, ...], amounts: Mapping
 
 def add_outcomes(session: Session, amounts: Mapping[tuple[int, str, int, str], int]) -> None:
     add(session, OutcomeCount, ("campaign_id", "target", "file_id", "outcome"), amounts)
+
+
+def add_exercised(session: Session, campaign_id: int, target: str, trials: Iterable[Trial]) -> None:
+    """The caller has locked the lane, so the bound on reasons holds."""
+    earlier = select(ExercisedCount.reason).filter_by(campaign_id=campaign_id, target=target, way="skipped")
+    reasons, amounts = set(session.scalars(earlier)), Counter[tuple[int, str, str, str]]()
+    for trial in trials:
+        if trial.outcome == "skipped":
+            reason = storable(trial.skip_reason, _LONGEST_REASON)
+            reason = reason if reason in reasons or len(reasons) < MOST_REASONS else "other reasons"
+            reasons.add(reason)
+            amounts[campaign_id, target, "skipped", reason] += 1
+        elif trial.outcome not in ("inconclusive", "fuzzer_fault"):
+            amounts[campaign_id, target, "compared" if trial.is_compared else "compiled", ""] += 1
+    add(session, ExercisedCount, ("campaign_id", "target", "way", "reason"), amounts)
+
+
+def exercised(session: Session, campaign: Campaign) -> dict[str, Exercised]:
+    """By target, with the commonest reason first. Trials that an earlier version ran are not in it."""
+    found = {target: Exercised() for target in campaign.targets}
+    rows = select(ExercisedCount.target, ExercisedCount.way, ExercisedCount.reason, ExercisedCount.count)
+    rows = rows.filter_by(campaign_id=campaign.id).order_by(ExercisedCount.count.desc(), "reason")
+    for target, way, reason, count in session.execute(rows):
+        if way == "skipped":
+            found[target].skipped[reason] = count
+        else:
+            setattr(found[target], way, count)
+    return found
 
 
 def _table(session: Session, query: Any) -> dict[str, Counter[str]]:

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from harness.findings import queue
-from store import campaigns, clocks, corpora, filing, fleet, lanes
+from store import campaigns, clocks, corpora, filing, fleet, lanes, rechecks
 from store.database import now
 from store.models import Campaign, Lane, Work
 
@@ -123,6 +123,8 @@ def _watch(
             idle = unfinished.filter_by(target=lane.target, lease=None)
             for work in session.scalars(idle.with_for_update(skip_locked=True)):
                 work.is_set_aside, work.error = True, lane.outage
+    if campaign.baseline:
+        rechecks.watch_baseline(session, campaign, statuses.get(campaign.baseline), moment, lease)
 
 
 def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment: datetime) -> None:
@@ -164,7 +166,7 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
     ]
     session.add_all(made)
     is_done = all(lane.is_given_up or lane.next_number == campaign.trials for lane in campaign.lanes)
-    if not rows and not made and (is_late or is_done):
+    if not rows and not made and (is_late or is_done) and not rechecks.queue_on_baseline(session, campaign):
         _conclude(session, campaign)
 
 
@@ -199,7 +201,7 @@ def _due(
         own = [work for work in rows if work.target == target and work.kind != "batch"]
         # Work that has been announced keeps its place.
         taken = [work for work in own if work.lease or work.sent_at]
-        for kind, is_quick in (("triage", True), ("triage", False), ("recheck", False)):
+        for kind, is_quick in (("triage", True), ("triage", False), ("baseline", False), ("recheck", False)):
             waiting = [w for w in own if (w.kind, w.is_quick) == (kind, is_quick) and w not in taken]
             room = queue.triage_share(workers, is_fuzzing) - sum(w.is_quick == is_quick for w in taken)
             keys, named = [w.key for w in waiting], {w.key for w in waiting if w.is_named}

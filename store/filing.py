@@ -3,8 +3,8 @@
 import zlib
 from collections.abc import Sequence
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session, defer
 
 from harness.bundles.bundle import bundle_files, zipped
 from harness.findings import filer
@@ -30,14 +30,16 @@ def lock(session: Session, target: str) -> None:
 
 
 def known(session: Session, target: str, builds: Sequence[str] = ()) -> list[Known]:
-    """With their identities on the builds that have these digests."""
+    """With their identities on the builds that have these digests. Those that were withdrawn are left out."""
     checked = select(Check.finding_id, Build.digest, Check.identities).join(Build)
     identities: dict[int, dict[str, tuple[str, ...]]] = {}
     for id_, digest, own in session.execute(
         checked.where(Build.target == target, Build.digest.in_(builds), ~Check.is_due)
     ):
         identities.setdefault(id_, {})[digest] = tuple(own)
-    rows = select(Finding).filter_by(target=target).execution_options(populate_existing=True)
+    is_withdrawn = (Finding.hits == 0) & Finding.state.in_(("ignored", "duplicate"))
+    rows = select(Finding).filter_by(target=target).where(~is_withdrawn)
+    rows = rows.options(defer(Finding.group), defer(Finding.group_reason))
     return [
         Known(
             *(f.id, f.target, f.kind, f.hits, rank(f.status, f.is_triaged, len(f.transformations))),
@@ -46,7 +48,7 @@ def known(session: Session, target: str, builds: Sequence[str] = ()) -> list[Kno
             f.shader,
             tuple(f.transformations),
         )
-        for f in session.scalars(rows)
+        for f in session.scalars(rows.execution_options(populate_existing=True))
     ]
 
 
@@ -98,6 +100,8 @@ class Findings:
         _describe(row, case, blobs.put(session, zipped(files or bundle_files(case, Tools()))))
         if finding:
             lifecycle.forget_checks(session, row, but_for=self._build_id(case.setup.build))
+            sighting = update(Sighting).filter_by(campaign_id=campaign_id, finding_id=finding)
+            session.execute(sighting.values(is_in_baseline=None))
             session.flush()
             blobs.delete_unused(session, [replaced])
         else:

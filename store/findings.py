@@ -6,10 +6,11 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Text, func, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, Text, case, distinct, func, or_, select
+from sqlalchemy.dialects.postgresql import aggregate_order_by, array_agg
+from sqlalchemy.orm import Session, with_expression
 
 from harness.bundles.bundle import CASE_FILE
 from harness.model import stored
@@ -23,6 +24,7 @@ Sort = Literal[
     "kind", "-kind", "state", "-state", "signature", "-signature",
 ]  # fmt: skip
 _IS_PROVEN = (Finding.status == "confirmed") & Finding.verdict["fault"].astext.is_not_distinct_from("driver")
+_STEPS = func.jsonb_array_length(Finding.transformations)
 _SEARCHED = (
     *(Finding.signature, Finding.shader, Finding.target, Finding.tracker_url, Finding.reason),
     *(func.replace(Finding.kind, "_", " "), Finding.status, Finding.state),
@@ -46,6 +48,20 @@ class Filter:
     regression: bool | None = None
     proven: bool | None = None
     ids: Sequence[int] = ()
+    #: Those in the groups of these findings.
+    group: Sequence[int] = ()
+    #: With a campaign: whether it is known from the baseline, and whether that campaign hit it first.
+    in_baseline: bool | None = None
+    is_first_hit: bool = False
+
+
+class Totals(NamedTuple):
+    findings: int
+    groups: int
+
+
+def _in_baseline(campaign_id: int | None) -> ColumnElement[bool]:
+    return Finding.id.in_(select(Sighting.finding_id).filter_by(campaign_id=campaign_id, is_in_baseline=True))
 
 
 def _query(wanted: Filter) -> Select[Any]:
@@ -57,6 +73,14 @@ def _query(wanted: Filter) -> Select[Any]:
     if wanted.campaign is not None:
         seen = select(Sighting.finding_id).filter_by(campaign_id=wanted.campaign)
         query = query.where(Finding.id.in_(seen))
+    if wanted.in_baseline is not None:
+        known = _in_baseline(wanted.campaign)
+        query = query.where(known if wanted.in_baseline else ~known)
+    if wanted.is_first_hit:
+        query = query.where(Finding.first_campaign_id == wanted.campaign)
+    if wanted.group:
+        groups = select(Finding.group).where(Finding.id.in_(wanted.group)).correlate(None)
+        query = query.where(Finding.group.in_(groups))
     if wanted.since:
         query = query.where(Finding.appeared_at >= wanted.since)
     if wanted.until:
@@ -85,19 +109,62 @@ def _has_word(word: str) -> ColumnElement[bool]:
     )
 
 
+def _best_first(campaign_id: int | None) -> list[Any]:
+    """What still needs a person comes first, so that no closed or known finding stands for a new one."""
+    standing = case((Finding.state == "new", 0), (Finding.state.in_(lifecycle.OPEN), 1), else_=2)
+    evidence = case({"confirmed": 0, "unconfirmed": 1}, value=Finding.status, else_=2)
+    order: list[Any] = [standing, ~Finding.is_regression]
+    if campaign_id:
+        order = [_in_baseline(campaign_id), *order, Finding.first_campaign_id.is_distinct_from(campaign_id)]
+    return [*order, ~Finding.is_triaged, evidence, ~_IS_PROVEN, _STEPS, Finding.id]
+
+
+def _groups(wanted: Filter) -> Any:
+    """A row for each group, of its findings that match."""
+    place = func.row_number().over(order_by=_best_first(wanted.campaign)).label("place")
+    columns = (Finding.id, Finding.target, Finding.hits, Finding.last_seen, Finding.group.label("key"), place)
+    found = _query(wanted).with_only_columns(*columns).subquery()
+    ids = array_agg(aggregate_order_by(found.c.id, found.c.place))
+    totals = select(
+        ids[1].label("best"),
+        ids.label("findings"),
+        array_agg(distinct(found.c.target)).label("targets"),
+        func.sum(found.c.hits).cast(Finding.hits.type).label("hits"),
+        func.max(found.c.last_seen).label("last_seen"),
+    )
+    return totals.group_by(found.c.key).subquery()
+
+
 def page(
-    session: Session, wanted: Filter, limit: int, cursor: str | None, sort: Sort = "-id"
+    session: Session,
+    wanted: Filter,
+    limit: int,
+    cursor: str | None,
+    sort: Sort = "-id",
+    grouped: bool = False,
 ) -> paging.Page[Finding]:
+    """If `grouped`, the best of each group's findings that match stands for them, with their totals."""
+    query, columns = _query(wanted), {"steps": _STEPS}
+    if grouped:
+        groups = _groups(wanted)
+        columns |= {"hits": groups.c.hits, "last_seen": groups.c.last_seen}
+        query = select(Finding).join(groups, groups.c.best == Finding.id)
+        for name in ("findings", "targets", "hits", "last_seen"):
+            query = query.options(with_expression(getattr(Finding, f"group_{name}"), groups.c[name]))
+    if wanted.campaign:
+        query = query.options(with_expression(Finding.is_in_baseline, _in_baseline(wanted.campaign)))
+    query = query.execution_options(populate_existing=True)
     if sort == "-id":
-        return paging.newest_first(session, _query(wanted), Finding, limit, cursor)
+        return paging.newest_first(session, query, Finding, limit, cursor)
     name = sort.removeprefix("-")
-    column = func.jsonb_array_length(Finding.transformations) if name == "steps" else getattr(Finding, name)
-    query = _query(wanted).order_by(column if name == sort else column.desc(), Finding.id.desc())
+    column = columns[name] if name in columns else getattr(Finding, name)
+    query = query.order_by(column if name == sort else column.desc(), Finding.id.desc())
     return paging.in_order(session, query, limit, cursor)
 
 
-def count(session: Session, wanted: Filter) -> int:
-    return session.scalar(_query(wanted).with_only_columns(func.count(Finding.id))) or 0
+def totals(session: Session, wanted: Filter) -> Totals:
+    query = _query(wanted).with_only_columns(func.count(Finding.id), func.count(distinct(Finding.group)))
+    return Totals(*session.execute(query).one())
 
 
 def duplicates(session: Session, finding_id: int) -> list[Finding]:

@@ -13,7 +13,7 @@ ABSENT = "no live worker has it"
 #: A campaign for a number of trials waits this long for a worker to join.
 _ABSENCE = timedelta(hours=12)
 #: It waits this many leases for a target that its workers find unwell.
-_UNWELL_LEASES = 4
+UNWELL_LEASES = 4
 
 
 def note_outage(session: Session, campaign_id: int, target: str, cause: str) -> None:
@@ -51,4 +51,4 @@ def watch(
         end = campaign.ends_at or campaign.created_at + timedelta(seconds=campaign.seconds)
         lane.is_given_up = moment >= end and waited > lease
     else:
-        lane.is_given_up = waited > (_UNWELL_LEASES * lease if errors else _ABSENCE)
+        lane.is_given_up = waited > (UNWELL_LEASES * lease if errors else _ABSENCE)

@@ -7,14 +7,14 @@ every build that did passes. So a rollback reopens a bug, and never fixes one.
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from harness.triage.case import Trait
 from harness.triage.recheck import Recheck
 from store import fleet
 from store.database import now, require, storable
-from store.models import Build, Check, Event, Finding
+from store.models import Build, Check, Event, Finding, Sighting
 
 FindingState = Literal["new", "confirmed", "reported", "duplicate", "ignored", "fixed"]
 STATES: tuple[str, ...] = get_args(FindingState)
@@ -39,6 +39,8 @@ def checks(session: Session, finding_id: int) -> list[Check]:
 def withdraw(session: Session, finding: Finding, other: int | None, dismissal: str) -> None:
     """For one that was reported unshrunk, and that triage has since found to be another bug, or none."""
     session.execute(update(Check).filter_by(finding_id=finding.id).values(identities=[]))
+    session.execute(delete(Sighting).filter_by(finding_id=finding.id, count=0))
+    finding.traits = []
     if finding.state == "new":
         finding.state, finding.duplicate_of = "duplicate" if other else "ignored", other
         why = f"of finding {other}" if other else f"because {dismissal}"

@@ -16,11 +16,19 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
     func,
+    select,
     text,
     true,
 )
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+from sqlalchemy.orm import (
+    DeclarativeBase,
+    Mapped,
+    column_property,
+    mapped_column,
+    query_expression,
+    relationship,
+)
 
 from harness.trials.sources import generated_name
 
@@ -165,6 +173,9 @@ class Campaign(Base):
     feedback: Mapped[Flag]
     #: The percentage of its trials that start from a generated program.
     generated: Mapped[int] = mapped_column(server_default=text("0"))
+    #: The target on which its findings are tried at the end, and since when they have waited for a worker.
+    baseline: Mapped[str] = mapped_column(server_default="")
+    baseline_absent_since: Mapped[datetime | None]
     state: Mapped[str] = mapped_column(default="queued", index=True)
     error: Mapped[Words]
     schedule_id: Mapped[int | None] = mapped_column(ForeignKey("schedules.id", ondelete="SET NULL"))
@@ -224,7 +235,7 @@ class Work(Base):
 
     __tablename__ = "work"
     id: Mapped[Key]
-    #: "import", "batch", "triage" or "recheck".
+    #: "import", "batch", "triage", "recheck" or "baseline".
     kind: Mapped[str]
     target: Mapped[Words]
     campaign_id: Mapped[int | None] = mapped_column(ForeignKey("campaigns.id"), index=True)
@@ -263,9 +274,21 @@ class Work(Base):
         return self.error.strip().rpartition("\n")[2]
 
 
+class Membership(Base):
+    """A finding's place in a group."""
+
+    __tablename__ = "memberships"
+    finding_id: Mapped[FindingKey]
+    #: The id of the group's earliest finding.
+    group_id: Mapped[int]
+    reason: Mapped[str]
+    #: The finding's, as they were when it was grouped.
+    traits: Mapped[list[list[str]]]
+
+
 class Finding(Base):
     __tablename__ = "findings"
-    id: Mapped[Key]
+    id: Mapped[int] = mapped_column(primary_key=True)
     target: Mapped[str] = mapped_column(index=True)
     kind: Mapped[str]
     #: What it may have in common with related findings.
@@ -299,6 +322,21 @@ class Finding(Base):
     first_campaign_id: Mapped[int | None]
     #: Those of the target's output, once each and in lower case, to search in.
     words: Mapped[str] = mapped_column(server_default="", deferred=True)
+
+    #: It is alone until it has been grouped.
+    group: Mapped[int] = column_property(
+        func.coalesce(select(Membership.group_id).where(Membership.finding_id == id).scalar_subquery(), id)
+    )
+    group_reason: Mapped[str] = column_property(
+        func.coalesce(select(Membership.reason).where(Membership.finding_id == id).scalar_subquery(), "")
+    )
+    #: In a list with one row for a group: of the group's findings that match the filter, the best first.
+    group_findings: Mapped[list[int] | None] = query_expression()
+    group_targets: Mapped[list[str] | None] = query_expression()
+    group_hits: Mapped[int | None] = query_expression()
+    group_last_seen: Mapped[datetime | None] = query_expression()
+    #: In a list of one campaign's findings.
+    is_in_baseline: Mapped[bool | None] = query_expression()
 
     @property
     def is_proven(self) -> bool:
@@ -367,6 +405,16 @@ class KindCount(Base):
     count: Mapped[int]
 
 
+class ExercisedCount(Base):
+    __tablename__ = "exercised_counts"
+    campaign_id: Mapped[CampaignKey]
+    target: Mapped[str] = mapped_column(primary_key=True)
+    #: "compared", "compiled" or "skipped". Only the last has a reason.
+    way: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+
+
 class TimeCount(Base):
     __tablename__ = "time_counts"
     campaign_id: Mapped[CampaignKey]
@@ -382,6 +430,8 @@ class Sighting(Base):
     finding_id: Mapped[FindingKey] = mapped_column(index=True)
     count: Mapped[int]
     first_seen: Mapped[Created]
+    #: Whether its reproducer fails in the same way on the campaign's baseline. None until it has been tried.
+    is_in_baseline: Mapped[bool | None]
 
 
 class Check(Base):

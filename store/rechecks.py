@@ -1,12 +1,12 @@
-"""Decides which findings have their reproducers run again, and on which builds."""
+"""Decides which findings have their reproducers run again, on which builds, and on a campaign's baseline."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from store import fleet, lifecycle
-from store.models import Build, Check, Finding, Work
+from store import fleet, lanes, lifecycle
+from store.models import Build, Campaign, Check, Finding, Sighting, Work
 
 _DAILY = timedelta(hours=24)
 #: "cannot tell" may come from a passing fault.
@@ -52,3 +52,40 @@ def _queue_on(session: Session, build: Build) -> None:
         session.add(
             Work(kind="recheck", target=build.target, subject_id=id_, build_id=build.id, key=f"recheck {id_}")
         )
+
+
+def queue_on_baseline(session: Session, campaign: Campaign) -> bool:
+    """For a campaign whose triage is over, so that its reproducers are final. Says whether any is left."""
+    if not campaign.baseline:
+        return False
+    queued = select(Work.subject_id).filter_by(kind="baseline", campaign_id=campaign.id)
+    untried = select(Sighting.finding_id).filter_by(campaign_id=campaign.id, is_in_baseline=None)
+    ids = session.scalars(untried.where(Sighting.finding_id.not_in(queued))).all()
+    about = {"kind": "baseline", "target": campaign.baseline, "campaign_id": campaign.id}
+    session.add_all(Work(**about, subject_id=id_, key=f"baseline {id_}") for id_ in ids)
+    return bool(ids)
+
+
+def record_baseline(session: Session, work: Work, is_in_baseline: bool) -> None:
+    sighting = update(Sighting).filter_by(campaign_id=work.campaign_id, finding_id=work.subject_id)
+    session.execute(sighting.values(is_in_baseline=is_in_baseline))
+
+
+def watch_baseline(
+    session: Session,
+    campaign: Campaign,
+    status: fleet.TargetStatus | None,
+    moment: datetime,
+    lease: timedelta,
+) -> None:
+    """A campaign does not wait for ever for its baseline. What it sets aside can be tried again."""
+    idle = select(Work).filter_by(kind="baseline", campaign_id=campaign.id, lease=None, is_set_aside=False)
+    if (status and status.workers) or not session.scalar(idle.limit(1)):
+        campaign.baseline_absent_since = None
+    elif campaign.baseline_absent_since is None:
+        campaign.baseline_absent_since = moment
+    elif moment - campaign.baseline_absent_since > lanes.UNWELL_LEASES * lease:
+        campaign.baseline_absent_since = None
+        for work in session.scalars(idle.with_for_update(skip_locked=True)):
+            work.is_set_aside = True
+            work.error = status.errors[0] if status and status.errors else lanes.ABSENT

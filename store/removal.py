@@ -10,6 +10,7 @@ from store.models import (
     Campaign,
     Corpus,
     Delivery,
+    ExercisedCount,
     File,
     KindCount,
     Lane,
@@ -34,7 +35,7 @@ def remove_campaign(session: Session, campaign_id: int) -> None:
         raise ConflictError(f"campaign {campaign_id} is {campaign.state}: cancel it first")
     if pending := campaigns.pending(session, campaign):
         raise ConflictError(f"campaign {campaign_id} is still in use by workers: {' and '.join(pending)}")
-    for model in (Work, Delivery, Sighting, OutcomeCount, KindCount, TimeCount, Lane):
+    for model in (Work, Delivery, Sighting, OutcomeCount, ExercisedCount, KindCount, TimeCount, Lane):
         session.execute(delete(model).filter_by(campaign_id=campaign_id))
     campaign.state, campaign.schedule_id = "removed", None
     session.flush()

@@ -104,6 +104,7 @@ def _count(session: Session, campaign: Campaign, target: str, batch: Sequence[Do
     counts.add(session, TimeCount, ("campaign_id", "at"), {(campaign.id, period): len(batch)})
     lane = update(Lane).filter_by(campaign_id=campaign.id, target=target)
     session.execute(lane.values(trials_done=Lane.trials_done + len(batch)))
+    counts.add_exercised(session, campaign.id, target, [done.trial for done in batch])
 
 
 def page(

@@ -1,5 +1,6 @@
 """Sends the summary of a campaign that has ended to the admin's webhook."""
 
+import dataclasses
 import hashlib
 import hmac
 import json
@@ -46,19 +47,28 @@ def deliver_one(sessions: Sessions, public_url: str) -> bool:
 
 def _summary(session: Session, campaign_id: int, base: str) -> dict[str, Any]:
     campaign = require(session, Campaign, campaign_id)
-    found = findings.page(session, findings.Filter(campaign=campaign_id), _MOST_FINDINGS, None).items
+    unknown, known = (findings.Filter(campaign=campaign_id, in_baseline=each) for each in (False, True))
+    found = [
+        f for wanted in (unknown, known) for f in findings.page(session, wanted, _MOST_FINDINGS, None).items
+    ]
+    total = findings.totals(session, findings.Filter(campaign=campaign_id))
+    new = findings.totals(session, dataclasses.replace(unknown, is_first_hit=True))
     fields = ("id", "target", "kind", "signature", "status", "state", "is_regression", "hits")
+    more = ("group", "group_reason", "is_in_baseline")
     return {
         "event": "campaign.ended",
         "campaign": {
             name: getattr(campaign, name)
-            for name in ("id", "name", "state", "error", "targets", "trials_done")
+            for name in ("id", "name", "state", "error", "targets", "baseline", "trials_done")
         }
         | {"problems": campaigns.problems(session, campaign)}
         | {"outcomes": counts.by_target(session, campaign_id), "url": f"{base}/campaigns/{campaign_id}"},
+        "counts": total._asdict()
+        | {"new": new.findings, "in_baseline": findings.totals(session, known).findings},
         "findings": [
-            {name: getattr(finding, name) for name in fields}
-            | {"is_new": finding.first_campaign_id == campaign_id, "url": f"{base}/findings/{finding.id}"}
-            for finding in found
+            {name: getattr(finding, name) for name in (*fields, *more)}
+            | {"is_new": finding.first_campaign_id == campaign_id and not finding.is_in_baseline}
+            | {"url": f"{base}/findings/{finding.id}"}
+            for finding in found[:_MOST_FINDINGS]
         ],
     }

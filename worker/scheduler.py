@@ -10,7 +10,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from store import database, dispatch, fleet, rechecks, removal, retention, schedules, submissions
+from store import database, dispatch, fleet, groups, rechecks, removal, retention, schedules, submissions
 from store.settings import ServiceSettings
 from worker import notifying, queue
 
@@ -37,6 +37,7 @@ class Scheduler:
             (self._fire, 1),
             (self._recheck, 3),
             (self._report, 1),
+            (self._group, 2),
             (self._notify, 1),
             (self._purge, 5),
             (self._tidy, 60),
@@ -84,6 +85,10 @@ class Scheduler:
     def _report(self) -> bool:
         with self._sessions.begin() as session:
             return dispatch.report_set_aside(session)
+
+    def _group(self) -> None:
+        with self._sessions.begin() as session:
+            groups.regroup(session)
 
     def _notify(self) -> bool:
         return notifying.deliver_one(self._sessions, self._settings.public_url)

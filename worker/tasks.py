@@ -15,10 +15,10 @@ from harness.system.files import describe_os_error
 from harness.targets.base import TargetError
 from harness.triage.case import Case
 from harness.triage.context import Budget
-from harness.triage.recheck import recheck
+from harness.triage.recheck import is_in_baseline, recheck
 from harness.triage.triage import triage
 from harness.trials.loop import TrialLoop
-from store import filing, findings, lanes, leases, lifecycle, trials
+from store import filing, findings, lanes, leases, lifecycle, rechecks, trials
 from store.database import now, require
 from store.models import Campaign, Finding, Work
 from worker.cache import CorpusCache
@@ -48,6 +48,7 @@ class Tasks:
             "batch": self._batch,
             "triage": self._triage,
             "recheck": self._recheck,
+            "baseline": self._baseline,
         }
 
     def do(self, work_id: int) -> None:
@@ -180,3 +181,13 @@ class Tasks:
                 )
 
         worker.transaction(record)
+
+    def _baseline(self, work: Work) -> None:
+        targets = self._worker.targets
+        is_known = is_in_baseline(self._reproducer(work.subject_id or 0), targets[work.target], targets.tools)
+
+        def record(session: Session) -> None:
+            leases.finish(session, work)
+            rechecks.record_baseline(session, work, is_known)
+
+        self._worker.transaction(record)

@@ -75,6 +75,7 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
     campaign, moment = require(db, Campaign, id_), now(db)
     # Before the findings, so that triage that ends in between leaves the page live.
     pending, by_target = campaigns.pending(db, campaign), counts.by_target(db, id_)
+    unknown, known = (findings.Filter(campaign=id_, in_baseline=each) for each in (False, True))
     return render(
         request,
         "campaign.html",
@@ -88,8 +89,11 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         by_target=by_target,
         by_shader=counts.by_shader(db, id_),
         kinds=counts.by_kind(db, id_).most_common(),
-        findings=findings.page(db, findings.Filter(campaign=id_), 25, None),
-        finding_count=counts.findings_in(db, [id_])[id_],
+        exercised=counts.exercised(db, campaign),
+        findings=findings.page(db, unknown, 25, None, grouped=True),
+        total=findings.totals(db, unknown),
+        known=findings.page(db, known, 25, None, grouped=True),
+        known_total=findings.totals(db, known),
         progress=clocks.progress(campaign, moment),
         points=list(zip(*counts.timeline(db, campaign, moment), strict=True)),
         **more,

@@ -21,11 +21,12 @@ from store.models import Finding
 
 router = APIRouter()
 _TEXTS = ("report.md", "message.txt", "output.txt", "variant.diff", "reduced.spvasm")
-_MOST_CHARACTERS = 60_000
+_MOST_CHARACTERS, _MOST_RELATED = 60_000, 5
 
 
 def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
     finding, case = require(db, Finding, id_), findings.reproducer(db, id_)
+    group = findings.Filter(group=[id_])
     with findings.bundle(db, finding) as bundle:
         names = bundle.namelist()
         texts = {
@@ -48,6 +49,8 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         events=lifecycle.events(db, id_),
         checks=lifecycle.checks(db, id_),
         sightings=findings.sightings(db, id_),
+        related=findings.page(db, group, _MOST_RELATED + 1, None, "id").items,
+        group_size=findings.totals(db, group).findings,
         duplicates=findings.duplicates(db, id_),
         new_issue_url=trackers.new_issue_url(db, finding),
         states=lifecycle.STATES,

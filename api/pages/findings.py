@@ -21,18 +21,20 @@ router = APIRouter()
 def _list(
     request: Request, db: Session, query: queries.FindingQuery, status: int = 200, **more: Any
 ) -> Response:
-    """With no word on the state, it shows the open ones."""
+    """With no word on the state, it shows the open ones. They are grouped, unless a group was asked for."""
     if "state" not in request.query_params:
         query = query.model_copy(update={"state": "open"})
-    wanted = query.filter(db)
+    if "grouped" not in request.query_params:
+        query = query.model_copy(update={"grouped": not query.group})
+    wanted, url = query.filter(db), request.url.remove_query_params(["cursor", "grouped"])
     return render(
         request,
         "findings.html",
         status,
-        page=findings.page(db, wanted, 50, query.cursor, query.sort),
-        total=findings.count(db, wanted),
+        page=findings.page(db, wanted, 50, query.cursor, query.sort, query.grouped),
+        total=findings.totals(db, wanted),
         query=query,
-        whole=request.url.remove_query_params("cursor").include_query_params(state=query.state or "").query,
+        whole=url.include_query_params(state=query.state or "").query,
         targets=list(fleet.targets(db)),
         kinds=list(HEADLINES),
         statuses=get_args(Status),
@@ -64,7 +66,9 @@ def change_many(
     def act() -> Response:
         if "ids" not in form:
             raise InputError("select one or more", place="ids")
-        wanted = BulkChange.model_validate(filled(form, "state") | {"ids": form.getlist("ids")})
+        # A group's row names the findings that it was shown with, so none that has joined since is changed.
+        ids = [id_ for row in form.getlist("ids") for id_ in str(row).split(",")]
+        wanted = BulkChange.model_validate(filled(form, "state") | {"ids": ids})
         if "merge" in form:
             return see(request, f"/findings/{editing.merge(db, wanted.ids, token.name).id}")
         for id_ in sorted(set(wanted.ids)):

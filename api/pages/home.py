@@ -22,8 +22,11 @@ def home(request: Request, token: Viewer, db: Db) -> Response:
         since=since,
         is_first=since == overview.NEVER,
         looked_at=now(db),
-        news={name: findings.page(db, wanted, _SHOWN, None).items for name, wanted in filters.items()},
-        totals={name: findings.count(db, wanted) for name, wanted in filters.items()},
+        news={
+            name: findings.page(db, wanted, _SHOWN, None, grouped=True).items
+            for name, wanted in filters.items()
+        },
+        totals={name: findings.totals(db, wanted) for name, wanted in filters.items()},
         troubles=overview.troubles(db, since),
         campaigns=recent,
         found_in=counts.findings_in(db, [campaign.id for campaign in recent]),

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from api import queries
 from api.dependencies import SUBMITTER, Db, Id
-from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, Items
+from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, ExercisedOut, Items
 from store import campaigns, clocks, counts, removal
 from store.database import now, require
 from store.models import Campaign
@@ -34,6 +34,8 @@ def get_campaign(id: Id, db: Db) -> CampaignDetail:
     campaign, outcomes = require(db, Campaign, id), counts.by_target(db, id)
     detail = CampaignDetail.model_validate(campaign)
     detail.outcomes = {target: dict(found) for target, found in outcomes.items()}
+    exercised = counts.exercised(db, campaign)
+    detail.exercised = {target: ExercisedOut.model_validate(found) for target, found in exercised.items()}
     detail.fuzzer_faults = sum(found["fuzzer_fault"] for found in outcomes.values())
     detail.findings, detail.warnings = counts.findings_in(db, [id])[id], campaigns.warnings(db, campaign)
     detail.problems, detail.pending = campaigns.problems(db, campaign), campaigns.pending(db, campaign)

@@ -27,7 +27,7 @@ router = APIRouter(tags=["findings"])
 
 @router.get("/findings", response_model=Items[FindingOut])
 def list_findings(db: Db, query: queries.Findings) -> Any:
-    return findings.page(db, query.filter(db), query.limit, query.cursor, query.sort)
+    return findings.page(db, query.filter(db), query.limit, query.cursor, query.sort, query.grouped)
 
 
 @router.get("/findings.csv", **downloads.documented("csv"))

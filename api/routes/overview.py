@@ -14,8 +14,8 @@ def get_overview(token: Viewer, db: Db) -> OverviewOut:
     since = overview.news_since(token, now(db))
     return OverviewOut(
         since=since,
-        new=findings.count(db, findings.Filter(state="open", since=since)),
-        fixed=findings.count(db, findings.Filter(fixed_since=since)),
+        new=findings.totals(db, findings.Filter(state="open", since=since)).findings,
+        fixed=findings.totals(db, findings.Filter(fixed_since=since)).findings,
         troubles=[TroubleOut.model_validate(trouble) for trouble in overview.troubles(db, since)],
     )
 

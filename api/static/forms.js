@@ -34,9 +34,10 @@ for (const form of all("[data-selection]")) {
   const links = new Map(all("[data-export]", form).map((link) => [link, link.search]));
   const update = (event) => {
     if (event?.target.matches("[data-all]")) boxes.forEach((box) => (box.checked = event.target.checked));
-    const chosen = boxes.filter((box) => box.checked).map((box) => `ids=${box.value}`);
-    form.querySelector("[data-selected]").value = chosen.length ? `${chosen.length} selected of` : "";
-    links.forEach((whole, link) => (link.search = chosen.join("&") || whole));
+    const chosen = boxes.filter((box) => box.checked);
+    const count = chosen.flatMap((box) => box.value.split(",")).length;
+    form.querySelector("[data-selected]").value = count ? `${count} selected of` : "";
+    links.forEach((whole, link) => (link.search = [whole, ...chosen.map((box) => box.dataset.query)].join("&")));
   };
   form.addEventListener("change", update);
   update();

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from playwright.sync_api import expect
 from sqlalchemy import func, update
 
+from store import groups
 from store.models import Finding
 from tests.support.browsing import heading, press
 
@@ -140,3 +141,34 @@ def test_many_are_marked_or_merged_at_once(filled, user):
     press(page, "Merge selected")
     expect(heading(page)).to_contain_text("#6")
     expect(page.locator("dt:text('Duplicates') + dd")).to_have_text("finding 7, finding 8")
+
+
+def test_a_group_is_one_row_that_acts_on_the_findings_that_it_was_shown_with(filled, user):
+    def join(*ids):
+        for id_ in ids:
+            change(filled, id_, traits=[["planted", "place", "<b>weigh", ""]], state="new", duplicate_of=None)
+        with filled.sessions.begin() as session:
+            groups.regroup(session)
+
+    join(1, 3, 4)
+    page, hits = user(), sum(finding["hits"] for finding in filled.items("/findings", group=4))
+    page.goto("/findings?state=new&target=planted")
+    row = page.get_by_role("row").filter(has_text="and 2 more: the same place: <b>weigh")
+    expect(row.locator("[data-label=hits]")).to_have_text(str(hits))
+    row.get_by_role("checkbox").check()
+    expect(page.locator("[data-selected]")).to_have_text("3 selected of")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    rows = csv.DictReader(download.value.path().read_text().splitlines())
+    assert [(row["id"], row["group"]) for row in rows] == [("4", "1"), ("3", "1"), ("1", "1")]
+    join(5)
+    page.get_by_label("Mark as").select_option("ignored")
+    press(page, "Mark selected")
+    states = {finding["id"]: finding["state"] for finding in filled.items("/findings", group=1)}
+    assert states == {1: "ignored", 3: "ignored", 4: "ignored", 5: "new"}
+    page.goto("/findings?state=&target=planted")
+    page.locator("#finding-5").get_by_role("link", name="and 3 more").click()
+    expect(heading(page)).to_contain_text("in the group of finding 1")
+    assert numbers(page) == [5, 4, 3, 1]
+    page.goto("/findings/3")
+    expect(page.locator("#group")).to_contain_text("the same place: <b>weigh")

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader, write_files
+from worker.notifying import _summary
 
 CALM = {"passes": ["split_blocks"], "max_transformations": 5}
 
@@ -40,6 +41,7 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
     assert [(t["number"], t["target"]) for t in trials] == [
         (n, t) for n in range(20) for t in ("spirv-cross", "swiftshader")
     ]
+    assert campaign["exercised"]["swiftshader"] == {"compared": 20, "compiled": 0, "skipped": {}}
     trial = trials[-1]
     (tmp_path / "log").write_bytes(service.http.get(f"/trials/{trial['id']}/log").content)
     shadefuzz("replay", small_shader(tmp_path), tmp_path / "log", "-o", tmp_path / "v.spv")
@@ -96,6 +98,7 @@ def test_a_campaign_fails_with_a_corpus_that_has_no_shader(service):
     ("fields", "cause"),
     [
         ({"targets": ["swiftshaber"]}, "did you mean 'swiftshader'"),
+        ({"baseline": "swiftshaber"}, "unknown baseline target 'swiftshaber'"),
         ({"corpus": "absent"}, "corpus: there is no corpus named 'absent'"),
         ({"seconds": 5}, "either trials or seconds"),
         ({"trails": 5}, "trails: there is no such field"),
@@ -184,6 +187,37 @@ def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_pat
     assert "finished" in shadefuzz("campaigns", env=env).stdout
 
 
+def submitted(service, *words, status):
+    """One trial that sets off the planted bugs that branch weights do."""
+    env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
+    words += (
+        "--seed",
+        1,
+        "--trials",
+        1,
+        "--passes",
+        ",".join(WEIGHTS["passes"]),
+        "--max-transformations",
+        40,
+    )
+    return shadefuzz("submit", "small", "--target", "planted", *words, env=env, status=status)
+
+
+@pytest.mark.parametrize(("baseline", "is_known"), [("planted", True), ("swiftshader", False)])
+def test_a_finding_that_the_baseline_has_too_is_known(service, corpus, tmp_path, baseline, is_known):
+    words = ("--baseline", baseline, "--junit", tmp_path / "junit.xml")
+    done = submitted(service, *words, status=0 if is_known else 1)
+    assert ("failed in weigh" in done.stdout, "known: planted" in done.stderr) == (not is_known, is_known)
+    suite = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    assert [int(suite.get(name)) for name in ("skipped", "failures", "errors")] == [is_known, not is_known, 0]
+    campaign = service.get("/campaigns", limit=1)["items"][0]["id"]
+    with service.sessions() as session:
+        assert _summary(session, campaign, "")["counts"]["in_baseline"] == is_known
+    clone = service.post(f"/campaigns/{campaign}/clone")
+    service.post(f"/campaigns/{clone['id']}/cancel")
+    assert clone["baseline"] == baseline
+
+
 def test_a_finding_is_fixed_by_a_new_build_and_returns_in_a_later_one(service, corpus):
     campaign = service.ended(start(service, corpus, trials=1, fuzzer=WEIGHTS))["id"]
     path = f"/findings/{service.items('/findings', campaign=campaign)[0]['id']}"
@@ -246,3 +280,11 @@ def test_the_webhook_gets_a_signed_summary_and_is_tried_again(service, corpus):
     assert headers["X-Shadefuzz-Signature"] == f"sha256={signed.hexdigest()}"
     summary = json.loads(body)
     assert (summary["campaign"]["id"], summary["findings"][0]["kind"]) == (campaign, "crash")
+
+
+def test_a_flaky_finding_fails_ci(service, corpus):
+    service.bugs.write_text("flaky")
+    campaign = json.loads(submitted(service, "--wait", "--json", status=1).stdout)
+    assert [finding["status"] for finding in campaign["findings"]] == ["flaky"]
+    with service.sessions() as session:
+        assert _summary(session, campaign["id"], "")["counts"]["new"] == 1

@@ -192,7 +192,9 @@ def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release
     for campaign in waiting:
         ended = upgraded.ended(campaign["id"])
         assert ended["problems"] == [], ended
-        assert {f["status"] for f in upgraded.items("/findings", campaign=campaign["id"])} == {"confirmed"}
+        found = upgraded.items("/findings", campaign=campaign["id"])
+        assert {f["status"] for f in found} == {"confirmed"}
+        assert len({f["group"] for f in found}) == 1, found
     hits, again = upgraded.get("/findings/1")["hits"], upgraded.post("/campaigns/1/clone", seed=1)["id"]
     upgraded.ended(again)
     assert [(f["id"], f["hits"] > hits) for f in upgraded.items("/findings", campaign=again)] == [(1, True)]

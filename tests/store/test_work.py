@@ -1,3 +1,4 @@
+import itertools
 from datetime import timedelta
 
 import pytest
@@ -9,8 +10,22 @@ from sqlalchemy.orm import Session
 
 from cli.servers import data_folder
 from harness.findings import queue
-from store import blobs, campaigns, clocks, counts, database, dispatch, fleet, leases, retention, schema
-from store.models import Base, Blob, Campaign, Trial, Work
+from harness.trials import loop
+from store import (
+    blobs,
+    campaigns,
+    clocks,
+    counts,
+    database,
+    dispatch,
+    findings,
+    fleet,
+    leases,
+    removal,
+    retention,
+    schema,
+)
+from store.models import Base, Blob, Campaign, ExercisedCount, Sighting, Trial, Work
 from tests.support import rows
 
 
@@ -190,3 +205,49 @@ def test_a_campaigns_clock_stands_still_while_the_service_is_down_or_it_is_pause
 def test_a_common_crash_does_not_wait_behind_every_rarer_failure():
     waiting = ["crash", "crash", "vague", "vague", "rare"]
     assert queue.next_to_triage(waiting, [], 3, named={"crash"}) == [0, 4, 2]
+
+
+def test_a_target_gets_no_batch_while_too_many_of_its_failures_wait(db, campaign):
+    about = {"kind": "triage", "campaign_id": campaign.id, "target": "swiftshader"}
+    db.add_all(waiting := [Work(**about) for _ in range(queue.MOST_WAITING)])
+    assert {name for _, name in dispatch.tick(db)} == {"triage.swiftshader"}
+    assert (campaign.lanes[0].next_number, campaign.state) == (0, "running")
+    db.delete(waiting[-1])
+    assert "trials.swiftshader" in {name for _, name in dispatch.tick(db)}
+
+
+def test_a_campaign_whose_baseline_has_no_worker_ends_with_a_problem_and_can_try_again(db, campaign):
+    campaign.baseline, campaign.lanes[0].next_number = "lavapipe", campaign.trials
+    campaign.lanes[0].trials_done = campaign.trials
+    db.add(Sighting(campaign_id=campaign.id, finding_id=rows.finding(db, 1).id, count=1))
+    for _ in range(2):
+        dispatch.tick(db)
+    assert campaigns.pending(db, campaign) == ["1 finding to try on the baseline"]
+    assert campaigns.warnings(db, campaign) == ["no live worker has the target lavapipe"]
+    campaign.baseline_absent_since -= timedelta(minutes=3)
+    dispatch.tick(db)
+    problem = "the baseline lavapipe could not be used for 1 finding: no live worker has it"
+    assert (campaign.state, campaigns.problems(db, campaign)[-1]) == ("finished", problem)
+    assert findings.totals(db, findings.Filter(campaign=campaign.id, in_baseline=False)).findings == 1
+    campaigns.retry(db, campaign.id)
+    fleet.announce(db, "two", "host", [{"name": "lavapipe", "build_id": 1}], 60, False)
+    assert [name for _, name in dispatch.tick(db)] == ["triage.lavapipe"]
+
+
+def test_skips_are_counted_for_a_bounded_number_of_reasons_and_go_with_their_campaign(db, campaign):
+    def trials(outcome, *messages, **fields):
+        return [loop.Trial(None, "swiftshader", None, outcome, message, **fields) for message in messages]
+
+    rare = ["no " + "".join(letters) for letters in itertools.product("ghijklmnopqrstuv", repeat=2)]
+    ran = trials("ok", "") + trials("ok", "", "", is_compared=True) + trials("inconclusive", "")
+    for batch in (ran, trials("skipped", *["no doubles"] * 99, *rare[:150]), trials("skipped", *rare[150:])):
+        counts.add_exercised(db, campaign.id, "swiftshader", batch)
+        for trial in batch:
+            counts.add_outcomes(db, {(campaign.id, "swiftshader", 1, trial.outcome): 1})
+    found = counts.exercised(db, campaign)["swiftshader"]
+    assert (found.compared, found.compiled, sum(found.skipped.values())) == (2, 1, 99 + len(rare))
+    assert len(found.skipped) == counts.MOST_REASONS + 1
+    campaigns.cancel(db, campaign.id)
+    assert campaigns.problems(db, campaign)[0].endswith("most often because no doubles")
+    removal.remove_campaign(db, campaign.id)
+    assert db.scalars(select(ExercisedCount)).all() == []

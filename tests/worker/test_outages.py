@@ -108,7 +108,12 @@ def test_a_replaced_program_is_another_build_at_once(service):
 def test_a_refusal_while_qualifying_is_not_held_against_the_next_campaign(service):
     service.compiler.install(version="unqualified")
     service.compiler.fall_ill("licence")
-    assert service.ended(start(service, 1))["problems"] == ["planted ran no trial to a result (1 skipped)"]
+    campaign = service.ended(start(service, 1))
+    ((reason, count),) = campaign["exercised"]["planted"]["skipped"].items()
+    assert ("licence" in reason, count) == (True, 1)
+    assert campaign["problems"] == [
+        f"planted ran no trial to a result (1 skipped), most often because {reason}"
+    ]
     service.compiler.recover()
     assert service.ended(start(service, 1))["outcomes"] == {"planted": {"ok": 1}}
     assert service.http.delete("/targets/planted/qualifications").status_code == 204
