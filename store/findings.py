@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, Text, case, distinct, func, or_, select
-from sqlalchemy.dialects.postgresql import aggregate_order_by, array_agg
+from sqlalchemy.dialects.postgresql import ARRAY, aggregate_order_by
 from sqlalchemy.orm import Session, with_expression
 
 from harness.bundles.bundle import CASE_FILE
@@ -124,11 +124,11 @@ def _groups(wanted: Filter) -> Any:
     place = func.row_number().over(order_by=_best_first(wanted.campaign)).label("place")
     columns = (Finding.id, Finding.target, Finding.hits, Finding.last_seen, Finding.group.label("key"), place)
     found = _query(wanted).with_only_columns(*columns).subquery()
-    ids = array_agg(aggregate_order_by(found.c.id, found.c.place))
+    ids = func.array_agg(aggregate_order_by(found.c.id, found.c.place), type_=ARRAY(Finding.id.type))
     totals = select(
         ids[1].label("best"),
         ids.label("findings"),
-        array_agg(distinct(found.c.target)).label("targets"),
+        func.array_agg(distinct(found.c.target)).label("targets"),
         func.sum(found.c.hits).cast(Finding.hits.type).label("hits"),
         func.max(found.c.last_seen).label("last_seen"),
     )

@@ -16,7 +16,8 @@ from sqlalchemy import select
 from harness.bundles.bundle import read_bundle
 from harness.system.config import load_config
 from store.models import Base, Blob, Work
-from tests.support.cluster import cluster
+from tests.support import rows
+from tests.support.cluster import cluster, eventually
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import WEIGHTS, shadefuzz, small_shader, write_files
 from tests.support.postgres import new_database
@@ -186,6 +187,10 @@ def test_every_route_still_takes_and_gives_what_it_did(release, upgraded):
 def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release, upgraded, tmp_path):
     waiting = [campaign for campaign in upgraded.items("/campaigns") if not campaign["finished_at"]]
     assert len(waiting) == {FIRST: 1, SECOND: 3}[release]
+    with upgraded.sessions.begin() as session:
+        related = rows.finding(session, 1)
+        related.traits = [["planted", "place", "weigh", ""]]
+    assert upgraded.get("/findings/1")["group_reason"] == ""
     upgraded.start("scheduler")
     targets = ",".join({"planted", *(target for campaign in waiting for target in campaign["targets"])})
     upgraded.start("worker", "--config", str(config_in(tmp_path)), "--target", targets)
@@ -195,6 +200,8 @@ def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release
         found = upgraded.items("/findings", campaign=campaign["id"])
         assert {f["status"] for f in found} == {"confirmed"}
         assert len({f["group"] for f in found}) == 1, found
+    # An upgraded finding has no traits until it has been rechecked.
+    eventually(lambda: upgraded.get(f"/findings/{related.id}")["group"] == 1)
     hits, again = upgraded.get("/findings/1")["hits"], upgraded.post("/campaigns/1/clone", seed=1)["id"]
     upgraded.ended(again)
     assert [(f["id"], f["hits"] > hits) for f in upgraded.items("/findings", campaign=again)] == [(1, True)]
@@ -203,8 +210,8 @@ def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release
 def test_each_bundle_shows_its_bug_and_passes_once_that_is_fixed(release, bundles, tmp_path):
     def results(paths, *words, status):
         done = shadefuzz("repro", *paths, *words, "--config", config_in(tmp_path), "--json", status=status)
-        rows = json.loads(done.stdout)
-        return [row["result"] for row in (rows if len(paths) > 1 else [rows])]
+        found = json.loads(done.stdout)
+        return [row["result"] for row in (found if len(paths) > 1 else [found])]
 
     paths = {path.name.partition("-")[0]: path for path in sorted(bundles.iterdir())}
     real = ("spirv-opt", "peeling", "swiftshader", "lavapipe")
