@@ -36,7 +36,7 @@ def test_sorting_and_filters_agree_with_the_rows_after_back(user):
     page.get_by_role("link", name="Hits").click()
     expect(page.locator("[aria-sort=descending]")).to_have_text("Hits")
     assert numbers(page) == [7, 6, 8]
-    page.get_by_text("Dates, proof and order").click()
+    page.get_by_text("Dates, proof, rows and order").click()
     page.get_by_label("Proven").select_option("yes")
     press(page, "Show")
     assert numbers(page) == [7]
@@ -75,7 +75,7 @@ def test_each_user_sees_what_is_new_since_they_looked(filled, user):
     expect(early.locator("#finding-2 .badge")).to_have_text(["wrong result", "confirmed", "regression"])
     late.goto("/")
     assert {1, 2, 6} <= set(numbers(late))
-    early.get_by_role("link", name="See all 1").click()
+    early.get_by_role("link", name="See 1 finding").click()
     expect(heading(early)).to_have_text("Findings")
     assert numbers(early) == [2]
 

@@ -53,9 +53,10 @@ def test_repro_runs_a_folder_and_writes_junit(suite, tmp_path):
     words = ("--config", planted_config(suite, "pixel"), "--junit", tmp_path / "junit.xml")
     broken = write_files(tmp_path, {"broken/case.json": "{"}).parent
     rows = json.loads(shadefuzz("repro", suite / "known", broken, *words, "--json", status=1).stdout)
-    assert [row["result"] for row in rows] == ["fails", "cannot tell", "cannot tell"]
+    # The fixed crash's variant meets the other bug, which does not hide the fix.
+    assert [row["result"] for row in rows] == ["fails", "passes", "cannot tell"]
     totals = ElementTree.parse(tmp_path / "junit.xml").getroot().attrib
-    assert (totals["tests"], totals["failures"], totals["errors"]) == ("3", "1", "2")
+    assert (totals["tests"], totals["failures"], totals["errors"]) == ("3", "1", "1")
     planted_config(suite)
     shadefuzz("repro", suite / "known", *words)
 
