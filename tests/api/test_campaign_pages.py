@@ -19,6 +19,7 @@ FUZZER = {
     "capabilities": [],
 }
 SETTINGS = {"targets": ["lavapipe", "planted"], "seed": 5, "seconds": 90, "generated": 7, "feedback": True}
+SETTINGS |= {"baseline": "spirv-opt"}
 
 
 def execute(service, *statements):

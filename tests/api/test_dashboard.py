@@ -59,7 +59,7 @@ def test_from_upload_to_the_bundle(service, page):
     expect(page.locator("#trials-done")).to_have_text("4")
     expect(page.locator("[data-plot] canvas")).to_have_count(2)
     page.goto("/")
-    page.get_by_role("link", name="wrong result after adjust_branch_weights").click()
+    page.get_by_role("link", name="Code with a branch gives").click()
     for image in page.locator(".pane img").all():
         expect(image).to_have_js_property("naturalWidth", 8)
     expect(page.locator("[data-verdict]")).to_contain_text(

@@ -1,6 +1,7 @@
 """Triage in Chromium. Findings 1 to 5 are of the target planted, and 6 to 8 of spirv-opt."""
 
 import csv
+import os
 import zipfile
 from urllib.parse import parse_qs, urlsplit
 
@@ -10,6 +11,7 @@ from sqlalchemy import func, update
 from store import groups
 from store.models import Finding
 from tests.support.browsing import heading, press
+from tests.support.planted import shadefuzz
 
 
 def numbers(page):
@@ -170,5 +172,9 @@ def test_a_group_is_one_row_that_acts_on_the_findings_that_it_was_shown_with(fil
     page.locator("#finding-5").get_by_role("link", name="and 3 more").click()
     expect(heading(page)).to_contain_text("in the group of finding 1")
     assert numbers(page) == [5, 4, 3, 1]
+    env = os.environ | {"SHADEFUZZ_URL": filled.url, "SHADEFUZZ_TOKEN": filled.token}
+    _, line = shadefuzz("findings", "--group", 3, "--state", "new", env=env).stdout.splitlines()
+    assert line.startswith("5 ")
+    assert "has to be inlined (and 3 more)" in shadefuzz("findings", env=env).stdout
     page.goto("/findings/3")
     expect(page.locator("#group")).to_contain_text("the same place: <b>weigh")

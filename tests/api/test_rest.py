@@ -184,8 +184,6 @@ def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_pat
     assert {"original.spv", "variant.spv", "log.jsonl", "report.md"} <= set(bundle.namelist())
     shadefuzz("download", finding["id"], "-o", tmp_path, env=env)
     assert (tmp_path / f"finding-{finding['id']}" / "report.md").read_bytes() == bundle.read("report.md")
-    for words in ((), ("--group", finding["id"])):
-        assert " 12  " in shadefuzz("findings", *words, env=env).stdout
     assert "finished" in shadefuzz("campaigns", env=env).stdout
 
 
