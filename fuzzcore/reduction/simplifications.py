@@ -8,6 +8,7 @@ from typing import Any
 from fuzzcore.context import Context
 from fuzzcore.reduction import cuts
 from fuzzcore.reduction.cuts import Cut, Cutter
+from fuzzcore.reduction.members import drop_members
 from fuzzcore.reduction.repair import Repair, body_of, end_with, make, replace_value, substitute
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op, StorageClass
@@ -263,6 +264,7 @@ COARSE_CUTTERS: tuple[Cutter, ...] = (
     forward_stores,
     promote_variables,
     cuts.join_blocks,
+    drop_members,
 )
 FINE_CUTTERS: tuple[Cutter, ...] = (
     cuts.drop_instructions,

@@ -34,9 +34,9 @@ class Sample:
         return next((doubt for doubt in doubts if doubt and doubt.cause == Cause.UNDEFINED), None)
 
     @property
-    def is_whole(self) -> bool:
-        """Whether it followed all the work to its end."""
-        return not self._pixels and not self._found[0].stop
+    def is_stopped(self) -> bool:
+        """Whether some of its work was undefined, endless or beyond the interpreter."""
+        return any(found.stop for found in self._found)
 
     def wrong_spot(self, actual: Buffers) -> Spot | None:
         """A place where this result is one that no correct driver gives."""

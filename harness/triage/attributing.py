@@ -4,6 +4,7 @@ import dataclasses
 
 from harness.culprits import attribution
 from harness.culprits.probing import Prober
+from harness.culprits.witness import Witness
 from harness.oracle.arbiter import Answers
 from harness.oracle.judge import Deadline, Judge, wrong_result
 from harness.oracle.oracle import expecting_only
@@ -48,14 +49,22 @@ def _by_culprit(case: Case, context: Context) -> list[Case]:
 
 
 def _by_spoiler(case: Case, context: Context) -> list[Case]:
-    """A wrong index or condition can crash a shader. If the right value cures that, it is the whole bug."""
     failure = case.failure
-    if failure.phase != "run" or failure.signature.is_placed or failure.doubt or case.oracle.source == "none":
+    if failure.phase != "run" or failure.signature.is_placed:
         return []
-    proofs, mended = attribution.spoilers(prober_for(case, context), case.shader.with_spirv(case.variant))
-    cases = [case.shown_by(proof) for proof in proofs]
-    is_cured = proofs and context.target.run(mended, case.seconds, case.options).status == "ok"
-    return cases if is_cured else [case, *cases]
+    proofs, is_cured = spoilers_of(case, context, case.variant)
+    return [*([] if is_cured else [case]), *map(case.shown_by, proofs)]
+
+
+def spoilers_of(case: Case, context: Context, spirv: bytes) -> tuple[list[Witness], bool]:
+    """A wrong value can turn into a crash, a hang or an invalid index.
+
+    Gives the module's culprits, and whether their right values cure its failure.
+    """
+    if case.failure.doubt or case.shader.mode != "run":
+        return [], False
+    proofs, mended = attribution.spoilers(prober_for(case, context), case.shader.with_spirv(spirv))
+    return proofs, bool(proofs) and context.target.run(mended, case.seconds, case.options).status == "ok"
 
 
 def narrowed_to(case: Case, spot: Spot) -> Case | None:

@@ -88,6 +88,8 @@ class Judgement:
     #: What each other driver made of it, and the traits of the bugs that it shows there.
     second_opinions: dict[str, str] = field(default_factory=dict)
     traits_elsewhere: tuple[Trait, ...] = ()
+    #: For an invalid output: the wrong fold that it comes from, if the right value cures it.
+    spoiler: Culprit | None = None
 
 
 @dataclass(frozen=True)

@@ -68,8 +68,8 @@ def traits_of(case: Case) -> tuple[Trait, ...]:
     """Generous guesses at its cause. They group findings, and never file a failure."""
     target, signature = case.target, case.failure.signature
     found = list(case.judged.traits_elsewhere)
-    if case.culprit:
-        found.append(Trait(target, "operation", case.culprit.operation, case.culprit.operands))
+    if culprit := case.culprit or case.judged.spoiler:
+        found.append(Trait(target, "operation", culprit.operation, culprit.operands))
     elif _says_which(case):
         if place := signature.function or signature.offset:
             found.append(Trait(target, "place", place))
@@ -88,6 +88,8 @@ def title_of(case: Case) -> str:
     signature = case.failure.signature
     if title := case.culprit.title if case.culprit else case.reduced.title:
         return f"{title}, in {signature.stage}" if signature.stage else title
+    if spoiler := case.judged.spoiler:
+        return f"{signature}, since {spoiler.title}"
     if _says_which(case):
         return str(signature)
     if not case.log.steps:

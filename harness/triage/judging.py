@@ -6,6 +6,7 @@ import dataclasses
 from fuzzcore.analysis.objections import broken_rule, objections
 from fuzzcore.interpreter.values import Cause
 from harness.culprits.scenes import squares
+from harness.culprits.witness import Culprit
 from harness.oracle.arbiter import HEADLINES, Verdict
 from harness.oracle.interpreted import Sample
 from harness.oracle.judge import PATIENCE
@@ -13,7 +14,7 @@ from harness.reference.interpretation import STEPS, interpret
 from harness.system.validator import validate
 from harness.targets.base import Target, TargetError
 from harness.triage.arbitrating import OPINION_SECONDS
-from harness.triage.attributing import attributed
+from harness.triage.attributing import attributed, spoilers_of
 from harness.triage.case import Case, DismissedError, Judgement, Reduced, Trait
 from harness.triage.confirming import repeat
 from harness.triage.context import Context
@@ -42,8 +43,17 @@ def judge(case: Case, context: Context) -> Case:
         "the interpreter proves the result wrong" if case.test else "a valid module makes it fail every time"
     )
     said = {other.name: opinion for other, opinion in opinions.items()}
-    judgement = Judgement("unconfirmed" if doubt else "confirmed", doubt or proof, said, tuple(traits))
+    judgement = Judgement(
+        "unconfirmed" if doubt else "confirmed", doubt or proof, said, tuple(traits), _spoiler(case, context)
+    )
     return dataclasses.replace(case, judgement=judgement)
+
+
+def _spoiler(case: Case, context: Context) -> Culprit | None:
+    if case.failure.kind != "invalid_output" or not (case.reduced.spirv and context.target.checker):
+        return None
+    proofs, is_cured = spoilers_of(case, context, case.smallest)
+    return proofs[0].culprit if is_cured else None
 
 
 def _repeated(case: Case, context: Context) -> Case:

@@ -8,12 +8,14 @@ import dataclasses
 
 from fuzzcore.analysis.objections import broken_rule
 from fuzzcore.reduction.cuts import ALL_CUTTERS
+from fuzzcore.reduction.members import drop_members
 from fuzzcore.reduction.modules import cutting, size_of, without_new_objections
 from fuzzcore.reduction.reducer import Reducer, without_items
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, TIDIERS
 from harness.culprits.attribution import attribute
 from harness.culprits.cutting import cut_down
 from harness.culprits.surroundings import described
+from harness.oracle.interpreted import Sample
 from harness.oracle.judge import Deadline
 from harness.reference.lawful import Spot
 from harness.system.validator import validate
@@ -48,17 +50,21 @@ def reduce(case: Case, context: Context) -> Case:
 
 
 def _with_smallest_module(case: Case, context: Context) -> Case:
-    search = Search(case, case.reduced_judge(context.target, context.tools))
+    judge = case.reduced_judge(context.target, context.tools)
+    search = Search(case, judge)
     if not search.shows(case.variant, is_exact=True):
         return case
 
     def shows(spirv: bytes) -> bool:
-        return validate(context.tools, spirv).is_valid and search.shows(spirv)
+        if not validate(context.tools, spirv).is_valid:
+            return False
+        is_unsafe = judge.shader.mode == "run" and Sample(judge.shader.with_spirv(spirv)).is_stopped
+        return not is_unsafe and search.shows(spirv)
 
     test, deadline = without_new_objections(case.variant, shows), Deadline(context.budget.reducing)
     reducer = Reducer(case.variant, test, size_of, check_budget=deadline)
     # Most bugs survive tidying, which lets one cut take a whole expression.
-    passes = cutting(COARSE_CUTTERS, TIDIERS), cutting(ALL_CUTTERS)
+    passes = cutting(COARSE_CUTTERS, TIDIERS), cutting((*ALL_CUTTERS, drop_members))
     all(map(reducer.run, passes))
     if reducer.tighten(lambda spirv: test(spirv) and search.shows(spirv, is_exact=True)):
         all(map(reducer.run, passes))

@@ -12,6 +12,7 @@ _FLAKY_TRIES = 6
 #: While a hang is shrunk, each test that still hangs takes this share of the time limit. A compiler's takes
 #: less, since its backtrace shows afterwards whether it was stuck or only slow.
 _HANG_PATIENCE, _COMPILER_PATIENCE = 0.4, 0.15
+_OF_AN_OUTPUT = ("wrong_result", "invalid_output")
 
 
 def patience_for(case: Case) -> float:
@@ -41,7 +42,7 @@ class Search:
         ours, found = self._case.failure, self._judge.failure(spirv, patience_for(self._case))
         if found is None:
             return False
-        if not (ours.is_like(found) and (found.signature.assertion or found.kind == "wrong_result")):
+        if not (ours.is_like(found) and (found.signature.assertion or found.kind in _OF_AN_OUTPUT)):
             self._judge.rule_out_outage(found)
         if is_exact and ours.is_like(found) and ours.signature.is_placed:
             found = self._judge.with_backtrace(found, spirv)

@@ -26,6 +26,7 @@ from harness.triage.context import Budget
 from harness.triage.triage import triage
 from harness.trials.loop import TrialLoop
 from harness.trials.sources import Original, Originals
+from tests.support import in_process, planted_compiler
 from tests.support.planted import WEIGHTS, small_shader, write_files
 
 #: What the compiler does instead of compiling.
@@ -76,6 +77,24 @@ class Compiler:
 
     def targets(self):
         return Targets(load_config(self.config))
+
+
+def planted_in_process(spirv, bugs_file):
+    try:
+        return planted_compiler.compiled(spirv, bugs_file)
+    except planted_compiler.AbortError as error:
+        raise in_process.CrashError(str(error)) from None
+    except SystemExit as error:
+        raise in_process.RefusalError(str(error)) from None
+
+
+def quick_config(folder, *bugs):
+    """The planted compiler, called in this process and its forks."""
+    in_process.install()
+    listed = write_files(folder, {"bugs": " ".join(bugs)})
+    return write_files(
+        folder, {"config.toml": in_process.target_config("planted", planted_in_process, listed)}
+    )
 
 
 def small(folder):
@@ -132,10 +151,15 @@ def hunted(
     fuzzer=WEIGHTS,
     corpus=(),
     known=(),
+    generated=0,
+    baseline="",
 ):
     """Gives the report. A hunt that is already in the folder is resumed. `known` has cases by their names."""
-    request, loaded = Request((), targets, 1, 0, fuzzer, trials=trials), load_config(config)
-    originals = Originals(corpus or [small(folder)], 1)
+    request, loaded = (
+        Request((), targets, 1, generated, fuzzer, trials=trials, baseline=baseline),
+        load_config(config),
+    )
+    originals = Originals(corpus or [small(folder)], 1, generated)
     plan = Plan(request, originals, Settings.from_json(fuzzer), loaded, folder / "cache")
     (out := Folder(folder / "out")).path.mkdir(exist_ok=True, parents=True)
     state = out.read_state() or State(request, "", {name: Lane() for name in targets})

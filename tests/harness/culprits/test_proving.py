@@ -10,7 +10,8 @@ from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from tests.support.folds import attribution_of, folding, prober_of, wrong_spots_of
 from tests.support.glsl import compute, fragment
-from tests.support.planted import planted_config, small_shader, write_files
+from tests.support.hunting import quick_config
+from tests.support.planted import small_shader, write_files
 
 SECONDS = 60
 XOR = "BitwiseXor(uniform0:i32,constant:i32):i32"
@@ -131,7 +132,7 @@ def test_a_cut_that_reaches_another_bug_gives_another_test(tmp_path):
 
 def test_a_wrong_pixel_is_cut_down(targets, tmp_path):
     shader = read_shader(small_shader(tmp_path), Tools())
-    with Targets(load_config(planted_config(tmp_path, "original"))) as planted:
+    with Targets(load_config(quick_config(tmp_path, "original"))) as planted:
         proof, _ = cut(shader, planted["planted"], wrong_spots_of(shader, planted["planted"])[0])
         check(proof, planted["planted"], targets, tmp_path)
     assert length(proof) <= 12

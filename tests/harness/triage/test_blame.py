@@ -6,28 +6,48 @@ from pathlib import Path
 
 import pytest
 
+from fuzzcore import Settings
+from fuzzcore.analysis.objections import broken_rule, objections
+from fuzzcore.context import Context
+from fuzzcore.spirv.binary import write_module
+from fuzzcore.spirv.enums import Op
+from harness.oracle.comparison import Baseline
 from harness.oracle.qualification import Qualification
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.base import TargetError
 from harness.targets.registry import Targets
+from harness.triage.case import empty_log, new_case
 from harness.triage.context import Budget
-from harness.trials.sources import Original
-from tests.support.hunting import OUTAGES, Compiler, first_case, small, triage_alone, triaged
-from tests.support.planted import shadefuzz, write_files
+from harness.trials.loop import TrialLoop
+from harness.trials.sources import Original, Originals
+from tests.support import in_process
+from tests.support.glsl import compute, fragment
+from tests.support.hunting import (
+    OUTAGES,
+    Compiler,
+    first_case,
+    hunted,
+    quick_config,
+    small,
+    triage_alone,
+    triaged,
+)
+from tests.support.planted import WEIGHTS, shadefuzz, write_files
 
 CASES = Path(__file__).parents[2] / "cases"
 
 
 def hunt(folder, name, target, status, *more):
-    words = ("hunt", CASES / name, "--target", target, "--trials", 1, "--jobs", 1, "-o", folder, "--json")
-    words += ("--max-transformations", 0, *more)
+    """Unless `more` gives trials, only the original runs: variants would find an old tool's other bugs."""
+    words = ("hunt", CASES / name, "--target", target, "--jobs", 1, "-o", folder, "--json")
+    words += more if "--trials" in more else ("--trials", 1, "--max-transformations", 0, *more)
     return json.loads(shadefuzz(*words, status=status).stdout)
 
 
 def test_an_undefined_shader_is_named_and_only_compiled(tmp_path):
-    report = hunt(tmp_path, "out_of_bounds_store.amber", "swiftshader", 0)
-    assert (report["findings"], report["outcomes"]) == ([], {"swiftshader": {"ok": 1}})
+    report = hunt(tmp_path, "out_of_bounds_store.amber", "swiftshader", 0, "--trials", 3)
+    assert (report["findings"], report["outcomes"]) == ([], {"swiftshader": {"ok": 3}})
     assert "undefined" in report["not_compared"]["swiftshader"]["out_of_bounds_store.amber"]
 
 
@@ -124,3 +144,85 @@ def test_a_crash_is_not_confirmed_if_the_validator_crashes_on_the_variant(tmp_pa
         targets.tools = dataclasses.replace(targets.tools, validator=str(tmp_path / "val"))
         found = triaged(case, targets, Budget(0, 0))
     assert (found.judged.status, found.judged.reason) == ("unconfirmed", "spirv-val failed: SIGSEGV")
+
+
+def triaged_on(folder, function, shader, *arguments):
+    in_process.install()
+    config = write_files(folder, {"c.toml": in_process.target_config("planted", function, *arguments)})
+    with Targets(load_config(config)) as targets:
+        found = Qualification("crashes").judge(shader, targets["planted"], Tools())
+        failure = found.failure(shader.code.spirv)
+        return triaged(new_case("a", found, found.target.build, empty_log(shader.code), failure), targets)
+
+
+def folding_indices(spirv):
+    """It writes an invalid index for any `Not`, so a cut to `Not 0` would keep the failure."""
+    ctx = Context(spirv)
+    for chain in ctx.instructions(Op.AccessChain):
+        if ctx.places[chain.operands[-1]].opcode == Op.Not:
+            chain.operands = (*chain.operands[:-1], chain.type_id)
+    return write_module(ctx.module)
+
+
+def test_a_cut_never_makes_the_module_itself_out_of_bounds(tmp_path):
+    shader = compute(tmp_path, "int few[2] = int[2](4, 5); made[0] = few[~given[0]];", (-1,))
+    found = triaged_on(tmp_path, folding_indices, shader)
+    assert (found.failure.kind, found.judged.status) == ("invalid_output", "confirmed")
+    assert len(found.smallest) < len(found.variant) and not objections(found.smallest)
+
+
+def crashing_on_a_broken_rule(spirv):
+    if broken_rule(spirv):
+        raise in_process.CrashError("cc: a.c:1: fold: Assertion `scalar' failed.")
+    return spirv
+
+
+def test_an_original_that_breaks_a_rule_which_the_validator_misses_confirms_nothing(tmp_path):
+    shader = compute(tmp_path, "int few[2] = int[2](4, 5); made[0] = few[given[0]];")
+    ctx = Context(shader.code.spirv)
+    (array,) = (i for i in ctx.module.globals if i.opcode == Op.ConstantComposite and len(i.operands) == 2)
+    ctx.edit.add_global(
+        Op.SpecConstantOp, array.type_id, Op.CompositeInsert, array.operands[0], array.result, 1
+    )
+    found = triaged_on(
+        tmp_path, crashing_on_a_broken_rule, shader.with_spirv(write_module(ctx.module))
+    ).judged
+    assert (found.status, "gives an aggregate" in found.reason) == ("unconfirmed", True)
+
+
+def test_a_wrong_pixel_proves_nothing_while_a_pixel_beside_it_is_undefined(tmp_path):
+    """Only pixel (3, 2) is wrong, and the only one that is undefined is in its quad."""
+    body = """float few[2] = float[2](0.0, 0.0);
+        float red = gl_FragCoord.x == 3.5 && at.y == 2 ? 1.0 : 0.0;
+        color = vec4(red, few[at == ivec2(2, 3) ? 9 + zero : 0], 0, 1);"""
+    shader = fragment(tmp_path, body)
+    with Targets(load_config(quick_config(tmp_path, "pixel"))) as targets:
+        found = Qualification("results", baseline=Baseline(targets["planted"].run(shader, 60).buffers))
+        loop = TrialLoop(
+            Originals([Original("a", shader)], 1), Settings.from_json(WEIGHTS), targets, lambda *_: found
+        )
+        case = next(case for number in range(50) for case in loop.run(number, targets["planted"]).cases)
+        assert triaged(case, targets).judged.status == "unconfirmed"
+
+
+def test_the_pass_that_wrote_a_bad_constant_is_blamed_and_not_the_one_that_read_it(tmp_path):
+    program = """#!/bin/sh
+        for word; do
+            case $word in --write) wrote=1;; --read) read=$wrote;;
+                -*) ;; *) output=$word; input=${input:-$word};; esac
+        done
+        spirv-dis --raw-id "$input" > text || exit 0
+        if [ "$read" ]; then sed -i s/OpBitwiseXor/OpBitwiseOr/ text
+        elif [ "$wrote" ] && grep -q OpBitwiseXor text; then
+            sed -i -e '0,/OpCapability/s//OpCapability Int16\\nOpCapability/' \\
+                -e '/ OpFunction /i %900 = OpTypeInt 16 0\\n!0x0004002b %900 %901 !0xffff0001' text
+        fi
+        spirv-as --preserve-numeric-ids --target-env vulkan1.1 text -o "$output"
+    """
+    write_files(tmp_path, {"opt": program}).chmod(0o755)
+    config = (
+        "[targets.planted]\nkind = 'spirv-opt'\nprogram = './opt'\npasses = ['--one', '--write', '--read']"
+    )
+    corpus = [Original("a", compute(tmp_path, "made[0] = given[0] ^ given[1];", (7, 5)))]
+    report = hunted(tmp_path, write_files(tmp_path, {"c.toml": config}), trials=1, corpus=corpus)
+    assert {finding["signature"].rpartition(", in ")[2] for finding in report["findings"]} == {"--write"}

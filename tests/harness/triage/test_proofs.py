@@ -19,8 +19,8 @@ from harness.triage.judging import judge
 from harness.triage.recheck import recheck
 from harness.trials.sources import Original
 from tests.support.glsl import compute
-from tests.support.hunting import first_case, triaged
-from tests.support.planted import planted_config, small_shader, write_files
+from tests.support.hunting import first_case, quick_config, triaged
+from tests.support.planted import small_shader, write_files
 
 
 def case_on(shader, targets, name="planted"):
@@ -29,7 +29,7 @@ def case_on(shader, targets, name="planted"):
 
 @pytest.fixture
 def planted(tmp_path):
-    with Targets(load_config(planted_config(tmp_path, "pixel"))) as targets:
+    with Targets(load_config(quick_config(tmp_path, "pixel"))) as targets:
         yield targets
 
 

@@ -11,14 +11,27 @@ from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage.context import Budget
-from tests.support.hunting import Compiler, Findings, first_case, small, triage_alone, triaged
+from tests.support import hunting
+from tests.support.hunting import (
+    Compiler,
+    Findings,
+    first_case,
+    planted_in_process,
+    quick_config,
+    small,
+    triage_alone,
+    triaged,
+)
+from tests.support.in_process import ProgramError
 from tests.support.modules import own_shader, own_shaders
 from tests.support.planted import PASSES, planted_config, shadefuzz, small_shader, write_files
 
-#: The kind of each planted bug, and the steps that set it off. `bench.triage_faults` has more.
+#: The kind of each planted bug, and the steps that set it off.
 PLANTED = {
     "weights": ("crash", {"adjust_branch_weights"}),
     "copies": ("crash", {"add_no_contraction_decoration"}),
+    "inline": ("rejected", {"set_function_control", "set_loop_control"}),
+    "flatten": ("wrong_result", {"set_loop_control", "set_selection_control"}),
     "carry": ("wrong_result", {"replace_add_sub_mul_with_carrying_extended"}),
 }
 
@@ -26,24 +39,8 @@ PLANTED = {
 @pytest.fixture(scope="module")
 def hunted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hunt")
-    small_shader(folder / "corpus")
-    config = planted_config(folder, *PLANTED)
-    shadefuzz(
-        "hunt",
-        folder / "corpus",
-        "--target",
-        "planted",
-        "--config",
-        config,
-        *("--trials", 8, "--passes", ",".join(PASSES), "--max-transformations", 20),
-        # With more, the order of the hits would depend on the machine.
-        "--jobs",
-        1,
-        "-o",
-        folder / "out",
-        status=1,
-    )
-    return folder, json.loads((folder / "out" / "report.json").read_text())
+    fuzzer = {"passes": list(PASSES), "max_transformations": 20}
+    return folder, hunting.hunted(folder, quick_config(folder, *PLANTED), trials=80, fuzzer=fuzzer)
 
 
 def bundle_of(hunted, kind):
@@ -55,25 +52,30 @@ def bundle_of(hunted, kind):
 
 def test_one_hunt_reports_each_planted_bug_once_with_just_its_steps(hunted, tmp_path):
     folder, report = hunted
-    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (8, 0, 0)
+    assert (report["trials"], report["fuzzer_faults"], report["untriaged"]) == (80, 0, 0)
     assert {finding["status"] for finding in report["findings"]} == {"confirmed"}
-    reported = []
+    reported = {}
     for finding in report["findings"]:
         case = read_bundle(folder / "out" / finding["bundle"])
-        (bug,) = (bug for bug in PLANTED if sets_off(tmp_path, bug, case.variant))
-        reported.append(bug)
+        (bug,) = (bug for bug in PLANTED if sets_off(tmp_path, bug, case.smallest))
+        reported.setdefault(bug, []).append(finding)
         kind, kinds = PLANTED[bug]
         assert finding["kind"] == kind
-        assert kinds <= set(finding["transformations"])
+        # One that was met while another's module was cut has no steps.
+        assert kinds <= set(finding["transformations"]) or not case.log.steps
         for step in case.log.steps:
             fewer = case.log.with_steps(other for other in case.log.steps if other is not step)
             assert not sets_off(tmp_path, bug, case.replay(fewer).spirv)
-    assert sorted(reported) == sorted(PLANTED)
+    groups = [{finding["group"] for finding in found} for found in reported.values()]
+    assert (reported.keys(), list(map(len, groups)), len(report["groups"])) == (PLANTED.keys(), [1] * 5, 5)
+    assert [len(reported[bug]) for bug in ("weights", "copies", "inline")] == [1] * 3
 
 
 def sets_off(folder, bug, spirv):
-    with Targets(load_config(planted_config(folder, bug))) as targets:
-        return targets["planted"].translate(spirv, 60, ()).spirv != spirv
+    try:
+        return planted_in_process(spirv, str(write_files(folder, {"bugs": bug}))) != spirv
+    except ProgramError:
+        return True
 
 
 def test_a_crash_is_reduced_and_shows_with_the_bare_tool(hunted):
@@ -110,7 +112,7 @@ def test_repro_suits_git_bisect(hunted, tmp_path, kind):
 @pytest.fixture
 def failing(tmp_path):
     def make(bug):
-        made.append(targets := Targets(load_config(planted_config(tmp_path, bug))))
+        made.append(targets := Targets(load_config(quick_config(tmp_path, bug))))
         return first_case(small(tmp_path), targets), targets
 
     made = []
@@ -128,15 +130,16 @@ def test_a_flaky_failure_is_shrunk_and_kept_apart(failing):
 def test_a_wrong_result_with_no_proof_is_not_confirmed_though_another_driver_differs(failing, monkeypatch):
     case, targets = failing("pixel")
     monkeypatch.setattr("harness.oracle.arbiter._SECONDS", -1)
-    assert triaged(case, targets, Budget(reducing=0)).judged.status == "unconfirmed"
+    assert triaged(case, targets).judged.status == "unconfirmed"
 
 
-def test_a_hit_of_a_much_hit_finding_is_counted_without_shrinking(failing, tmp_path):
-    case, targets = failing("weights")
+@pytest.mark.parametrize(("bug", "is_shrunk"), [("weights", False), ("pixel", True)])
+def test_a_hit_is_counted_as_soon_as_it_has_an_identity(failing, tmp_path, bug, is_shrunk):
+    case, targets = failing(bug)
     findings = Findings(targets, tmp_path / "out")
     assert [findings.add(case) for _ in range(3)] == [1] * 3
     again = findings.triage(case)
-    assert (again.case.judgement, again.case.log) == (None, case.log)
+    assert (again.case.judgement, again.case.log != case.log) == (None, is_shrunk)
 
 
 def test_an_optimisers_mismatched_types_go_by_the_pass_that_made_them(tmp_path):
