@@ -24,12 +24,12 @@ TOOL = "lawful"
 BAIT = corpora.CHECKOUT / "tests" / "lawful" / "bait"
 
 
-def write_config(folder: Path, seed: int, freedoms: list[str]) -> Path:
+def write_config(folder: Path, seed: int, freedoms: list[str], more: Path | None) -> Path:
     (tally := folder / "tally").mkdir()
     text = in_process.target_config(TOOL, lawful.compile_module, seed, tally, *freedoms)
     for driver in DRIVERS:
         text += f'[targets.{TOOL}-{driver}]\nkind = "chain"\ntargets = ["{TOOL}", "{driver}"]\n'
-    (config := folder / "config.toml").write_text(text)
+    (config := folder / "config.toml").write_text(text + (more.read_text() if more else ""))
     return config
 
 
@@ -100,6 +100,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--driver", choices=DRIVERS, default="lavapipe", help="the one behind the compiler")
     parser.add_argument("--freedom", action="append", default=[], choices=lawful.FREEDOMS, metavar="NAME")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth file of app-spirv")
+    parser.add_argument("--config", type=Path, help="more targets, such as a newer build named lavapipe")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("-o", "--output", type=Path, help="a new folder for the hunts")
@@ -112,7 +113,7 @@ def main() -> None:
     if folder.exists() and any(folder.iterdir()):
         raise SystemExit(f"{folder} is not empty")
     folder.mkdir(parents=True, exist_ok=True)
-    config = write_config(folder.absolute(), arguments.seed, arguments.freedom)
+    config = write_config(folder.absolute(), arguments.seed, arguments.freedom, arguments.config)
     by_role = {"tool": TOOL, "driver": f"{TOOL}-{arguments.driver}"}
     targets, sources = [by_role[role] for role in arguments.role or by_role], arguments.source or SOURCES[:-1]
     each = -(-arguments.trials // (len(targets) * len(sources)))

@@ -73,9 +73,9 @@ def spoilers(prober: Prober, shader: Shader) -> tuple[list[Witness], Shader]:
     """For a run that gives no result: the culprits anywhere in it, and the shader with their right values."""
     shader = without_expectations(shader)
     pixels = [Spot(shader.picture, shader.buffers[shader.picture], 0)] if shader.picture else []
-    nodes = {node.instruction: node for node in Trace(shader, pixels, STEPS).steering([]) if node.is_computed}
+    nodes = _chosen(Trace(shader, pixels, STEPS).steering([]), 4 * _MOST_NODES)
     with contextlib.suppress(BudgetSpentError):
-        found = _wrong_alone(prober, nodes.values())
+        found = _wrong_alone(prober, nodes)
         return list({proof.culprit: proof for proof in found.values()}.values()), _with_right_values(
             shader, found
         )
@@ -126,14 +126,14 @@ def _culprits(
     return found
 
 
-def _chosen(nodes: Iterable[Node]) -> list[Node]:
+def _chosen(nodes: Iterable[Node], most: int = _MOST_NODES) -> list[Node]:
     by_instruction: dict[object, list[Node]] = {}
     for node in nodes:
         if node.is_computed:
             by_instruction.setdefault(node.instruction, []).append(node)
     runs = [_spread(alike, _RUNS_OF_EACH) for alike in by_instruction.values()]
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*runs))
-    return list(filter(None, in_turn))[:_MOST_NODES]
+    return list(filter(None, in_turn))[:most]
 
 
 def _wrong_alone(prober: Prober, nodes: Iterable[Node]) -> dict[Node, Witness]:

@@ -76,11 +76,12 @@ def traits_of(case: Case) -> tuple[Trait, ...]:
         if case.failure.kind != "hang" and (words := signature.assertion or signature.message):
             is_mismatch = case.failure.kind == "invalid_output" and _MISMATCH.match(words)
             found.append(Trait(target, "message", "mismatched types" if is_mismatch else words))
-    elif case.test:
-        found.append(Trait(target, "surroundings", described(case.test), signature.stage))
-    elif case.shrunk:
-        step = case.log.kinds[-1] if case.log.steps else case.shader_name
-        found.append(Trait(target, "step", step, str(signature)))
+    else:
+        if case.test:
+            found.append(Trait(target, "surroundings", described(case.test), signature.stage))
+        if case.shrunk and (case.log.steps or not case.test):
+            step = case.log.kinds[-1] if case.log.steps else case.shader_name
+            found.append(Trait(target, "step", step, str(signature)))
     return tuple(dict.fromkeys(found))
 
 
