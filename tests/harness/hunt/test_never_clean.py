@@ -1,5 +1,6 @@
 """What a hunt has seen, or has not looked at, shows in its report and in its exit status."""
 
+import dataclasses
 import json
 import random
 import signal
@@ -137,6 +138,8 @@ def looping_for_ever(spirv):
 
 def test_a_wrong_condition_that_never_ends_is_named_by_its_expression(tmp_path):
     shader = compute(tmp_path, "for (int n = 0; n < given[0]; n++) made[0] += 2;", (3,))
+    # With known answers its output is interpreted, and no driver has to wait out a time limit.
+    shader = dataclasses.replace(shader, inputs="generated")
     config = config_of(tmp_path, looping_for_ever)
     report = hunted(tmp_path, config, trials=1, fuzzer=UNCHANGED, corpus=[Original("loop", shader)])
     assert statuses(report) == [("wrong_result", "confirmed")]
