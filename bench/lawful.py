@@ -2,7 +2,8 @@
 
 As a tool, the compiler's output is interpreted or run by the checking driver. As a driver, it stands in front
 of a real one, whose own bugs are then found too. A finding is that driver's if the other software driver
-passes its reproducer behind the same compiler. If the other cannot run it, the bare driver must fail it.
+passes its reproducer behind the same compiler. If the other cannot run it, the bare driver must fail it, or
+else crash or hang on a valid output of the compiler, which the interpreter runs to the right result.
 """
 
 import argparse
@@ -16,6 +17,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from harness.bundles.bundle import read_bundle
+from harness.reference.interpretation import interpret
+from harness.system.config import load_config
+from harness.targets.registry import Targets
 from tests.support import corpora, in_process, lawful
 
 SOURCES, DRIVERS = ("generated", "bundled", "apps", "bait"), ("lavapipe", "swiftshader")
@@ -51,6 +56,14 @@ def corpus_words(source: str, every: int) -> list[object]:
     return [corpora.SETS["apps"][0]] if every == 1 else list(corpora.paths_of(["apps"])[::every])
 
 
+def has_sound_output(config: Path, bundle: Path) -> bool:
+    case = read_bundle(bundle)
+    with Targets(load_config(config)) as targets:
+        made = targets[TOOL].translate(case.smallest, 60, ()).spirv
+    found = made and interpret(case.shader.with_spirv(made))
+    return bool(found and not (found.stop or found.unexplored or found.failed))
+
+
 def is_drivers_own(config: Path, bundle: Path, target: str) -> bool:
     if target == TOOL:
         return False
@@ -58,7 +71,9 @@ def is_drivers_own(config: Path, bundle: Path, target: str) -> bool:
     other = next(name for name in DRIVERS if name != driver)
     behind_other = shadefuzz(config, "repro", bundle, "--target", f"{TOOL}-{other}")["result"]
     if behind_other == "cannot tell":
-        return bool(shadefuzz(config, "repro", bundle, "--target", driver)["result"] == "fails")
+        is_bare_wrong = shadefuzz(config, "repro", bundle, "--target", driver)["result"] == "fails"
+        is_fatal = read_bundle(bundle).failure.kind in ("crash", "hang")
+        return is_bare_wrong or (is_fatal and has_sound_output(config, bundle))
     return bool(behind_other == "passes")
 
 

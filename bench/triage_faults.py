@@ -1,6 +1,6 @@
 """Mixes planted bugs with faults of the machine, through `hunt` and through the service. It needs root.
 
-Each has to report every planted bug once, and confirm nothing else.
+Each has to report every planted bug in one group, and confirm nothing else.
 """
 
 import argparse
@@ -39,6 +39,7 @@ class Reported(NamedTuple):
     status: str
     title: str
     variant: bytes
+    group: int
 
 
 class Run(Protocol):
@@ -104,7 +105,8 @@ class HuntRun:
     def findings(self) -> list[Reported]:
         found = self._read("report.json")["findings"]
         return [
-            Reported(f["status"], f["signature"], read_bundle(self._out / f["bundle"]).variant) for f in found
+            Reported(f["status"], f["signature"], read_bundle(self._out / f["bundle"]).variant, f["group"])
+            for f in found
         ]
 
 
@@ -154,7 +156,7 @@ class ServiceRun:
             bundle = self._service.http.get(f"/findings/{finding['id']}/bundle").content
             if finding["state"] not in ("duplicate", "ignored"):
                 variant = read_bundle(write_files(self._folder, {"bundle.zip": bundle})).variant
-                found.append(Reported(finding["status"], finding["signature"], variant))
+                found.append(Reported(finding["status"], finding["signature"], variant, finding["group"]))
         return found
 
 
@@ -232,7 +234,10 @@ def storm(way: str, folder: Path, options: argparse.Namespace) -> bool:
         f"  {found.status}: {found.title} (planted: {', '.join(bugs) or 'none'})" for found, bugs in shown
     ]
     print("\n".join(lines), flush=True)
-    reported = sorted((found.status, *bugs) for found, bugs in shown if bugs or found.status == "confirmed")
+    groups = {
+        (found.group, found.status, *bugs) for found, bugs in shown if bugs or found.status == "confirmed"
+    }
+    reported = sorted(group[1:] for group in groups)
     return struck.total() == options.faults and reported == sorted(("confirmed", bug) for bug in BUGS)
 
 
@@ -255,7 +260,7 @@ def main() -> None:
     options = parser.parse_args()
     with scratch_folder() as scratch, ThreadPoolExecutor() as pool:
         are_right = list(pool.map(lambda way: storm(way, scratch / way, options), options.ways.split(",")))
-    print(f"every planted bug once, and nothing else confirmed: {all(are_right)}")
+    print(f"every planted bug in one group, and nothing else confirmed: {all(are_right)}")
     raise SystemExit(not all(are_right))
 
 

@@ -83,7 +83,7 @@ GENERATED = Qualification("expectations", compile_seconds=0.35)
 
 
 def qualify(shader: Shader, target: Target) -> Qualification:
-    """A doubtful answer is asked for twice. Raises `TargetError` if the target stalls or is killed anyhow."""
+    """A doubtful answer is asked for twice. Raises `TargetError` if the target stalls or dies anyhow."""
     if not shader.subjects:
         return Qualification("set_aside", "it has no shader of its own to fuzz")
     is_sampled = shader.mode == "run" and target.runs_shaders and not shader.has_known_answers
@@ -173,7 +173,7 @@ def _sized(shader: Shader, target: Target, plain: Qualification) -> tuple[Qualif
 def _of_failure(shader: Shader, target: Target, found: Qualification, result: Result) -> Qualification:
     if result.status == "unsupported":
         return Qualification("unsupported", result.message)
-    if result.status == "hang" or result.doubt:
+    if result.status in ("crash", "hang") or result.doubt:
         target.check_health()
     cause = f"{result.message} {' '.join(result.output.split())[:200]}".strip()
     grade: Grade
