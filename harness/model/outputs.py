@@ -17,7 +17,7 @@ _STATEMENTS = tuple(
     for pattern in (
         r"(Assertion [`'].*' failed)",
         r"(runtime error: .*)",
-        r"panicked at (?:'(.*)', |.*\n(.*))",
+        r"panicked at (?:'(.*)', .*|.*\n(.*))",
         r"(LLVM ERROR: .*)",
         r"ACO ERROR:\s+In file .*\n\s*([^:\n]+)",
         r"(NIR validation failed.*)",
@@ -141,7 +141,7 @@ def _bare_name(text: str) -> str:
     name = text.replace("(anonymous namespace)::", "")
     while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
         name = shorter
-    return re.split(r" ?\(| /| \S+:\d", name, maxsplit=1)[0].rpartition(" ")[2]
+    return re.split(r" ?\(| /| \S+:\d", name, maxsplit=1)[0].rpartition(" ")[2].lstrip("*&")
 
 
 def own_frames(backtrace: str) -> list[Frame]:

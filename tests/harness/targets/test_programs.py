@@ -75,7 +75,9 @@ def test_spirv_cross_is_not_blamed_when_glslang_dies_on_its_output(tmp_path):
     with configured(tmp_path, "[tools]\nglslang = './glslang'") as targets:
         shader = own_shader("histogram.comp")
         made, target = Input(0, 0, Original("own", shader), spirv=shader.code.spirv), targets["spirv-cross"]
-        trial = try_input(made, target, target.build, Qualification("crashes"), targets.tools)
+        trial = try_input(
+            made, Qualification("crashes").judge(shader, target, targets.tools), target.build, {}
+        )
     assert trial.outcome == "inconclusive"
     assert "SIGSEGV" in trial.message
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from harness.oracle.comparison import agree
+from harness.oracle.judge import Judge
+from harness.oracle.oracle import Oracle
 from harness.oracle.preparing import compile_only
-from harness.oracle.qualification import Qualification
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools
 from harness.targets import vulkan
@@ -68,7 +69,9 @@ def test_a_hang_is_a_result_and_the_next_shader_runs(tmp_path, targets):
 
 def test_a_crash_is_a_result_with_a_backtrace_and_the_next_shader_runs(tmp_path, targets):
     shader = read_shader(write_files(tmp_path, {"a.comp": STRAY}), Tools())
-    judge = Qualification("crashes", run_seconds=3).judge(shader, targets["swiftshader"], targets.tools)
+    judge = Judge(
+        targets["swiftshader"], targets.tools, dataclasses.replace(shader, mode="run"), Oracle(), 60
+    )
     failure = judge.with_backtrace(judge.failure(shader.code.spirv), shader.code.spirv)
     assert (failure.kind, str(failure.signature), failure.phase) == (
         "crash",

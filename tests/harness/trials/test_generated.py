@@ -99,7 +99,7 @@ def test_a_wrong_bit_in_a_slot_is_noticed_there():
 
 def test_a_program_depends_only_on_its_seed_and_the_features():
     script = (
-        "import hashlib; from harness.trials.generated import *\n"
+        "import hashlib; from harness.trials.generated import *; from fuzzcore.generator.policy import *\n"
         "print([hashlib.sha256(generated_shader(n, ALL_FEATURES).code.spirv).hexdigest() for n in range(12)])"
     )
     outputs = {
