@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Collection, Iterator
@@ -9,17 +10,22 @@ from pathlib import Path
 
 from bench.makers import children_seconds
 from fuzzcore import FuzzerFaultError, Settings, fuzz
-from fuzzcore.generator.policy import ALL_FEATURES
+from fuzzcore.generator.features import ANY_DEVICE
+from fuzzcore.generator.policy import Policy, Wishes, policy_for
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.shader import Shader
+from harness.oracle.memory import default_folder
 from harness.reference.expecting import wrong_spots
-from harness.reference.interpretation import interpret
+from harness.reference.interpretation import STEPS, interpret
 from harness.system.config import Tools, load_config
 from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.registry import Targets
 from harness.trials.generated import generate_and_judge, generated_shader
+from harness.trials.survey import Survey, policy_of, summary_of
+from harness.trials.surveying import advance
+from harness.trials.surveys import Surveys
 
 _SECONDS = 20
 _DONORS = 3
@@ -29,16 +35,19 @@ def _seeds(options: argparse.Namespace) -> range:
     return range(options.seed, options.seed + options.count)
 
 
+def _policy(targets: Targets, target: Target) -> Policy:
+    """That of a hunt."""
+    return policy_of(target, Surveys(default_folder()).finished(target, targets.tools), Wishes())
+
+
 def _faults_in(shader: Shader, tools: Tools, is_rewritten: bool) -> Iterator[tuple[str, str]]:
     for code in [shader.code] if is_rewritten else shader.codes.values():
         found = validate(tools, code.spirv)
         if found.error or found.unchecked:
             yield "INVALID", found.error or found.unchecked
             return
-    if not is_rewritten:
-        return
     # Only the typical way through the code can be called undefined.
-    run = interpret(shader, is_thorough=False)
+    run = interpret(shader, is_thorough=False, steps=10 * STEPS)
     doubt = run.gravest(shader.results)
     if doubt and doubt.cause == Cause.UNDEFINED:
         yield "UNDEFINED", str(doubt)
@@ -52,11 +61,12 @@ def validity(targets: Targets, options: argparse.Namespace) -> Counter[str]:
     """Odd seeds are rewritten, with earlier programs as donors. One in five has no optional feature."""
     tools = dataclasses.replace(targets.tools, validator=options.validator or targets.tools.validator)
     tally, donors = Counter[str](), deque[bytes](maxlen=_DONORS)
+    everything = policy_for(ANY_DEVICE, raised={"results.texel_buffer": 50})
     for seed in _seeds(options):
         is_rewritten, has_features = seed % 2 == 1, seed % 5 != 0
         settings = Settings(capabilities=ADDABLE_CAPABILITIES if has_features else ())
         try:
-            shader = generated_shader(seed, ALL_FEATURES if has_features else None)
+            shader = generated_shader(seed, everything if has_features else None)
             original = shader.code
             if is_rewritten:
                 variant = fuzz(original.spirv, seed, settings, uniforms=original.uniforms, donors=donors)
@@ -85,7 +95,7 @@ def drivers(targets: Targets, options: argparse.Namespace) -> Counter[str]:
     tally, chosen = Counter[str](), [targets[name] for name in options.target]
     for seed in _seeds(options):
         target = chosen[seed % len(chosen)]
-        shader = generated_shader(seed, (target.driver or target).build.features)
+        shader = generated_shader(seed, policy_for((target.driver or target).features))
         failure, places = _outcome(target, shader)
         if not failure:
             tally["passed"] += 1
@@ -100,26 +110,46 @@ def drivers(targets: Targets, options: argparse.Namespace) -> Counter[str]:
 
 
 def speed(targets: Targets, options: argparse.Namespace) -> Counter[str]:
-    """An expression counts once if it is stored and has bounds, whatever its components and invocations."""
+    """An expression counts if it is stored and has bounds. It is one value for each invocation, even a vector."""
     target, tally = targets[options.target[0]], Counter[str]()
-    features = target.build.features
+    policy = _policy(targets, target)
     target.close()
     our_start, their_start = time.process_time(), children_seconds()
     for seed in _seeds(options):
-        shader, expressions = generate_and_judge(seed, features)
-        status = target.run(shader, _SECONDS).status
-        tally[status] += 1
-        tally["expressions"] += expressions if status == "ok" else 0
+        shader, expressions, values = generate_and_judge(seed, policy)
+        status = (
+            target.run(shader, _SECONDS).status
+            if validate(targets.tools, shader.code.spirv).is_valid
+            else "INVALID"
+        )
+        tally.update({status: 1} | ({"expressions": expressions, "values": values} if status == "ok" else {}))
+        tally["with 32 or more invocations"] += "invocations.many" in shader.features
     # A child's time is counted once it has ended.
     target.close()
     ours, theirs = time.process_time() - our_start, children_seconds() - their_start
-    print(f"{ours:.1f} CPU-seconds to generate and interpret, {theirs:.1f} in the runner and the driver")
-    print(f"{tally['expressions'] / (ours + theirs):.0f} expressions a CPU-second")
+    print(f"{ours:.1f} CPU-seconds to generate, and {theirs:.1f} in the validator, the runner and the driver")
+    print(
+        ", ".join(f"{tally[what] / (ours + theirs):.0f} {what}" for what in ("expressions", "values")),
+        "a CPU-second",
+    )
     return tally
 
 
+def survey(targets: Targets, options: argparse.Namespace) -> Counter[str]:
+    """It is done afresh, whatever is stored."""
+    target, found = targets[options.target[0]], Survey()
+    our_start, their_start = time.process_time(), children_seconds()
+    advance(found, target, targets.tools, math.inf)
+    target.close()
+    seconds = time.process_time() - our_start + children_seconds() - their_start
+    for name in found.having("refused", "wrong"):
+        print(f"{name}: {found.answers[name].reason}"[:200])
+    print(f"{summary_of(found.counts)}, in {seconds:.1f} CPU-seconds and {found.seconds:.1f} by the clock")
+    return Counter(case.failure.kind for case in found.cases)
+
+
 def main() -> None:
-    runs = {"validity": validity, "drivers": drivers, "speed": speed}
+    runs = {"validity": validity, "drivers": drivers, "speed": speed, "survey": survey}
     parser = argparse.ArgumentParser(prog="python -m bench.generated", description=__doc__)
     parser.add_argument("what", choices=runs)
     parser.add_argument("--seed", type=int, default=0, help="the first")
@@ -127,7 +157,7 @@ def main() -> None:
     parser.add_argument("--validator", help="another spirv-val")
     parser.add_argument("--config", type=Path)
     parser.add_argument(
-        "--target", nargs="+", default=["lavapipe", "swiftshader"], help="speed takes the first"
+        "--target", nargs="+", default=["lavapipe", "swiftshader"], help="speed and survey take the first"
     )
     options = parser.parse_args()
     with Targets(load_config(options.config)) as targets:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fuzzcore import InputError, fuzz
+from fuzzcore.generator.policy import policy_for
 from harness.model.shader import Shader
 from harness.oracle.preparing import compile_only
 from harness.readers.corpus import Reading, read_corpus
@@ -103,7 +104,9 @@ def main() -> None:
 
     for target in targets:
         for seed in range(arguments.count):
-            errors += run(target, "generated", f"seed {seed}", generated_shader(seed, target.build.features))
+            errors += run(
+                target, "generated", f"seed {seed}", generated_shader(seed, policy_for(target.features))
+            )
     for path, shader in scripts(arguments.scripts):
         errors += sum(run(target, "scripts", "/".join(path.parts[-2:]), shader) for target in targets)
     for name, shader in fossils() if arguments.fossils else ():

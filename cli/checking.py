@@ -14,6 +14,7 @@ from cli.console import plain, print_json
 from harness.system.config import load_config
 
 _WIDTH, _INDENT = 110, 14
+_FEATURES_SHOWN = 10
 
 
 def check(
@@ -22,12 +23,14 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Start a target, run known answers on it, and say what it will be tested for. Exits 1 if it is unfit."""
+    from cli.progress import surveyed
     from harness.targets.registry import Targets
     from harness.trials.checkup import check_up
+    from harness.trials.survey import summary_of
 
     with Targets(load_config(config)) as targets:
         chosen = targets[target]
-        found = check_up(chosen, targets.second_opinions(chosen))
+        found = check_up(chosen, targets.second_opinions(chosen), lambda: surveyed(chosen, targets.tools))
     if as_json:
         head = {"target": target, "kind": chosen.kind, "trusted": not found.problems, "env": dict(chosen.env)}
         print_json(head | dataclasses.asdict(found))
@@ -44,6 +47,10 @@ def check(
     for answer in found.answers:
         if answer.detail:
             _show(answer.outcome, f"{answer.shader} ({answer.stage}): {answer.detail}")
+    if found.survey:
+        _show("survey", f"{summary_of(found.survey)}; `shadefuzz list features --target {target}` has each")
+    for name, reason in list(found.failing.items())[:_FEATURES_SHOWN]:
+        _show("fails", f"{name}: {reason}")
     _show("tested for", ", ".join(found.tested_for))
     for heading, lines in (("note", found.notes), ("wrong", found.problems)):
         for line in lines:

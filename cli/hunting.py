@@ -35,6 +35,8 @@ def hunt(
     ] = None,
     target: Annotated[list[str] | None, Option(metavar="T", help="Give it again for more targets.")] = None,
     generated: options.Generated = None,
+    avoid: options.Avoid = None,
+    favour: options.Favour = None,
     seed: options.Seed = 1,
     seconds: options.Time = None,
     trials: options.Trials = None,
@@ -73,21 +75,27 @@ def hunt(
     from harness.hunt.ledger import Ledger
     from harness.hunt.plan import Request
     from harness.trials.sources import USUAL_GENERATED
+    from harness.trials.survey import needs_survey
 
     settings = options.settings_of(
         passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
     )
+    wishes = options.wishes_of(avoid, favour)
+    generated = (0 if corpus else USUAL_GENERATED) if generated is None else generated
     request = Request(
         tuple(str(path.absolute()) for path in corpus or ()),
         tuple(options.names_in(*target or ())),
         seed,
-        (0 if corpus else USUAL_GENERATED) if generated is None else generated,
+        generated,
         options.fuzzer_fields(settings, capabilities),
         feedback,
         str(config.absolute()) if config else "",
         trials,
         seconds,
         baseline,
+        wishes.avoid,
+        wishes.favour,
+        needs_survey(generated, trials, seconds),
     )
     if not resume:
         _check(request)
@@ -113,6 +121,8 @@ def hunt(
 def _check(request: "Request") -> None:
     if not request.targets:
         raise InputError("give a --target; `shadefuzz list targets` shows them")
+    if request.favour and not request.generated:
+        raise InputError("it is for generated programs, so give --generated too", place="--favour")
     options.check_budget(request.trials, request.seconds)
 
 
@@ -201,6 +211,10 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
     for name, skipped in report["skipped"].items():
         say(f"{name}: {len(skipped)} not fuzzed (report.json lists them), such as {next(iter(skipped))}")
     say_skips(report["exercised"])
+    for name, done in report["exercised"].items():
+        if done["features"]:
+            drawn = f"{len(done['features'])} features drawn, and {len(done['never_drawn'])} never"
+            say(f"{name}: {done['values']:,} values checked; {drawn}")
     for name, uncompared in report["not_compared"].items():
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fuzzcore import InputError, Settings
+from fuzzcore.generator.policy import Wishes
 
 MAX_SEED = 2**53 - 1
 
@@ -39,6 +40,17 @@ Generated = Annotated[
         help="Of the trials, start from a generated program. By default 0 with a corpus, and 50 without.",
     ),
 ]
+Avoid = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="Leave a feature out. It may be a pattern, such as 'subgroup.*'. Give it again for more.",
+    ),
+]
+Favour = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Draw a feature often. `shadefuzz list features` shows them."),
+]
 Baseline = Annotated[
     str,
     Option(metavar="T", help="A finding that fails in the same way on this target is known, and not new."),
@@ -54,6 +66,10 @@ Feedback = Annotated[
 def names_in(*words: str) -> list[str]:
     """Each word may hold several, with commas between them."""
     return list(dict.fromkeys(name.strip() for word in words for name in word.split(",") if name.strip()))
+
+
+def wishes_of(avoid: list[str] | None, favour: list[str] | None) -> Wishes:
+    return Wishes(tuple(names_in(*avoid or ())), tuple(names_in(*favour or ())))
 
 
 def settings_of(

@@ -1,7 +1,8 @@
 """Seeded randomness that is the same in every version of Python."""
 
+import itertools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ class Rng:
     def bits(self, width: int) -> int:
         return (self.below(1 << 32) << 32 | self.below(1 << 32)) & ((1 << width) - 1)
 
-    def percent(self, chance: int) -> bool:
+    def percent(self, chance: float) -> bool:
         return self._next() * 100 < chance
 
     def coin(self) -> bool:
@@ -31,6 +32,16 @@ class Rng:
 
     def choice(self, items: Sequence[T]) -> T:
         return items[int(self._next() * len(items))]
+
+    def choices(self, items: Sequence[T], count: int) -> list[T]:
+        following, length = self._next, len(items)
+        return [items[int(following() * length)] for _ in range(count)]
+
+    def weighted(self, weights: Mapping[T, float]) -> T:
+        """One key, with a chance that goes by its weight. Some weight has to be above 0."""
+        point = self._next() * sum(weights.values())
+        totals = zip(weights, itertools.accumulate(weights.values()), strict=True)
+        return next(key for key, total in totals if point < total)
 
     def shuffled(self, items: Iterable[T]) -> Iterator[T]:
         """Draws only for the items that are taken."""

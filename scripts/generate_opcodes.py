@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fuzzcore.analysis.index import Index
-from fuzzcore.generator import types
-from fuzzcore.generator.operations import OPERATIONS, Operation
-from fuzzcore.generator.policy import ALL_FEATURES, Policy
-from fuzzcore.generator.program import write_program
+from fuzzcore.expressions import types
+from fuzzcore.expressions.operations import OPERATIONS
+from fuzzcore.generator.features import ANY_DEVICE, FEATURES
+from fuzzcore.generator.policy import policy_for
+from fuzzcore.generator.probes import STAGES, Table, table_program
+from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated
-from fuzzcore.rng import Rng
 from fuzzcore.spirv import grammar
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Glsl, Op
@@ -45,7 +46,12 @@ _WIDTHS: dict[tuple[int, ...], str] = {
     _FLOATS: "FmaKHR Determinant MatrixInverse AtomicFAddEXT AtomicFMinEXT AtomicFMaxEXT",
 }
 _RESERVED = ("IMix", "Bad")
-_STATEMENTS, _PROGRAMS_OF_A_STATEMENT = ("own_atomic", "use_address", "use_buffer"), 12
+_STATEMENTS = (
+    ("atomic.buffer.i64",),
+    ("memory.address", "type.i64"),
+    ("memory.buffer", "type.array", "spirv.1.5"),
+)
+_PROGRAMS_OF_A_STATEMENT = 12
 
 
 class Row(NamedTuple):
@@ -82,31 +88,14 @@ def _widths_of(name: str) -> tuple[int, ...]:
     return _FLOATS if is_of_floats else _INTS
 
 
-def _policy(seed: int) -> Policy:
-    policy = Policy(Rng(seed), ALL_FEATURES)
-    policy.stage, policy.version, policy.size, policy.spec_operations = "COMPUTE", 5, 24, 0
-    choices = policy.types
-    choices.version, choices.aggregates = policy.version, []
-    choices.int_widths = choices.preferred_ints = _INTS
-    choices.float_widths = choices.preferred_floats = _FLOATS
-    return policy
-
-
-def program_of(operation: Operation) -> Generated:
-    """It has little but this operation, at every width."""
-    policy = _policy(operation.opcode)
-    policy.operations, policy.depth, policy.size, policy.habits.idioms = [operation], 1, 40, 0
-    policy.types.counts = (1, 3)
-    return write_program(policy, ())
-
-
 def _programs() -> Iterator[Generated]:
-    yield from map(program_of, OPERATIONS)
-    for statement in _STATEMENTS:
+    for table in (
+        stage for stage in STAGES if isinstance(stage, Table) and stage.words == "one set of constants"
+    ):
+        yield table_program(table.entries(5), list(FEATURES))[0]
+    for wanted in _STATEMENTS:
         for seed in range(_PROGRAMS_OF_A_STATEMENT):
-            policy = _policy(seed)
-            policy.size, policy.types.aggregates = 200, [types.array(types.UINT, 2)]
-            yield write_program(policy, [statement])
+            yield generate(seed, policy_for(ANY_DEVICE), (*wanted, "invocations.one", "size.200"))
 
 
 def instructions_in(spirv: bytes) -> Iterator[tuple[bool, int, int]]:

@@ -1,1 +1,1 @@
-"""Expressions with known values that belong to no module, and so can be put into any."""
+"""Expressions that belong to no module: the generator, checked code and culprits all use these."""

@@ -1,107 +1,75 @@
-"""An expression is a tree of operations on known values. Equal subtrees are one value."""
+"""An expression is an immutable tree of operations. Equal subtrees are one value."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from fuzzcore.interpreter.storage import Codec
-from fuzzcore.interpreter.values import Value, typical
+from fuzzcore.expressions.operations import Operation, operation_named
+from fuzzcore.expressions.signatures import Signature
+from fuzzcore.expressions.types import Bits, bits_of
+from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.types import Type
 
-Kind = Literal["bool", "uint", "sint", "float", "vector", "matrix", "array", "struct"]
-#: What the compiler knows of a leaf. A "uniform" is loaded, and a "varying" is loaded by each invocation.
-Source = Literal["uniform", "varying", "constant", "null", "spec", "undef"]
-#: A scalar's bits, or a tuple of the parts' bits. As floats, 0 and -0 would be equal and NaNs would not.
-Bits = Any
+#: What the compiler knows of a leaf. A "uniform" is loaded, a "varying" is loaded by each invocation, and a
+#: "computed" value is one that the program around the expression has already.
+Source = Literal["uniform", "varying", "computed", "constant", "null", "spec", "undef"]
 
 
-class DataType(NamedTuple):
-    kind: Kind
-    width: int = 0
-    parts: tuple[DataType, ...] = ()
+class Column:
+    """A value for each *row*: each invocation, in each trip of the loops around it.
 
-    @staticmethod
-    def of(type_: Type) -> DataType:
-        if type_.is_composite:
-            kind: Kind = "vector" if type_.is_vector else "matrix" if type_.is_matrix else "array"
-            parts = tuple(DataType.of(type_.component(n)) for n in range(type_.count))
-            return DataType("struct" if type_.is_struct else kind, 0, parts)
-        if type_.is_int:
-            return DataType("sint" if type_.signed else "uint", type_.width)
-        return DataType("float", type_.width) if type_.is_float else BOOL
+    Rows are numbered with the invocation changing fastest, then the outermost loop. A column that depends on
+    fewer of these is shorter, and repeats. It equals only itself, so a tree is quick to hash.
+    """
 
-    @property
-    def scalar(self) -> DataType:
-        """The first that is in it."""
-        return self.parts[0].scalar if self.parts else self
-
-    @property
-    def scalars(self) -> list[DataType]:
-        return [scalar for part in self.parts for scalar in part.scalars] if self.parts else [self]
-
-    @property
-    def is_int(self) -> bool:
-        return self.kind in ("uint", "sint")
-
-    @property
-    def is_scalar_or_vector(self) -> bool:
-        return self.kind == "vector" or not self.parts
-
-    @property
-    def has_floats(self) -> bool:
-        return any(part.has_floats for part in self.parts) if self.parts else self.kind == "float"
-
-    def times(self, count: int) -> DataType:
-        """A vector of this scalar, or the scalar itself for a count below 2."""
-        return DataType("vector", 0, (self,) * count) if count > 1 else self
-
-    def value_of(self, bits: Bits) -> Value:
-        """As the interpreter holds it."""
-        if self.parts:
-            return tuple(map(DataType.value_of, self.parts, bits))
-        if self.kind == "float":
-            return Codec(True, self.width // 8).decode(bits.to_bytes(self.width // 8, "little"))
-        return bool(bits) if self.kind == "bool" else bits
-
-    def bits_of(self, value: Value) -> Bits:
-        """Of the typical value."""
-        if self.parts:
-            return tuple(map(DataType.bits_of, self.parts, value))
-        if self.kind == "float":
-            return int.from_bytes(Codec(True, self.width // 8).encode(typical(value)), "little")
-        return int(typical(value))
-
-    def nested(self, numbers: Iterator[int]) -> Bits:
-        """From the bits of its scalars in a row."""
-        return tuple(part.nested(numbers) for part in self.parts) if self.parts else next(numbers)
-
-
-BOOL, UINT = DataType("bool"), DataType("uint", 32)
+    def __init__(self, values: Sequence[Value]) -> None:
+        self.values = values
 
 
 class Leaf(NamedTuple):
-    type: DataType
+    type: Type
+    #: Of its value in every row. None if it has a `column`, or if its value is not known.
     bits: Bits
     source: Source
     #: Tells apart leaves that the compiler cannot know to be equal.
     number: int = 0
     #: What the module says of a specialisation constant, where the pipeline gives it another value.
     default: Bits = None
+    column: Column | None = None
 
 
-class Operation(NamedTuple):
+class Application(NamedTuple):
+    """An operation on its operands."""
+
     #: An opcode's name without "Op", or that of an instruction of GLSL.std.450.
     name: str
-    type: DataType
+    type: Type
     operands: tuple[Expression, ...]
     literals: tuple[int, ...] = ()
     decorations: tuple[int, ...] = ()
     #: Whether it stands among the constants, as it can if all its operands do.
     is_global: bool = False
 
+    @property
+    def operation(self) -> Operation:
+        return operation_named(self.name)
 
-Expression = Leaf | Operation
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.type, tuple([operand.type for operand in self.operands]), self.literals)
+
+
+Expression = Leaf | Application
+
+
+def constant(type_: Type, value: Value) -> Leaf:
+    return Leaf(type_, bits_of(type_, value), "constant")
+
+
+def splat(type_: Type, value: Value) -> Leaf:
+    """A constant scalar or vector."""
+    return constant(type_, (value,) * type_.count if type_.is_vector else value)
 
 
 def subtrees(expression: Expression) -> Iterator[Expression]:
@@ -110,7 +78,7 @@ def subtrees(expression: Expression) -> Iterator[Expression]:
 
     def visit(node: Expression) -> None:
         if node not in seen:
-            for operand in node.operands if isinstance(node, Operation) else ():
+            for operand in node.operands if isinstance(node, Application) else ():
                 visit(operand)
             seen[node] = None
 
@@ -118,16 +86,38 @@ def subtrees(expression: Expression) -> Iterator[Expression]:
     return iter(seen)
 
 
-def operations(expression: Expression) -> list[Operation]:
-    return [node for node in subtrees(expression) if isinstance(node, Operation)]
+def rebuilt(expression: Expression, change: Callable[[Expression, Expression], Expression]) -> Expression:
+    """`change` is given each node as it was, and with its operands changed."""
+    made: dict[Expression, Expression] = {}
+    for node in subtrees(expression):
+        if isinstance(node, Application):
+            made[node] = change(node, node._replace(operands=tuple(made[part] for part in node.operands)))
+        else:
+            made[node] = change(node, node)
+    return made[expression]
+
+
+def applications(expression: Expression) -> list[Application]:
+    return [node for node in subtrees(expression) if isinstance(node, Application)]
 
 
 def leaves(expression: Expression) -> list[Leaf]:
     return [node for node in subtrees(expression) if isinstance(node, Leaf)]
 
 
+def is_known(expression: Expression) -> bool:
+    """Whether we know the value of each of its leaves."""
+    if isinstance(expression, Leaf):
+        return expression.bits is not None or expression.column is not None
+    return all(map(is_known, expression.operands))
+
+
+def is_constant(expression: Expression) -> bool:
+    return isinstance(expression, Leaf) and expression.source == "constant"
+
+
 def is_loaded(expression: Expression) -> bool:
-    return isinstance(expression, Leaf) and expression.source in ("uniform", "varying")
+    return isinstance(expression, Leaf) and expression.source in ("uniform", "varying", "computed")
 
 
 def is_global(expression: Expression) -> bool:

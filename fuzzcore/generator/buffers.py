@@ -2,33 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
+from fuzzcore.expressions.columns import write_column
 from fuzzcore.facts.uniforms import UniformFact
-from fuzzcore.generator import types
 from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.layouts import Layout, Placed, round_up, scalars_of
-from fuzzcore.generator.policy import Policy
+from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.resources import UNWRITTEN, Kind, Resource
-from fuzzcore.interpreter.pointers import part_at
-from fuzzcore.interpreter.storage import Codec
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import Capability, Decoration, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
-#: The feature and the capability for scalars of each narrow width.
+#: For each kind of buffer: its word in the features `storage.*`, and the capability for each narrow width.
 _NARROW = {
-    ("STORAGE_BUFFER", 8): ("storageBuffer8BitAccess", Capability.StorageBuffer8BitAccess),
-    ("STORAGE_BUFFER", 16): ("storageBuffer16BitAccess", Capability.StorageBuffer16BitAccess),
-    ("UNIFORM_BUFFER", 8): (
-        "uniformAndStorageBuffer8BitAccess",
+    "STORAGE_BUFFER": ("buffer", Capability.StorageBuffer8BitAccess, Capability.StorageBuffer16BitAccess),
+    "UNIFORM_BUFFER": (
+        "uniform",
         Capability.UniformAndStorageBuffer8BitAccess,
-    ),
-    ("UNIFORM_BUFFER", 16): (
-        "uniformAndStorageBuffer16BitAccess",
         Capability.UniformAndStorageBuffer16BitAccess,
     ),
-    ("PUSH_CONSTANT", 8): ("storagePushConstant8", Capability.StoragePushConstant8),
-    ("PUSH_CONSTANT", 16): ("storagePushConstant16", Capability.StoragePushConstant16),
+    "PUSH_CONSTANT": ("push", Capability.StoragePushConstant8, Capability.StoragePushConstant16),
 }
 #: Vulkan's least limits, in bytes.
 _ROOM = {"PUSH_CONSTANT": 128, "UNIFORM_BUFFER": 16384}
@@ -47,19 +40,21 @@ class Buffer:
     def __init__(
         self,
         builder: Builder,
-        policy: Policy,
+        mix: Mix,
         name: str,
         kind: Kind,
         records: int = 0,
         is_written: bool = False,
     ) -> None:
-        self._builder, self._policy, self._is_written = builder, policy, is_written
+        self._builder, self._mix, self._is_written = builder, mix, is_written
         self.name, self.kind, self.records = name, kind, records
-        self.layout = Layout(policy.rules(kind == "UNIFORM_BUFFER"), policy.rng, policy.gaps)
+        self.layout = Layout(mix.rules(kind == "UNIFORM_BUFFER"), mix)
+        self._features = () if is_written else (f"inputs.{kind.lower()}",)
+        self._narrow = _NARROW.get(kind, _NARROW["STORAGE_BUFFER"])
         self.storage = {
             "PUSH_CONSTANT": StorageClass.PushConstant,
             "ADDRESSED": StorageClass.PhysicalStorageBuffer,
-            "STORAGE_BUFFER": StorageClass.StorageBuffer if policy.version else StorageClass.Uniform,
+            "STORAGE_BUFFER": StorageClass.StorageBuffer if mix.version else StorageClass.Uniform,
         }.get(kind, StorageClass.Uniform)
         #: With more than one, they are aliases.
         self.variables: list[Id] = [builder.fresh()]
@@ -71,35 +66,43 @@ class Buffer:
         self._end = 0
         self._block: Placed | None = None
         #: Of the records, once the block is declared.
-        self.stride = 0
+        self.stride, self._has_any_length = 0, False
+
+    @property
+    def is_wanted(self) -> bool:
+        narrow = (f"storage.{self._narrow[0]}.{width}" for width in (8, 16))
+        return any(name in self._mix.wanted for name in (*self._features, *narrow))
+
+    def takes(self, type_: Type) -> bool:
+        """Whether it may hold that type, if it has the room."""
+        if any(scalar.is_bool for scalar in type_.scalars):
+            return False
+        return self._mix.allows(*self._features, *self._narrow_features(type_))
 
     def can_hold(self, type_: Type) -> bool:
-        room = _ROOM.get(self.kind, 1 << 20) // max(1, self.records)
-        if self._end + _most_bytes(type_) > room:
-            return False
-        return all(map(self._can_hold_scalar, types.scalar_types(type_)))
+        room = _ROOM.get(self.kind, 1 << 24) // max(1, self.records)
+        return self._end + _most_bytes(type_) <= room and self.takes(type_)
 
-    def _can_hold_scalar(self, scalar: Type) -> bool:
-        if scalar.width >= 32 or scalar.is_bool:
-            return not scalar.is_bool
-        return bool(self._policy.version) and self._narrow(scalar)[0] in self._policy.features
-
-    def _narrow(self, scalar: Type) -> tuple[str, int]:
-        return _NARROW["STORAGE_BUFFER" if self.kind == "ADDRESSED" else self.kind, scalar.width]
+    def _narrow_features(self, type_: Type) -> list[str]:
+        return [f"storage.{self._narrow[0]}.{scalar.width}" for scalar in type_.scalars if scalar.width < 32]
 
     def add(self, type_: Type, contents: Sequence[Value] | None, alignment: int = 1) -> int:
         """Gives the member's number. `contents` repeat over the records; with none it is left unwritten."""
-        for scalar in types.scalar_types(type_):
-            if scalar.width < 32:
-                self._builder.require(
-                    self._narrow(scalar)[1],
-                    f"SPV_KHR_{scalar.width}bit_storage",
-                    5 if scalar.width == 8 else 3,
-                )
+        self._mix.use(*self._narrow_features(type_))
+        for width in (scalar.width for scalar in type_.scalars if scalar.width < 32):
+            self._builder.require(
+                self._narrow[1] if width == 8 else self._narrow[2],
+                f"SPV_KHR_{width}bit_storage",
+                5 if width == 8 else 3,
+            )
         placed = self.layout.place(type_)
+        if self._is_written and not self.members:
+            alignment = max(4, alignment)  # So that each row is whole words.
         return self.add_placed(placed._replace(alignment=max(alignment, placed.alignment)), contents)
 
     def add_placed(self, placed: Placed, contents: Sequence[Value] | None) -> int:
+        rules = self.layout.rules
+        self._mix.use(*self._features, *[f"layout.{rules}"] * (rules != "std140"))
         self.offsets.append(self.layout.offset_after(self._end, placed.alignment))
         self.members.append(placed)
         self._contents.append(contents)
@@ -111,7 +114,9 @@ class Buffer:
         if self._block is None:
             self._block = record = self.layout.struct(self.members, self.offsets)
             if self.records:
-                is_runtime = self.kind == "STORAGE_BUFFER" and self._policy.rng.coin()
+                mix = self._mix
+                is_runtime = self.kind == "STORAGE_BUFFER" and (mix.amount == "many" or mix.rng.coin())
+                self._has_any_length = is_runtime or self.kind == "ADDRESSED"
                 array = self.layout.array(record, self.records)
                 self.stride, array.type.count = array.size // self.records, 0 if is_runtime else self.records
                 self._block = self.layout.struct([array], [0])
@@ -128,10 +133,6 @@ class Buffer:
         record = (self._builder.number(0), number) if self.records else ()
         return (self.variables[variable], *record, self._builder.number(member))
 
-    def starts(self, member: int) -> tuple[int, ...]:
-        """In each record."""
-        return tuple(self.offsets[member] + n * self.stride for n in range(max(1, self.records)))
-
     def finish(self, binding: int, has_floats: bool = False) -> Resource:
         builder, block = self._builder, self.block()
         for variable in self.variables if self.kind != "ADDRESSED" else ():
@@ -142,30 +143,32 @@ class Buffer:
                 builder.decorate(variable, decoration)
         data, words, facts = bytearray([UNWRITTEN]) * round_up(block.size, 4), set[int](), list[UniformFact]()
         slot = None if self.kind == "PUSH_CONSTANT" else (0, binding)
-        for path, offset, scalar, value in self._scalars():
+        for path, offset, scalar, numbers in self._scalars():
             if self._is_written:
                 words.update(range(offset & ~3, offset + scalar.width // 8, 4))
-            if value is not None:
-                data[offset : offset + scalar.width // 8] = Codec.of(scalar).encode(value)
-                if self.kind in ("UNIFORM_BUFFER", "PUSH_CONSTANT"):
-                    facts.append(UniformFact(slot, path, scalar.encode(value)))
-        checked, address_at = tuple(sorted(words)), self.address_at
+            if numbers:
+                write_column(
+                    data,
+                    range(offset, len(data), self.stride or len(data))[: self.records or 1],
+                    scalar,
+                    numbers,
+                )
+            for n in range(max(1, self.records)) if numbers and self.kind in _ROOM else ():
+                indices = (0, n, *path) if self.records else path
+                facts.append(UniformFact(slot, indices, scalar.encode(numbers[n % len(numbers)])))
         return Resource(
-            self.name,
-            self.kind,
-            bytes(data),
-            binding,
-            has_floats,
-            checked,
-            address_at=address_at,
+            *(self.name, self.kind, bytes(data), binding, has_floats, tuple(sorted(words))),
+            address_at=self.address_at,
             facts=tuple(facts),
+            stride=self.stride,
+            has_any_length=self._has_any_length,
         )
 
-    def _scalars(self) -> Iterator[tuple[tuple[int, ...], int, Type, Value]]:
-        """The indices, the offset, the type and the value of each, or None for a value."""
+    def _scalars(self) -> Iterator[tuple[tuple[int, ...], int, Type, Sequence[Value]]]:
+        """Within a record: the indices, the offset, the type and the column of each, which may be empty."""
         for member, (placed, contents) in enumerate(zip(self.members, self._contents, strict=True)):
-            for n, start in enumerate(self.starts(member)):
-                prefix = (0, n, member) if self.records else (member,)
-                for path, scalar, offset in scalars_of(placed.type, (), start, placed.matrix):
-                    value = part_at(contents[n % len(contents)], path) if contents else None
-                    yield prefix + path, offset, scalar, value
+            for path, scalar, offset in scalars_of(placed.type, (), self.offsets[member], placed.matrix):
+                numbers = contents or ()
+                for index in path:
+                    numbers = [value[index] for value in numbers]
+                yield (member, *path), offset, scalar, numbers

@@ -5,21 +5,19 @@ import struct
 from collections.abc import Iterator, Sequence
 
 from fuzzcore.analysis.index import GLSL
+from fuzzcore.expressions import operations
+from fuzzcore.expressions.features import BY_DECORATION, Habits, features_of, type_features
+from fuzzcore.expressions.operations import Fact, Operation
+from fuzzcore.expressions.types import UINT, WIDTH_CAPABILITIES, children, width_name
+from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.generator.layouts import LaidOut
-from fuzzcore.generator.types import UINT, children
 from fuzzcore.interpreter.values import Value
+from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import MAGIC
 from fuzzcore.spirv.enums import Capability, Decoration, MemoryModel, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, string_words
 from fuzzcore.spirv.types import Type
 
-_WIDTH_CAPABILITIES = {
-    (Op.TypeInt, 8): Capability.Int8,
-    (Op.TypeInt, 16): Capability.Int16,
-    (Op.TypeInt, 64): Capability.Int64,
-    (Op.TypeFloat, 16): Capability.Float16,
-    (Op.TypeFloat, 64): Capability.Float64,
-}
 _LOGICAL, _PHYSICAL = 0, 5348
 
 
@@ -38,9 +36,11 @@ class _Function:
 class Builder:
     """Instructions go to the end of the function that was begun last and is not yet ended."""
 
-    def __init__(self, version: int) -> None:
+    def __init__(self, version: int, habits: Habits | None = None) -> None:
+        """`habits` is told of each feature that is written, and so refuses those that it leaves out."""
         #: The minor version of SPIR-V.
         self.version = version
+        self._habits = habits or Habits(Rng(0), {}, ())
         self._bound = 1
         self._capabilities: dict[int, None] = {Capability.Shader: None}
         self._extensions: dict[str, None] = {}
@@ -53,8 +53,15 @@ class Builder:
         self._types: dict[Type, Id] = {}
         self._shared: dict[tuple[int, ...], Id] = {}
         self._numbers: dict[int, Id] = {}
+        self._type_of: dict[Id, Type] = {}
+        self._nulls: set[Id] = set()
+        #: Both results of each instruction that stores its second, by an id that stands for their struct.
+        self._pairs: dict[Id, tuple[Id, Id]] = {}
 
-    def fresh(self) -> Id:
+    def fresh(self, type_: Type | None = None) -> Id:
+        """With the type of the value that it will be, if it will be one."""
+        if type_:
+            self._type_of[self._bound] = type_
         self._bound += 1
         return self._bound - 1
 
@@ -65,6 +72,8 @@ class Builder:
             self._extensions[extension] = None
 
     def decorate(self, id_: Id, *decoration: int) -> None:
+        if decoration[0] in BY_DECORATION:
+            self._habits.use(BY_DECORATION[decoration[0]])
         self._annotations += _words(Op.Decorate, id_, *decoration)
 
     def decorate_member(self, id_: Id, member: int, *decoration: int) -> None:
@@ -96,7 +105,8 @@ class Builder:
             return self._types[type_]
         if type_.width:
             operands = [type_.width, int(type_.signed)] if type_.is_int else [type_.width]
-            self.require(_WIDTH_CAPABILITIES.get((opcode, type_.width)))
+            self.require(WIDTH_CAPABILITIES.get(width_name(type_)))
+            self._habits.use(*type_features(type_))
         elif type_.is_array and not type_.count:
             opcode = Op.TypeRuntimeArray
         elif type_.is_array:
@@ -118,9 +128,17 @@ class Builder:
                 self.decorate_member(id_, n, Decoration.MatrixStride, matrix[0])
                 self.decorate_member(id_, n, Decoration.RowMajor if matrix[1] else Decoration.ColMajor)
 
-    def declare(self, opcode: int, type_: Type, *operands: int) -> Id:
-        """A new constant, though there may be one like it."""
-        type_id, id_ = self.type(type_), self.fresh()
+    def declare(self, opcode: int, type_: Type, *operands: int, id_: Id = 0) -> Id:
+        """A new constant, though there may be one like it. Code may use an id from `fresh` before this."""
+        type_id, id_ = self.type(type_), id_ or self.fresh(type_)
+        if opcode in BY_OPCODE:
+            self._habits.use(BY_OPCODE[opcode])
+        if opcode == Op.SpecConstantOp:
+            self._note(operations.BY_OPCODE[False, operands[0]], type_, operands[1:])
+        elif opcode == Op.ConstantNull:
+            self._nulls.add(id_)
+        elif opcode == Op.ConstantComposite and not self._nulls.isdisjoint(operands):
+            self._habits.use("operand.null_component")
         self._globals += _words(opcode, type_id, id_, *operands)
         return id_
 
@@ -156,9 +174,10 @@ class Builder:
 
     # Functions
 
-    def begin_function(self, result: Type, parameters: Sequence[Id], control: int = 0) -> tuple[Id, list[Id]]:
+    def begin_function(self, result: Type, given: Sequence[Type], control: int = 0) -> tuple[Id, list[Id]]:
         """Takes the parameters' types. Gives the ids of the function and of its parameters."""
-        id_, ids, returned = self.fresh(), [self.fresh() for _ in parameters], self.type(result)
+        id_, ids, returned = self.fresh(), list(map(self.fresh, given)), self.type(result)
+        parameters = list(map(self.type, given))
         signature = self.shared_type(Op.TypeFunction, returned, *parameters)
         head, label = [*_words(Op.Function, returned, id_, control, signature)], self.fresh()
         for type_id, parameter in zip(parameters, ids, strict=True):
@@ -190,6 +209,11 @@ class Builder:
             function.body = body
 
     @property
+    def length(self) -> int:
+        """Of the current function's body so far, in words."""
+        return len(self._open[-1].body)
+
+    @property
     def label(self) -> Id:
         """Of the block that is being written."""
         return self._open[-1].label
@@ -209,11 +233,48 @@ class Builder:
         return id_
 
     def emit(self, opcode: int, type_: Type, *operands: int) -> Id:
-        return self.emit_typed(opcode, self._types.get(type_) or self._declare_type(type_), *operands)
+        if operation := operations.BY_OPCODE.get((False, opcode)):
+            self._note(operation, type_, operands)
+        elif opcode in BY_OPCODE:
+            self._habits.use(BY_OPCODE[opcode])
+        id_ = self.emit_typed(opcode, self._types.get(type_) or self._declare_type(type_), *operands)
+        self._type_of[id_] = type_
+        return id_
 
     def emit_glsl(self, opcode: int, type_: Type, *operands: int) -> Id:
+        if operation := operations.BY_OPCODE.get((True, opcode)):
+            self._note(operation, type_, operands)
         self._glsl = self._glsl or self.fresh()
         return self.emit(Op.ExtInst, type_, self._glsl, opcode, *operands)
+
+    def _note(self, operation: Operation, type_: Type, words: Sequence[int]) -> None:
+        """An operation that has literals has a feature by its first operand alone."""
+        has_literals = not operation.facts.isdisjoint((Fact.MOVES, Fact.STORES_SECOND))
+        operands = words[:1] if has_literals else words[:2] if operation.family == "dot" else words
+        self._habits.use(*features_of(operation, type_, tuple([self._type_of[id_] for id_ in operands])))
+
+    def compute(self, operation: Operation, type_: Type, words: Sequence[int]) -> Id:
+        if words[0] in self._pairs:
+            return self._pairs[words[0]][words[1]]
+        if Fact.STORES_SECOND in operation.facts:
+            first, second = type_.members
+            id_ = self.emit_glsl(operation.opcode, first, *words, variable := self.local_variable(second))
+            self._pairs[pair := self.fresh()] = (id_, self.emit(Op.Load, second, variable))
+            return pair
+        if operation.family == "dot":
+            self._require_dot_product(self._type_of[words[0]])
+        if Fact.MOVES in operation.facts:
+            self._habits.use(*filter(self._habits.allows, type_features(self._type_of[words[0]])))
+        return (self.emit_glsl if operation.is_glsl else self.emit)(operation.opcode, type_, *words)
+
+    def _require_dot_product(self, operand: Type) -> None:
+        self.require(Capability.DotProduct, "SPV_KHR_integer_dot_product", core_from=6)
+        if operand.is_scalar:
+            self.require(Capability.DotProductInput4x8BitPacked)
+        elif (operand.count, operand.scalar.width) == (4, 8):
+            self.require(Capability.DotProductInput4x8Bit)
+        else:
+            self.require(Capability.DotProductInputAll)
 
     def open_phi(self, type_: Type, value: Id, label: Id) -> tuple[Id, int]:
         """For a loop's header. Gives its id, and the place of its back edge for `close_phi`."""

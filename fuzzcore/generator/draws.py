@@ -4,12 +4,12 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzzcore.generator import types
+from fuzzcore.expressions import types
+from fuzzcore.expressions.types import FLOAT, INT, UINT, VOID, vector
 from fuzzcore.generator.builder import Builder
-from fuzzcore.generator.policy import Policy
+from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.resources import UNWRITTEN, Resource, Slot
 from fuzzcore.generator.stages import Stage
-from fuzzcore.generator.types import FLOAT, INT, UINT, VOID, vector
 from fuzzcore.interpreter.storage import Codec
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass
@@ -74,8 +74,8 @@ def _pass_position(builder: Builder) -> None:
 
 
 class _Draw(Stage):
-    def __init__(self, builder: Builder, policy: Policy) -> None:
-        super().__init__(builder, policy)
+    def __init__(self, builder: Builder, mix: Mix) -> None:
+        super().__init__(builder, mix)
         self._results = _Locations(_ATTACHMENTS)
         self._refusals = 0
 
@@ -83,10 +83,16 @@ class _Draw(Stage):
     def is_full(self) -> bool:
         return self._results.is_full or self._refusals > 2
 
-    def store(self, number: Id, type_: Type, value: Id, is_exact: bool) -> None:
+    def store(
+        self, number: Id, type_: Type, value: Id, values: Sequence[Value] | None, is_counted: bool
+    ) -> None:
         """A value that there is no room for stays in the module, unused."""
         if output := self._output(type_):
             self.builder.do(Op.Store, output, value)
+            packed = self._results.packed[-1]
+            self.slots.append(
+                Slot(f"color{packed.location}", 4 * packed.component, type_, values, is_counted)
+            )
         else:
             self._refusals += 1
 
@@ -95,7 +101,7 @@ class _Draw(Stage):
         packed = self._results.allocate(type_)
         if packed is None:
             return None
-        output = _declare(self.builder, StorageClass.Output, packed, self.policy.stage == "VERTEX")
+        output = _declare(self.builder, StorageClass.Output, packed, self.mix.stage == "VERTEX")
         blank = types.filled(type_, lambda scalar: Codec.of(scalar).decode(bytes([UNWRITTEN] * 4)))
         self.builder.do_first(Op.Store, output, self.builder.constant(type_, blank))
         return output
@@ -106,12 +112,8 @@ class _Draw(Stage):
             while self._results.used[location] < 4:
                 self._output(scalar)
 
-    def _attachments(self) -> tuple[list[Resource], list[Slot]]:
-        count, results = self.policy.invocations, self._results
-        slots = [
-            Slot(f"color{p.location}", tuple(16 * n + 4 * p.component for n in range(count)))
-            for p in results.packed
-        ]
+    def _attachments(self) -> list[Resource]:
+        count, results = self.mix.invocations, self._results
         corners = [
             (2 * (n + x) / count - 1, y, 0, 1) for n in range(count) for x, y in ((0, -1), (1, -1), (0.5, 1))
         ]
@@ -119,13 +121,21 @@ class _Draw(Stage):
         resources = [Resource("positions", "POSITIONS", positions, 0, True, format="R32G32B32A32_SFLOAT")]
         for location, scalar in enumerate(results.scalars):
             format_ = f"R32G32B32A32_{'SFLOAT' if scalar.is_float else 'UINT'}"
-            data, words = bytes([UNWRITTEN]) * 16 * count, tuple(range(0, 16 * count, 4))
+            data, words = bytes([UNWRITTEN]) * 16 * count, (0, 4, 8, 12)
             resources.append(
                 Resource(
-                    f"color{location}", "COLOR", data, location, scalar.is_float, words, format_, (count, 1)
+                    f"color{location}",
+                    "COLOR",
+                    data,
+                    location,
+                    scalar.is_float,
+                    words,
+                    format_,
+                    (count, 1),
+                    stride=16,
                 )
             )
-        return resources, slots
+        return resources
 
 
 class Vertex(_Draw):
@@ -139,8 +149,8 @@ class Vertex(_Draw):
     def begin(self, number: Id) -> None:
         _pass_position(self.builder)
 
-    def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource], list[Slot]]:
-        resources, slots = self._attachments()
+    def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource]]:
+        resources = self._attachments()
         copier = Builder(0)
         main, _ = copier.begin_function(VOID, ())
         for packed in self._results.packed:
@@ -149,47 +159,46 @@ class Vertex(_Draw):
         copier.do(Op.Return)
         copier.end_function()
         self.partner = copier.finish(ExecutionModel.Fragment, main, _ORIGIN)
-        return self.builder.finish(ExecutionModel.Vertex, entry), resources, slots
+        return self.builder.finish(ExecutionModel.Vertex, entry), resources
 
 
 class Fragment(_Draw):
     """It is numbered by its pixel or by its triangle, and never both: they differ in a helper."""
 
-    def __init__(self, builder: Builder, policy: Policy) -> None:
-        super().__init__(builder, policy)
-        self._inputs = _Locations(_VARYINGS if policy.rng.percent(70) else 0)
+    def __init__(self, builder: Builder, mix: Mix) -> None:
+        super().__init__(builder, mix)
+        self._inputs = _Locations(_VARYINGS if mix.rng.percent(70) else 0)
         self._given: list[Sequence[Value]] = []
-        self._number = self._input(UINT, range(policy.invocations))
+        self._number = self._input(UINT, range(mix.invocations))
 
-    def _input(self, type_: Type, samples: Sequence[Value]) -> Id | None:
+    def _input(self, type_: Type, values: Sequence[Value]) -> Id | None:
         packed = self._inputs.allocate(type_)
         if packed is None:
             return None
-        self._given.append(samples)
+        self._given.append(values)
         return _declare(self.builder, StorageClass.Input, packed, True)
 
     def number(self) -> Id:
         builder = self.builder
         if self._number:
             return builder.emit(Op.Load, UINT, self._number)
-        x = builder.emit(Op.CompositeExtract, FLOAT, self.built_in(BuiltIn.FragCoord, _VEC4), 0)
-        return builder.emit(Op.ConvertFToU, UINT, x)
+        return builder.emit(Op.ConvertFToU, UINT, self.built_in(BuiltIn.FragCoord, _VEC4))
 
-    def varying(self, type_: Type, samples: Sequence[Value]) -> Id | None:
+    def varying(self, type_: Type, values: Sequence[Value]) -> Id | None:
         is_plain = type_.is_scalar_or_vector and type_.scalar.width == 32
-        variable = self._input(type_, samples) if is_plain else None
+        variable = self._input(type_, values) if is_plain else None
         return variable and self.builder.emit(Op.Load, type_, variable)
 
-    def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource], list[Slot]]:
-        resources, slots = self._attachments()
-        feeder = Vertex(Builder(0), self.policy)
+    def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource]]:
+        resources = self._attachments()
+        feeder = Vertex(Builder(0, self.mix), self.mix)
         builder = feeder.builder
         main, _ = builder.begin_function(VOID, ())
         number = feeder.number()
         feeder.begin(number)
-        for packed, samples in zip(self._inputs.packed, self._given, strict=True):
-            table_type = types.array(packed.type, self.policy.invocations)
-            table = builder.local_variable(table_type, builder.constant(table_type, tuple(samples)))
+        for packed, values in zip(self._inputs.packed, self._given, strict=True):
+            table_type = types.array(packed.type, self.mix.invocations)
+            table = builder.local_variable(table_type, builder.constant(table_type, tuple(values)))
             entry_pointer = builder.pointer(StorageClass.Function, packed.type)
             value = builder.emit(
                 Op.Load, packed.type, builder.emit_typed(Op.AccessChain, entry_pointer, table, number)
@@ -198,4 +207,4 @@ class Fragment(_Draw):
         builder.do(Op.Return)
         builder.end_function()
         self.partner = builder.finish(ExecutionModel.Vertex, main)
-        return self.builder.finish(ExecutionModel.Fragment, entry, _ORIGIN), resources, slots
+        return self.builder.finish(ExecutionModel.Fragment, entry, _ORIGIN), resources

@@ -1,30 +1,36 @@
 """One program being written: all that a statement works with."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from fuzzcore.generator import domains, types
+from fuzzcore.expressions import domains, types
+from fuzzcore.expressions.drawing import Trees
+from fuzzcore.expressions.evaluation import column
+from fuzzcore.expressions.numbers import Numbers
+from fuzzcore.expressions.tree import Application, Expression, Leaf, constant, is_known
+from fuzzcore.expressions.trust import Trust
+from fuzzcore.expressions.types import BOOL, UINT, Draw, filled
 from fuzzcore.generator.buffers import Buffer
 from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.draws import Fragment, Vertex
-from fuzzcore.generator.emitter import Emitter
-from fuzzcore.generator.expressions import Expression, Form
 from fuzzcore.generator.inputs import Inputs
-from fuzzcore.generator.numbers import Numbers
+from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.places import Memory, Place, variable_place
-from fuzzcore.generator.policy import Policy
 from fuzzcore.generator.resources import Resource
 from fuzzcore.generator.scope import Edge, Scope, Target
 from fuzzcore.generator.stages import Compute, Stage
-from fuzzcore.generator.trees import Trees
-from fuzzcore.generator.types import BOOL, UINT, Draw
+from fuzzcore.generator.values import Values
+from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
+Write = Callable[["Generation"], object]
 #: Gives a leaf of a type, known if it has to be, or None if it has none.
 Source = Callable[[Type, bool], Expression | None]
 
-_STAGES: dict[str, Callable[[Builder, Policy], Stage]] = {
+_STAGES: dict[str, Callable[[Builder, Mix], Stage]] = {
     "COMPUTE": Compute,
     "FRAGMENT": Fragment,
     "VERTEX": Vertex,
@@ -32,40 +38,50 @@ _STAGES: dict[str, Callable[[Builder, Policy], Stage]] = {
 _RECENT_VALUES = 12
 
 
+class Statement(NamedTuple):
+    #: A program has it if it has any of these.
+    features: tuple[str, ...]
+    #: Runs once at the start of the entry point, and gives what writes one statement.
+    prepare: Callable[["Generation"], Write]
+    #: Whether it needs the whole workgroup to run it together.
+    needs_all: bool
+
+
 class Generation:
-    def __init__(self, policy: Policy) -> None:
-        self.policy, self.rng = policy, policy.rng
-        rng, self.builder = policy.rng, Builder(policy.version)
-        self.numbers = Numbers(rng)
-        self.emit = Emitter(self.builder, rng, policy.nulls, policy.spec_operations)
-        self.stage = _STAGES[policy.stage](self.builder, policy)
-        self.memory = Memory(self.builder, self.emit, policy, self.index)
-        self.inputs = Inputs(self.stage, self.memory, lambda: self.scope.number)
-        self.trees = Trees(policy.types, self.numbers, policy.operations, self._leaf, policy.habits)
-        self.scope = Scope(None, 0, policy.invocations, is_uniform=policy.stage == "COMPUTE")
-        #: Each is as likely as the next. They are set before the first is written.
-        self.statements: list[Callable[[Generation], None]] = []
+    def __init__(self, mix: Mix, kinds: Sequence[Statement]) -> None:
+        self.mix, self.rng, self.kinds = mix, mix.rng, kinds
+        self.builder, self.numbers = Builder(mix.version, mix), Numbers(mix.rng, mix.rates)
+        self.values = Values(self.builder, lambda leaf: self.inputs.load(leaf))
+        self.emit = self.values.emit
+        self.stage = _STAGES[mix.stage](self.builder, mix)
+        self.memory = Memory(self.builder, self.values, mix, self.index)
+        self.inputs: Inputs = Inputs(self.stage, self.memory, self.numbers, lambda: self.scope.number)
+        least = Trust.MOST_ROWS if mix.amount == "many" and not kinds else Trust.BOUNDED
+        self.trees = Trees(mix.types, self.numbers, mix.operations, self._leaf, mix, least)
+        self.scope = Scope(None, 0, mix.invocations, is_uniform=mix.stage == "COMPUTE")
+        #: Each with its features, and as likely as the next. They are set before the first is written.
+        self.statements: list[tuple[tuple[str, ...], Write]] = []
+        #: The features of each statement that is being written, the innermost last.
+        self.writing: list[tuple[str, ...]] = []
         #: Whether some statements need the whole workgroup, so that no invocation may leave early.
-        self.needs_all = False
+        self.needs_all = any(kind.needs_all for kind in kinds)
         #: How many expressions it checks so far.
         self.checks = 0
         #: The places that every function can reach, and inputs that have parts.
         self.global_places: list[Place] = []
         self.tables: list[Place] = []
-        self.mutable = Buffer(self.builder, policy, "memory", "STORAGE_BUFFER", policy.invocations, True)
+        self.mutable = Buffer(self.builder, mix, "memory", "STORAGE_BUFFER", mix.invocations, True)
         self.buffers: list[Buffer] = [*self.stage.buffers, *self.inputs.buffers, self.mutable]
         #: Each takes a binding, and declares a resource that is no buffer.
         self.finishers: list[Callable[[int], Resource]] = []
         self.needs: list[str] = []
         self.sources: list[Source] = [self._earlier, self._register, self._loaded, self._loaded]
-        self._reuse, self._indirection = rng.choice((10, 35, 60)), rng.choice((0, 0, 0, 0, 10, 30))
-        self._forms = rng.choice(("cuv", "cuv", "cuuv", "cccu", "cvv", "ccccccccu", "ccsu", "csssuv"))
         self._is_indexing = False
 
     # Expressions
 
     def expression(self, type_: Type, must_know: bool = False) -> Expression:
-        return self.trees.of_type(type_, self.rng.between(0, self.policy.depth), must_know)
+        return self.trees.of_type(type_, self.rng.between(0, self.mix.depth), must_know)
 
     def condition(self, must_know: bool = False) -> Expression:
         return self.trees.of_type(BOOL, self.rng.between(1, 2), must_know)
@@ -75,11 +91,11 @@ class Generation:
         fitting = [
             value
             for value in self.scope.values[-_RECENT_VALUES:]
-            if value.type.is_int and value.is_known and max(value.samples) < min(count, 128)
+            if value.type.is_int and max(column(value) or [count]) < min(count, 128)
         ]
         if fitting and self.rng.percent(70):
             return self.rng.choice(fitting)
-        type_ = self.policy.types.index()
+        type_ = self.mix.types.index()
         if self._is_indexing or self.rng.coin():
             return self.inputs.value(type_, lambda _: self.rng.below(count), self.rng.coin())
         self._is_indexing = True
@@ -93,26 +109,40 @@ class Generation:
             return self.stage.number()
 
     def own_number(self) -> Expression:
-        return Expression(UINT, range(self.policy.invocations), id_=self.scope.number)
+        return self.values.leaf(UINT, list(range(self.mix.invocations)), self.scope.number)
 
-    def _leaf(self, type_: Type, draw: Draw | None, must_know: bool) -> Expression:
-        rng = self.rng
-        if draw is None and rng.percent(self._reuse):
+    def unknown(self, type_: Type, id_: Id) -> Expression:
+        """A value in the module that depends on what the program has done so far."""
+        return self.values.leaf(type_, None, id_)
+
+    def _leaf(self, type_: Type, draw: Draw | None, must_know: bool, key: object) -> Expression:
+        rng, mix = self.rng, self.mix
+        if draw is None and mix.roll("operand.reused"):
             for source in rng.shuffled(self.sources):
                 if found := source(type_, must_know):
                     return found
-        # A constant, a specialisation constant, a uniform input or a varying one.
-        form = self._forms[rng.below(len(self._forms))]
-        if form in "uv" and draw is None and rng.percent(self.policy.pooled):
-            found = self.inputs.pooled(self.scope.pool, type_, self.numbers.any, is_uniform=form == "u")
-        elif form in "uv" and (draw is None or rng.coin()):
-            found = self.inputs.value(type_, draw or self.numbers.any, is_uniform=form == "u")
-        else:
+        form = rng.weighted(mix.forms) if mix.forms else "operand.constant"
+        if form == "operand.constant":
+            mix.used[form] = None
             found = self.trees.constant(type_, draw)
-            found.form = Form.SPECIALISATION if form == "s" else Form.CONSTANT
-        if rng.percent(self._indirection):
-            return found.copied(lambda: self._through_variable(found))
+        elif form == "operand.specialisation":
+            found = self._spec_constant(type_, filled(type_, draw or self.numbers.any))
+        elif key is not None and rng.percent(mix.pooled):
+            found = self.inputs.pooled(self.scope.pool, key, type_, draw, form == "operand.uniform")
+        else:
+            found = self.inputs.value(type_, draw, form == "operand.uniform")
+        if mix.roll("operand.through_variable"):
+            return self.values.leaf(type_, column(found), lambda: self._through_variable(found))
         return found
+
+    def _spec_constant(self, type_: Type, value: Value) -> Expression:
+        if type_.is_scalar:
+            return Leaf(type_, types.bits_of(type_, value), "spec", self.values.number())
+        parts = [
+            (constant if n and self.rng.coin() else self._spec_constant)(*part)
+            for n, part in enumerate(zip(type_.parts, value, strict=True))
+        ]
+        return Application("CompositeConstruct", type_, tuple(parts), is_global=True)
 
     def _through_variable(self, value: Expression) -> Id:
         variable = self.builder.local_variable(value.type)
@@ -126,7 +156,7 @@ class Generation:
         return self._one_of(self.scope.registers, type_, must_know)
 
     def _one_of(self, values: Sequence[Expression], type_: Type, must_know: bool) -> Expression | None:
-        alike = [value for value in values if value.type is type_ and (value.is_known or not must_know)]
+        alike = [value for value in values if value.type is type_ and (not must_know or is_known(value))]
         return self.rng.choice(alike) if alike else None
 
     def _loaded(self, type_: Type, must_know: bool) -> Expression | None:
@@ -144,16 +174,29 @@ class Generation:
 
     @property
     def is_done(self) -> bool:
-        return self.checks >= self.policy.size or self.stage.is_full
+        return self.checks >= self.mix.size or self.stage.is_full
 
     def write_statements(self, most: int = 3) -> None:
         for _ in range(self.rng.between(1, most)):
             if not self.stage.is_full:
-                self.rng.choice(self.statements)(self)
+                features, write = self.rng.choice(self.statements)
+                with self.statement(features):
+                    write(self)
+
+    @contextlib.contextmanager
+    def statement(self, features: tuple[str, ...]) -> Iterator[None]:
+        """After a `LeftOutError`, `writing` still says whose it is."""
+        self.writing += [features] if features else []
+        before = self.builder.length
+        yield
+        if features:
+            self.writing.pop()
+        if len(features) == 1 and self.builder.length > before:
+            self.mix.use(*features)
 
     def hint(self, *controls: int) -> int:
         """A control mask that changes no result."""
-        return self.rng.choice(controls) if self.rng.percent(self.policy.hints) else 0
+        return self.rng.choice(controls) if self.mix.roll("control.hints") else 0
 
     def target(self) -> Target:
         return Target(self.builder.fresh(), [])
@@ -175,13 +218,11 @@ class Generation:
             if all(value is register for value in values) and not self.rng.percent(10):
                 continue
             if len(values) == 1 and self.rng.coin():
-                scope.registers[n] = Expression(register.type, None, id_=values[0].id)
+                scope.registers[n] = self.unknown(register.type, self.emit(values[0]))
                 continue
             words = [
                 word
                 for value, edge in zip(values, target.edges, strict=True)
-                for word in (value.id, edge.label)
+                for word in (self.emit(value), edge.label)
             ]
-            scope.registers[n] = Expression(
-                register.type, None, id_=self.builder.emit(Op.Phi, register.type, *words)
-            )
+            scope.registers[n] = self.unknown(register.type, self.builder.emit(Op.Phi, register.type, *words))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from fuzzcore.analysis.layout import Matrix, Scalar
-from fuzzcore.generator.types import repeated, vector, with_members
-from fuzzcore.rng import Rng
+from fuzzcore.expressions.features import Habits
+from fuzzcore.expressions.types import repeated, vector, with_members
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.types import Type
 
@@ -41,9 +41,8 @@ def round_up(number: int, multiple: int) -> int:
 
 
 class Layout:
-    def __init__(self, rules: Rules, rng: Rng, gaps: int) -> None:
-        """`gaps` is the percentage of offsets and strides that are larger than they need be."""
-        self.rules, self._rng, self._gaps = rules, rng, gaps
+    def __init__(self, rules: Rules, habits: Habits) -> None:
+        self.rules, self._rng, self._habits = rules, habits.rng, habits
         self._least_alignment = 16 if rules == "std140" else 1
 
     def place(self, type_: Type) -> Placed:
@@ -67,7 +66,7 @@ class Layout:
 
     def offset_after(self, end: int, alignment: int) -> int:
         offset = round_up(end, alignment)
-        return offset + alignment * self._rng.between(1, 3) if self._rng.percent(self._gaps) else offset
+        return offset + alignment * self._rng.between(1, 3) if self._habits.roll("layout.gaps") else offset
 
     def array(self, element: Placed, count: int, plain: Type | None = None) -> Placed:
         made = LaidOut(Op.TypeArray, plain)

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fuzzcore.generator import types
+from fuzzcore.expressions import types
+from fuzzcore.expressions.evaluation import column, evaluate, in_each_row
+from fuzzcore.expressions.operations import NAMED
+from fuzzcore.expressions.tree import Expression, constant, is_constant
 from fuzzcore.generator.builder import Builder
-from fuzzcore.generator.emitter import Emitter
-from fuzzcore.generator.expressions import Expression, Form, constant, in_each_context
 from fuzzcore.generator.layouts import logical
-from fuzzcore.generator.policy import Policy
+from fuzzcore.generator.mix import Mix
+from fuzzcore.generator.values import Values
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import MemoryAccess, Op, StorageClass
 from fuzzcore.spirv.instruction import Id
@@ -22,7 +24,7 @@ class Place(NamedTuple):
     #: Gives a pointer and the first indices, as they are in the current function.
     root: Callable[[], Sequence[Id]]
     #: Of the part, for memory that never changes.
-    samples: Sequence[Value] | None = None
+    values: Sequence[Value] | None = None
     #: Each further index, with the type that it leads to.
     path: tuple[tuple[Expression, Type], ...] = ()
 
@@ -39,17 +41,17 @@ class Memory:
     def __init__(
         self,
         builder: Builder,
-        emit: Emitter,
-        policy: Policy,
+        values: Values,
+        mix: Mix,
         dynamic_index: Callable[[int, bool], Expression],
     ) -> None:
         """`dynamic_index` takes a length, and whether the index has to be known."""
-        self._builder, self._emit, self._policy, self._rng = builder, emit, policy, policy.rng
+        self._builder, self._values, self._mix, self._rng = builder, values, mix, mix.rng
         self._dynamic_index = dynamic_index
 
     def holds(self, whole: Type, wanted: Type) -> bool:
         """An array or a struct leaves its layout by `OpCopyLogical`, which came with SPIR-V 1.4."""
-        if whole is wanted or (self._policy.version >= 4 and logical(whole) is wanted):
+        if whole is wanted or (self._mix.version >= 4 and logical(whole) is wanted):
             return True
         return whole.depth > wanted.depth and any(self.holds(c, wanted) for c in types.children(whole))
 
@@ -74,20 +76,21 @@ class Memory:
     def component(self, place: Place, n: int) -> Place:
         """Or, but for a struct's, any other by a dynamic index."""
         whole, rng = place.type, self._rng
+        index: Expression
         if whole.is_struct:
             index = constant(rng.choice((types.INT, types.UINT)), n)
-        elif rng.percent(self._policy.dynamic_indices):
-            index = self._dynamic_index(whole.count, place.samples is not None)
+        elif self._mix.roll("memory.dynamic_index"):
+            index = self._dynamic_index(whole.count, place.values is not None)
         else:
-            index = constant(self._policy.types.index(), n)
-        samples = place.samples and in_each_context(tuple.__getitem__, place.samples, index.samples)
-        return place._replace(samples=samples, path=(*place.path, (index, whole.component(n))))
+            index = constant(self._mix.types.index(), n)
+        values = place.values and in_each_row(tuple.__getitem__, place.values, column(index) or ())
+        return place._replace(values=values, path=(*place.path, (index, whole.component(n))))
 
     def pointer(self, place: Place) -> Id:
         builder, rng = self._builder, self._rng
         base, *indices = place.root()
         for n, (index, type_) in enumerate(place.path):
-            indices.append(self._index(index))
+            indices.append(self._values.emit(index))
             if n + 1 < len(place.path) and rng.percent(20):
                 base = builder.emit_typed(
                     Op.AccessChain, builder.pointer(place.storage, type_), base, *indices
@@ -98,23 +101,19 @@ class Memory:
         opcode = Op.InBoundsAccessChain if place.path and rng.percent(10) else Op.AccessChain
         return builder.emit_typed(opcode, builder.pointer(place.storage, place.type), base, *indices)
 
-    def _index(self, index: Expression) -> Id:
-        """A struct's index may not be a null."""
-        if index.form is Form.CONSTANT:
-            return self._builder.constant(index.type, index.samples[0])
-        return self._emit(index)
-
     def loaded(self, place: Place) -> Expression:
         """It is loaded when the expression is first used."""
-        return Expression(logical(place.type), place.samples, lambda: self.load(place))
+        return self._values.leaf(logical(place.type), place.values, lambda: self.load(place))
 
     def load(self, place: Place) -> Id:
         builder, path = self._builder, place.path
         extracted: list[int] = []
-        while path and path[-1][0].form is Form.CONSTANT and self._rng.percent(25):
-            extracted.insert(0, path[-1][0].samples[0])
+        while path and is_constant(path[-1][0]) and self._rng.percent(25):
+            extracted.insert(0, evaluate(path[-1][0]))
             path = path[:-1]
-        outer = place._replace(path=path) if extracted else place
+        outer = place._replace(path=path)
+        if extracted and not self._mix.takes(NAMED["CompositeExtract"], place.type, outer.type):
+            outer, extracted = place, []
         id_ = builder.emit(Op.Load, outer.type, self.pointer(outer), *self._access(outer))
         if extracted:
             id_ = builder.emit(Op.CompositeExtract, place.type, id_, *extracted)
@@ -129,4 +128,4 @@ class Memory:
     def _access(self, place: Place) -> tuple[int, ...]:
         if place.storage != StorageClass.PhysicalStorageBuffer:
             return ()
-        return MemoryAccess.Aligned, max(scalar.width for scalar in types.scalar_types(place.type)) // 8
+        return MemoryAccess.Aligned, max(scalar.width for scalar in place.type.scalars) // 8

@@ -1,70 +1,132 @@
-"""Seed and features in, a well-defined program out."""
+"""A seed and a policy in, a well-defined program out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
+from fuzzcore.expressions.features import LeftOutError
+from fuzzcore.expressions.tree import Expression
+from fuzzcore.expressions.types import VOID
 from fuzzcore.generator.generation import Generation
-from fuzzcore.generator.policy import BASELINE, Policy
+from fuzzcore.generator.mix import Mix
+from fuzzcore.generator.policy import Policy
 from fuzzcore.generator.resources import Generated
 from fuzzcore.generator.statements import STATEMENTS
-from fuzzcore.generator.statements.checks import check_expression
+from fuzzcore.generator.statements.checks import check, check_expression
+from fuzzcore.generator.statements.registry import Statement
 from fuzzcore.generator.statements.variables import check_local
-from fuzzcore.generator.types import VOID
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Op
 
-#: The percentage of programs that are expressions alone, which most of a compiler's rules are about.
-_STRAIGHT = 45
+#: The percentage of programs that have statements, by their number of invocations. The others are
+#: expressions alone, which most of a compiler's rules are about, and need no run of the interpreter.
+_WITH_STATEMENTS = {"one": 70, "few": 85, "many": 15}
+#: The interpreter runs each invocation of a program with statements, so that has no more than these.
+_MANY_WITH_STATEMENTS = ((32, 1), (33, 1), (36, 2))
+#: How many times likelier a statement is for being wanted.
+_WANTED_FACTOR = 4
 
 
-def generate(seed: int, features: Collection[str] | None = None, avoided: Collection[str] = ()) -> Generated:
-    """`features` has Vulkan's names for what the device offers. With none, it needs only Vulkan 1.1."""
-    policy = Policy(Rng(seed), BASELINE if features is None else frozenset(features), avoided)
-    rng, kinds = policy.rng, sorted(STATEMENTS.items())
-    chosen = [name for name, kind in kinds if rng.percent(kind.share) and kind.suits(policy)]
-    return write_program(policy, [] if rng.percent(_STRAIGHT) else chosen)
+def generate(seed: int, policy: Policy, wanted: Sequence[str] = ()) -> Generated:
+    """It has the `wanted` features if it can, and none that the policy leaves out.
+
+    A statement or a stage may turn out to need such a feature. The program is then written again without it.
+    """
+    without: list[str] = []
+    while True:
+        g = _prepared(Mix(policy, Rng(seed), wanted, without))
+        try:
+            return _written(g)
+        except LeftOutError:
+            lost = (
+                g.writing[-1]
+                if g.writing
+                else ()
+                if g.mix.stage == "COMPUTE"
+                else (f"stage.{g.mix.stage.lower()}",)
+            )
+            if set(lost) <= set(without):
+                raise
+            without += lost
 
 
-def write_program(policy: Policy, statements: Sequence[str]) -> Generated:
-    """With these kinds of statement, besides checked expressions."""
-    kinds, rng = [STATEMENTS[name] for name in statements], policy.rng
-    if any(kind.needs_all for kind in kinds) and policy.local_size < 4:
-        policy.invocations, policy.groups = 4, 1
+def _prepared(mix: Mix) -> Generation:
+    kinds = [kind for kind in STATEMENTS if any(name in mix.rates for name in kind.features)]
+    if not (any(_is_wanted(kind, mix) for kind in kinds) or mix.rng.percent(_WITH_STATEMENTS[mix.amount])):
+        kinds = []
+    if any(kind.needs_all for kind in kinds):
+        mix.invocations, mix.groups = 4, 1
+    elif kinds and mix.amount == "many":
+        splits = [split for split in _MANY_WITH_STATEMENTS if (split[1] > 1) == (mix.groups > 1)]
+        (mix.invocations, mix.groups), mix.size = mix.rng.choice(splits), mix.size // 2
     if kinds:
-        policy.size = max(8, policy.size // 4)
-    g = Generation(policy)
-    g.needs_all = any(kind.needs_all for kind in kinds)
-    entry, _ = g.builder.begin_function(VOID, ())
-    g.scope.number = g.first_number()
-    g.stage.begin(g.scope.number)
-    g.scope.values.append(g.own_number())
-    g.statements += [check_expression] * rng.choice((1, 2, 4)) * max(1, len(kinds) // 2)
-    g.statements += [kind.prepare(g) for kind in kinds]
+        mix.size = max(8, mix.size // 4)
+    return Generation(mix, kinds)
+
+
+def _is_wanted(kind: Statement, mix: Mix) -> bool:
+    return any(name in mix.wanted for name in kind.features)
+
+
+def _written(g: Generation) -> Generated:
+    entry = _begin(g)
+    checks = g.rng.choice((1, 2, 4)) * max(1, len(g.kinds) // 2) if g.mix.operations else 1
+    g.statements += [((), check_expression)] * checks
+    for kind in g.kinds:
+        with g.statement(kind.features):
+            g.statements += [(kind.features, kind.prepare(g))] * (
+                _WANTED_FACTOR if _is_wanted(kind, g.mix) else 1
+            )
     check_expression(g)
     while not g.is_done:
         g.write_statements(1)
     for _ in range(min(3, len(g.scope.places) + len(g.scope.registers))):
-        check_local(g)
-    g.stage.end()
-    g.builder.do(Op.Return)
-    g.builder.end_function()
+        with g.statement(g.kinds[-1].features):
+            check_local(g)
     return _finished(g, entry)
 
 
+def table_of(expressions: Sequence[Expression], mix: Mix) -> tuple[Generated, list[int]]:
+    """A program that checks just these, and the number of the expression in each of its slots.
+
+    Each of their columns has a row for each of its invocations.
+    """
+    g, owners = Generation(mix, ()), list[int]()
+    entry = _begin(g)
+    for n, expression in enumerate(expressions):
+        check(g, expression, most_parts=len(expression.type.scalars))
+        owners += [n] * (len(g.stage.slots) - len(owners))
+    return _finished(g, entry), owners
+
+
+def _begin(g: Generation) -> int:
+    entry, _ = g.builder.begin_function(VOID, ())
+    g.scope.number = g.first_number()
+    g.stage.begin(g.scope.number)
+    g.scope.values.append(g.own_number())
+    return entry
+
+
 def _finished(g: Generation, entry: int) -> Generated:
+    g.stage.end()
+    g.builder.do(Op.Return)
+    g.builder.end_function()
     buffers = [buffer for buffer in g.buffers if buffer.members]
     resources = [buffer.finish(n, has_floats=buffer.name == "floats") for n, buffer in enumerate(buffers)]
     resources += [finish(len(buffers) + n) for n, finish in enumerate(g.finishers)]
-    if any(buffer.layout.rules == "scalar" for buffer in buffers):
+    spirv, others = g.stage.finish(entry, len(resources))
+    mix = g.mix
+    if mix.groups > 1:
+        mix.use("workgroups.several")
+    if "layout.scalar" in mix.used:
         g.needs.append("scalarBlockLayout")
-    spirv, others, slots = g.stage.finish(entry, len(resources))
-    policy, needs = g.policy, tuple(dict.fromkeys(g.needs))
     return Generated(
         spirv,
-        policy.stage,
+        mix.stage,
         g.stage.partner,
-        policy.invocations,
-        policy.groups,
+        mix.invocations,
+        mix.groups,
         (*resources, *others),
-        tuple(slots),
-        needs,
+        tuple(g.stage.slots),
+        tuple(dict.fromkeys(g.needs)),
+        tuple(sorted(mix.used)),
+        is_straight=mix.stage == "COMPUTE" and not g.kinds,
     )

@@ -1,11 +1,14 @@
 """What the generator gives: a module, and all that a run of it needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from fuzzcore.expressions.types import FLOAT, UINT
 from fuzzcore.facts.uniforms import UniformFact
-from fuzzcore.generator.policy import StageName
-from fuzzcore.generator.types import FLOAT, UINT
+from fuzzcore.generator.mix import StageName
+from fuzzcore.interpreter.values import Value
+from fuzzcore.spirv.types import Type
 
 #: Each byte of a slot until it is written. As a float it is normal, and far from any likely result.
 UNWRITTEN = 0xCD
@@ -30,7 +33,7 @@ class Resource:
     number: int = 0
     #: Whether its words are floats, which have a tolerance, and not bits.
     has_floats: bool = False
-    #: The offsets of the words that hold results. A driver may write to padding.
+    #: The offsets of the words that hold results, in its first row. A driver may write to padding.
     checked: tuple[int, ...] = ()
     #: Of an image or a texel buffer.
     format: str = ""
@@ -39,13 +42,21 @@ class Resource:
     address_at: tuple[str, int] | None = None
     #: What a uniform buffer or the push constants hold.
     facts: tuple[UniformFact, ...] = ()
+    #: The bytes of a row, if each invocation has its own, and whether the module is silent on how many.
+    stride: int = 0
+    has_any_length: bool = False
 
 
 class Slot(NamedTuple):
-    """Where one checked expression starts, for each invocation."""
+    """Where one checked value goes, in each row of a resource."""
 
     resource: str
-    offsets: tuple[int, ...]
+    offset: int
+    type: Type
+    #: Its column, if that is known.
+    values: Sequence[Value] | None
+    #: False for the second half of a value that is stored in two.
+    is_counted: bool
 
 
 @dataclass(frozen=True)
@@ -59,5 +70,8 @@ class Generated:
     groups: int
     resources: tuple[Resource, ...]
     slots: tuple[Slot, ...]
-    #: The features that it needs and no capability implies.
+    #: What it needs of a device and no capability implies, and the features that it uses.
     needs: tuple[str, ...]
+    features: tuple[str, ...]
+    #: Whether each invocation stores each slot once, so that the slots' columns say all that it gives.
+    is_straight: bool

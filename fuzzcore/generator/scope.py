@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fuzzcore.generator.expressions import Expression
+from fuzzcore.expressions.tree import Expression
 from fuzzcore.generator.inputs import Pool
 from fuzzcore.generator.places import Place
 from fuzzcore.spirv.instruction import Id
@@ -30,8 +30,8 @@ class Scope:
     returns: Type | None
     #: The invocation's number, in this function.
     number: Id
-    #: How many contexts an expression can have here.
-    contexts: int
+    #: How many rows an expression can have here.
+    rows: int
     #: Values that are in the module and dominate this place.
     values: list[Expression] = field(default_factory=list)
     #: Memory that only this invocation uses, and may change.
@@ -52,6 +52,6 @@ class Scope:
         """What is declared in it is gone after it."""
         values, places, registers = self.values.copy(), self.places.copy(), self.registers.copy()
         return Scope(
-            self.returns, self.number, self.contexts, values, places, registers,
+            self.returns, self.number, self.rows, values, places, registers,
             self.exits, self.loop_exits, self.is_uniform, self.room - 1, self.pool,
         )  # fmt: skip

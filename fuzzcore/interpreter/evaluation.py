@@ -43,7 +43,7 @@ class _LoneSite(Site):
         self.misbehave(text)
 
     def choose(self, options: Sequence[Value], text: str) -> Value:
-        return Unknown(typical(options[0]), self.doubt(Cause.VARIES, text))
+        return Unknown(typical(options[0]), self.doubt(Cause.CHOICE, text))
 
 
 def meaning_of(

@@ -135,6 +135,12 @@ class Storage:
                 yield mark
             last = mark
 
+    def all_marks(self) -> Iterator[Mark]:
+        """Quicker than `marks` for a whole buffer."""
+        if self._blank:
+            return self.marks(0, len(self.data))
+        return (mark for offset, mark in self._marks.items() if offset == mark.start)
+
     def _cut_at(self, edge: int) -> None:
         """A scalar that loses some of its bytes leaves its doubt on the others."""
         mark = self._marks.get(edge)

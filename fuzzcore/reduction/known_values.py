@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping
 
-from fuzzcore.expressions.tree import Bits
+from fuzzcore.expressions.types import Bits
 from fuzzcore.reduction.cuts import Cut, Cutter
 from fuzzcore.reduction.repair import Repair, body_of, replace_value
 from fuzzcore.spirv.enums import ExecutionMode, Op

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Iterable, Sequence
 
@@ -65,6 +66,16 @@ class Type:
     def is_small(self) -> bool:
         """Plain, and cheap enough to build larger types from and to add variables of."""
         return self.is_plain and self.size <= 64 and self.depth <= 8
+
+    @functools.cached_property
+    def parts(self) -> tuple[Type, ...]:
+        """The type of each direct component."""
+        return self.members if self.is_struct else (self.element,) * self.count
+
+    @functools.cached_property
+    def scalars(self) -> tuple[Type, ...]:
+        """The type of each scalar in it."""
+        return tuple(scalar for part in self.parts for scalar in part.scalars) if self.parts else (self,)
 
     def component(self, index: int) -> Type:
         return self.members[index] if self.is_struct else self.element

@@ -1,18 +1,21 @@
 """Writes an AmberScript that shows a failure with nothing but Amber."""
 
+import itertools
 import math
 import textwrap
+from array import array
 from collections.abc import Iterator
 
 from harness.bundles.amber_features import feature_lines
 from harness.bundles.amber_pipeline import InexpressibleError, pipeline_lines, run_line
-from harness.model import elements, execution
+from harness.model import elements, execution, expectations
 from harness.model.shader import (
     Buffer,
     Copy,
     Element,
     Expectation,
     ExpectColor,
+    ExpectRanges,
     ExpectValues,
     Run,
     Shader,
@@ -23,6 +26,7 @@ from harness.system.config import Tools
 from harness.system.tools import disassemble
 
 _TYPES = {("SFLOAT", 32): "float", ("SINT", 32): "int32", ("UINT", 32): "uint32", ("UINT", 8): "uint8"}
+_WORDS_IN_A_LINE = 8
 
 
 def comparing_script(tools: Tools, original: Shader, variant: bytes, compared: list[str]) -> str:
@@ -69,7 +73,11 @@ def expecting_script(tools: Tools, shader: Shader, baseline: Baseline, actual: d
 
 
 def _script(tools: Tools, shader: Shader, lines: list[str]) -> str:
-    return "\n".join(["#!amber", "", *feature_lines(shader, tools), *lines]) + "\n"
+    used = textwrap.wrap(f"Features: {' '.join(shader.features)}", 118) if shader.features else []
+    return (
+        "\n".join(["#!amber", *(f"# {line}" for line in used), "", *feature_lines(shader, tools), *lines])
+        + "\n"
+    )
 
 
 def _plain_element(buffer: Buffer, data: bytes) -> Element:
@@ -86,6 +94,21 @@ def _number(value: float) -> str:
     """Amber takes a word for a float only if it has a point."""
     text = repr(value)
     return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
+
+
+def _ranges(expected: ExpectRanges) -> Iterator[str]:
+    """Exact words that follow one another share a line."""
+    words = enumerate(expectations.words_of(expected))
+    for is_exact, run in itertools.groupby(words, lambda word: word[1][0] == word[1][1]):
+        listed = list(run)
+        for start in range(0, len(listed), _WORDS_IN_A_LINE) if is_exact else ():
+            numbers = (_number(low) for _, (low, _) in listed[start : start + _WORDS_IN_A_LINE])
+            yield f"IDX {4 * listed[start][0]} EQ {' '.join(numbers)}"
+        for n, (low, high) in listed:
+            if low < high:
+                middle = array("f", [(low + high) / 2])[0]
+                margin = max(high - middle, middle - low)
+                yield f"IDX {4 * n} TOLERANCE {_number(margin)} EQ {_number(middle)}"
 
 
 class _Writer:
@@ -115,6 +138,9 @@ class _Writer:
     def expectation(self, expected: Expectation) -> Iterator[str]:
         yield from self._declare(expected.buffer)
         head = f"EXPECT {self.names[expected.buffer]}"
+        if isinstance(expected, ExpectRanges):
+            yield from (f"{head} {words}" for words in _ranges(expected))
+            return
         if not isinstance(expected, ExpectValues | ExpectColor):
             yield from self._declare(expected.other)
             how = {"equal": "EQ", "rmse": "RMSE", "histogram": "EQ_HISTOGRAM_EMD"}[expected.measure]

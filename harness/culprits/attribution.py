@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from fuzzcore.expressions.tree import operations
+from fuzzcore.expressions.tree import applications
 from fuzzcore.garbage import collected_afterwards
 from fuzzcore.reduction.known_values import use_values
 from fuzzcore.reduction.modules import tidied
@@ -142,12 +142,12 @@ def _wrong_alone(prober: Prober, nodes: Iterable[Node]) -> dict[Node, Witness]:
     first: dict[Node, Fault] = {}
     for node, listed in cut.items():
         if faults := [wrong[window] for window in listed if window in wrong]:
-            first[node] = min(faults, key=lambda fault: len(operations(fault.expression)))
+            first[node] = min(faults, key=lambda fault: len(applications(fault.expression)))
     # A chain that holds a wrong instruction is only its victim.
     own = {
         node.instruction: node
         for node, fault in first.items()
-        if len(operations(fault.expression)) == 1 or not any(map(first.get, within_window(node)))
+        if len(applications(fault.expression)) == 1 or not any(map(first.get, within_window(node)))
     }
     return _proven(prober, {node: first[node] for node in own.values()})
 

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fuzzcore.analysis.flow import Flow
-from fuzzcore.expressions.tree import Bits, DataType
+from fuzzcore.expressions.types import (
+    Bits,
+    bits_of,
+)
 from fuzzcore.interpreter.pointers import Address, Local, part_at
 from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.values import Value
@@ -45,7 +48,7 @@ class Node:
 
     @property
     def bits(self) -> Bits:
-        return DataType.of(self.index.type_of(self.instruction.result)).bits_of(self.value)
+        return bits_of(self.index.type_of(self.instruction.result), self.value)
 
 
 def ancestors(roots: Iterable[Node], with_branches: bool = False) -> list[Node]:

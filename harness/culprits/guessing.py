@@ -6,7 +6,12 @@ instruction would go wrong if its operands were constant, so such a guess has to
 
 from collections.abc import Callable
 
-from fuzzcore.expressions.tree import Leaf, Operation, is_loaded
+from fuzzcore.expressions.tree import Application, Leaf, is_loaded
+from fuzzcore.expressions.types import (
+    bits_of,
+    nested,
+    value_of,
+)
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.site import Site
 from harness.culprits.graph import Node
@@ -18,9 +23,9 @@ from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
 
 
-def with_constant_operands(node: Node) -> list[Operation]:
+def with_constant_operands(node: Node) -> list[Application]:
     """The instruction alone: with all its operands made constant, and with each one."""
-    found: list[Operation] = []
+    found: list[Application] = []
     for window in windows(node)[:1]:
         loaded = [operand for operand in dict.fromkeys(window.operands) if is_loaded(operand)]
         for chosen in [loaded, *([leaf] for leaf in loaded)] if loaded else ():
@@ -35,11 +40,11 @@ def with_constant_operands(node: Node) -> list[Operation]:
 def explains(shader: Shader, spot: Spot, actual: bytes, node: Node, fault: Fault) -> bool:
     """Whether the interpreter gives the target's result, if the instruction gives the fault's wrong value."""
     type_, result = fault.expression.type, node.instruction.result
-    right, wrong = node.bits, type_.value_of(type_.nested(iter(fault.actual)))
+    right, wrong = node.bits, value_of(type_, nested(type_, iter(fault.actual)))
 
     def observer(site: Site) -> Callable[[Lane], None]:
         def spoil(lane: Lane) -> None:
-            if type_.bits_of(lane.values[result]) == right:
+            if bits_of(type_, lane.values[result]) == right:
                 lane.values[result] = wrong
 
         is_suspect = repr(site.instruction) == repr(node.instruction)

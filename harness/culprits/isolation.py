@@ -4,33 +4,40 @@ No two expressions share a load. So the compiler cannot merge them, and a fold t
 in each as it would if that one were alone.
 """
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fuzzcore.context import Context
-from fuzzcore.expressions.emitting import declare_type, emit_expression, empty_compute_shader, literal_words
+from fuzzcore.expressions.emitting import emit_expression, spec_constant
+from fuzzcore.expressions.features import Habits
 from fuzzcore.expressions.tree import (
-    UINT,
-    Bits,
-    DataType,
+    Application,
     Expression,
     Leaf,
-    Operation,
+    applications,
     is_global,
     is_loaded,
     leaves,
-    operations,
 )
-from fuzzcore.spirv.binary import write_module
-from fuzzcore.spirv.enums import BuiltIn, Capability, Decoration, Op, StorageClass
-from fuzzcore.spirv.instruction import Id, Instruction, string_words
+from fuzzcore.expressions.types import UINT, VOID, Bits, filled, like
+from fuzzcore.generator.builder import Builder
+from fuzzcore.generator.layouts import Layout, round_up
+from fuzzcore.rng import Rng
+from fuzzcore.spirv.enums import (
+    BuiltIn,
+    Capability,
+    Decoration,
+    ExecutionMode,
+    ExecutionModel,
+    Op,
+    StorageClass,
+)
+from fuzzcore.spirv.instruction import Id
+from fuzzcore.spirv.types import Type
 from harness.model import elements
 from harness.model.shader import Binding, Buffer, Code, Descriptor, Run, Shader, Stage
 from harness.reference.lawful import Spot
 
 GIVEN, MADE = "given", "made"
-_DOT_PRODUCTS = ("SDot", "UDot", "SUDot")
 _WRAP_DECORATIONS = {Decoration.NoSignedWrap, Decoration.NoUnsignedWrap}
 
 
@@ -42,7 +49,7 @@ class Isolated(NamedTuple):
     spans: list[list[range]]
     row_bytes: int
 
-    def stored(self, number: int, type_: DataType, data: bytes | bytearray, spot: Spot) -> list[int]:
+    def stored(self, number: int, type_: Type, data: bytes | bytearray, spot: Spot) -> list[int]:
         """The bits of each scalar of an expression's value, as the invocation that owns the spot gave it."""
         row = spot.span.start // self.row_bytes * self.row_bytes
         return [
@@ -52,16 +59,16 @@ class Isolated(NamedTuple):
         ]
 
 
-def _pieces(type_: DataType) -> Iterator[DataType]:
+def _pieces(type_: Type) -> Iterator[Type]:
     """The scalars and vectors that a value is stored as."""
     if not type_.is_scalar_or_vector:
         for part in type_.parts:
             yield from _pieces(part)
     else:
-        yield UINT.times(len(type_.parts)) if type_.scalar.kind == "bool" else type_
+        yield like(type_, UINT) if type_.scalar.is_bool else type_
 
 
-def _bytes(type_: DataType, bits: Bits) -> bytes:
+def _bytes(type_: Type, bits: Bits) -> bytes:
     if type_.parts:
         return b"".join(map(_bytes, type_.parts, bits))
     return int(bits).to_bytes((type_.width or 32) // 8, "little")
@@ -70,158 +77,104 @@ def _bytes(type_: DataType, bits: Bits) -> bytes:
 class _Block:
     """A storage buffer with a member for each piece, and a row of them for each invocation."""
 
-    def __init__(self, ctx: Context, pieces: Sequence[DataType], binding: int, rows: int) -> None:
-        self._ctx, self._pieces, self._rows, self._next = ctx, pieces, rows, 0
+    def __init__(self, builder: Builder, pieces: Sequence[Type], binding: int, rows: int) -> None:
+        self._builder, self._pieces, self._rows, self._next = builder, pieces, rows, 0
+        layout = Layout("std430", Habits(Rng(0), {}, ()))
+        members = [m._replace(alignment=max(4, m.alignment)) for m in map(layout.place, pieces)]
         self.spans: list[range] = []
-        end, widest = 0, 4
-        for piece in pieces:
-            size, count = piece.scalar.width // 8, len(piece.scalars)
-            alignment = max(4, size * (4 if count == 3 else count))
-            start, widest = -(-end // alignment) * alignment, max(widest, alignment)
-            end = start + size * count
-            self.spans.append(range(start, end))
-        self.stride = -(-end // widest) * widest
+        for member in members:
+            start = round_up(self.spans[-1].stop if self.spans else 0, member.alignment)
+            self.spans.append(range(start, start + member.size))
+        self.variable = self.stride = 0
+        if members:
+            block = layout.struct(members, [span.start for span in self.spans])
+            self.stride = block.size
+            type_id = builder.type(
+                (layout.struct([layout.array(block, rows)], [0]) if rows > 1 else block).type
+            )
+            builder.decorate(type_id, Decoration.Block)
+            self.variable = builder.global_variable(StorageClass.StorageBuffer, type_id)
+            builder.bind(self.variable, binding)
         self.row = bytearray(self.stride)
-        self.variable = self._declare(binding) if pieces else 0
 
-    def _declare(self, binding: int) -> Id:
-        ctx, edit = self._ctx, self._ctx.edit
-
-        def struct(members: list[Id], offsets: list[int]) -> Id:
-            id_ = ctx.fresh()
-            for n, offset in enumerate(offsets):
-                ctx.module.annotations.append(
-                    edit.new(Op.MemberDecorate, 0, id_, n, Decoration.Offset, offset)
-                )
-                ctx.register(ctx.module.annotations[-1])
-            return edit.add_global(Op.TypeStruct, 0, *members, result=id_)
-
-        members = [declare_type(ctx, piece).id for piece in self._pieces]
-        block = struct(members, [span.start for span in self.spans])
-        if self._rows > 1:
-            edit.decorate(array := ctx.fresh(), Decoration.ArrayStride, self.stride)
-            edit.add_global(Op.TypeArray, 0, block, ctx.declare.uint(self._rows), result=array)
-            block = struct([array], [0])
-        edit.decorate(block, Decoration.Block)
-        pointer = ctx.declare.pointer_type(StorageClass.StorageBuffer, ctx.types[block])
-        variable = edit.add_global(Op.Variable, pointer.id, StorageClass.StorageBuffer)
-        edit.decorate(variable, Decoration.DescriptorSet, 0)
-        edit.decorate(variable, Decoration.Binding, binding)
-        return variable
-
-    def take(self, before: Instruction, row: Id) -> tuple[Id, DataType, range]:
+    def take(self, row: Id) -> tuple[Id, Type, range]:
         """A pointer to the next member. `row` is 0 for the first row."""
-        ctx, number = self._ctx, self._next
+        builder, number = self._builder, self._next
         self._next += 1
-        piece, uint = self._pieces[number], ctx.declare.uint
+        piece, uint = self._pieces[number], builder.number
+        if piece.scalar.width == 8:
+            builder.require(Capability.StorageBuffer8BitAccess, "SPV_KHR_8bit_storage")
+        elif piece.scalar.width == 16:
+            builder.require(Capability.StorageBuffer16BitAccess)
         path = (uint(0), row or uint(0), uint(number)) if self._rows > 1 else (uint(number),)
-        pointer = ctx.declare.pointer_type(StorageClass.StorageBuffer, declare_type(ctx, piece))
-        chain = ctx.edit.emit(before, Op.AccessChain, pointer.id, self.variable, *path)
-        return chain, piece, self.spans[number]
+        pointer = builder.pointer(StorageClass.StorageBuffer, piece)
+        return builder.emit_typed(Op.AccessChain, pointer, self.variable, *path), piece, self.spans[number]
 
 
-class _Builder:
+class _Shader:
     def __init__(self, expressions: Sequence[Expression]) -> None:
         loaded = [leaf for expression in expressions for leaf in leaves(expression) if is_loaded(leaf)]
-        self._operations = [node for expression in expressions for node in operations(expression)]
+        nodes = (node for expression in expressions for node in applications(expression))
         self.rows = 2 if any(leaf.source == "varying" for leaf in loaded) else 1
-        version = (1, 4) if any(map(_needs_version_1_4, self._operations)) else (1, 3)
-        self._ctx, self._end = ctx, _ = empty_compute_shader(version, self.rows)
-        self._inputs = [piece for leaf in loaded for piece in _pieces(leaf.type)]
+        self._builder = builder = Builder(4 if any(map(_needs_version_1_4, nodes)) else 3)
+        self._entry, _ = builder.begin_function(VOID, ())
         self.outputs = [piece for expression in expressions for piece in _pieces(expression.type)]
-        self.given, self.made = (
-            _Block(ctx, self._inputs, 0, self.rows),
-            _Block(ctx, self.outputs, 1, self.rows),
-        )
-        self._interface = [b.variable for b in (self.given, self.made) if b.variable and version >= (1, 4)]
-        self._invocation = self._load_invocation() if self.rows > 1 else 0
+        self.given = _Block(builder, [piece for leaf in loaded for piece in _pieces(leaf.type)], 0, self.rows)
+        self.made = _Block(builder, self.outputs, 1, self.rows)
+        self._invocation = self._spec_ids = 0
+        if self.rows > 1:
+            variable = builder.global_variable(StorageClass.Input, builder.type(UINT))
+            builder.decorate(variable, Decoration.BuiltIn, BuiltIn.LocalInvocationIndex)
+            self._invocation = builder.emit(Op.Load, UINT, variable)
         self.specialization: dict[int, bytes] = {}
-        self._spec_ids = itertools.count()
 
-    def _load_invocation(self) -> Id:
-        ctx = self._ctx
-        uint = ctx.declare.int_type()
-        pointer = ctx.declare.pointer_type(StorageClass.Input, uint)
-        variable = ctx.edit.add_global(Op.Variable, pointer.id, StorageClass.Input)
-        ctx.edit.decorate(variable, Decoration.BuiltIn, BuiltIn.LocalInvocationIndex)
-        self._interface.append(variable)
-        return self._emit(Op.Load, UINT, variable)
-
-    def _emit(self, opcode: int, type_: DataType, *operands: int) -> Id:
-        return self._ctx.edit.emit(self._end, opcode, declare_type(self._ctx, type_).id, *operands)
-
-    def _splat(self, type_: DataType, number: int) -> Id:
-        return self._ctx.declare.constant(declare_type(self._ctx, type_), number)
+    def _splat(self, type_: Type, number: int) -> Id:
+        return self._builder.constant(type_, filled(type_, lambda _: number))
 
     def add(self, expression: Expression) -> list[range]:
         """Gives the bytes of a row that its value goes to."""
-        result = emit_expression(self._ctx, self._end, expression, self._hidden)
-        return list(self._store(result, expression.type))
+        return list(self._store(emit_expression(self._builder, expression, self._hidden), expression.type))
 
     def _hidden(self, leaf: Leaf) -> Id:
-        if leaf.source == "spec":
-            return self._spec_constant(leaf)
-        return self._load(leaf.type, leaf.bits, self._invocation if leaf.source == "varying" else 0)
-
-    def _spec_constant(self, leaf: Leaf) -> Id:
-        """It is a scalar."""
-        edit, type_, number = self._ctx.edit, declare_type(self._ctx, leaf.type), next(self._spec_ids)
-        written = leaf.bits if leaf.default is None else leaf.default
-        if type_.is_bool:
-            id_ = edit.add_global(Op.SpecConstantTrue if written else Op.SpecConstantFalse, type_.id)
-        else:
-            id_ = edit.add_global(Op.SpecConstant, type_.id, *literal_words(type_, written))
-        edit.decorate(id_, Decoration.SpecId, number)
+        if leaf.source != "spec":
+            return self._load(leaf.type, leaf.bits, self._invocation if leaf.source == "varying" else 0)
+        id_ = spec_constant(self._builder, leaf.type, leaf.bits if leaf.default is None else leaf.default)
+        self._builder.decorate(id_, Decoration.SpecId, self._spec_ids)
         if leaf.default is not None:
-            self.specialization[number] = _bytes(leaf.type, leaf.bits)
+            self.specialization[self._spec_ids] = _bytes(leaf.type, leaf.bits)
+        self._spec_ids += 1
         return id_
 
-    def _load(self, type_: DataType, bits: Bits, row: Id) -> Id:
+    def _load(self, type_: Type, bits: Bits, row: Id) -> Id:
+        emit = self._builder.emit
         if not type_.is_scalar_or_vector:
             parts = [self._load(*part, row) for part in zip(type_.parts, bits, strict=True)]
-            return self._emit(Op.CompositeConstruct, type_, *parts)
-        pointer, piece, span = self.given.take(self._end, row)
+            return emit(Op.CompositeConstruct, type_, *parts)
+        pointer, piece, span = self.given.take(row)
         self.given.row[span.start : span.stop] = _bytes(piece, bits)
-        value = self._emit(Op.Load, piece, pointer)
-        return value if piece == type_ else self._emit(Op.INotEqual, type_, value, self._splat(piece, 0))
+        value = emit(Op.Load, piece, pointer)
+        return value if piece is type_ else emit(Op.INotEqual, type_, value, self._splat(piece, 0))
 
-    def _store(self, value: Id, type_: DataType) -> Iterator[range]:
+    def _store(self, value: Id, type_: Type) -> Iterator[range]:
+        emit = self._builder.emit
         if not type_.is_scalar_or_vector:
             for n, part in enumerate(type_.parts):
-                yield from self._store(self._emit(Op.CompositeExtract, part, value, n), part)
+                yield from self._store(emit(Op.CompositeExtract, part, value, n), part)
             return
-        pointer, piece, span = self.made.take(self._end, self._invocation)
-        if piece != type_:
-            value = self._emit(Op.Select, piece, value, self._splat(piece, 1), self._splat(piece, 0))
-        self._ctx.edit.emit(self._end, Op.Store, 0, pointer, value)
+        pointer, piece, span = self.made.take(self._invocation)
+        if piece is not type_:
+            value = emit(Op.Select, piece, value, self._splat(piece, 1), self._splat(piece, 0))
+        self._builder.do(Op.Store, pointer, value)
         yield span
 
     def finish(self) -> bytes:
-        ctx, extensions = self._ctx, []
-        widths = {piece.scalar.width for piece in self._inputs + self.outputs}
-        if 16 in widths:
-            ctx.edit.add_capability(Capability.StorageBuffer16BitAccess)
-        if 8 in widths:
-            ctx.edit.add_capability(Capability.StorageBuffer8BitAccess)
-            extensions.append("SPV_KHR_8bit_storage")
-        for operation in self._operations:
-            if operation.name.startswith(_DOT_PRODUCTS):
-                is_packed = bool(operation.literals)
-                ctx.edit.add_capability(Capability.DotProduct)
-                ctx.edit.add_capability(
-                    Capability.DotProductInput4x8BitPacked if is_packed else Capability.DotProductInputAll
-                )
-                extensions.append("SPV_KHR_integer_dot_product")
-        at = len(ctx.module.declared(Op.Capability))
-        ctx.module.preamble[at:at] = [
-            ctx.edit.new(Op.Extension, 0, *string_words(name)) for name in dict.fromkeys(extensions)
-        ]
-        entry = ctx.entry_points[0]
-        ctx.edit.rewrite(entry, entry.opcode, *entry.operands, *self._interface)
-        return write_module(ctx.module)
+        self._builder.do(Op.Return)
+        self._builder.end_function()
+        size = (ExecutionMode.LocalSize, self.rows, 1, 1)
+        return self._builder.finish(ExecutionModel.GLCompute, self._entry, [size])
 
 
-def _needs_version_1_4(operation: Operation) -> bool:
+def _needs_version_1_4(operation: Application) -> bool:
     if operation.name == "Select":
         return bool(operation.type.parts) and not operation.operands[0].type.parts
     is_spec_conversion = operation.name == "UConvert" and is_global(operation)
@@ -229,13 +182,13 @@ def _needs_version_1_4(operation: Operation) -> bool:
 
 
 def isolate(expressions: Sequence[Expression]) -> Isolated:
-    builder = _Builder(expressions)
+    builder = _Shader(expressions)
     spans = [builder.add(expression) for expression in expressions]
     spirv, given, made = builder.finish(), builder.given, builder.made
     word, scalars = elements.scalars("UINT", 32), {piece.scalar for piece in builder.outputs}
     only = scalars.pop()
     # An expectation of a float has a tolerance, which needs the buffer to hold floats.
-    element = elements.scalars("SFLOAT", only.width) if only.kind == "float" and not scalars else word
+    element = elements.scalars("SFLOAT", only.width) if only.is_float and not scalars else word
     buffers = {GIVEN: Buffer(bytes(given.row) * builder.rows, word)} if given.variable else {}
     buffers[MADE] = Buffer(bytes(made.stride * builder.rows), element)
     bindings = tuple(

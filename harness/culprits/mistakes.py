@@ -4,32 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fuzzcore.expressions.evaluation import evaluate
-from fuzzcore.expressions.tree import DataType, Expression, Operation
+from fuzzcore.expressions.tree import Application, Expression
+from fuzzcore.expressions.types import (
+    bits_of,
+)
 from fuzzcore.interpreter.values import scalars
 
-_ORDERS = ("LessThan", "GreaterThan", "LessThanEqual", "GreaterThanEqual")
-#: Opcodes that compilers tend to handle with one piece of code.
-_RELATIVES = (
-    "SMin SMax UMin UMax SClamp UClamp",
-    "FMin FMax NMin NMax FClamp NClamp",
-    "IAdd ISub",
-    "FAdd FSub",
-    "SDiv UDiv",
-    "SRem SMod UMod",
-    "FRem FMod",
-    "BitwiseAnd BitwiseOr BitwiseXor",
-    "LogicalAnd LogicalOr",
-    "LogicalEqual LogicalNotEqual",
-    "ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic",
-    " ".join(("IEqual", "INotEqual", *(sign + order for sign in "SU" for order in _ORDERS))),
-    " ".join(f"F{way}{order}" for way in ("Ord", "Unord") for order in ("Equal", "NotEqual", *_ORDERS)),
-    "BitFieldUExtract BitFieldSExtract",
-    "ConvertSToF ConvertUToF",
-    "SConvert UConvert",
-    "IAddCarry ISubBorrow",
-    "Any All",
-)
-_RELATIVES_OF = {name: tuple(family.split()) for family in _RELATIVES for name in family.split()}
 #: What else a compiler may have computed, by whether it is on floats and by the number of operands.
 _STAND_INS = {
     (False, 1): ("SNegate", "Not", "SAbs"),
@@ -43,13 +23,13 @@ NEGATED = "the right value, negated"
 class Fault(NamedTuple):
     """An expression that a target gets wrong."""
 
-    expression: Operation
+    expression: Application
     #: The bits of each scalar that it gave.
     actual: list[int]
 
     @property
     def right(self) -> list[int]:
-        return bits_of(self.expression)
+        return scalar_bits(self.expression)
 
     @property
     def wrong_at(self) -> int:
@@ -57,14 +37,10 @@ class Fault(NamedTuple):
         return next((n for n, right in enumerate(self.right) if right != self.actual[n]), 0)
 
 
-def relatives(name: str) -> tuple[str, ...]:
-    return _RELATIVES_OF.get(name, (name,))
-
-
-def bits_of(expression: Expression) -> list[int]:
+def scalar_bits(expression: Expression) -> list[int]:
     """Of each scalar. Empty if it has no value."""
     value = evaluate(expression)
-    return [] if value is None else list(map(DataType.bits_of, expression.type.scalars, scalars(value)))
+    return [] if value is None else list(map(bits_of, expression.type.scalars, scalars(value)))
 
 
 def mistakes_in(fault: Fault) -> frozenset[str]:
@@ -80,18 +56,20 @@ def _mistakes(fault: Fault, n: int) -> Iterator[tuple[str, int]]:
     yield from (("zero", 0), ("the right value, inverted", right ^ mask))
     if type_.is_int:
         yield from ((NEGATED, -right & mask), ("one more", right + 1 & mask), ("one less", right - 1 & mask))
-    elif type_.kind == "float":
+    elif type_.is_float:
         yield NEGATED, right ^ 1 << type_.width - 1
     widths = [scalar.width for scalar in root.type.scalars]
     alike = [o for o in root.operands if [scalar.width for scalar in o.type.scalars] == widths]
     others = {f"operand {root.operands.index(operand)}": operand for operand in alike}
-    names = [name for name in relatives(root.name) if name.endswith("Clamp") == root.name.endswith("Clamp")]
+    names = [
+        name for name in root.operation.relatives if name.endswith("Clamp") == root.name.endswith("Clamp")
+    ]
     if len(alike) == len(root.operands) and {o.type.has_floats for o in alike} == {root.type.has_floats}:
-        is_number = root.type.is_scalar_or_vector and type_.kind != "bool"
+        is_number = root.type.is_scalar_or_vector and not type_.is_bool
         names += _STAND_INS.get((root.type.has_floats, len(alike)), ()) if is_number else ()
     others |= {name: root._replace(name=name) for name in names}
     for name, other in others.items():
-        if bits := bits_of(other):
+        if bits := scalar_bits(other):
             yield name, bits[n]
 
 
@@ -107,4 +85,4 @@ def is_wrong_alike(old: Fault, new: Fault) -> bool:
 
 
 def _operand_bits(fault: Fault) -> set[tuple[int, int]]:
-    return {(o.type.scalar.width, bits) for o in fault.expression.operands for bits in bits_of(o)}
+    return {(o.type.scalars[0].width, bits) for o in fault.expression.operands for bits in scalar_bits(o)}

@@ -1,19 +1,24 @@
 """The key and the title of a fault that stands alone, and what it shares with related faults."""
 
+from fuzzcore.expressions.operations import Fact
 from fuzzcore.expressions.tree import (
-    DataType,
+    Application,
     Expression,
     Leaf,
-    Operation,
+    applications,
     is_global,
     is_loaded,
     leaves,
-    operations,
     subtrees,
 )
+from fuzzcore.expressions.types import (
+    value_of,
+    width_name,
+)
 from fuzzcore.interpreter.values import signed
-from harness.culprits.mistakes import NEGATED, Fault, mistakes_in, relatives
-from harness.culprits.simpler import SIGN_MARK, edge_value, signs_of
+from fuzzcore.spirv.types import Type
+from harness.culprits.mistakes import NEGATED, Fault, mistakes_in
+from harness.culprits.simpler import edge_value, signs_of
 from harness.culprits.witness import Culprit
 
 _NOUNS = {
@@ -24,7 +29,6 @@ _NOUNS = {
     "spec": "specialisation constant",
     "undef": "undefined value",
 }
-_MOVES = ("Composite", "VectorShuffle", "VectorExtract", "VectorInsert")
 _COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
@@ -32,7 +36,7 @@ def culprit_of(fault: Fault) -> Culprit:
     return Culprit(key_of(fault.expression), _title(fault), *_family(fault.expression))
 
 
-def key_of(expression: Operation) -> str:
+def key_of(expression: Application) -> str:
     """Its operations in their order, their types, and each operand's source. Of values, only edge values."""
     numbers = {leaf: n for n, leaf in enumerate(filter(is_loaded, leaves(expression)))}
 
@@ -47,17 +51,33 @@ def key_of(expression: Operation) -> str:
     return f"{form(expression)} {signs_of(expression)}".strip()
 
 
-def _type_name(type_: DataType) -> str:
-    if type_.kind == "struct":
+def _type_name(type_: Type) -> str:
+    if type_.is_struct:
         return f"{{{','.join(map(_type_name, type_.parts))}}}"
     if type_.parts:
-        return f"{_type_name(type_.parts[0])}{type_.kind[0]}{len(type_.parts)}"
-    return f"{'i' if type_.is_int else type_.kind[0]}{type_.width or ''}"
+        return f"{_type_name(type_.element)}{_shape(type_)[0]}{type_.count}"
+    return "b" if type_.is_bool else width_name(type_)
 
 
-def _family(expression: Operation) -> tuple[str, str]:
+def _shape(type_: Type) -> str:
+    return (
+        "vector"
+        if type_.is_vector
+        else "matrix"
+        if type_.is_matrix
+        else "array"
+        if type_.is_array
+        else "struct"
+    )
+
+
+def _moves(node: Application) -> bool:
+    return Fact.MOVES in node.operation.facts
+
+
+def _family(expression: Application) -> tuple[str, str]:
     """The outer operations often only show the value. One piece of code handles every null operand."""
-    innermost = next((o for o in operations(expression) if not o.name.startswith(_MOVES)), expression)
+    innermost = next((o for o in applications(expression) if not _moves(o)), expression)
     if any(map(_is_partly_null, subtrees(expression))):
         return "", "a constant vector with a null component"
     # A clamp is folded by its constant bounds, as their minimum or maximum would be.
@@ -66,15 +86,15 @@ def _family(expression: Operation) -> tuple[str, str]:
         operands = "specialisation constants"
     else:
         operands = "constants" if all(constants) or sum(constants) > 1 else "variables"
-    return relatives(innermost.name)[0], operands
+    return innermost.operation.kin or innermost.name, operands
 
 
 def _is_partly_null(node: Expression) -> bool:
     """Whether it is a constant vector that is put together from nulls and other constants."""
-    if isinstance(node, Leaf) or node.type.kind != "vector":
+    if isinstance(node, Leaf) or not node.type.is_vector:
         return False
     sources = {leaf.source for leaf in leaves(node)}
-    only_moves = all(operation.name.startswith(_MOVES) for operation in operations(node))
+    only_moves = all(map(_moves, applications(node)))
     return only_moves and "null" in sources and sources <= {"null", "constant"}
 
 
@@ -85,7 +105,7 @@ def _widths(expression: Expression) -> list[str]:
 
 def _title(fault: Fault) -> str:
     expression = fault.expression
-    if any(map(_is_partly_null, expression.operands)) and not expression.name.startswith(_MOVES):
+    if any(map(_is_partly_null, expression.operands)) and not _moves(expression):
         return f"{expression.name} of a constant vector with a null component {_outcome(fault)}"
     if all(isinstance(operand, Leaf) for operand in expression.operands):
         name = f"SpecConstantOp {expression.name}" if is_global(expression) else expression.name
@@ -96,7 +116,7 @@ def _title(fault: Fault) -> str:
 
 
 def _formula(node: Expression, names: dict[Leaf, str]) -> str:
-    if isinstance(node, Operation):
+    if isinstance(node, Application):
         parts = [*(_formula(operand, names) for operand in node.operands), *map(str, node.literals)]
         return f"{node.name}({', '.join(parts)})"
     if node.source == "constant":
@@ -104,21 +124,19 @@ def _formula(node: Expression, names: dict[Leaf, str]) -> str:
     return names.get(node, node.source)
 
 
-def _operands(operation: Operation) -> str:
+def _operands(node: Application) -> str:
     """Signedness is named where it is not the operation's own."""
-    mark = SIGN_MARK.search(operation.name)
-    own_sign = mark and ("sint" if mark[0] in ("S", "Arithmetic") else "uint")
-    phrases = []
-    for leaf in operation.operands:
+    is_signed, phrases = node.operation.is_signed, []
+    for leaf in node.operands:
         assert isinstance(leaf, Leaf)
-        scalar, words = leaf.type.scalar, _widths(leaf)
-        if own_sign and scalar.is_int and scalar.kind != own_sign:
-            words.append("signed" if scalar.kind == "sint" else "unsigned")
+        scalar, words = leaf.type.scalars[0], _widths(leaf)
+        if is_signed is not None and scalar.is_int and scalar.signed != is_signed:
+            words.append("signed" if scalar.signed else "unsigned")
         if leaf.type.parts:
-            words.append(leaf.type.kind)
+            words.append(_shape(leaf.type))
         phrases.append(" ".join((*words, _NOUNS[leaf.source])))
     if len(set(phrases)) == 1 and len(phrases) > 1:
-        if len(set(operation.operands)) == 1 and is_loaded(operation.operands[0]):
+        if len(set(node.operands)) == 1 and is_loaded(node.operands[0]):
             return f"{_with_article(phrases[0])} and itself"
         return f"{_COUNTS.get(len(phrases), 'several')} {phrases[0]}s"
     return listed([_with_article(phrase) for phrase in phrases])
@@ -132,12 +150,12 @@ def listed(phrases: list[str]) -> str:
     return f"{', '.join(phrases[:-1])} and {phrases[-1]}" if len(phrases) > 1 else phrases[0]
 
 
-def _number(type_: DataType, bits: int) -> str:
-    if type_.kind == "bool":
+def _number(type_: Type, bits: int) -> str:
+    if type_.is_bool:
         return "true" if bits else "false"
-    if type_.kind == "float":
-        return f"{type_.value_of(bits):.7g}"
-    number = signed(bits, type_.width) if type_.kind == "sint" else bits
+    if type_.is_float:
+        return f"{value_of(type_, bits):.7g}"
+    number = signed(bits, type_.width) if type_.signed else bits
     return str(number) if abs(number) < 1 << 16 else f"{bits:#x}"
 
 

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fuzzcore.expressions.freedoms import is_dependable
-from fuzzcore.expressions.tree import Leaf, Operation, subtrees
+from fuzzcore.expressions.tree import Application, Leaf, subtrees
+from fuzzcore.expressions.trust import is_dependable
+from fuzzcore.expressions.types import (
+    nested,
+)
 from harness.culprits.isolation import MADE, isolate
-from harness.culprits.mistakes import Fault, bits_of, is_wrong_alike
+from harness.culprits.mistakes import Fault, is_wrong_alike, scalar_bits
 from harness.culprits.naming import culprit_of, key_of
 from harness.culprits.simpler import comparisons, replaced, simpler
 from harness.culprits.witness import Witness, witness
@@ -29,14 +32,14 @@ class Prober:
     #: Whoever meets the same bugs again and again keeps one, so that a common bug stays cheap.
     simplified: Simplified
 
-    def faults_among(self, expressions: Iterable[Operation]) -> dict[Operation, Fault]:
+    def faults_among(self, expressions: Iterable[Application]) -> dict[Application, Fault]:
         listed = [expression for expression in dict.fromkeys(expressions) if is_dependable(expression)]
-        found: dict[Operation, Fault] = {}
+        found: dict[Application, Fault] = {}
         for start in range(0, len(listed), _BATCH):
             found |= self._probe(listed[start : start + _BATCH], _HALVINGS)
         return found
 
-    def _probe(self, expressions: Sequence[Operation], halvings: int) -> dict[Operation, Fault]:
+    def _probe(self, expressions: Sequence[Application], halvings: int) -> dict[Application, Fault]:
         self.check_budget()
         isolated = isolate(expressions)
         expected = interpret(isolated.shader)
@@ -82,7 +85,7 @@ class Prober:
         return proof
 
     def _is_same_bug(
-        self, old: Fault, new: Fault, corroborating: Mapping[Operation, list[Operation]]
+        self, old: Fault, new: Fault, corroborating: Mapping[Application, list[Application]]
     ) -> bool:
         """One wrong use of a value may be that use's own bug, so another has to be wrong too."""
         if new.expression in corroborating:
@@ -92,5 +95,5 @@ class Prober:
         if part not in subtrees(old.expression):
             return is_wrong_alike(old, new)
         # A part stands for the whole only if its wrong value leads to the whole's.
-        wrong = Leaf(new.expression.type, new.expression.type.nested(iter(new.actual)), "constant")
-        return bits_of(replaced(old.expression, part, wrong)) == old.actual
+        wrong = Leaf(new.expression.type, nested(new.expression.type, iter(new.actual)), "constant")
+        return scalar_bits(replaced(old.expression, part, wrong)) == old.actual

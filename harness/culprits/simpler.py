@@ -4,33 +4,41 @@ So what does not matter to a bug is left out of its key by trying: a vector beco
 becomes 32 bits, a constant becomes a load, and an edge value becomes an ordinary one.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import permutations, repeat
 
 from fuzzcore.expressions.evaluation import evaluate
+from fuzzcore.expressions.operations import Fact
 from fuzzcore.expressions.tree import (
-    BOOL,
-    Bits,
-    DataType,
+    Application,
     Expression,
-    Kind,
     Leaf,
-    Operation,
     Source,
+    applications,
     is_global,
     is_loaded,
     leaves,
-    operations,
+    rebuilt,
     subtrees,
 )
+from fuzzcore.expressions.types import (
+    BOOL,
+    Bits,
+    bits_of,
+    floating,
+    integer,
+    like,
+    nested,
+    value_of,
+    vector,
+    with_scalars,
+)
 from fuzzcore.interpreter.values import signed
+from fuzzcore.spirv.types import Type
 
 #: Each from the simplest.
 _SOURCES: tuple[Source, ...] = ("uniform", "varying", "constant", "null", "spec", "undef")
 _WIDTHS = (0, 32, 16, 64, 8)
-_COMMUTING = ("IAdd", "IMul", "FAdd", "FMul", "Dot", "Bitwise", "Logical", "IEqual", "INotEqual")
-_COMMUTING_ENDS = ("Min", "Max", "ordEqual", "OrdEqual", "NotEqual")
 #: By the kind of number: comparisons that can show a value to be misjudged. The first stands for them all.
 _COMPARISONS = {
     "bool": ("LogicalEqual", "LogicalNotEqual", "LogicalOr"),
@@ -38,27 +46,13 @@ _COMPARISONS = {
     "int": ("IEqual", "INotEqual", "SLessThanEqual", "UGreaterThanEqual"),
 }
 _EQUALITIES = tuple(names[0] for names in _COMPARISONS.values())
-#: The part of an opcode's name that says how it reads its integers.
-SIGN_MARK = re.compile(r"(?<![A-Z])[SU](?=[A-Z])|Arithmetic|RightLogical")
 #: Numbers that no compiler treats specially, and that are easy to check in one's head.
 _ORDINARY_INTEGERS, _ORDINARY_FLOATS = (7, -7, 3, 100, -100), (3.0, -3.0, 0.75, 7.0, -0.75)
-#: These take a vector as more than its components one by one.
-_ACROSS_COMPONENTS = ("Vector", "Composite", "Cross", "Normalize", "Reflect", "Refract", "FaceForward")
-_CONVERSIONS = ("UConvert", "SConvert", "FConvert")
-#: These take only some widths, or only some signs.
-_FIXED_WIDTHS = (
-    *("Pack", "Unpack", "Find", "BitField", "BitCount", "BitReverse", "Quantize", "Frexp", "Ldexp"),
-    *("SDot", "UDot", "SUDot"),
-)
-_FIXED_SIGNS = (
-    *("UDiv", "UMod", "UConvert", "ConvertFToU", "IAddCarry", "ISubBorrow", "UMulExt", "Bitcast"),
-    *_FIXED_WIDTHS,
-)
 
 
 def complexity(expression: Expression) -> tuple[int, ...]:
     """What "simpler" means. All but the last are part of a key."""
-    nodes, inner = list(subtrees(expression)), operations(expression)
+    nodes, inner = list(subtrees(expression)), applications(expression)
     return (
         len(inner),
         len(inner) > 1 and inner[-1].name not in _EQUALITIES,
@@ -69,7 +63,7 @@ def complexity(expression: Expression) -> tuple[int, ...]:
         sum(len(node.decorations) for node in inner),
         sum(map(is_loaded, _uses(expression))) - sum(map(is_loaded, leaves(expression))),
         sum(_SOURCES.index(leaf.source) for leaf in _uses(expression)),
-        sum(_WIDTHS.index(node.type.scalar.width) for node in nodes),
+        sum(_WIDTHS.index(node.type.scalars[0].width) for node in nodes),
         ("", "the other sign", "mixed signs").index(signs_of(expression)),
         sum(_is_out_of_order(node) for node in inner),
         sum(bool(edge_value(leaf)) + (leaf.default is not None) for leaf in leaves(expression)),
@@ -79,14 +73,14 @@ def complexity(expression: Expression) -> tuple[int, ...]:
 
 def signs_of(expression: Expression) -> str:
     """How its integers differ from those that its opcodes suggest, where they could be of either sign."""
-    names = [node.name for node in operations(expression)]
-    kinds = {scalar.kind for scalar in _scalars(expression) if scalar.is_int}
-    if not kinds or any(name.startswith(_FIXED_SIGNS) for name in names):
+    operations = [node.operation for node in applications(expression)]
+    signs = {scalar.signed for scalar in _scalars(expression) if scalar.is_int}
+    if not signs or any(o.facts & {Fact.FIXED_SIGNS, Fact.FIXED_WIDTHS} for o in operations):
         return ""
-    if len(kinds) > 1:
+    if len(signs) > 1:
         return "mixed signs"
-    is_unsigned = any(mark in ("U", "RightLogical") for name in names for mark in SIGN_MARK.findall(name))
-    return "" if ("uint" in kinds) == is_unsigned else "the other sign"
+    is_unsigned = any(operation.is_signed is False for operation in operations)
+    return "" if signs.pop() != is_unsigned else "the other sign"
 
 
 def edge_value(leaf: Leaf) -> str:
@@ -95,8 +89,8 @@ def edge_value(leaf: Leaf) -> str:
     if not _ordinary(leaf) or len(numbers := set(leaf.bits) if leaf.type.parts else {leaf.bits}) > 1:
         return ""
     bits, top = numbers.pop(), 1 << scalar.width - 1
-    if scalar.kind == "float":
-        return {0: "0", 1: "1", -1: "-1"}.get(scalar.value_of(bits), "")
+    if scalar.is_float:
+        return {0: "0", 1: "1", -1: "-1"}.get(value_of(scalar, bits), "")
     named = {0: "0", 1: "1", 2 * top - 1: "-1", top: "min", top - 1: "max"}
     return named.get(bits, "2^n" if bits.bit_count() == 1 else "")
 
@@ -104,76 +98,65 @@ def edge_value(leaf: Leaf) -> str:
 def _ordinary(leaf: Leaf) -> list[Bits]:
     """The values that it may be given."""
     type_, scalar = leaf.type, leaf.type.scalar
-    if leaf.source in ("null", "undef") or scalar.kind == "bool" or not type_.is_scalar_or_vector:
+    if leaf.source in ("null", "undef") or scalar.is_bool or not type_.is_scalar_or_vector:
         return []
-    if scalar.kind == "float":
-        return [type_.nested(repeat(scalar.bits_of(number))) for number in _ORDINARY_FLOATS]
-    return [type_.nested(repeat(number % (1 << scalar.width))) for number in _ORDINARY_INTEGERS]
+    if scalar.is_float:
+        return [nested(type_, repeat(bits_of(scalar, number))) for number in _ORDINARY_FLOATS]
+    return [nested(type_, repeat(number % (1 << scalar.width))) for number in _ORDINARY_INTEGERS]
 
 
-def _is_constant_vector(node: Operation) -> bool:
+def _is_constant_vector(node: Application) -> bool:
     return node.name == "CompositeConstruct" and all(map(is_global, node.operands))
 
 
-def _is_out_of_order(node: Operation) -> bool:
+def _is_out_of_order(node: Application) -> bool:
     ranks = [_SOURCES.index(o.source) if isinstance(o, Leaf) else -1 for o in node.operands]
-    is_free = node.name.startswith(_COMMUTING) or node.name.endswith(_COMMUTING_ENDS)
+    is_free = Fact.COMMUTES in node.operation.facts
     return (is_free or _is_constant_vector(node)) and ranks != sorted(ranks)
 
 
 def _uses(expression: Expression) -> Iterator[Leaf]:
-    return (leaf for node in operations(expression) for leaf in node.operands if isinstance(leaf, Leaf))
-
-
-def rebuilt(expression: Expression, change: Callable[[Expression, Expression], Expression]) -> Expression:
-    """`change` is given each node as it was, and with its operands changed."""
-    made: dict[Expression, Expression] = {}
-    for node in subtrees(expression):
-        if isinstance(node, Operation):
-            made[node] = change(node, node._replace(operands=tuple(made[part] for part in node.operands)))
-        else:
-            made[node] = change(node, node)
-    return made[expression]
+    return (leaf for node in applications(expression) for leaf in node.operands if isinstance(leaf, Leaf))
 
 
 def replaced(expression: Expression, old: Expression, new: Expression) -> Expression:
     return rebuilt(expression, lambda before, after: new if before == old else after)
 
 
-def simpler(expression: Operation, widths: tuple[int, ...]) -> list[Operation]:
+def simpler(expression: Application, widths: tuple[int, ...]) -> list[Application]:
     """The simplest first. `widths` are those that the target is known to have."""
-    found: list[Expression | None] = [*operations(expression), _loaded(expression)]
-    found += (Operation("CopyObject", leaf.type, (leaf,)) for leaf in filter(is_global, leaves(expression)))
+    found: list[Expression | None] = [*applications(expression), _loaded(expression)]
+    found += (Application("CopyObject", leaf.type, (leaf,)) for leaf in filter(is_global, leaves(expression)))
     number = 1 + max(leaf.number for leaf in leaves(expression))
     for node in subtrees(expression):
         found += (replaced(expression, node, other) for other in _stand_ins(node, number))
     count = len(expression.type.parts)
     found += (_components(expression, picks) for n in (1, 2) for picks in permutations(range(count), n))
-    for old in dict.fromkeys(s._replace(kind="uint") if s.is_int else s for s in _scalars(expression)):
+    for old in dict.fromkeys(integer(s.width, False) if s.is_int else s for s in _scalars(expression)):
         for width in widths:
             if _WIDTHS.index(width) < _WIDTHS.index(old.width):
                 found += (_at_width(expression, old, width, resize) for resize in _RESIZINGS)
     found += (compared[0] for compared in comparisons(expression))
     if signs_of(expression):
-        found += (_with_sign(expression, kind) for kind in ("uint", "sint"))
+        found += (_with_sign(expression, is_signed) for is_signed in (False, True))
     limit = complexity(expression)
-    ranked = {c: complexity(c) for c in dict.fromkeys(found) if isinstance(c, Operation)}
+    ranked = {c: complexity(c) for c in dict.fromkeys(found) if isinstance(c, Application)}
     return sorted((c for c in ranked if ranked[c] < limit), key=ranked.__getitem__)
 
 
-def comparisons(expression: Operation) -> Iterator[list[Operation]]:
+def comparisons(expression: Application) -> Iterator[list[Application]]:
     """For each value inside it: that value, compared with what it should be in several ways.
 
     A compiler that misjudges one value gets many kinds of use of it wrong.
     """
-    for node in operations(expression)[:-1] if expression.name not in _EQUALITIES else ():
+    for node in applications(expression)[:-1] if expression.name not in _EQUALITIES else ():
         if (type_ := node.type).is_scalar_or_vector and (value := evaluate(node)) is not None:
-            operands = (node, Leaf(type_, type_.bits_of(value), "constant"))
-            names = _COMPARISONS["int" if type_.scalar.is_int else type_.scalar.kind]
-            yield [Operation(name, BOOL.times(len(type_.parts)), operands) for name in names]
+            operands = (node, Leaf(type_, bits_of(type_, value), "constant"))
+            names = _COMPARISONS["int" if type_.scalar.is_int else "float" if type_.has_floats else "bool"]
+            yield [Application(name, like(type_, BOOL), operands) for name in names]
 
 
-def _scalars(expression: Expression) -> list[DataType]:
+def _scalars(expression: Expression) -> list[Type]:
     return [scalar for node in subtrees(expression) for scalar in node.type.scalars]
 
 
@@ -186,7 +169,7 @@ def _loaded(expression: Expression) -> Expression:
 
 
 def _stand_ins(node: Expression, number: int) -> Iterator[Expression]:
-    bits = node.type.bits_of(evaluate(node))
+    bits = bits_of(node.type, evaluate(node))
     yield Leaf(
         node.type, bits, "uniform", node.number if isinstance(node, Leaf) and is_loaded(node) else number
     )
@@ -203,38 +186,32 @@ def _stand_ins(node: Expression, number: int) -> Iterator[Expression]:
     yield from (operand for operand in node.operands if operand.type == node.type)
     for n, operand in enumerate(node.operands):
         if is_loaded(operand) or node.operands.count(operand) > 1:
-            apart = Leaf(operand.type, operand.type.bits_of(evaluate(operand)), "uniform", number)
+            apart = Leaf(operand.type, bits_of(operand.type, evaluate(operand)), "uniform", number)
             yield node._replace(operands=(*node.operands[:n], apart, *node.operands[n + 1 :]))
-    if node.type.kind == "vector" and {leaf.source for leaf in leaves(node)} == {"null", "constant"}:
+    if node.type.is_vector and {leaf.source for leaf in leaves(node)} == {"null", "constant"}:
         parts = tuple(Leaf(node.type.scalar, part, "constant" if part else "null") for part in bits)
-        yield Operation("CompositeConstruct", node.type, parts, is_global=True)
+        yield Application("CompositeConstruct", node.type, parts, is_global=True)
     yield node._replace(decorations=())
     yield node._replace(is_global=_is_constant_vector(node))
     if _is_out_of_order(node) and not _is_constant_vector(node):
         yield node._replace(operands=node.operands[::-1])
 
 
-def retyped(type_: DataType, change: Callable[[DataType], DataType]) -> DataType:
-    if type_.parts:
-        return type_._replace(parts=tuple(retyped(part, change) for part in type_.parts))
-    return change(type_)
-
-
-def _with_sign(operation: Operation, kind: Kind) -> Expression:
+def _with_sign(expression: Application, is_signed: bool) -> Expression:
     """With all its integers signed, or all unsigned."""
 
-    def change(scalar: DataType) -> DataType:
-        return scalar._replace(kind=kind) if scalar.is_int else scalar
+    def change(scalar: Type) -> Type:
+        return integer(scalar.width, is_signed) if scalar.is_int else scalar
 
-    return rebuilt(operation, lambda _, node: node._replace(type=retyped(node.type, change)))
+    return rebuilt(expression, lambda _, node: node._replace(type=with_scalars(node.type, change)))
 
 
 def _components(expression: Expression, picks: tuple[int, ...]) -> Expression | None:
     """The same on just these components of each vector. None if it does not work that way."""
     type_ = expression.type
-    if type_.kind != "vector":
+    if not type_.is_vector:
         return None if type_.parts else expression
-    fewer = type_.scalar.times(len(picks))
+    fewer = vector(type_.scalar, len(picks))
     if isinstance(expression, Leaf):
         bits = tuple(expression.bits[n] for n in picks)
         return expression._replace(type=fewer, bits=bits if fewer.parts else bits[0])
@@ -243,7 +220,7 @@ def _components(expression: Expression, picks: tuple[int, ...]) -> Expression | 
         picked = tuple(operands[n] for n in picks)
         return expression._replace(type=fewer, operands=picked) if fewer.parts else picked[0]
     counts = {len(operand.type.parts) for operand in operands}
-    if expression.name.startswith(_ACROSS_COMPONENTS) or counts - {0} != {len(type_.parts)}:
+    if Fact.ACROSS_COMPONENTS in expression.operation.facts or counts - {0} != {len(type_.parts)}:
         return None
     parts = tuple(part for operand in operands if (part := _components(operand, picks)))
     return expression._replace(type=fewer, operands=parts) if len(parts) == len(operands) else None
@@ -271,28 +248,28 @@ _RESIZINGS = (_by_value, _by_ends, _by_bits)
 
 
 def _at_width(
-    expression: Operation, old: DataType, width: int, resize: Callable[[int, int, int], int]
+    expression: Application, old: Type, width: int, resize: Callable[[int, int, int], int]
 ) -> Expression | None:
     """With another width for all the integers, or all the floats, that are as wide as `old`."""
 
-    def change(scalar: DataType) -> DataType:
+    def change(scalar: Type) -> Type:
         is_chosen = (scalar.is_int, scalar.width) == (old.is_int, old.width)
-        return scalar._replace(width=width) if is_chosen else scalar
+        return (integer(width, scalar.signed) if scalar.is_int else floating(width)) if is_chosen else scalar
 
-    def resized(type_: DataType, bits: Bits) -> Bits:
+    def resized(type_: Type, bits: Bits) -> Bits:
         if type_.parts:
             return tuple(map(resized, type_.parts, bits))
         if change(type_) == type_ or bits is None:
             return bits
-        return resize(bits, old.width, width) if old.is_int else change(type_).bits_of(type_.value_of(bits))
+        return resize(bits, old.width, width) if old.is_int else bits_of(change(type_), value_of(type_, bits))
 
-    for node in operations(expression):
+    for node in applications(expression):
         before = [part.type for part in (node, *node.operands)]
-        after = [retyped(type_, change) for type_ in before]
+        after = [with_scalars(type_, change) for type_ in before]
         sizes = {sum(scalar.width for scalar in type_.scalars) for type_ in after}
         if before != after and (
-            node.name.startswith(_FIXED_WIDTHS)
-            or (node.name in _CONVERSIONS and len(sizes) == 1)
+            Fact.FIXED_WIDTHS in node.operation.facts
+            or (Fact.RESIZES in node.operation.facts and len(sizes) == 1)
             or (node.name == "Bitcast" and len(sizes) > 1)
         ):
             return None
@@ -301,6 +278,6 @@ def _at_width(
         if isinstance(node, Leaf):
             default = None if node.default is None else resized(node.type, node.default)
             node = node._replace(bits=resized(node.type, node.bits), default=default)
-        return node._replace(type=retyped(node.type, change))
+        return node._replace(type=with_scalars(node.type, change))
 
     return rebuilt(expression, changed)

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from fuzzcore.expressions.tree import DataType, Expression, Leaf, Operation, Source, operations
+from fuzzcore.expressions.features import BY_DECORATION
+from fuzzcore.expressions.tree import Application, Expression, Leaf, Source, applications
+from fuzzcore.expressions.types import (
+    bits_of,
+    unbound,
+)
 from fuzzcore.interpreter.pointers import Address, Local
-from fuzzcore.spirv.enums import Decoration, Glsl, Op
+from fuzzcore.spirv.enums import Glsl, Op
 from fuzzcore.spirv.grammar import FORMS
+from fuzzcore.spirv.types import Type
 from harness.culprits.graph import Node
 
 _GLSL_NAMES = {number: name for name, number in vars(Glsl).items() if not name.startswith("_")}
-_DECORATIONS = (
-    Decoration.RelaxedPrecision,
-    Decoration.NoContraction,
-    Decoration.NoSignedWrap,
-    Decoration.NoUnsignedWrap,
-)
 _SPEC_SCALARS = (Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse)
 _DEPTH, _MOST_OPERATIONS = 4, 12
 
@@ -36,12 +36,12 @@ class _Window:
         self._numbers: dict[object, int] = {}
 
     def of(self, node: Node, depth: int) -> Expression:
-        type_ = DataType.of(node.index.types[node.instruction.type_id])
+        type_ = unbound(node.index.types[node.instruction.type_id])
         while node.same_as and self._sees_through and not node.path:
             node = node.same_as
         instruction, index = node.instruction, node.index
         if node.same_as and self._sees_through and depth > 0 and not node.is_constant:
-            return Operation("CompositeExtract", type_, (self.of(node.same_as, depth - 1),), node.path)
+            return Application("CompositeExtract", type_, (self.of(node.same_as, depth - 1),), node.path)
         is_plain_constant = instruction.opcode == Op.ConstantComposite and not any(
             source.instruction.opcode in (Op.ConstantNull, Op.Undef) for source in node.sources
         )
@@ -50,17 +50,17 @@ class _Window:
         if depth < -_DEPTH:
             return self._leaf(node, type_)
         first_literal = instruction.id_slots[-1] + 1
-        return Operation(
+        return Application(
             _operation_name(node),
             type_,
             tuple(self.of(source, depth - 1) for source in node.sources),
             instruction.operands[first_literal:],
-            tuple(kind for kind in _DECORATIONS if index.decoration(instruction.result, kind) is not None),
+            tuple(kind for kind in BY_DECORATION if index.decoration(instruction.result, kind) is not None),
             instruction.block is None,
         )
 
-    def _leaf(self, node: Node, type_: DataType) -> Leaf:
-        instruction, bits = node.instruction, type_.bits_of(node.value)
+    def _leaf(self, node: Node, type_: Type) -> Leaf:
+        instruction, bits = node.instruction, bits_of(type_, node.value)
         if instruction.opcode in (Op.ConstantNull, Op.Undef):
             return Leaf(type_, bits, "null" if instruction.opcode == Op.ConstantNull else "undef")
         if node.is_constant and (self._sees_through or not node.same_as):
@@ -84,13 +84,13 @@ def _origin(node: Node) -> object:
     return node
 
 
-def windows(node: Node) -> list[Operation]:
+def windows(node: Node) -> list[Application]:
     """The instruction alone, and with the chains that lead to it. None for one that is not computed."""
-    found: dict[Operation, None] = {}
+    found: dict[Application, None] = {}
     for sees_through, deepest in ((True, 1), (True, _DEPTH), (False, _DEPTH)) if node.is_computed else ():
         for depth in range(deepest, 0, -1):
             window = _Window(sees_through).of(node, depth)
-            if isinstance(window, Operation) and len(operations(window)) <= _MOST_OPERATIONS:
+            if isinstance(window, Application) and len(applications(window)) <= _MOST_OPERATIONS:
                 found[window] = None
                 break
     return list(found)

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
+from fuzzcore.generator.features import FEATURES
 from harness.model.words import counted
 
 #: An outage counts if it took this share of the time, even though the target came back.
@@ -16,6 +18,17 @@ class Exercised:
     compared: int = 0
     compiled: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
+    #: How many values its generated programs checked, and how many of those programs had each feature.
+    values: int = 0
+    features: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def never_drawn(self) -> list[str]:
+        """Empty if it ran no generated program."""
+        return [name for name in FEATURES if name not in self.features] if self.features else []
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"features": dict(sorted(self.features.items())), "never_drawn": self.never_drawn}
 
 
 def shortfalls(

@@ -14,7 +14,7 @@ from harness.hunt.ledger import Ledger
 from harness.hunt.plan import Plan
 from harness.hunt.pool import WorkerDied, WorkerPool
 from harness.hunt.state import Waiting
-from harness.hunt.tasks import Bundled, Setback, Tasks
+from harness.hunt.tasks import Bundled, Setback, Surveyed, Tasks
 from harness.system.deadline import TASK_SECONDS
 from harness.system.files import describe_os_error
 from harness.system.tools import scratch_folder
@@ -35,7 +35,12 @@ class _Check(NamedTuple):
     target: str
 
 
-_Job = _Trials | Waiting | _Check
+@dataclass(frozen=True)
+class _Survey:
+    target: str
+
+
+_Job = _Trials | Waiting | _Check | _Survey
 
 
 @dataclass
@@ -47,6 +52,8 @@ class _Health:
     next_check: float = 0.0
     #: Trials in a row that made no variant.
     skips: int = 0
+    #: Steps of its survey that have failed by a fault of ours.
+    survey_faults: int = 0
 
 
 class Hunt:
@@ -57,6 +64,8 @@ class Hunt:
         #: When each case that had a setback may be tried again.
         self._retry_at: dict[int, float] = {}
         self._saved = -math.inf
+        for lane in self.state.lanes.values():
+            lane.survey_progress = 0 if plan.request.is_surveyed else None
         #: Set it, from a signal handler too, to end the hunt and keep what it has found.
         self.is_stopped = False
 
@@ -111,9 +120,12 @@ class Hunt:
 
     def _keep_busy(self, pool: WorkerPool[_Job], on_tick: Callable[[], None]) -> None:
         last = time.monotonic()
-        stop = max(last, self._deadline) + _LATE_STOP_SECONDS
         self._deadline = max(last, self._deadline)
-        while not self.is_stopped and last < stop and (pool.busy or self._has_work()):
+        while (
+            not self.is_stopped
+            and last < self._deadline + _LATE_STOP_SECONDS
+            and (pool.busy or self._has_work())
+        ):
             if last > self._saved + _SAVE_SECONDS:
                 self._saved = last
                 self._ledger.save()
@@ -123,7 +135,10 @@ class Hunt:
             for job, answer in pool.finished(0.25):
                 self._take(job, Setback(answer.cause) if isinstance(answer, WorkerDied) else answer)
             now = time.monotonic()
-            self._add_time(max(0, min(now, self._deadline) - last))
+            if any(isinstance(job, _Survey) for job in busy):
+                self._deadline += now - last  # A survey is done once, and takes nothing of the budget.
+            else:
+                self._add_time(max(0, min(now, self._deadline) - last))
             self.state.busy_seconds += (now - last) * len(busy)
             self.state.triage_seconds += (now - last) * sum(isinstance(job, Waiting) for job in busy)
             last = now
@@ -151,6 +166,7 @@ class Hunt:
         has_run_dry = (
             most is None and self._health[name].skips >= 2 * len(self._plan.originals.corpus) + self._jobs
         )
+        has_run_dry = has_run_dry or self._health[name].survey_faults >= queue.MOST_ATTEMPTS
         if has_run_dry or time.monotonic() >= self._deadline:
             return None
         number = min(lane.unfinished.keys() - running, default=lane.next_number)
@@ -170,12 +186,21 @@ class Hunt:
                 pool.start(_Check(name), "check", name)
                 return True
         well = [name for name, lane in state.lanes.items() if not lane.outage]
+        unsurveyed = [
+            name
+            for name in well
+            if state.lanes[name].survey_progress is not None and self._next_trial(name, set()) is not None
+        ]
+        for name in sorted(unsurveyed, key=lambda name: state.lanes[name].survey_progress or 0):
+            if _Survey(name) not in busy:
+                pool.start(_Survey(name), "survey", name)
+                return True
         trials = [job for job in busy if isinstance(job, _Trials)]
         backlog = Counter(waiting.target for waiting in self._to_triage())
         numbers = {
             name: self._next_trial(name, {job.number for job in trials if name in job.targets})
             for name in well
-            if backlog[name] < queue.MOST_WAITING
+            if backlog[name] < queue.MOST_WAITING and not unsurveyed
         }
         number = min((number for number in numbers.values() if number is not None), default=None)
         if waiting := self._choose_case(busy, well, is_fuzzing=number is not None):
@@ -223,11 +248,22 @@ class Hunt:
             self.state.lanes[job.target].outage, self._saved = "", -math.inf
             if answer:
                 self._take_out_of_service(job.target, answer.cause)
+        elif isinstance(job, _Survey):
+            self._take_survey(job.target, answer)
         elif isinstance(job, Waiting):
             self._take_triage(job, answer)
         else:
             for n, name in enumerate(job.targets):
                 self._take_trial(job.number, name, answer if isinstance(answer, Setback) else answer[n])
+
+    def _take_survey(self, name: str, answer: Surveyed | Setback) -> None:
+        if isinstance(answer, Surveyed):
+            self._ledger.add_survey(name, answer)
+        elif answer.is_outage:
+            self._take_out_of_service(name, answer.cause)
+        else:
+            self._health[name].survey_faults += 1
+            self._ledger.add_fault(f"the survey of {name}: {answer.cause}")
 
     def _take_trial(self, number: int, name: str, answer: Trial | Setback) -> None:
         lane, health = self.state.lanes[name], self._health[name]
@@ -238,6 +274,8 @@ class Hunt:
                 self._take_out_of_service(name, answer.outage)
             elif answer.outcome == "ok" and not lane.outage:
                 health.setbacks = 0
+        elif answer.needs_survey:
+            lane.survey_progress = lane.survey_progress or 0
         elif answer.is_outage:
             self._take_out_of_service(name, answer.cause)
         else:

@@ -12,6 +12,7 @@ from harness.findings import filer
 from harness.findings.filer import Files
 from harness.hunt.folder import Folder
 from harness.hunt.state import Finding, State, Waiting
+from harness.hunt.tasks import Surveyed
 from harness.system.config import Tools
 from harness.triage.case import Case
 from harness.triage.identity import identities_of, queue_key, title_of, traits_of
@@ -67,12 +68,24 @@ class Ledger:
         else:
             lane.exercised.compared += trial.is_compared
             lane.exercised.compiled += not trial.is_compared
+            lane.exercised.values += made.values * trial.is_compared
+            for name in made.original.shader.features:
+                lane.exercised.features[name] = lane.exercised.features.get(name, 0) + 1
         if made.log:
             lane.skipped.pop(made.original.name, None)
             lane.not_compared.pop(made.original.name, None)
         if trial.not_compared:
             lane.not_compared[made.original.name] = trial.not_compared
         if self.state.cases_seen > seen:
+            self.save()
+
+    def add_survey(self, target: str, found: Surveyed) -> None:
+        lane = self.state.lanes[target]
+        lane.survey_progress = found.progress if found.progress < 1 else None
+        if lane.survey_progress is None and lane.survey != found.key:
+            lane.survey, lane.surveyed = found.key, found.counts
+            for case in found.cases:
+                filer.admit(self, case)
             self.save()
 
     def add_fault(self, message: str, files: dict[str, bytes] | None = None) -> None:

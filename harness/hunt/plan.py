@@ -27,10 +27,15 @@ class Request:
     seconds: float | None = None
     #: The target on which a finding must not fail in the same way, if it is to count as new.
     baseline: str = ""
+    #: Of the generator's features, as names or patterns.
+    avoid: tuple[str, ...] = ()
+    favour: tuple[str, ...] = ()
+    #: Whether each build is surveyed first. The first budget decides, so a resumed hunt keeps its trials.
+    is_surveyed: bool = False
 
     def differences(self, other: "Request") -> list[str]:
         """Those that would mix two hunts' results. The budget, the config and the baseline may change."""
-        free = ("config", "trials", "seconds", "baseline")
+        free = ("config", "trials", "seconds", "baseline", "is_surveyed")
         names = (field.name for field in dataclasses.fields(self) if field.name not in free)
         return [name for name in names if getattr(self, name) != getattr(other, name)]
 
@@ -43,7 +48,7 @@ class Plan:
     originals: Originals
     settings: Settings
     config: Config
-    #: Where qualifications are remembered, and the time before which they are not believed.
+    #: Where qualifications and surveys are remembered, and the time before which they are not believed.
     cache: Path
     requalify_before: float = 0
     #: Of every file in the corpus.

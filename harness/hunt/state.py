@@ -1,6 +1,5 @@
 """All that a hunt knows. It is saved as one file, so that a hunt that was killed can go on from it."""
 
-import dataclasses
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +28,11 @@ class Lane:
     outage: str = ""
     lost_seconds: float = 0.0
     exercised: Exercised = field(default_factory=Exercised)
+    #: The key of the latest survey whose failures have been filed, and how many features have each status.
+    survey: str = ""
+    surveyed: dict[str, int] = field(default_factory=dict)
+    #: From 0 to 1, while its trials wait for a survey.
+    survey_progress: float | None = None
 
     def count(self, outcome: str, amount: int = 1) -> None:
         self.outcomes[outcome] = self.outcomes.get(outcome, 0) + amount
@@ -156,7 +160,8 @@ class State:
                 {"id": id_, "findings": ids, "reason": members[id_].reason} for id_, ids in groups.items()
             ],
             "known": [self._as_known(f) for f in self.findings.values() if f.was_known or f.is_in_baseline],
-            "exercised": {name: dataclasses.asdict(counts) for name, counts in exercised.items()},
+            "exercised": {name: counts.to_json() for name, counts in exercised.items()},
+            "surveys": {name: lane.surveyed for name, lane in lanes.items() if lane.surveyed},
             "outcomes": {name: counts for name, counts in outcomes.items() if counts},
             "inconclusive": self.remarks,
             "untriaged": untriaged,

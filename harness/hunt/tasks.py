@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from fuzzcore.generator.policy import Wishes
 from harness.bundles.bundle import bundle_files, read_bundle
 from harness.hunt.plan import Plan
 from harness.model import stored
@@ -15,7 +16,7 @@ from harness.oracle.memory import Qualifications
 from harness.system.deadline import TASK_SECONDS, deadline
 from harness.system.files import describe_os_error, replace_file
 from harness.system.tools import check_scratch_space
-from harness.targets.base import TargetError
+from harness.targets.base import Target, TargetError
 from harness.targets.registry import Targets
 from harness.triage.case import Case
 from harness.triage.context import Budget
@@ -24,6 +25,8 @@ from harness.triage.recheck import is_in_baseline
 from harness.triage.triage import Triaged, triage
 from harness.trials.feedback import Feedback
 from harness.trials.loop import Trial, TrialLoop
+from harness.trials.survey import Survey, UnsurveyedError, survey_key
+from harness.trials.surveys import Surveys
 
 T = TypeVar("T")
 _CHECKPOINT_SECONDS = 1
@@ -36,6 +39,8 @@ class Setback:
     cause: str
     #: Whether the target or the disk cannot be used for now. Otherwise the fault is ours.
     is_outage: bool = False
+    #: Whether it only has to wait for the survey of a new build.
+    needs_survey: bool = False
 
 
 class Bundled(NamedTuple):
@@ -44,10 +49,20 @@ class Bundled(NamedTuple):
     files: dict[str, bytes] | None
 
 
+class Surveyed(NamedTuple):
+    key: str
+    #: From 0 to 1. The rest is empty until it is 1.
+    progress: float
+    counts: dict[str, int]
+    cases: list[Case]
+
+
 def _attempt(task: Callable[[], T]) -> T | Setback:
     try:
         with deadline(TASK_SECONDS, "the task"):
             return task()
+    except UnsurveyedError:
+        return Setback("its build has changed", needs_survey=True)
     except TargetError as error:
         return Setback(error.cause, is_outage=True)
     except OSError as error:
@@ -64,7 +79,29 @@ class Tasks:
         names = [original.name for original in plan.originals.corpus]
         self._feedback = Feedback(names) if plan.request.feedback else None
         qualified = Qualifications(plan.cache, scratch, plan.requalify_before)
-        self._loop = TrialLoop(plan.originals, plan.settings, self._targets, qualified, self._feedback)
+        self._surveys, request = Surveys(plan.cache, scratch, plan.requalify_before), plan.request
+        self._is_surveyed, wishes = request.is_surveyed, Wishes(request.avoid, request.favour)
+        self._loop = TrialLoop(
+            plan.originals, plan.settings, self._targets, qualified, self._feedback, wishes, self._surveyed
+        )
+
+    def _surveyed(self, target: Target) -> Survey | None:
+        survey = self._surveys.so_far(target) if self._is_surveyed else None
+        if survey and not survey.is_finished:
+            raise UnsurveyedError
+        return survey
+
+    def survey(self, name: str) -> Surveyed | Setback:
+        """One step of it."""
+
+        def task() -> Surveyed:
+            target = self._targets[name]
+            key, survey = survey_key(target), self._surveys.advanced(target, self._targets.tools)
+            if not survey.is_finished:
+                return Surveyed(key, survey.progress, {}, [])
+            return Surveyed(key, 1, survey.counts, survey.cases_on(target))
+
+        return _attempt(task)
 
     def trials(self, number: int, names: Sequence[str], known: Sequence[Known]) -> list[Trial | Setback]:
         """One answer for each target."""

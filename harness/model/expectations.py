@@ -3,11 +3,20 @@
 import itertools
 import math
 import operator
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness.model import elements
-from harness.model.shader import Buffer, Expectation, ExpectColor, ExpectSame, ExpectValues, Tolerance
+from harness.model.shader import (
+    Buffer,
+    Expectation,
+    ExpectColor,
+    ExpectRanges,
+    ExpectSame,
+    ExpectValues,
+    Tolerance,
+)
 
 _ORDERS = {"LT": operator.lt, "LE": operator.le, "GT": operator.gt, "GE": operator.ge}
 #: Amber's own margins, where a script gives no tolerance.
@@ -22,6 +31,8 @@ def complaint(expected: Expectation, buffers: Mapping[str, Buffer], memory: Memo
     data = memory[expected.buffer]
     if isinstance(expected, ExpectValues):
         cause = _values(expected, data)
+    elif isinstance(expected, ExpectRanges):
+        cause = _ranges(expected, data)
     elif isinstance(expected, ExpectColor):
         cause = _color(expected, buffers[expected.buffer], data)
     else:
@@ -50,8 +61,25 @@ def _values(expected: ExpectValues, data: bytearray) -> str:
     return ""
 
 
-def wrong_offsets(expected: ExpectValues, data: bytes | bytearray) -> Iterator[int]:
+def words_of(expected: ExpectRanges, *more: bytes | bytearray) -> Iterator[tuple[float, ...]]:
+    """For each word: its least value, its greatest, and what each of these buffers holds there."""
+    code = "f" if expected.is_float else "I"
+    return zip(*(array(code, data) for data in (expected.low, expected.high, *more)), strict=True)
+
+
+def _ranges(expected: ExpectRanges, data: bytearray) -> str:
+    for offset in wrong_offsets(expected, data):
+        low, high, actual = next(itertools.islice(words_of(expected, data), offset // 4, None))
+        return f"the word at byte {offset} is {actual}, expected {low}{f' to {high}' * (low < high)}"
+    return ""
+
+
+def wrong_offsets(expected: ExpectValues | ExpectRanges, data: bytes | bytearray) -> Iterator[int]:
     """In bytes, of each value that breaks the expectation."""
+    if isinstance(expected, ExpectRanges):
+        words = enumerate(words_of(expected, data) if data != expected.low else ())
+        yield from [4 * n for n, (low, high, actual) in words if not low <= actual <= high and low <= high]
+        return
     element = expected.element
     for n, _ in _wrong_values(expected, data):
         number, field = divmod(n, len(element.fields))

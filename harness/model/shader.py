@@ -75,6 +75,8 @@ class Buffer:
     view: str = "2D"
     levels: int = 1
     samples: int = 1
+    #: The bytes of a row, if each invocation of a dispatch has its own and no module counts the rows.
+    row_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -236,7 +238,19 @@ class ExpectSame:
     op: Literal["expect_same"] = "expect_same"
 
 
-Expectation = ExpectValues | ExpectColor | ExpectSame
+@dataclass(frozen=True)
+class ExpectRanges:
+    """Each word of a buffer lies from that of `low` to that of `high`, unless those are reversed."""
+
+    buffer: str
+    is_float: bool
+    low: bytes
+    high: bytes
+    line: int = 0
+    op: Literal["expect_ranges"] = "expect_ranges"
+
+
+Expectation = ExpectValues | ExpectColor | ExpectSame | ExpectRanges
 Command = Run | Write | Copy | Expectation
 
 
@@ -263,6 +277,8 @@ class Shader:
     may_crop: bool = False
     #: What a user should know about how the files were read.
     notes: tuple[str, ...] = ()
+    #: Those of the generator's that it uses, if the generator wrote it.
+    features: tuple[str, ...] = ()
 
     @property
     def code(self) -> Code:

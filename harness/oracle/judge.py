@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from fuzzcore.interpreter.values import Cause
 from fuzzcore.reduction.reducer import BudgetSpentError
 from harness.model import outputs
+from harness.model.control import CONTROL_SECONDS, known_answer_shader
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.model.signature import HEAP_DAMAGE, Signature
@@ -22,7 +23,6 @@ from harness.reference.lawful import Lawful, Spot
 from harness.system.config import Tools
 from harness.system.tools import check_scratch_space
 from harness.targets.base import Options, Target, TargetError
-from harness.targets.control import CONTROL_SECONDS, known_answer_shader
 
 Kind = Literal["crash", "hang", "wrong_result", "invalid_output", "rejected"]
 _KINDS: dict[str, Kind] = {

@@ -16,7 +16,7 @@ from fuzzcore.interpreter.storage import Codec, Storage
 from fuzzcore.interpreter.values import Approx, Cause, Doubt, StoppedError, bounds, gravest
 from fuzzcore.spirv.enums import ExecutionModel
 from harness.model import expectations
-from harness.model.shader import Copy, Expectation, ExpectSame, ExpectValues, Run, Shader, Write
+from harness.model.shader import Copy, Expectation, ExpectRanges, ExpectSame, ExpectValues, Run, Shader, Write
 from harness.reference.binding import resources_of
 from harness.reference.drawing import NOT_COMPUTED, Drawing, Pixel
 
@@ -141,26 +141,37 @@ def _check(shader: Shader, expected: Expectation, found: Interpretation) -> None
         return
     names = [expected.buffer, *[getattr(expected, "other", "")] * isinstance(expected, ExpectSame)]
     doubt = gravest(d for name in names for d in found.memory[name].doubts(is_strict=False))
-    if doubt and not (isinstance(expected, ExpectValues) and _is_out_of_reach(expected, found.memory)):
+    if doubt and not (
+        isinstance(expected, ExpectValues | ExpectRanges) and _is_out_of_reach(expected, found.memory)
+    ):
         found.unsure.append(f"{complaint}, but that rests on {doubt}")
     else:
         found.failed.append(complaint)
 
 
-def _is_out_of_reach(expected: ExpectValues, memory: Memory) -> bool:
+def _is_out_of_reach(expected: ExpectValues | ExpectRanges, memory: Memory) -> bool:
     """Whether some wrong value stays wrong, however it may vary. Doubts elsewhere do not count."""
-    storage, size = memory[expected.buffer], expected.element.fields[0].bits // 8
+    storage = memory[expected.buffer]
+    size = 4 if isinstance(expected, ExpectRanges) else expected.element.fields[0].bits // 8
     for offset in expectations.wrong_offsets(expected, storage.data):
         marks = [mark for mark in storage.marks(offset, offset + size) if mark.doubt]
         if not marks:
             return True
         start, codec, value = marks[0]
-        is_one_float = len(expected.values) == 1 and expected.element.fields[0].kind == "SFLOAT"
-        if is_one_float and value.__class__ is Approx and (start, codec.size) == (offset, size):
-            low, high = bounds(value)
-            nearest = codec.encode(min(high, max(low, expected.values[0])))
-            if expected.comparator == "EQ" and any(
-                True for _ in expectations.wrong_offsets(dataclasses.replace(expected, offset=0), nearest)
-            ):
+        if value.__class__ is Approx and (start, codec.size) == (offset, size):
+            if _misses(expected, offset, codec, *bounds(value)):
                 return True
     return False
+
+
+def _misses(
+    expected: ExpectValues | ExpectRanges, offset: int, codec: Codec, low: float, high: float
+) -> bool:
+    """Whether no float in that range meets the expectation at that offset."""
+    if isinstance(expected, ExpectRanges):
+        least, most = (codec.decode(end[offset : offset + 4]) for end in (expected.low, expected.high))
+        return expected.is_float and (high < least or most < low)
+    if len(expected.values) > 1 or expected.element.fields[0].kind != "SFLOAT" or expected.comparator != "EQ":
+        return False
+    nearest = codec.encode(min(high, max(low, expected.values[0])))
+    return any(True for _ in expectations.wrong_offsets(dataclasses.replace(expected, offset=0), nearest))

@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from fuzzcore import InputError
+from fuzzcore.generator.policy import Wishes
 from fuzzcore.settings import check_name
 
 
@@ -56,6 +57,13 @@ def _pattern(text: str) -> str:
     return text
 
 
+def _features(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return Wishes(patterns).avoid
+    except InputError as error:
+        raise ValueError(error.cause) from None
+
+
 def _variable(name: str) -> str:
     if not name or "=" in name:
         raise ValueError(f"{name!r} is not the name of a variable")
@@ -87,6 +95,8 @@ class _TargetConfig(_Table):
     fail_on: Pattern = ""
     unsupported: Pattern = ""
     signature: Pattern = ""
+    #: The generator's features that it is never given.
+    avoid: Annotated[Words, AfterValidator(_features)] = ()
 
 
 class VulkanConfig(_TargetConfig):

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzzcore.expressions.emitting import empty_compute_shader
-from fuzzcore.spirv.binary import write_module
+from harness.model.control import known_answer_shader
 from harness.system import process
 from harness.system.config import Tools
 from harness.system.tools import ENVIRONMENTS, TOOL_SECONDS, scratch_folder, without_source_language
@@ -37,7 +36,7 @@ def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS
     validity = _ask(tools, spirv, layouts)
     if not validity.has_failed:
         return validity
-    if _ask(tools, write_module(empty_compute_shader((1, 0))[0].module), layouts).has_failed:
+    if _ask(tools, known_answer_shader().code.spirv, layouts).has_failed:
         raise OSError(errno.EIO, validity.unchecked)
     return _ask(tools, spirv, layouts)  # It may have come back meanwhile.
 

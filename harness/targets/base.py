@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES
+from harness.model.control import CONTROL_SECONDS, complaint_about, known_answer_shader
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system import environment
 from harness.system.files import stamps_of
-from harness.targets.control import CONTROL_SECONDS, complaint_about, known_answer_shader
 from harness.targets.output_rules import OutputRules
 
 #: One way to use a target, such as an optimiser's list of passes.
@@ -62,6 +62,8 @@ class Target(abc.ABC):
     #: The driver that runs a tool's output. It is not under test, and its own failures count for nothing.
     checker: "Target | None" = None
     rules = OutputRules()
+    #: The generator's features that it is never given, as names or patterns.
+    avoid: tuple[str, ...] = ()
     #: The ways in which people commonly use it, if it has several. A report says which of them show a bug.
     common_options: tuple[Options, ...] = ()
 

@@ -19,6 +19,7 @@ class ChainTarget(Target):
         super().__init__(name)
         self._parts, self._last = parts, parts[-1]
         self.runs_shaders, self.checker = self._last.runs_shaders, self._last.checker
+        self.avoid = tuple(pattern for part in parts for pattern in part.avoid)
         self.env = {name: value for part in parts for name, value in part.env.items()}
 
     @property

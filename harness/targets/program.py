@@ -6,9 +6,10 @@ import time
 from collections.abc import Mapping, Sequence
 
 from fuzzcore import InputError
-from fuzzcore.generator.policy import ALL_FEATURES
+from fuzzcore.generator.features import ANY_DEVICE
 from fuzzcore.spirv.binary import read_module
 from harness.model import limits
+from harness.model.control import known_answer_shader
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system import debugger, process
@@ -20,7 +21,6 @@ from harness.system.tools import ENVIRONMENTS, ToolFailedError, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS, validate
 from harness.targets.base import Build, Options, Target, TargetError, Translated, digest_of
 from harness.targets.checking import OutputCheck
-from harness.targets.control import known_answer_shader
 from harness.targets.interfaces import with_interface_checked
 
 INPUT, OUTPUT = "variant.spv", "output"
@@ -89,7 +89,7 @@ class ProgramTarget(Target):
 
     @property
     def features(self) -> tuple[str, ...]:
-        return tuple(sorted(ALL_FEATURES))
+        return tuple(sorted(ANY_DEVICE))
 
     def close(self) -> None:
         for driver in (self.checker, *self.second_checkers):

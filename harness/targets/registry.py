@@ -87,6 +87,7 @@ class Targets:
                 made = self._made[name] = self._make(name, config)
                 given = config.model_dump(include={"fail_on", "unsupported", "signature"}, exclude_unset=True)
                 made.rules = dataclasses.replace(made.rules, **given)
+                made.avoid += config.avoid
             finally:
                 self._making.pop()
             if isinstance(made := self._made[name], ProgramTarget):

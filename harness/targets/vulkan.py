@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fuzzcore import InputError
+from harness.model.control import complaint_about, known_answer_shader
 from harness.model.result import Result, UnsupportedError
 from harness.model.shader import Shader
 from harness.runner.protocol import NOT_DONE
@@ -20,7 +21,6 @@ from harness.system.libraries import linked_libraries
 from harness.targets import device_limits, subgroup_sizes
 from harness.targets.base import Build, Options, Target, TargetError, digest_of
 from harness.targets.consuming import with_outputs_consumed
-from harness.targets.control import complaint_about, known_answer_shader
 from harness.targets.device_lock import DeviceLock, lock_folder
 from harness.targets.requirements import addable_capabilities, lacking
 from harness.targets.served import START_SECONDS, ServedTarget

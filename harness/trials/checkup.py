@@ -1,15 +1,17 @@
 """Finds out whether a target can be trusted, and what a hunt would test it for."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fuzzcore.settings import ADDABLE_CAPABILITIES
+from harness.model.control import CONTROL_SECONDS, known_answer_shader
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system import debugger
 from harness.targets.base import Build, Target, TargetError
-from harness.targets.control import CONTROL_SECONDS, known_answer_shader
 from harness.trials.generated import generated_shader
+from harness.trials.survey import Survey
 
 _PROGRAMS = 12
 #: One or two programs may meet a real bug. This many of a stage, and none that passes, is a broken target.
@@ -30,6 +32,9 @@ class Checkup:
     build: Build | None = None
     facts: dict[str, str] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
+    #: How many features have each status, and why those that are refused or wrong are so.
+    survey: dict[str, int] = field(default_factory=dict)
+    failing: dict[str, str] = field(default_factory=dict)
     tested_for: list[str] = field(default_factory=list)
     #: What limits a hunt, or is worth a look, without making it worthless.
     notes: list[str] = field(default_factory=list)
@@ -37,7 +42,8 @@ class Checkup:
     problems: list[str] = field(default_factory=list)
 
 
-def check_up(target: Target, second_opinions: list[Target]) -> Checkup:
+def check_up(target: Target, second_opinions: list[Target], surveyed: Callable[[], Survey]) -> Checkup:
+    """A target that cannot be trusted is not surveyed."""
     found = Checkup()
     try:
         found.build, found.facts = target.build, target.describe()
@@ -45,10 +51,14 @@ def check_up(target: Target, second_opinions: list[Target]) -> Checkup:
         found.answers.append(_answer(target, "the control", known_answer_shader()))
         for seed in range(_PROGRAMS):
             found.answers.append(_answer(target, f"generated program {seed}", generated_shader(seed)))
+        found.problems += _problems(found.answers)
+        if not found.problems:
+            survey = surveyed()
+            found.survey = survey.counts
+            found.failing = {name: survey.answers[name].reason for name in survey.having("refused", "wrong")}
     except TargetError as error:
         found.problems.append(str(error))
         return found
-    found.problems += _problems(found.answers)
     found.tested_for = ["crashes", "hangs", "refusals of valid modules"]
     if target.translate(known_answer_shader().code.spirv, CONTROL_SECONDS, target.options_for(0)).spirv:
         found.tested_for.append("invalid output")

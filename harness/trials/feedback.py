@@ -1,4 +1,4 @@
-"""Shifts the choice of passes, shaders and generated operations toward what is new, and away from known bugs.
+"""Shifts the choice of passes and shaders toward what is new, and away from known bugs.
 
 A *link* is a pair of kinds of step, of which the second names an id that the first made. New links are the
 sign that a pass or a shader still has something to show.
@@ -13,15 +13,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzcore import Log, Settings, catalogue
 from fuzzcore.rng import Rng
-from harness.culprits.mistakes import relatives
 from harness.triage.known import Known
 
 #: Each trial moves a running mean by this share.
 _RATE = 0.1
 #: The chance, in percent, that a variant has a pass: with no feedback, and at least and at most with it.
 _EVEN, _LEAST, _GREATEST = 50, 3, 85
-#: The chance, in percent, that a generated program may still use the operation of a well-known culprit.
-_LEAST_OPERATION = 15
 #: A finding with more hits than this is only being hit again.
 _FRESH_HITS = 3
 
@@ -63,16 +60,12 @@ class Feedback:
         self._seconds: dict[str, float] = {}
         self._pass_factors: dict[str, float] = {}
         self._fresh_shaders: set[str] = set()
-        self._culprit_hits = Counter[str]()
 
     def know(self, findings: Iterable[Known]) -> None:
         """A known bug is held against the rarest kind that it needs: other bugs need the common ones."""
-        self._pass_factors, self._fresh_shaders, self._culprit_hits = {}, set(), Counter()
+        self._pass_factors, self._fresh_shaders = {}, set()
         for found in findings:
             hits, proposed = found.hits, [kind for kind in found.kinds if _passes_of().get(kind)]
-            for trait in found.traits:
-                if (trait.target, trait.basis) == (found.target, "operation") and trait.value:
-                    self._culprit_hits.update(dict.fromkeys(relatives(trait.value), hits))
             if hits <= _FRESH_HITS:
                 self._fresh_shaders.add(found.shader)
             elif proposed:
@@ -105,14 +98,6 @@ class Feedback:
         ]
         point = sum(weights) * rng.below(1 << 30) / (1 << 30)
         return next((n for n, total in enumerate(itertools.accumulate(weights)) if point < total), 0)
-
-    def avoided(self, rng: Rng) -> list[str]:
-        """The operations for a generated program to do without. Each keeps a share, for its other bugs."""
-        return [
-            name
-            for name, hits in sorted(self._culprit_hits.items())
-            if hits > _FRESH_HITS and not rng.percent(max(_LEAST_OPERATION, round(100 * _staleness(hits))))
-        ]
 
     def settings(self, base: Settings, rng: Rng) -> Settings:
         """Names the passes, among those that `base` allows, so that the log's header tells all."""

@@ -2,12 +2,12 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Collection
 from typing import NamedTuple
 
 from fuzzcore import FuzzerFaultError, Log
 from fuzzcore.facts.uniforms import digest
 from fuzzcore.garbage import collected_afterwards
+from fuzzcore.generator.policy import Policy, policy_for
 from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated, Resource
 from fuzzcore.interpreter.values import Cause
@@ -20,39 +20,44 @@ from harness.model.shader import (
     Descriptor,
     DeviceAddress,
     Draw,
-    ExpectValues,
+    Expectation,
     Run,
     Shader,
     Stage,
 )
-from harness.reference.expecting import expectations_of
-from harness.reference.interpretation import interpret
+from harness.reference.interpretation import Interpretation, interpret
+from harness.reference.ranges import Ranges
 
 SUBJECT, PARTNER = "generated", "partner"
+#: One straight program in this many is interpreted too, and has to give what its columns say.
+_INTERPRETED = 64
 
 
 class Judged(NamedTuple):
     shader: Shader
-    #: How many of its slots some invocation writes a value to that the interpreter can bound.
+    #: How many of its slots get a value that has bounds: from any invocation, and from each.
     expressions: int
+    values: int
 
 
-def generated_shader(
-    seed: int, features: Collection[str] | None = None, avoided: Collection[str] = ()
-) -> Shader:
-    """`features` are those of a target's build. With none, every device of Vulkan 1.1 can run it.
+def generated_shader(seed: int, policy: Policy | None = None) -> Shader:
+    """With no policy, every device of Vulkan 1.1 can run it.
 
     A run meets its expectations exactly when each result that has bounds is lawful.
     """
-    return generate_and_judge(seed, features, avoided).shader
+    return generate_and_judge(seed, policy).shader
 
 
 @collected_afterwards
-def generate_and_judge(
-    seed: int, features: Collection[str] | None = None, avoided: Collection[str] = ()
-) -> Judged:
+def generate_and_judge(seed: int, policy: Policy | None = None) -> Judged:
     try:
-        return judged(generate(seed, features, avoided))
+        program = generate(seed, policy or policy_for())
+        found = judged(program)
+        if program.is_straight and not seed % _INTERPRETED:
+            run = _interpreted(found.shader)
+            if complaints := run.failed + run.unsure:
+                raise ValueError(f"the interpreter and the columns differ: {complaints[0]}")
+        return found
     except Exception as error:
         log = Log(original_sha256=hashlib.sha256().hexdigest(), uniforms_sha256=digest(()), seed=seed)
         raise FuzzerFaultError(f"generated program {seed}: {type(error).__name__}: {error}", log) from error
@@ -61,28 +66,61 @@ def generate_and_judge(
 def judged(program: Generated) -> Judged:
     """Raises `ValueError` if the interpreter does not find it well defined."""
     shader = _shader_of(program)
+    memory = None if program.is_straight else _interpreted(shader).memory
+    expected, counts = list[Expectation](), list[int]()
+    for resource in (resource for resource in program.resources if resource.checked):
+        stride, name = resource.stride or len(resource.data), resource.name
+        slots = [slot for slot in program.slots if slot.resource == name]
+        ranges = Ranges(name, bytes(memory[name].data) if memory else resource.data, resource.has_floats)
+        ranges.check_only(resource.checked, stride)
+        if memory:
+            ranges.add_stored(memory[name])
+        for slot in slots if not memory else ():
+            ranges.add_column(slot.offset, stride, slot.type, slot.values)
+        for slot in (slot for slot in slots if slot.is_counted):
+            offsets = ranges.bounded(slot.offset, stride)
+            counts.append(
+                sum(offset in memory[name].stores for offset in offsets) if memory else len(offsets)
+            )
+        expected += ranges.expectations()
+    shader = dataclasses.replace(shader, commands=(*shader.commands, *expected))
+    return Judged(shader, sum(map(bool, counts)), sum(counts))
+
+
+def without_answers(shader: Shader) -> Shader:
+    """They take most of a program's bytes, and `with_answers` gives them back."""
+    return dataclasses.replace(shader, commands=tuple(shader.runs))
+
+
+def with_answers(shader: Shader) -> Shader:
+    """For a generated program that has no expectations: one for each word that it stores."""
+    memory, expected = interpret(shader).memory, list[Expectation]()
+    for name in shader.results if len(shader.commands) == len(shader.runs) else ():
+        storage, buffer = memory[name], shader.buffers[name]
+        ranges = Ranges(name, bytes(storage.data), buffer.element.fields[0].kind == "SFLOAT")
+        ranges.check_only({offset & ~3 for offset in storage.stores}, len(buffer.data))
+        ranges.add_stored(storage)
+        expected += ranges.expectations()
+    return dataclasses.replace(shader, commands=(*shader.commands, *expected))
+
+
+def _interpreted(shader: Shader) -> Interpretation:
     found = interpret(shader)
     doubt = found.gravest(shader.results)
     if doubt and (found.stop or doubt.cause >= Cause.UNMODELLED):
         raise ValueError(f"the interpreter objects to {doubt}")
-    expected: list[ExpectValues] = []
-    for resource in program.resources:
-        expected += expectations_of(
-            resource.name, found.memory[resource.name], resource.checked, resource.has_floats
-        )
-    covered = {(e.buffer, e.offset + 4 * n) for e in expected for n in range(len(e.values))}
-    count = sum(
-        any((name, offset) in covered and offset in found.memory[name].stores for offset in offsets)
-        for name, offsets in program.slots
-    )
-    return Judged(dataclasses.replace(shader, commands=(*shader.commands, *expected)), count)
+    return found
 
 
 def _buffer_of(resource: Resource) -> Buffer:
+    row_bytes = resource.stride if resource.has_any_length else 0
     if not resource.format:
-        return Buffer(resource.data, elements.scalars("SFLOAT" if resource.has_floats else "UINT", 32))
+        word = elements.scalars("SFLOAT" if resource.has_floats else "UINT", 32)
+        return Buffer(resource.data, word, row_bytes=row_bytes)
     extent = resource.size and (*resource.size, 1)
-    return Buffer(resource.data, elements.texel(resource.format), resource.format, extent)
+    return Buffer(
+        resource.data, elements.texel(resource.format), resource.format, extent, row_bytes=row_bytes
+    )
 
 
 def _shader_of(program: Generated) -> Shader:
@@ -110,4 +148,6 @@ def _shader_of(program: Generated) -> Shader:
     addresses = tuple(DeviceAddress(r.name, *r.address_at) for r in program.resources if r.address_at)
     run = Run(tuple(stages), tuple(bindings), push, draw, (program.groups, 1, 1), addresses=addresses)
     buffers = {resource.name: _buffer_of(resource) for resource in program.resources}
-    return Shader(codes, SUBJECT, buffers, (run,), program.needs, inputs="generated")
+    return Shader(
+        codes, SUBJECT, buffers, (run,), program.needs, inputs="generated", features=program.features
+    )

@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Literal
 
-from fuzzcore import FuzzerFaultError, Log, Settings, fuzz
-from fuzzcore.generator.policy import ALL_FEATURES
+from fuzzcore import FuzzerFaultError, Log, Settings, Variant, fuzz, replay
+from fuzzcore.generator.filtering import features_by_step
+from fuzzcore.generator.mix import RARE_SHARE
+from fuzzcore.generator.policy import Policy, Wishes
 from fuzzcore.rng import Rng
 from harness.culprits.probing import Simplified
 from harness.model import outputs
@@ -26,7 +28,9 @@ from harness.triage.case import Case, empty_log, new_case
 from harness.triage.context import Context
 from harness.triage.originals import case_of_original
 from harness.trials.feedback import Feedback
-from harness.trials.sources import Original, Originals, generated_name, generated_original, trial_seed
+from harness.trials.generated import generate_and_judge
+from harness.trials.sources import Original, Originals, generated_name, trial_seed
+from harness.trials.survey import Survey, policy_of
 
 #: "flaky" failed once and not again. "inconclusive" showed something that proves nothing. "skipped" did
 #: not run, because the shader does not qualify. "fuzzer_fault" is a bug of ours, and never the target's.
@@ -34,7 +38,7 @@ Outcome = Literal["ok", "flaky", "inconclusive", "skipped", "fuzzer_fault"] | Ki
 #: Of the generated programs, this percentage is rewritten. The rest run bare, which is much quicker.
 _REWRITTEN = 25
 #: Added to the seed, so that no two choices go together. The fuzzer has 0, and the target's options have 1.
-_REWRITING_STREAM, _FEEDBACK_STREAM = 2, 3
+_REWRITING_STREAM, _FEEDBACK_STREAM, _RARE_STREAM = 2, 3, 4
 #: A pass that takes this much CPU time is looping.
 MAKING_SECONDS = 30
 
@@ -50,6 +54,8 @@ class Input:
     spirv: bytes = b""
     #: Why we could not make it.
     fault: str = ""
+    #: How many values a generated program checks.
+    values: int = 0
 
 
 @dataclass(frozen=True)
@@ -85,8 +91,34 @@ class Trial:
         return self.input.original.shader.inputs == "generated"
 
 
+class _Rewritten:
+    """A variant with all its steps. Each target gets it without those that its policy rules out."""
+
+    def __init__(self, given: Input, variant: Variant) -> None:
+        self.given, self._variant, self._code = given, variant, given.original.shader.code
+        #: By the numbers of the steps that it lacks.
+        self.inputs: dict[tuple[int, ...], Input] = {}
+
+    @functools.cached_property
+    def _features(self) -> dict[int, Set[str]]:
+        return features_by_step(self._variant, self._code.spirv)
+
+    def ruled_out(self, features: Set[str]) -> tuple[int, ...]:
+        """The numbers of the steps that bring in any of these."""
+        return (
+            tuple(n for n, own in self._features.items() if not own.isdisjoint(features)) if features else ()
+        )
+
+    def without(self, numbers: tuple[int, ...]) -> Variant:
+        if not numbers:
+            return self._variant
+        log, dropped = self._variant.log, set(numbers)
+        kept = log.with_steps([step for step in log.steps if step.number not in dropped])
+        return replay(self._code.spirv, kept, uniforms=self._code.uniforms)
+
+
 class TrialLoop:
-    """With no feedback, a trial depends on the originals, the settings, the target and its number alone."""
+    """With no feedback, a trial depends on the originals, the settings, the build and its number alone."""
 
     def __init__(
         self,
@@ -95,12 +127,17 @@ class TrialLoop:
         targets: Targets,
         qualified: Callable[[str, Shader, Target], Qualification],
         feedback: Feedback | None = None,
+        wishes: Wishes | None = None,
+        surveyed: Callable[[Target], Survey | None] = lambda target: None,
     ) -> None:
+        """`surveyed` gives the finished survey of a target's build, or None if trials do without one."""
+        self._wishes, self._surveyed = wishes or Wishes(), surveyed
+        self._policies: dict[tuple[str, str], Policy] = {}
         self._originals, self._settings, self._targets = originals, settings, targets
         self._qualified, self._feedback = qualified, feedback
         # Several targets in a row get the same input.
         self._choose = functools.lru_cache(1)(self._choose_from_corpus)
-        self._made: tuple[object, Input] | None = None
+        self._rewritten: _Rewritten | None = None
         self._simplified: Simplified = {}
 
     def run(self, number: int, target: Target) -> Trial:
@@ -113,18 +150,20 @@ class TrialLoop:
 
     def _run(self, number: int, target: Target, build: Build) -> Trial:
         seed, turn = trial_seed(self._originals.seed, number), self._originals.turn_of(number)
+        if (key := (target.name, build.digest)) not in self._policies:
+            self._policies[key] = policy_of(target, self._surveyed(target), self._wishes)
+        policy = self._policies[key]
         if turn is None:
-            used = ALL_FEATURES.intersection(target.features)
-            made = self._cached((number, used), lambda: self._generate(number, seed, target))
-            return self._try(made, target, build, GENERATED)
+            return self._try(self._generate(number, seed, policy), target, build, GENERATED)
         (name, shader), settings = self._choose(turn, seed)
         qualification, original_case = self._qualified(name, shader, target), None
         if turn < len(self._originals.corpus):
             original_case = case_of_original(name, shader, qualification, target, self._targets)
         original = Original(name, shader.for_seed(seed))
         if qualification.is_fuzzed:
-            made = self._cached(number, lambda: self._rewrite(number, seed, original, settings))
-            trial = self._try(made, target, build, qualification)
+            trial = self._try(
+                self._variant(Input(number, seed, original), settings, policy), target, build, qualification
+            )
         else:
             trial = Trial(Input(number, seed, original), target.name, build, "skipped", qualification.reason)
         if self._feedback:
@@ -144,11 +183,6 @@ class TrialLoop:
         )
         return try_input(made, judge, build, self._simplified)
 
-    def _cached(self, key: object, make: Callable[[], Input]) -> Input:
-        if self._made is None or self._made[0] != key:
-            self._made = key, make()
-        return self._made[1]
-
     def _choose_from_corpus(self, turn: int, seed: int) -> tuple[Original, Settings]:
         """Every shader has one turn before feedback picks any."""
         corpus = self._originals.corpus
@@ -158,29 +192,38 @@ class TrialLoop:
         index = turn if turn < len(corpus) else self._feedback.shader(rng)
         return corpus[index], self._feedback.settings(self._settings, rng)
 
-    def _generate(self, number: int, seed: int, target: Target) -> Input:
-        avoided = self._feedback.avoided(Rng(seed + _FEEDBACK_STREAM)) if self._feedback else ()
+    def _generate(self, number: int, seed: int, policy: Policy) -> Input:
         try:
             with deadline(MAKING_SECONDS, "generating the program", of_cpu=True):
-                name, shader = generated_original(seed, target.features, avoided)
+                shader, _, values = generate_and_judge(seed, policy)
         except (FuzzerFaultError, DeadlineError):
             return Input(number, seed, Original(generated_name(seed), _NOTHING), fault=traceback.format_exc())
-        original = Original(name, shader.for_seed(seed))
+        given = Input(number, seed, Original(generated_name(seed), shader), values=values)
         if Rng(seed + _REWRITING_STREAM).percent(_REWRITTEN):
-            return self._rewrite(number, seed, original, self._settings)
-        code = original.shader.code
-        return self._validated(Input(number, seed, original, empty_log(code, seed), code.spirv))
+            return self._variant(given, self._settings, policy)
+        return self._validated(
+            dataclasses.replace(given, log=empty_log(shader.code, seed), spirv=shader.code.spirv)
+        )
 
-    def _rewrite(self, number: int, seed: int, original: Original, settings: Settings) -> Input:
-        code, donors = original.shader.code, self._originals.donors
+    def _variant(self, given: Input, settings: Settings, policy: Policy) -> Input:
+        code, donors, found = given.original.shader.code, self._originals.donors, self._rewritten
+        is_rare = Rng(given.seed + _RARE_STREAM).percent(RARE_SHARE)
         try:
             with deadline(MAKING_SECONDS, "making the variant", of_cpu=True):
-                variant = fuzz(code.spirv, seed, settings, uniforms=code.uniforms, donors=donors)
+                if found is None or found.given != given:
+                    whole = fuzz(code.spirv, given.seed, settings, uniforms=code.uniforms, donors=donors)
+                    found = self._rewritten = _Rewritten(given, whole)
+                dropped = found.ruled_out(policy.unwanted if is_rare else policy.unwanted.union(policy.rare))
+                variant = None if dropped in found.inputs else found.without(dropped)
         except FuzzerFaultError as fault:
-            return Input(number, seed, original, fault.log, fault=traceback.format_exc())
+            return dataclasses.replace(given, log=fault.log, fault=traceback.format_exc())
         except (DeadlineError, RecursionError):
-            return Input(number, seed, original, fault=traceback.format_exc())
-        return self._validated(Input(number, seed, original, variant.log, variant.spirv))
+            return dataclasses.replace(given, fault=traceback.format_exc())
+        if variant:
+            found.inputs[dropped] = self._validated(
+                dataclasses.replace(given, log=variant.log, spirv=variant.spirv)
+            )
+        return found.inputs[dropped]
 
     def _validated(self, made: Input) -> Input:
         validity = validate(self._targets.tools, made.spirv)

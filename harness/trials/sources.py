@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.model.shader import Shader
@@ -26,10 +26,6 @@ def trial_seed(campaign_seed: int, number: int) -> int:
 
 def generated_name(seed: int) -> str:
     return f"generated-{seed}"
-
-
-def generated_original(seed: int, features: Collection[str], avoided: Collection[str] = ()) -> Original:
-    return Original(generated_name(seed), generated_shader(seed, features, avoided))
 
 
 class Originals:

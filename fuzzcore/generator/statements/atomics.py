@@ -1,11 +1,12 @@
 """Atomics whose results do not depend on their order."""
 
-from fuzzcore.generator import types
+from fuzzcore.expressions import types
+from fuzzcore.generator.features import FEATURES
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.places import Place
 from fuzzcore.generator.statements.buffers import add_member, member_place
 from fuzzcore.generator.statements.checks import check, check_id
-from fuzzcore.generator.statements.registry import is_compute, statement
+from fuzzcore.generator.statements.registry import statement
 from fuzzcore.spirv.enums import Capability, Op, Scope, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -23,11 +24,11 @@ ATOMICS = (
 
 
 def _feature(storage: int) -> str:
-    return f"shader{'Shared' if storage == StorageClass.Workgroup else 'Buffer'}Int64Atomics"
+    return f"atomic.{'workgroup' if storage == StorageClass.Workgroup else 'buffer'}.i64"
 
 
 def atomic_type(g: Generation, storage: int) -> Type:
-    is_wide = 64 in g.policy.types.preferred_ints and _feature(storage) in g.policy.features and g.rng.coin()
+    is_wide = 64 in g.mix.types.preferred_ints and g.rng.percent(g.mix.rates.get(_feature(storage), 0))
     return types.integer(64 if is_wide else 32, g.rng.coin())
 
 
@@ -36,7 +37,8 @@ def emit_atomic(g: Generation, opcode: int, type_: Type, storage: int, pointer: 
     builder = g.builder
     if type_.width == 64:
         builder.require(Capability.Int64Atomics)
-        g.needs.append(_feature(storage))
+        g.mix.use(_feature(storage))
+        g.needs += FEATURES[_feature(storage)].device
     relaxed = builder.number(0)
     words = [
         pointer,
@@ -54,7 +56,7 @@ def emit_atomic(g: Generation, opcode: int, type_: Type, storage: int, pointer: 
     return builder.emit(opcode, type_, *words)
 
 
-@statement(share=10, suits=is_compute)
+@statement("atomic.own")
 def own_atomic(g: Generation) -> None:
     """On memory that no other invocation touches, so the old value is known too."""
     storage = StorageClass.Workgroup if g.rng.coin() else g.mutable.storage
@@ -77,7 +79,7 @@ def common_place(g: Generation, type_: Type) -> Place:
     return Place(type_, buffer.storage, lambda: buffer.path(g.builder.number(0), member))
 
 
-@statement(share=8, suits=is_compute)
+@statement("atomic.common")
 def common_atomic(g: Generation) -> None:
     place, family = common_place(g, atomic_type(g, g.mutable.storage)), g.rng.choice(FAMILIES)
     for _ in range(g.rng.between(1, 2)):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from fuzzcore.generator import domains
+from fuzzcore.expressions import domains
+from fuzzcore.expressions.evaluation import column, is_uniform
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.scope import Scope, Target
 from fuzzcore.generator.statements.registry import statement
@@ -19,7 +20,7 @@ def write_body(g: Generation, most: int = 3) -> None:
 
 
 def _ways_out(g: Generation) -> list[Callable[[], None]]:
-    scope, builder, policy = g.scope, g.builder, g.policy
+    scope, builder, mix = g.scope, g.builder, g.mix
 
     def leave_function() -> None:
         if scope.returns is None or scope.returns.is_void:
@@ -33,15 +34,13 @@ def _ways_out(g: Generation) -> list[Callable[[], None]]:
 
     ways: list[Callable[[], None]] = [lambda target=target: g.branch_to(target) for target in scope.exits]  # type: ignore[misc]
     # Leaving the entry point leaves the later slots unwritten, so it comes late.
-    is_late = g.checks > min(policy.size, 8 if policy.stage != "COMPUTE" else 999) * 2 // 3
+    is_late = g.checks > min(mix.size, 8 if mix.stage != "COMPUTE" else 999) * 2 // 3
     if scope.returns is not None or (is_late and not g.needs_all):
         ways.append(leave_function)
-    if policy.stage == "FRAGMENT" and g.rng.percent(30):
-        ways.append(
-            terminate
-            if "shaderTerminateInvocation" in policy.features and g.rng.coin()
-            else lambda: builder.do(Op.Kill)
-        )
+    if mix.roll("control.terminate"):
+        return [terminate]
+    if mix.roll("control.kill"):
+        return [lambda: builder.do(Op.Kill)]
     return ways
 
 
@@ -51,7 +50,7 @@ def _header(g: Generation, merge: Target) -> None:
     )
 
 
-@statement(share=35)
+@statement("statement.branch")
 def branch(g: Generation) -> None:
     """At most one arm leaves early, so the merge block is always reached."""
     outer, rng = g.scope, g.rng
@@ -59,13 +58,13 @@ def branch(g: Generation) -> None:
         return
     condition, merge = g.condition(), g.target()
     id_, arms = g.emit(condition), [g.target(), g.target() if rng.coin() else merge]
-    is_never = condition.is_known and not any(condition.samples)
+    is_never = not any(column(condition) or [True])
     first, second = arms[::-1] if is_never or rng.percent(20) else arms
     _header(g, merge)
     g.builder.do(Op.BranchConditional, id_, g.edge_to(first), g.edge_to(second))
     for arm in arms[: 1 if arms[1] is merge else 2]:
         inner = outer.inner()
-        inner.is_uniform = outer.is_uniform and condition.is_uniform
+        inner.is_uniform = outer.is_uniform and is_uniform(condition)
         if g.needs_all and outer.is_uniform and not inner.is_uniform:
             inner.exits = inner.loop_exits = []
         _begin(g, arm, inner)
@@ -84,30 +83,31 @@ def _begin(g: Generation, target: Target, scope: Scope) -> None:
     g.scope = scope
 
 
-@statement(share=20)
+@statement("statement.loop_exit")
 def conditional_exit(g: Generation) -> None:
     """A break or a continue with no selection of its own, as an optimiser leaves it."""
     scope = g.scope
-    if not scope.loop_exits or scope.room < 0:
+    if not scope.loop_exits or scope.room < 0 or not g.mix.allows("statement.loop_exit"):
         return
     condition = g.condition()
-    if g.needs_all and scope.is_uniform and not condition.is_uniform:
+    if g.needs_all and scope.is_uniform and not is_uniform(condition):
         return
     id_, onward = g.emit(condition), g.builder.fresh()
     labels = [g.edge_to(g.rng.choice(scope.loop_exits)), onward]
     g.builder.do(Op.BranchConditional, id_, *g.rng.shuffled(labels))
     g.builder.begin_block(onward)
+    g.mix.use("statement.loop_exit")
 
 
-@statement(share=15)
+@statement("statement.switch")
 def switch(g: Generation) -> None:
-    outer, rng, type_ = g.scope, g.rng, g.policy.types.integer()
+    outer, rng, type_ = g.scope, g.rng, g.mix.types.integer()
     if outer.room <= 0:
         return
     selector = (
         g.expression(type_, must_know=True) if rng.coin() else g.trees.within(type_, domains.index_below(4))
     )
-    hits = selector.samples[:3] if selector.is_known else range(4)
+    hits = (column(selector) or range(4))[:4]
     values = list(
         rng.shuffled(dict.fromkeys([*hits, *(g.numbers.any(type_) for _ in range(rng.between(0, 2)))]))
     )
@@ -134,7 +134,7 @@ def switch(g: Generation) -> None:
     check_local(g)
 
 
-@statement(share=40, suits=lambda p: p.stage == "FRAGMENT" and "shaderDemoteToHelperInvocation" in p.features)
+@statement("statement.demote")
 def demote(g: Generation) -> None:
     if g.scope.room <= 0 or g.rng.percent(60):
         return
@@ -142,7 +142,9 @@ def demote(g: Generation) -> None:
     id_, inside, merge = g.emit(condition), builder.fresh(), builder.fresh()
     builder.require(Capability.DemoteToHelperInvocation, "SPV_EXT_demote_to_helper_invocation", core_from=6)
     builder.do(Op.SelectionMerge, merge, 0)
-    builder.do(Op.BranchConditional, id_, *((merge, inside) if all(condition.samples) else (inside, merge)))
+    builder.do(
+        Op.BranchConditional, id_, *((merge, inside) if all(column(condition) or ()) else (inside, merge))
+    )
     builder.begin_block(inside)
     builder.do(Op.DemoteToHelperInvocation)
     builder.do(Op.Branch, merge)

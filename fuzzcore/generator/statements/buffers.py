@@ -3,15 +3,14 @@
 import functools
 from collections.abc import Sequence
 
-from fuzzcore.generator import types
+from fuzzcore.expressions import types
+from fuzzcore.expressions.types import BOOL, UINT
 from fuzzcore.generator.buffers import Buffer
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.layouts import Placed
 from fuzzcore.generator.places import Place
-from fuzzcore.generator.policy import Policy
-from fuzzcore.generator.statements.registry import Write, is_compute, prepared_statement
+from fuzzcore.generator.statements.registry import Write, prepared_statement
 from fuzzcore.generator.statements.variables import sharing
-from fuzzcore.generator.types import BOOL, UINT
 from fuzzcore.spirv.enums import Capability, Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -21,10 +20,10 @@ _LONG = types.integer(64, False)
 
 def add_member(g: Generation, buffer: Buffer, type_: Type | None = None) -> int:
     """Of any type that the buffer can hold, with random contents."""
-    type_ = type_ or g.policy.any_type()
+    type_ = type_ or g.mix.any_type()
     if not buffer.can_hold(type_):
         type_ = types.array(UINT, g.rng.between(1, 4))
-    return buffer.add(type_, [types.filled(type_, g.numbers.any) for _ in range(buffer.records)])
+    return buffer.add(type_, g.numbers.column(type_, None, buffer.records))
 
 
 def member_place(g: Generation, member: int) -> Place:
@@ -37,7 +36,7 @@ def member_place(g: Generation, member: int) -> Place:
     )
 
 
-@prepared_statement(share=22, suits=is_compute)
+@prepared_statement("memory.buffer")
 def use_buffer(g: Generation) -> Write:
     if g.rng.percent(35):
         g.mutable.variables.append(g.builder.fresh())
@@ -49,11 +48,7 @@ def use_buffer(g: Generation) -> Write:
     return sharing(g, [member_place(g, add_member(g, g.mutable)) for _ in range(g.rng.between(1, 4))])
 
 
-def _has(feature: str, policy: Policy) -> bool:
-    return is_compute(policy) and policy.version >= 3 and feature in policy.features
-
-
-@prepared_statement(share=5, suits=lambda policy: _has("variablePointersStorageBuffer", policy))
+@prepared_statement("memory.variable_pointer")
 def use_variable_pointer(g: Generation) -> Write:
     builder, buffer = g.builder, g.mutable
     first, second = (add_member(g, buffer, type_) for type_ in [_storable(g, buffer)] * 2)
@@ -66,22 +61,22 @@ def use_variable_pointer(g: Generation) -> Write:
             builder.emit_typed(Op.AccessChain, pointer, *buffer.path(g.scope.number, n))
             for n in (first, second)
         ]
-        condition = g.emit(g.inputs.value(BOOL, g.numbers.any, g.rng.coin()))
+        condition = g.emit(g.inputs.value(BOOL, None, g.rng.coin()))
         return (builder.emit_typed(Op.Select, pointer, condition, *both),)
 
     return sharing(g, [Place(type_, buffer.storage, chosen), member_place(g, first)])
 
 
 def _storable(g: Generation, buffer: Buffer) -> Type:
-    type_ = g.policy.scalar_or_vector(bools=0)
+    type_ = g.mix.scalar_or_vector(bools=0)
     return type_ if buffer.can_hold(type_) else UINT
 
 
-@prepared_statement(share=8, suits=lambda policy: _has("bufferDeviceAddress", policy))
+@prepared_statement("memory.address")
 def use_address(g: Generation) -> Write:
     builder, holder, storage = g.builder, g.inputs.uniforms, StorageClass.PhysicalStorageBuffer
     builder.require(Capability.PhysicalStorageBufferAddresses, "SPV_KHR_physical_storage_buffer", core_from=5)
-    buffer = Buffer(builder, g.policy, "addressed", "ADDRESSED", g.policy.invocations, is_written=True)
+    buffer = Buffer(builder, g.mix, "addressed", "ADDRESSED", g.mix.invocations, is_written=True)
     members = [add_member(g, buffer) for _ in range(g.rng.between(1, 3))]
     pointer = types.pointer(storage, buffer.block().type)
     field = holder.add_placed(Placed(pointer, 8, 8), None)
@@ -96,7 +91,7 @@ def use_address(g: Generation) -> Write:
 
     def root(member: int) -> Sequence[Id]:
         placed = buffer.members[member]
-        if placed.matrix or not g.policy.types.allows(_LONG) or g.rng.percent(60):
+        if placed.matrix or not g.mix.types.allows(_LONG) or g.rng.percent(60):
             return (base(), *buffer.path(g.scope.number, member)[1:])
         record = builder.emit(Op.IMul, UINT, g.scope.number, builder.number(buffer.stride))
         address = builder.emit(Op.ConvertPtrToU, _LONG, base())

@@ -1,67 +1,84 @@
 """Gives a value a slot of its own."""
 
-from fuzzcore.generator.expressions import Expression
+from collections.abc import Iterator, Sequence
+
+from fuzzcore.expressions.drawing import is_only_a_root
+from fuzzcore.expressions.evaluation import column
+from fuzzcore.expressions.tree import Application, Expression, splat
+from fuzzcore.expressions.types import FLOAT, UINT, like, vector
 from fuzzcore.generator.generation import Generation
-from fuzzcore.generator.types import FLOAT, UINT, like, vector
 from fuzzcore.interpreter.values import scalars
-from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
 _PARTS_CHECKED = 2
+#: The percentage of checked values that later expressions may use.
+_REUSED = 25
 
 
 def check_expression(g: Generation) -> None:
     """Only the root is stored, since many folds need their operands to have a single use."""
-    root = g.trees.root(g.rng.between(max(1, g.policy.depth - 1), g.policy.depth))
-    check(g, root)
-    if g.rng.percent(25) and not (root.operation and root.operation.is_only_a_root):
-        g.scope.values.append(root)
+    depth = g.rng.between(max(1, g.mix.depth - 1), g.mix.depth)
+    root = g.trees.root(depth, otherwise=g.mix.scalar_or_vector(bools=0))
+    kept = check(g, root)
+    if g.rng.percent(_REUSED) and not is_only_a_root(root):
+        g.scope.values.append(kept)
 
 
-def check(g: Generation, value: Expression) -> None:
-    has_sure_bits = value.is_known and all(isinstance(x, float) and x for x in scalars(tuple(value.samples)))
-    check_id(g, value.type, g.emit(value), has_sure_bits)
+def check_id(g: Generation, type_: Type, id_: Id) -> None:
+    check(g, g.unknown(type_, id_))
 
 
-def check_id(g: Generation, type_: Type, id_: Id, has_sure_bits: bool = False) -> None:
-    """There are several ways to a slot for each type, so that no one bug on the way spoils them all."""
-    builder, rng, scalar = g.builder, g.rng, type_.scalar
+def check(g: Generation, value: Expression, most_parts: int = _PARTS_CHECKED) -> Expression:
+    """One that the program has no way to store is only computed. Gives what stands for it afterwards."""
+    value, type_ = g.values.kept(value), value.type
     if not type_.is_scalar_or_vector:
-        for _, n in zip(range(_PARTS_CHECKED), rng.shuffled(range(type_.count)), strict=False):
-            part = type_.component(n)
-            check_id(g, part, builder.emit(Op.CompositeExtract, part, id_, n), has_sure_bits)
-        return
+        parts = [Application("CompositeExtract", part, (value,), (n,)) for n, part in enumerate(type_.parts)]
+        parts = list(filter(g.mix.takes_all, g.rng.shuffled(parts)))[:most_parts]
+        g.checks += not parts
+        for part in parts:
+            check(g, part, most_parts)
+        return value
     g.checks += 1
-    words, is_exact = like(type_, UINT), not scalar.is_float or has_sure_bits
-    if (
-        is_exact
-        and scalar is not FLOAT
-        and g.stage.can_store(type_)
-        and (scalar.width == 32 or rng.percent(70))
-    ):
-        g.stage.store(g.scope.number, type_, id_, True)
-    elif scalar.is_float:
-        single = like(type_, FLOAT)
-        g.stage.store(
-            g.scope.number, single, id_ if single is type_ else builder.emit(Op.FConvert, single, id_), False
-        )
+    ways = [
+        way
+        for way in _conversions(g, value)
+        if all(map(g.mix.takes_all, way)) and g.stage.can_store(way[0].type)
+    ]
+    is_stored_as_it_is = g.stage.can_store(type_) and (
+        not type_.has_floats or type_.scalar is FLOAT or _has_sure_bits(value)
+    )
+    if is_stored_as_it_is and (type_.scalar.width == 32 or not (ways and g.mix.roll("results.widened"))):
+        ways = [[value]]
+    for n, stored in enumerate(g.rng.choice(ways) if ways else ()):
+        g.stage.store(g.scope.number, stored.type, g.emit(stored), column(stored), is_counted=not n)
+    return value
+
+
+def _has_sure_bits(value: Expression) -> bool:
+    return all(isinstance(x, float) and x for x in scalars(tuple(column(value) or [None])))
+
+
+def _conversions(g: Generation, value: Expression) -> Iterator[Sequence[Expression]]:
+    """Ways to make words of it. There are several, so that no one bug on the way spoils every slot."""
+    type_, scalar, words = value.type, value.type.scalar, like(value.type, UINT)
+    if scalar.is_float:
+        if scalar is not FLOAT:
+            yield [Application("FConvert", like(type_, FLOAT), (value,))]
     elif scalar.is_bool:
-        yes, no = rng.choice(((1, 0), (1, 0), (0xFFFFFFFF, 0), (3, 8)))
-        g.stage.store(
-            g.scope.number,
-            words,
-            builder.emit(Op.Select, words, id_, g.splat(words, yes), g.splat(words, no)),
-            True,
-        )
-    elif scalar.width < 64:
-        opcode = Op.Bitcast if scalar.width == 32 else rng.choice((Op.UConvert, Op.SConvert))
-        g.stage.store(
-            g.scope.number, words, id_ if words is type_ else builder.emit(opcode, words, id_), True
-        )
-    elif type_.size <= 2 and rng.coin():
-        words = vector(UINT, 2 * type_.size)
-        g.stage.store(g.scope.number, words, builder.emit(Op.Bitcast, words, id_), True)
+        yes, no = g.rng.choice(((1, 0), (1, 0), (0xFFFFFFFF, 0), (3, 8)))
+        yield [Application("Select", words, (value, splat(words, yes), splat(words, no)))]
+        if not g.mix.allows("op.Select.i32"):
+            floats = like(type_, FLOAT)
+            yield [Application("Select", floats, (value, splat(floats, 1.0), splat(floats, 0.0)))]
+    elif scalar.width == 32:
+        if scalar is not UINT:
+            yield [Application("Bitcast", words, (value,))]
+    elif scalar.width < 32:
+        yield from ([Application(name, words, (value,))] for name in ("UConvert", "SConvert"))
     else:
-        half = id_ if rng.coin() else builder.emit(Op.ShiftRightLogical, type_, id_, g.splat(type_, 32))
-        g.stage.store(g.scope.number, words, builder.emit(Op.UConvert, words, half), True)
+        if type_.size <= 2:
+            yield [Application("Bitcast", vector(UINT, 2 * type_.size), (value,))]
+        shift = "ShiftRightArithmetic" if scalar.signed else "ShiftRightLogical"
+        high = Application(shift, type_, (value, splat(type_, 32)))
+        yield [Application("UConvert", words, (half,)) for half in (value, high)]

@@ -1,11 +1,13 @@
 """Finds a start, a step, a test and a bound with which a loop ends after a few trips."""
 
+import functools
 from typing import NamedTuple
 
-from fuzzcore.generator.expressions import Expression, constant, in_each_context
+from fuzzcore.expressions.evaluation import column, in_each_row, is_uniform
+from fuzzcore.expressions.operations import NAMED, OPERATIONS, Operation
+from fuzzcore.expressions.tree import Expression, constant, is_known
+from fuzzcore.expressions.types import BOOL, UINT
 from fuzzcore.generator.generation import Generation
-from fuzzcore.generator.operations import NAMED, OPERATIONS, Operation
-from fuzzcore.generator.types import BOOL, UINT
 from fuzzcore.interpreter.evaluation import meaning_of
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.types import Type
@@ -18,7 +20,7 @@ _INT_STEPS = [
     + ["ISub"] * 3
     + ["IMul", "ShiftLeftLogical", "ShiftRightLogical", "ShiftRightArithmetic"]
 ]
-_ATTEMPTS = 12
+_ATTEMPTS = 16
 
 
 class Counter(NamedTuple):
@@ -36,10 +38,10 @@ class Counter(NamedTuple):
 
     @property
     def is_uniform(self) -> bool:
-        return self.start.is_uniform and self.step.is_uniform and self.bound.is_uniform
+        return all(map(is_uniform, (self.start, self.step, self.bound)))
 
     def trips(self, most: int) -> list[list[Value]] | None:
-        """Its value in each trip, for each context around the loop. None if it makes too many."""
+        """Its value in each trip, for each row around the loop. None if it makes too many."""
         type_ = self.start.type
         advance = meaning_of(self.advance.opcode, type_, (type_, type_))
         test = meaning_of(self.test.opcode, BOOL, (type_, type_))
@@ -59,17 +61,22 @@ class Counter(NamedTuple):
                 value = following
             return None
 
-        found = in_each_context(run, self.start.samples, self.step.samples, self.bound.samples)
+        found = in_each_row(
+            functools.cache(run), *(column(e) or () for e in (self.start, self.step, self.bound))
+        )
         return None if None in found else found
 
 
 def counter_for(g: Generation, most: int) -> tuple[Counter, list[list[Value]]]:
     """With its `trips`."""
-    has_floats = NAMED["FAdd"] in g.policy.operations and g.rng.coin()
-    type_ = g.policy.types.floating() if has_floats else g.policy.types.integer()
+    has_floats = NAMED["FAdd"] in g.mix.operations and g.rng.coin()
+    type_ = g.mix.types.floating() if has_floats else g.mix.types.integer()
     for _ in range(_ATTEMPTS):
         counter = _proposal(g, type_, most)
-        trips = counter.trips(most)
+        is_taken = g.mix.takes(counter.advance, type_, type_, type_) and g.mix.takes(
+            counter.test, BOOL, type_, type_
+        )
+        trips = counter.trips(most) if is_taken else None
         if trips and (max(map(len, trips)) > 1 or g.rng.percent(12)):
             return counter, trips
     zero, one, two = (constant(UINT, n) for n in range(3))
@@ -83,7 +90,7 @@ def _proposal(g: Generation, type_: Type, most: int) -> Counter:
         if not rng.percent(hidden):
             return constant(type_, rng.choice(options))
         outer = [
-            value for value in g.scope.values[-4:] if value.type is type_ and value.is_known and type_.is_int
+            value for value in g.scope.values[-4:] if value.type is type_ and is_known(value) and type_.is_int
         ]
         if outer and rng.coin():
             return rng.choice(outer)

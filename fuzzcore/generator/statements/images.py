@@ -2,14 +2,16 @@
 
 import dataclasses
 
-from fuzzcore.generator import types
-from fuzzcore.generator.expressions import Expression, in_each_context
+from fuzzcore.expressions import types
+from fuzzcore.expressions.evaluation import column, in_each_row
+from fuzzcore.expressions.operations import NAMED
+from fuzzcore.expressions.tree import Expression
+from fuzzcore.expressions.types import FLOAT, INT, UINT, vector
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.resources import SAMPLED, STORAGE_FORMATS, STORED, Resource
 from fuzzcore.generator.statements.atomics import ATOMICS, emit_atomic
 from fuzzcore.generator.statements.checks import check, check_id
-from fuzzcore.generator.statements.registry import Write, is_compute, prepared_statement
-from fuzzcore.generator.types import FLOAT, INT, UINT, vector
+from fuzzcore.generator.statements.registry import Write, prepared_statement
 from fuzzcore.interpreter.storage import Codec
 from fuzzcore.interpreter.values import Value, signed
 from fuzzcore.spirv.enums import Capability, Decoration, Dim, ImageOperands, Op, StorageClass
@@ -59,7 +61,7 @@ def _coordinate(g: Generation, count: int) -> Expression:
     return g.inputs.value(INT, lambda _: g.rng.below(count), g.rng.coin())
 
 
-@prepared_statement(share=7)
+@prepared_statement("image.fetch")
 def fetch_texel(g: Generation) -> Write:
     builder, rng, is_buffer = g.builder, g.rng, g.rng.percent(30)
     channel = FLOAT if rng.percent(25) else types.integer(rng.choice((8, 16, 32)), rng.coin())
@@ -79,6 +81,10 @@ def fetch_texel(g: Generation) -> Write:
         return id_ if is_buffer else builder.emit_typed(Op.Image, type_id, id_)
 
     def emit_fetch(x: Expression, y: Expression) -> Id:
+        with g.statement(("image.fetch",)):
+            return fetch(x, y)
+
+    def fetch(x: Expression, y: Expression) -> Id:
         if is_buffer:
             return builder.emit(Op.ImageFetch, image.texel, loaded(), g.emit(x))
         place = builder.emit(Op.CompositeConstruct, _COORDINATE, g.emit(x), g.emit(y))
@@ -90,13 +96,14 @@ def fetch_texel(g: Generation) -> Write:
         return builder.emit(Op.ImageFetch, image.texel, loaded(), place, *operands)
 
     def fetched(type_: Type, must_know: bool) -> Expression | None:
-        if type_ is not image.texel and type_ is not image.scalar:
+        is_part = type_ is image.scalar and g.mix.takes(NAMED["CompositeExtract"], type_, image.texel)
+        if type_ is not image.texel and not is_part:
             return None
         x, y = (_coordinate(g, side) for side in image.size)
-        texels, n = in_each_context(image.at, x.samples, y.samples), rng.below(4)
+        texels, n = in_each_row(image.at, column(x) or (), column(y) or ()), rng.below(4)
         if type_.is_vector:
-            return Expression(type_, texels, lambda: emit_fetch(x, y))
-        return Expression(
+            return g.values.leaf(type_, texels, lambda: emit_fetch(x, y))
+        return g.values.leaf(
             type_,
             [t[n] for t in texels],
             lambda: builder.emit(Op.CompositeExtract, type_, emit_fetch(x, y), n),
@@ -120,11 +127,11 @@ def fetch_texel(g: Generation) -> Write:
     return write
 
 
-@prepared_statement(share=7, suits=is_compute)
+@prepared_statement("image.storage")
 def use_storage_image(g: Generation) -> Write:
     builder, rng = g.builder, g.rng
     scalar, channels = rng.choice([*STORAGE_FORMATS, (UINT, 1)])
-    image = _Image(g, scalar, channels, (g.policy.invocations, rng.between(1, 3)))
+    image = _Image(g, scalar, channels, (g.mix.invocations, rng.between(1, 3)))
     type_id = image.image_type(_2D, STORED, STORAGE_FORMATS[scalar, channels])
     words = tuple(range(0, 4 * channels * image.size[0] * image.size[1], 4))
     image.declare(
@@ -133,10 +140,8 @@ def use_storage_image(g: Generation) -> Write:
     builder.decorate(image.variable, Decoration.Coherent)
 
     def write(g: Generation) -> None:
-        column = builder.emit(Op.Bitcast, INT, g.scope.number)
-        place = builder.emit(
-            Op.CompositeConstruct, _COORDINATE, column, g.emit(_coordinate(g, image.size[1]))
-        )
+        own = builder.emit(Op.Bitcast, INT, g.scope.number)
+        place = builder.emit(Op.CompositeConstruct, _COORDINATE, own, g.emit(_coordinate(g, image.size[1])))
         if (scalar, channels) == (UINT, 1) and rng.coin():
             pointer_type = builder.pointer(StorageClass.Image, UINT)
             pointer = builder.emit_typed(

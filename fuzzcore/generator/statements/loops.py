@@ -1,6 +1,7 @@
 """Counted loops, in the shapes that front ends and optimisers give them."""
 
-from fuzzcore.generator.expressions import Expression
+from fuzzcore.expressions.evaluation import evaluate
+from fuzzcore.expressions.types import BOOL
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.scope import Scope, Target
 from fuzzcore.generator.statements.branches import conditional_exit, write_body
@@ -8,17 +9,18 @@ from fuzzcore.generator.statements.checks import check
 from fuzzcore.generator.statements.counters import counter_for
 from fuzzcore.generator.statements.registry import statement
 from fuzzcore.generator.statements.variables import assign, check_local, declare_local
-from fuzzcore.generator.types import BOOL
 from fuzzcore.spirv.enums import LoopControl, Op
 from fuzzcore.spirv.instruction import Id
 
-#: It bounds the interpreter's work for one statement.
-MOST_CONTEXTS = 48
+#: They bound the interpreter's work for one statement: in all invocations together, or else in each.
+_MOST_ROWS, _TRIPS_OF_EACH = 48, 6
 
 
-@statement(share=35)
+@statement("statement.loop")
 def loop(g: Generation) -> None:
-    most = min(g.rng.choice((3, 4, 4, 6, 9)), MOST_CONTEXTS // g.scope.contexts)
+    most = min(
+        g.rng.choice((3, 4, 4, 6, 9)), max(_MOST_ROWS, _TRIPS_OF_EACH * g.mix.invocations) // g.scope.rows
+    )
     if g.scope.room <= 0 or most < 2:
         return
     if len(g.scope.registers) + len(g.scope.places) < 3:
@@ -31,27 +33,27 @@ class _Loop:
     def __init__(self, g: Generation, most: int) -> None:
         self._g, self._builder, self._outer = g, g.builder, g.scope
         self._counter, trips = counter_for(g, most)
-        self._type, contexts = self._counter.start.type, g.scope.contexts
+        self._type, rows = self._counter.start.type, g.scope.rows
         self._length = max(1, *map(len, trips))
-        trips = [seen or [self._counter.start.samples[0]] for seen in trips] * (contexts // len(trips))
-        #: A context that makes fewer trips repeats a value, which asks nothing new of an expression.
-        self._samples = [seen[min(n, len(seen) - 1)] for n in range(self._length) for seen in trips]
-        self._variable = 0 if g.rng.percent(g.policy.phis) else g.builder.local_variable(self._type)
-        self._phi = 0
+        trips = [seen or [evaluate(self._counter.start)] for seen in trips] * (rows // len(trips))
+        #: A row that makes fewer trips repeats a value, which asks nothing new of an expression.
+        self._column = [seen[min(n, len(seen) - 1)] for n in range(self._length) for seen in trips]
+        self._variable = (
+            0 if g.rng.percent(g.mix.rates.get("control.phi", 0)) else g.builder.local_variable(self._type)
+        )
+        self._phi = self._step = self._bound = 0
         self._merge, self._onward = g.target(), g.target()
 
     def write(self) -> None:
         g, builder, counter, outer = self._g, self._builder, self._counter, self._outer
-        start, _, _ = map(g.emit, (counter.start, counter.step, counter.bound))
+        start, self._step, self._bound = map(g.emit, (counter.start, counter.step, counter.bound))
         if self._variable:
             builder.do(Op.Store, self._variable, start)
         before, header = builder.label, builder.fresh()
         builder.do(Op.Branch, header)
         builder.begin_block(header)
-        phis = [builder.open_phi(register.type, register.id, before) for register in outer.registers]
-        outer.registers = [
-            Expression(r.type, None, id_=id_) for r, (id_, _) in zip(outer.registers, phis, strict=True)
-        ]
+        phis = [builder.open_phi(register.type, g.emit(register), before) for register in outer.registers]
+        outer.registers = [g.unknown(r.type, id_) for r, (id_, _) in zip(outer.registers, phis, strict=True)]
         if not self._variable:
             self._phi, counter_edge = builder.open_phi(self._type, start, before)
         is_one_block = counter.tests_last and g.rng.percent(30)
@@ -68,7 +70,7 @@ class _Loop:
         else:
             builder.close_phi(counter_edge, following)
         for (_, place), register in zip(phis, g.scope.registers, strict=False):
-            builder.close_phi(place, register.id)
+            builder.close_phi(place, g.emit(register))
         if counter.tests_last:
             answer = self._test(following if counter.tests_next else current)
             if is_one_block:
@@ -79,13 +81,14 @@ class _Loop:
         g.enter(self._merge, outer)
         if g.rng.percent(60):
             last = following if counter.tests_last and len(self._merge.edges) == 1 else self._value()
-            outer.values.append(Expression(self._type, None, id_=last))
+            outer.values.append(g.unknown(self._type, last))
             check(g, outer.values[-1])
 
     def _write_blocks(self) -> None:
         """From the rest of the header to the start of the continue target."""
         g, builder, counter, body = self._g, self._builder, self._counter, self._builder.fresh()
-        shape = "last" if counter.tests_last else g.rng.choice(("header", "block", "block", "selection"))
+        shapes = ["header", "block", "block", *["selection"] * g.mix.allows("statement.branch")]
+        shape = "last" if counter.tests_last else g.rng.choice(shapes)
         if shape != "header":
             self._declare(self._onward.label)
             second = body if shape == "last" else builder.fresh()
@@ -115,11 +118,11 @@ class _Loop:
     def _begin_body(self, scope: Scope, is_one_block: bool) -> None:
         g = self._g
         g.scope = scope
-        scope.contexts *= self._length
+        scope.rows *= self._length
         scope.is_uniform = scope.is_uniform and self._counter.is_uniform
         exits: list[Target] = [] if is_one_block else [self._merge, self._onward]
         scope.exits = scope.loop_exits = exits
-        scope.values.append(Expression(self._type, self._samples, id_=self._value()))
+        scope.values.append(g.values.leaf(self._type, self._column, self._value()))
 
     def _declare(self, continue_target: Id) -> None:
         control = self._g.hint(LoopControl.Unroll, LoopControl.Unroll, LoopControl.DontUnroll)
@@ -129,11 +132,11 @@ class _Loop:
         return self._phi or self._builder.emit(Op.Load, self._type, self._variable)
 
     def _advanced(self, value: Id) -> Id:
-        return self._builder.emit(self._counter.advance.opcode, self._type, value, self._counter.step.id)
+        return self._builder.emit(self._counter.advance.opcode, self._type, value, self._step)
 
     def _test(self, value: Id) -> Id:
         counter = self._counter
-        operands = (counter.bound.id, value) if counter.is_swapped else (value, counter.bound.id)
+        operands = (self._bound, value) if counter.is_swapped else (value, self._bound)
         return self._builder.emit(counter.test.opcode, BOOL, *operands)
 
     def _branch(self, answer: Id, onward: Id, out: Id) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from fuzzcore.generator import types
+from fuzzcore.expressions import types
+from fuzzcore.expressions.types import BOOL, UINT, like, vector
+from fuzzcore.generator.features import SUBGROUP_IDENTITIES, matching
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.statements.atomics import common_place
 from fuzzcore.generator.statements.checks import check_id
-from fuzzcore.generator.statements.registry import is_compute, statement
-from fuzzcore.generator.types import BOOL, UINT, like, vector
+from fuzzcore.generator.statements.registry import statement
 from fuzzcore.spirv.enums import BuiltIn, Capability, Glsl, Op, Scope
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -28,27 +29,27 @@ _LOGICAL = {"LogicalAnd": Op.LogicalAnd, "LogicalOr": Op.LogicalOr, "LogicalXor"
 class _Code:
     """The operands of one identity, and short ways to write it."""
 
-    def __init__(self, g: Generation) -> None:
+    def __init__(self, g: Generation, width: str) -> None:
+        """`width` is such as "i16" or "f32"."""
         self.g, self.rng, self.emit = g, g.rng, g.builder.emit
-        scalar = g.policy.types.integer()
-        if scalar.width != 32 and "shaderSubgroupExtendedTypes" not in g.policy.features:
-            scalar = UINT
-        self.type = vector(scalar, g.rng.choice(g.policy.types.counts))
+        self.width = int(width[1:])
+        self.type = vector(
+            types.integer(self.width if width[0] == "i" else 32, g.rng.coin()),
+            g.rng.choice(g.mix.types.counts),
+        )
 
     def reduction(self, names: Iterable[str]) -> str:
         """One of these. The type becomes one that it takes."""
         name = self.rng.choice(list(names))
-        if name.startswith("U"):
-            self.type = like(self.type, types.integer(self.type.scalar.width, False))
+        if name[0] == "U" or (name[0] == "S" and not self.g.mix.allows("operand.other_sign")):
+            self.type = like(self.type, types.integer(self.width, name[0] == "S"))
         return name
 
     def value(self, type_: Type | None = None, is_uniform: bool = False) -> Id:
         g, type_ = self.g, type_ or self.type
         if is_uniform or g.rng.coin():
             is_constant = is_uniform and g.rng.percent(30)
-            return g.emit(
-                g.trees.constant(type_) if is_constant else g.inputs.value(type_, g.numbers.any, is_uniform)
-            )
+            return g.emit(g.trees.constant(type_) if is_constant else g.inputs.value(type_, None, is_uniform))
         return g.emit(g.expression(type_))
 
     def group(self, name: str, type_: Type, *operands: int) -> Id:
@@ -114,9 +115,7 @@ def _floats(c: _Code) -> None:
         c.rng.choice((("FAdd", "IAdd"), ("FMul", "IMul"), ("FMin", "SMin"), ("FMax", "SMax"))),
     )
     x = g.emit(g.inputs.value(types.INT, lambda _: c.rng.between(-5, 5) & 0xFFFFFFFF, c.rng.percent(30)))
-    operation, type_ = c.rng.choice((_REDUCE, _INCLUSIVE)), g.policy.types.floating()
-    if type_.width == 16 and "shaderSubgroupExtendedTypes" not in g.policy.features:
-        type_ = types.FLOAT
+    operation, type_ = c.rng.choice((_REDUCE, _INCLUSIVE)), types.floating(c.width)
     whole = c.group(name, type_, operation, c.emit(Op.ConvertSToF, type_, x))
     c.check_equal(type_, whole, c.emit(Op.ConvertSToF, type_, c.group(twin, types.INT, operation, x)))
 
@@ -184,7 +183,7 @@ def _count(c: _Code) -> None:
 def _first(c: _Code) -> None:
     x, everyone = c.value(), c.group("Ballot", _BALLOT, c.g.splat(BOOL, True))
     first = c.group("BallotFindLSB", UINT, everyone)
-    name = "Broadcast" if c.g.policy.version >= 5 and c.rng.coin() else "Shuffle"
+    name = "Broadcast" if c.g.mix.version >= 5 and c.rng.coin() else "Shuffle"
     c.check_equal(c.type, c.group(name, c.type, x, first), c.group("BroadcastFirst", c.type, x))
 
 
@@ -212,33 +211,32 @@ def _cluster_of_one(c: _Code) -> None:
     c.check(c.type, c.group(name, c.type, _CLUSTERED, c.value(), c.g.builder.number(1)))
 
 
-#: With the groups of operations that each needs.
-_IDENTITIES: list[tuple[Callable[[_Code], None], str]] = [
-    (_bounds, ""),
-    *((identity, "arithmetic") for identity in (_scans, _scans, _absorption, _floats, _total)),
-    (_votes, "vote"),
-    (_own_ballot, "ballot"),
-    (_inverse_ballot, "ballot"),
-    (_count, "ballot arithmetic"),
-    (_first, "ballot shuffle"),
-    (_last, "ballot shuffle arithmetic"),
-    (_shuffle_in_place, "shuffle"),
-    (_shift_in_place, "shuffleRelative"),
-    (_cluster_of_one, "clustered"),
-]
+_IDENTITIES: dict[str, Callable[[_Code], None]] = {
+    "ids": _bounds,
+    "scan": _scans,
+    "reduce": _absorption,
+    "floats": _floats,
+    "elect": _total,
+    "vote": _votes,
+    "ballot": _own_ballot,
+    "inverse_ballot": _inverse_ballot,
+    "count": _count,
+    "broadcast": _first,
+    "last": _last,
+    "shuffle": _shuffle_in_place,
+    "shift": _shift_in_place,
+    "cluster": _cluster_of_one,
+}
+_FEATURES = matching("subgroup.*")
 
 
-@statement(share=7, suits=lambda policy: is_compute(policy) and policy.version >= 3, needs_all=True)
+@statement(*_FEATURES, needs_all=True)
 def subgroup_identity(g: Generation) -> None:
-    if not g.scope.is_uniform:
-        return
-    offered = [
-        (identity, groups.split())
-        for identity, groups in _IDENTITIES
-        if all(f"SubgroupSupportedOperations.{name}" in g.policy.features for name in groups.split())
-    ]
-    for _ in range(g.rng.between(1, 3)):
-        identity, groups = g.rng.choice(offered)
-        for name in ("", *groups):
+    offered = [name for name in _FEATURES if name in g.mix.wanted] or list(filter(g.mix.is_drawn, _FEATURES))
+    for _ in range(g.rng.between(1, 3) if g.scope.is_uniform else 0):
+        feature = g.rng.choice(offered)
+        identity, width = (*feature.split("."), "i32")[1:3]
+        for name in ("", *SUBGROUP_IDENTITIES[identity][0].split()):
             g.builder.require(getattr(Capability, f"GroupNonUniform{name[:1].upper()}{name[1:]}"))
-        identity(_Code(g))
+        with g.statement((feature,)):
+            _IDENTITIES[identity](_Code(g, width))

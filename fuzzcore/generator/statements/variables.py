@@ -1,12 +1,12 @@
 """Locals, and memory that only one invocation uses."""
 
-from fuzzcore.generator import types
-from fuzzcore.generator.expressions import Expression, apply
+from fuzzcore.expressions import types
+from fuzzcore.expressions.evaluation import column
+from fuzzcore.expressions.operations import NAMED
+from fuzzcore.expressions.tree import Expression
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.layouts import logical
-from fuzzcore.generator.operations import NAMED
 from fuzzcore.generator.places import Place, variable_place
-from fuzzcore.generator.signatures import Signature
 from fuzzcore.generator.statements.checks import check, check_expression
 from fuzzcore.generator.statements.registry import Write, prepared_statement, statement
 from fuzzcore.spirv.enums import Op, StorageClass
@@ -22,11 +22,9 @@ _UPDATES = {
 
 def declare_local(g: Generation, type_: Type | None = None) -> None:
     """As a register or as a variable."""
-    scope, rng, type_ = g.scope, g.rng, type_ or g.policy.any_type()
-    if rng.percent(g.policy.phis):
-        value = g.trees.constant(type_) if rng.coin() else g.expression(type_)
-        g.emit(value)
-        scope.registers.append(value)
+    scope, rng, type_ = g.scope, g.rng, type_ or g.mix.any_type()
+    if rng.percent(g.mix.rates.get("control.phi", 0)):
+        scope.registers.append(g.values.kept(g.trees.constant(type_) if rng.coin() else g.expression(type_)))
     elif rng.percent(25):
         scope.places.append(g.local_place(type_, g.emit(g.trees.constant(type_))))
     else:
@@ -39,12 +37,13 @@ def _updated(g: Generation, old: Expression) -> Expression:
     """Often of the old value, so that each trip of a loop and each arm of a branch leaves a trace."""
     type_, other = old.type, g.expression(old.type)
     if not type_.is_scalar_or_vector:
-        signature = NAMED["CompositeInsert"].shape(g.policy.types, type_)
+        signature = NAMED["CompositeInsert"].shape(g.mix.types, type_)
         assert signature
-        return apply(NAMED["CompositeInsert"], signature, (g.expression(signature.operands[0]), old)) or other
+        part = g.expression(signature.operands[0])
+        return g.trees.apply("CompositeInsert", type_, part, old, literals=signature.literals) or other
     names = _UPDATES["int" if type_.scalar.is_int else "float" if type_.has_floats else "bool"]
     operands = (old, other) if g.rng.percent(70) else (other, old)
-    return apply(NAMED[g.rng.choice(names)], Signature(type_, (type_, type_)), operands) or other
+    return g.trees.apply(g.rng.choice(names), type_, *operands) or other
 
 
 def store_into(g: Generation, place: Place) -> None:
@@ -68,8 +67,7 @@ def assign(g: Generation) -> None:
             if rng.percent(60)
             else g.expression(old.type)
         )
-        g.emit(value)
-        scope.registers[n] = value
+        scope.registers[n] = g.values.kept(value)
     else:
         store_into(g, scope.places[n - len(scope.registers)])
 
@@ -85,12 +83,12 @@ def check_local(g: Generation) -> None:
         check(g, g.memory.loaded(g.memory.any_part(scope.places[n - len(scope.registers)])))
 
 
-@statement(share=25)
+@statement("statement.local")
 def use_local(g: Generation) -> None:
     g.rng.choice((assign, assign, check_local))(g)
 
 
-@statement(share=15)
+@statement("memory.copy")
 def copy_memory(g: Generation) -> None:
     """From one place to another of its type, which may be a new variable."""
     scope, memory, rng = g.scope, g.memory, g.rng
@@ -110,16 +108,16 @@ def copy_memory(g: Generation) -> None:
         memory.store(target, memory.load(source))
     if whole not in others and len(scope.places) < _MOST_LOCALS:
         scope.places.append(whole)
-    if rng.coin() and origin.samples is None:
+    if rng.coin() and origin.values is None:
         store_into(g, origin)
     check(g, memory.loaded(memory.any_part(whole)))
 
 
-@prepared_statement(share=15)
+@prepared_statement("memory.private")
 def use_private(g: Generation) -> Write:
     places = []
     for _ in range(g.rng.between(1, 3)):
-        type_, is_initialised = g.policy.any_type(), g.rng.coin()
+        type_, is_initialised = g.mix.any_type(), g.rng.coin()
         initializer = [g.emit(g.trees.constant(type_))] if is_initialised else []
         id_ = g.builder.global_variable(StorageClass.Private, g.builder.type(type_), *initializer)
         places.append(variable_place(type_, StorageClass.Private, id_))
@@ -144,16 +142,20 @@ def sharing(g: Generation, places: list[Place]) -> Write:
     return write
 
 
-@prepared_statement(share=20)
+@prepared_statement("memory.table")
 def use_table(g: Generation) -> Write:
     """Loads parts of nested inputs, and of arrays of constants."""
     for _ in range(g.rng.between(1, 3)):
-        type_ = g.policy.any_type()
-        type_ = types.array(type_, g.rng.between(2, 4)) if type_.size <= 4 else type_
-        table = g.inputs.table(type_, g.numbers.any) if g.rng.percent(75) else None
+        type_ = g.mix.any_type()
+        type_ = (
+            types.array(type_, g.rng.between(2, 4))
+            if type_.size <= 4 and g.mix.allows("type.array")
+            else type_
+        )
+        table = g.inputs.table(type_) if g.rng.percent(75) else None
         if table is None:
             value = g.trees.constant(type_)
             id_ = g.builder.global_variable(StorageClass.Private, g.builder.type(type_), g.emit(value))
-            table = variable_place(type_, StorageClass.Private, id_)._replace(samples=value.samples)
+            table = variable_place(type_, StorageClass.Private, id_)._replace(values=column(value))
         g.tables.append(table)
     return lambda g: check(g, g.memory.loaded(g.memory.any_part(g.rng.choice(g.tables))))

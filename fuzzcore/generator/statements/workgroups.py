@@ -1,26 +1,30 @@
 """Workgroup memory, and values that pass between invocations across barriers."""
 
-from fuzzcore.generator import types
+from fuzzcore.expressions import types
+from fuzzcore.expressions.types import UINT
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.places import Place
 from fuzzcore.generator.statements.atomics import FAMILIES, atomic_type, emit_atomic
 from fuzzcore.generator.statements.buffers import add_member, member_place
 from fuzzcore.generator.statements.checks import check
-from fuzzcore.generator.statements.registry import Write, is_compute, prepared_statement
+from fuzzcore.generator.statements.registry import Write, prepared_statement
 from fuzzcore.generator.statements.variables import sharing, store_into
-from fuzzcore.generator.types import UINT
 from fuzzcore.spirv.enums import Decoration, MemorySemantics, Op, Scope, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
+#: In one array. A few such fit in the 16 KB that Vulkan promises, however they are padded.
+_MOST_SCALARS = 160
+
 
 def _own_cell(g: Generation, type_: Type) -> Place:
     """Of a new array with one for each invocation of the workgroup. It is written at once."""
-    builder, size = g.builder, g.policy.local_size
+    builder, size = g.builder, g.mix.local_size
+    type_ = type_ if size * type_.size <= _MOST_SCALARS else UINT
     variable = builder.global_variable(StorageClass.Workgroup, builder.type(types.array(type_, size)))
 
     def local_number() -> Id:
-        if g.policy.groups == 1:
+        if g.mix.groups == 1:
             return g.scope.number
         return builder.emit(Op.UMod, UINT, g.scope.number, builder.number(size))
 
@@ -29,9 +33,9 @@ def _own_cell(g: Generation, type_: Type) -> Place:
     return place
 
 
-@prepared_statement(share=12, suits=is_compute)
+@prepared_statement("memory.workgroup")
 def use_workgroup_memory(g: Generation) -> Write:
-    return sharing(g, [_own_cell(g, g.policy.any_type()) for _ in range(g.rng.between(1, 3))])
+    return sharing(g, [_own_cell(g, g.mix.any_type()) for _ in range(g.rng.between(1, 3))])
 
 
 def _barrier(g: Generation, place: Place) -> None:
@@ -44,11 +48,11 @@ def _barrier(g: Generation, place: Place) -> None:
     g.builder.do(Op.ControlBarrier, scope, scope, semantics)
 
 
-@prepared_statement(share=8, suits=is_compute, needs_all=True)
+@prepared_statement("memory.barrier", needs_all=True)
 def exchange(g: Generation) -> Write:
     builder, rng = g.builder, g.rng
     counter = _own_cell(g, atomic_type(g, StorageClass.Workgroup))
-    places = [_own_cell(g, g.policy.any_type())]
+    places = [_own_cell(g, g.mix.any_type())]
     if rng.coin():
         g.mutable.decorations.append(Decoration.Coherent)
         places.append(member_place(g, add_member(g, g.mutable)))
@@ -58,7 +62,7 @@ def exchange(g: Generation) -> Write:
         def root() -> list[Id]:
             path, at = list(place.root()), 1 if place.storage == StorageClass.Workgroup else 2
             path[at] = builder.emit(
-                Op.BitwiseXor, UINT, path[at], builder.number(rng.between(1, g.policy.local_size - 1))
+                Op.BitwiseXor, UINT, path[at], builder.number(rng.between(1, g.mix.local_size - 1))
             )
             return path
 

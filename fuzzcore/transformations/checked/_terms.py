@@ -3,11 +3,14 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from fuzzcore.expressions.tree import BOOL, UINT, Bits, DataType, Expression, Kind, Leaf, Operation, subtrees
+from fuzzcore.expressions import types
+from fuzzcore.expressions.tree import Application, Expression, Leaf, subtrees
+from fuzzcore.expressions.types import BOOL, UINT, Bits
 from fuzzcore.facts.uniforms import KnownUniform
 from fuzzcore.interpreter.values import scalars
+from fuzzcore.spirv.types import Type
 
 #: A zero that is computed from a run-time integer.
 ZERO = Leaf(UINT, 0, "varying")
@@ -26,25 +29,26 @@ class Term(NamedTuple):
 
 
 @functools.lru_cache(256)
-def type_name(type_: DataType) -> str:
-    if type_.kind == "struct":
+def type_name(type_: Type) -> str:
+    if type_.is_struct:
         return ",".join(map(type_name, type_.parts))
     if type_.parts:
-        return f"{type_name(type_.parts[0])}x{len(type_.parts)}"
-    return f"{type_.kind}{type_.width or ''}"
+        return f"{type_name(type_.element)}x{type_.count}"
+    kind = "bool" if type_.is_bool else "float" if type_.is_float else "sint" if type_.signed else "uint"
+    return f"{kind}{type_.width or ''}"
 
 
 @functools.lru_cache(256)
-def type_named(name: str) -> DataType | None:
+def type_named(name: str) -> Type | None:
     if "," in name:
         parts = tuple(filter(None, map(type_named, name.split(","))))
-        return DataType("struct", 0, parts) if len(parts) == name.count(",") + 1 else None
+        return types.struct(parts) if len(parts) == name.count(",") + 1 else None
     found = _TYPE.fullmatch(name)
     if found is None or (found[6] and not found[3]):
         return None
-    kind, width = found[1] or found[3], found[2] or found[4]
-    vector = (DataType(cast(Kind, kind), int(width)) if kind else BOOL).times(int(found[5] or 1))
-    return DataType("matrix", 0, (vector,) * int(found[6])) if found[6] else vector
+    scalar = types.integer(int(found[2]), found[1] == "sint") if found[1] else BOOL
+    vector = types.vector(types.floating(int(found[4])) if found[3] else scalar, int(found[5] or 1))
+    return types.matrix(vector, int(found[6])) if found[6] else vector
 
 
 def flat(bits: Bits) -> tuple[int, ...]:
@@ -52,7 +56,7 @@ def flat(bits: Bits) -> tuple[int, ...]:
 
 
 def uniform_leaf(uniforms: Sequence[KnownUniform], number: int) -> Leaf:
-    type_ = DataType.of(uniforms[number].type)
+    type_ = types.unbound(uniforms[number].type)
     bits = sum(word << 32 * n for n, word in enumerate(uniforms[number].words)) & (1 << type_.width) - 1
     return Leaf(type_, bits, "uniform", number)
 
@@ -62,7 +66,7 @@ def terms_of(expression: Expression, uniforms: Sequence[KnownUniform]) -> tuple[
 
     def term(node: Expression) -> Term:
         type_ = type_name(node.type)
-        if isinstance(node, Operation):
+        if isinstance(node, Application):
             return Term(node.name, type_, tuple(numbers[operand] for operand in node.operands), node.literals)
         if node.source == "uniform":
             known = uniforms[node.number]
@@ -85,7 +89,7 @@ def expression_of(terms: Sequence[Term], uniforms: Sequence[KnownUniform]) -> Ex
 
 
 def _node(
-    term: Term, type_: DataType, earlier: list[Expression], uniforms: Sequence[KnownUniform]
+    term: Term, type_: Type, earlier: list[Expression], uniforms: Sequence[KnownUniform]
 ) -> Expression | None:
     if term.name == "zero":
         return ZERO
@@ -98,7 +102,7 @@ def _node(
             for scalar, bits in zip(type_.scalars, term.literals, strict=False)
         ]
         is_whole = all(fits) and len(term.literals) == len(type_.scalars)
-        return Leaf(type_, type_.nested(iter(term.literals)), "constant") if is_whole else None
+        return Leaf(type_, types.nested(type_, iter(term.literals)), "constant") if is_whole else None
     if not term.operands or max(term.operands) >= len(earlier):
         return None
-    return Operation(term.name, type_, tuple(earlier[n] for n in term.operands), term.literals)
+    return Application(term.name, type_, tuple(earlier[n] for n in term.operands), term.literals)

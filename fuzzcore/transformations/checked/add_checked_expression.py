@@ -3,8 +3,8 @@ from collections.abc import Iterable
 from fuzzcore.analysis.influence import Influence
 from fuzzcore.context import Context
 from fuzzcore.expressions.emitting import emit_expression
-from fuzzcore.expressions.evaluation import evaluate
-from fuzzcore.expressions.tree import BOOL, Expression, Leaf, Operation, leaves
+from fuzzcore.expressions.tree import Application, Expression, Leaf, leaves
+from fuzzcore.expressions.types import BOOL, like, nested
 from fuzzcore.passes import PassRun, fuzzer_pass
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction, Place
@@ -13,6 +13,7 @@ from fuzzcore.transformations.arithmetic.replace_constant_with_uniform import lo
 from fuzzcore.transformations.checked._drawing import Drawer
 from fuzzcore.transformations.checked._rules import sure_value
 from fuzzcore.transformations.checked._terms import ZERO, Term, expression_of, flat, terms_of
+from fuzzcore.transformations.checked._writer import EditingWriter
 from fuzzcore.transformations.opaque._code import Code
 from fuzzcore.transformations.opaque._sources import Source, can_read, draw_source, hidden_zero, read
 from fuzzcore.transformations.opaque._uses import Use, find_use
@@ -62,16 +63,18 @@ class AddCheckedExpression(Transformation, kind="add_checked_expression"):
                 return hidden_zero(code, read(code, self.source))
             return load_uniform(ctx, code.before, ctx.facts.uniforms[leaf.number])
 
-        is_right = emit_expression(ctx, code.before, _compared(expression), hidden)
+        is_right = emit_expression(
+            EditingWriter(ctx, code.before), _compared(expression, self.expected), hidden
+        )
         code.replace_use(code.select(is_right, code.value, _spoilt(code), key="checked"))
 
 
-def _compared(expression: Expression) -> Expression:
+def _compared(expression: Expression, bits: tuple[int, ...]) -> Expression:
     type_ = expression.type
-    name = {"bool": "LogicalEqual", "float": "FOrdEqual"}.get(type_.scalar.kind, "IEqual")
-    expected = Leaf(type_, type_.bits_of(evaluate(expression)), "constant")
-    equal = Operation(name, BOOL.times(len(type_.parts)), (expression, expected))
-    return Operation("All", BOOL, (equal,)) if type_.parts else equal
+    name = "LogicalEqual" if type_.scalar.is_bool else "FOrdEqual" if type_.has_floats else "IEqual"
+    expected = Leaf(type_, nested(type_, iter(bits)), "constant")
+    equal = Application(name, like(type_, BOOL), (expression, expected))
+    return Application("All", BOOL, (equal,)) if type_.parts else equal
 
 
 def _spoilt(code: Code) -> Id:
@@ -112,7 +115,7 @@ def _check(run: PassRun, users: Iterable[Instruction], tries: int) -> None:
         has_source = can_read(ctx, source, use.before)
         for _ in range(run.rng.between(1, tries)):
             expression = drawer.draw(use.before, has_source)
-            value = sure_value(ctx, expression) if isinstance(expression, Operation) else None
+            value = sure_value(ctx, expression) if isinstance(expression, Application) else None
             if value is not None:
                 terms = terms_of(expression, ctx.facts.uniforms)
                 used = source if ZERO in leaves(expression) else 0

@@ -2,12 +2,13 @@ import pytest
 
 from fuzzcore import Settings, fuzz
 from fuzzcore.analysis.objections import STRAY_IMAGE, broken_rule, objections
-from fuzzcore.expressions.emitting import empty_compute_shader
+from fuzzcore.context import Context
 from fuzzcore.reduction.modules import cutting, size_of, without_new_objections
 from fuzzcore.reduction.reducer import Reducer
 from fuzzcore.reduction.simplifications import use_earlier_values
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op
+from harness.model.control import known_answer_shader
 from tests.support.tools import assemble, complaint, disassemble
 
 TWO_SAMPLES = """
@@ -183,6 +184,6 @@ def test_knows_the_rules_of_specialisation_constants(constant, expected):
 
 @pytest.mark.parametrize(("signed", "word", "is_broken"), [(1, -7, False), (1, 249, True), (0, -7, True)])
 def test_a_narrow_constant_must_have_the_right_high_bits(signed, word, is_broken):
-    ctx, _ = empty_compute_shader((1, 3))
+    ctx = Context(known_answer_shader().code.spirv)
     ctx.edit.add_global(Op.Constant, ctx.declare.int_type(8, bool(signed)).id, word & 0xFFFFFFFF)
     assert bool(broken_rule(write_module(ctx.module))) == is_broken

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from fuzzcore.generator.types import FLOAT, integer
+from fuzzcore.expressions.types import FLOAT, integer
 from fuzzcore.interpreter.evaluation import meaning_of
 from fuzzcore.interpreter.floats import FORMATS, Arithmetic
 from fuzzcore.interpreter.values import Cause, Doubt, bounds

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.model.control import known_answer_shader
 from harness.system.config import load_config
 from harness.targets import registry
 from harness.targets.command import CommandTarget
-from harness.targets.control import known_answer_shader
 from tests.support import in_process
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import small_shader, write_files

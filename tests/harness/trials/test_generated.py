@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from fuzzcore import Settings, fuzz
-from fuzzcore.generator.operations import OPERATIONS
+from fuzzcore.expressions.operations import OPERATIONS
 from fuzzcore.generator.policy import ALL_FEATURES, BASELINE, Policy
 from fuzzcore.generator.program import write_program
 from fuzzcore.generator.statements import STATEMENTS

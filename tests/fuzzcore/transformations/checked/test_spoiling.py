@@ -5,7 +5,8 @@ import pytest
 from fuzzcore import Settings, fuzz
 from fuzzcore.analysis.influence import Influence
 from fuzzcore.context import Context
-from fuzzcore.expressions.tree import BOOL, Operation
+from fuzzcore.expressions.tree import Application
+from fuzzcore.expressions.types import BOOL
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op
 from fuzzcore.transformations.checked import add_checked_expression
@@ -119,7 +120,9 @@ def test_a_wrong_operation_gives_wrong_values_and_nothing_worse(tmp_path, target
 def test_nor_do_other_steps_lead_a_spoilt_value_to_a_hazard(tmp_path, targets, monkeypatch):
     compared = add_checked_expression._compared
     monkeypatch.setattr(
-        add_checked_expression, "_compared", lambda tree: Operation("LogicalNot", BOOL, (compared(tree),))
+        add_checked_expression,
+        "_compared",
+        lambda *given: Application("LogicalNot", BOOL, (compared(*given),)),
     )
     shader = compute(tmp_path, HAZARDS, (3, 1), TWICE, size=2)
     others = ("add_synonyms", "apply_id_synonyms", "add_equation_instructions", "add_dead_blocks")

@@ -7,10 +7,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fuzzcore.generator.numbers import Numbers
-from fuzzcore.generator.signatures import Signature
+from fuzzcore.expressions.numbers import Numbers
+from fuzzcore.expressions.signatures import Signature
 from fuzzcore.interpreter.floats import FORMATS
-from fuzzcore.interpreter.values import Value, signed
+from fuzzcore.interpreter.values import Value, signed, typical
 from fuzzcore.spirv.types import Type
 
 
@@ -28,6 +28,12 @@ class Domain(NamedTuple):
     guard: Callable[[Type, Signature], Guard] | None = None
     #: What the interpreter cannot tell from one application.
     accepts: Callable[[Value], bool] | None = None
+    #: Whether the operand counts bits or components, so that its sign says nothing of the operation's.
+    is_count: bool = False
+    #: Whether a value outside it makes the behaviour undefined, and not only the result.
+    is_fatal: bool = False
+    #: Whether it is drawn to suit another operand, so that no other application can share its values.
+    is_paired: bool = False
 
 
 def _ones(type_: Type) -> int:
@@ -43,7 +49,7 @@ def _is_exact(value: Value) -> bool:
 
 
 def _below(limit: Callable[[Signature], int]) -> Domain:
-    return Domain(lambda n, _, s: n.up_to(limit(s) - 1), lambda _, s: at_most(limit(s) - 1))
+    return Domain(lambda n, _, s: n.up_to(limit(s) - 1), lambda _, s: at_most(limit(s) - 1), is_count=True)
 
 
 def index_below(count: int) -> Domain:
@@ -51,12 +57,17 @@ def index_below(count: int) -> Domain:
 
 
 SHIFT_COUNT = _below(lambda signature: signature.result.scalar.width)
-COMPONENT = _below(lambda signature: signature.operands[0].count)
-DIVISOR = Domain(lambda n, t, _: n.any(t) or 3, lambda t, _: Guard("BitwiseOr", 1, _ones(t)))
+COMPONENT = _below(lambda signature: signature.operands[0].count)._replace(is_fatal=True)
+DIVISOR = Domain(lambda n, t, _: n.any(t) or 3, lambda t, _: Guard("BitwiseOr", 1, _ones(t)), is_fatal=True)
 NOT_NEGATIVE = Domain(lambda n, t, _: n.any(t) & _ones(t) >> 1, lambda t, _: at_most(_ones(t) >> 1))
-POSITIVE = Domain(lambda n, t, _: n.any(t) & _ones(t) >> 1 or 4)
-FIELD_OFFSET = Domain(lambda n, *_: min(n.up_to(32), n.pivot("field", n.up_to(32))), lambda *_: at_most(15))
-FIELD_COUNT = Domain(lambda n, *_: n.up_to(32 - n.pivot("field", n.up_to(32))), lambda *_: at_most(15))
+POSITIVE = Domain(lambda n, t, _: n.any(t) & _ones(t) >> 1 or 4, is_fatal=True)
+FIELD_OFFSET, FIELD_COUNT = (
+    Domain(draw, lambda *_: at_most(15), is_count=True, is_paired=True)
+    for draw in (
+        lambda n, *_: min(n.up_to(32), n.pivot("field", n.up_to(32))),
+        lambda n, *_: n.up_to(32 - n.pivot("field", n.up_to(32))),
+    )
+)
 EXPONENT = Domain(lambda n, t, _: n.rng.between(*n.rng.choice(((-6, 6), (-6, 6), (-127, 127)))) & _ones(t))
 
 
@@ -83,7 +94,13 @@ def _float_bits(numbers: Numbers, type_: Type, _: Signature) -> int:
 
 FLOAT_BITS = Domain(_float_bits)
 #: A driver may give a zero either sign, so its bits are not known.
-NOT_ZERO = Domain(lambda n, t, _: n.any(t) or 1.5, accepts=lambda x: x != 0)
+NOT_ZERO = Domain(lambda n, t, _: n.any(t) or 1.5, accepts=lambda x: typical(x) != 0)
+
+
+def of_bitcast(signature: Signature) -> tuple[Domain | None]:
+    return (
+        NOT_ZERO if signature.operands[0].has_floats else FLOAT_BITS if signature.result.has_floats else None,
+    )
 
 
 def _half(numbers: Numbers, type_: Type, _: Signature) -> float:
@@ -124,6 +141,6 @@ def bounds(is_signed: bool = False, gap: float = 0) -> tuple[Domain, Domain]:
                 return FORMATS[min(type_.width, 32)].nearest(pick(options) + shift)
             return pick(options, key=lambda bits: signed(bits, type_.width) if is_signed else bits)
 
-        return Domain(draw, accepts=_is_exact)
+        return Domain(draw, accepts=_is_exact, is_paired=True)
 
     return side(min, 0), side(max, gap)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from fuzzcore.generator import types
-from fuzzcore.generator.types import BOOL, COUNTS, INT, UINT, like, matrix, vector
+from fuzzcore.expressions import types
+from fuzzcore.expressions.types import BOOL, COUNTS, INT, UINT, like, matrix, vector
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.types import Type
 
@@ -13,9 +13,8 @@ class Signature(NamedTuple):
     result: Type
     operands: tuple[Type, ...]
     literals: tuple[int, ...] = ()
-    #: For an instruction with two results: their struct, and which of them is wanted.
-    whole: Type | None = None
-    member: int = 0
+    #: For an instruction whose result is a struct of two: which of them is wanted.
+    member: int | None = None
 
 
 class TypeChoices:
@@ -31,6 +30,8 @@ class TypeChoices:
         self.counts: Sequence[int] = (1,)
         #: The percentage of operands whose signedness is drawn anew, where it is free.
         self.mixed_signs = 30
+        #: The percentage of its values that are floats.
+        self.floats = 0
         #: Its matrices, arrays and structs.
         self.aggregates: list[Type] = []
 
@@ -125,18 +126,18 @@ def bit_count(choices: TypeChoices, result: Type) -> Signature:
 
 
 def two_results(choices: TypeChoices, result: Type) -> Signature:
-    return Signature(result, (result, result), (), types.pair(result, result), choices.rng.below(2))
+    return Signature(types.struct((result, result)), (result, result), (), choices.rng.below(2))
 
 
 def modf(choices: TypeChoices, result: Type) -> Signature:
-    return Signature(result, (result,), (), types.pair(result, result), choices.rng.below(2))
+    return Signature(types.struct((result, result)), (result,), (), choices.rng.below(2))
 
 
 def frexp(choices: TypeChoices, result: Type) -> Signature:
     if result.has_floats:
-        return Signature(result, (result,), (), types.pair(result, like(result, INT)), 0)
+        return Signature(types.struct((result, like(result, INT))), (result,), (), 0)
     operand = like(result, choices.floating())
-    return Signature(result, (operand,), (), types.pair(operand, result), 1)
+    return Signature(types.struct((operand, result)), (operand,), (), 1)
 
 
 def ldexp(choices: TypeChoices, result: Type) -> Signature:
@@ -155,29 +156,28 @@ def resize(choices: TypeChoices, result: Type) -> Signature | None:
     return None
 
 
-def bitcast(is_from_floats: bool) -> Shape:
-    def shape(choices: TypeChoices, result: Type) -> Signature | None:
-        bits, rng = result.size * result.scalar.width, choices.rng
-        for width in rng.shuffled(choices.float_widths if is_from_floats else choices.int_widths):
-            if bits % width or bits // width > 4:
-                continue
-            count = bits // width
-            scalar = types.floating(width) if is_from_floats else types.integer(width, rng.coin())
-            if vector(scalar, count) is result and not is_from_floats:
-                scalar = types.integer(width, not scalar.signed)
-            if vector(scalar, count) is not result and max(count, result.size) % min(count, result.size) == 0:
-                return Signature(result, (vector(scalar, count),))
-        return None
-
-    return shape
+def bitcast(choices: TypeChoices, result: Type) -> Signature | None:
+    bits, rng = result.size * result.scalar.width, choices.rng
+    is_from_floats = rng.percent(min(50, choices.floats))
+    for width in rng.shuffled(choices.float_widths if is_from_floats else choices.int_widths):
+        if bits % width or bits // width > 4:
+            continue
+        count = bits // width
+        scalar = types.floating(width) if is_from_floats else types.integer(width, rng.coin())
+        if vector(scalar, count) is result and not is_from_floats:
+            scalar = types.integer(width, not scalar.signed)
+        if vector(scalar, count) is not result and max(count, result.size) % min(count, result.size) == 0:
+            return Signature(result, (vector(scalar, count),))
+    return None
 
 
 def integer_dot(signs: tuple[bool, bool], accumulates: bool) -> Shape:
     def shape(choices: TypeChoices, result: Type) -> Signature:
         rng, accumulator = choices.rng, (result,) if accumulates else ()
-        if rng.percent(35):
+        widths = [width for width in choices.int_widths if width <= result.width]
+        if rng.percent(35) or not widths:
             return Signature(result, (UINT, UINT, *accumulator), (0,))
-        width = rng.choice([width for width in choices.int_widths if width <= result.width])
+        width = rng.choice(widths)
         count = 4 if width == 8 and rng.coin() else choices.count()
         return Signature(result, (*(vector(types.integer(width, s), count) for s in signs), *accumulator))
 

@@ -1,7 +1,10 @@
 """Draws the numbers that compilers' rules single out: edges, masks, and kin of those drawn just before."""
 
+import functools
 import math
+from collections.abc import Mapping
 
+from fuzzcore.expressions.types import Draw, filled
 from fuzzcore.interpreter.floats import FORMATS
 from fuzzcore.interpreter.values import Value, signed
 from fuzzcore.rng import Rng
@@ -18,17 +21,33 @@ _EDGE_FLOATS = (
 )
 _ROUGH_FLOATS = (0.1, 0.3, 1 / 3, math.pi, math.e, 1 / 255, 1e-3, 1e4 / 7)
 _REMEMBERED = 4
+#: How many different values a column is drawn from. Each pair of floats costs a computation of its bounds.
+_INTEGERS_IN_A_COLUMN, _FLOATS_IN_A_COLUMN = 20, 8
+
+
+@functools.cache
+def edges(scalar: Type) -> tuple[Value, ...]:
+    """The sixteen values that most rules and most bugs are about, the likeliest first. A boolean has two."""
+    if scalar.is_bool:
+        return False, True
+    if scalar.is_float:
+        return 0.0, 1.0, -1.0, 1.5, -0.5, 3.0, 0.5, 2.0, -2.0, 2.5, -1.5, 0.25, -7.0, 100.0, 255.0, 1023.5
+    width, top = scalar.width, 1 << scalar.width - 1
+    half = (1 << width // 2) - 1
+    numbers = (0, 1, -1, top, top - 1, 6, 2, -2, 3, -7, top + 1, top - 2, width - 1, width, half, top >> 1)
+    return tuple(number % (2 * top) for number in numbers)
 
 
 class Numbers:
     """An integer is its unsigned bits, as in the interpreter."""
 
-    def __init__(self, rng: Rng) -> None:
+    def __init__(self, rng: Rng, rates: Mapping[str, int]) -> None:
+        """`rates` has the percentages of the features `values.*`."""
         self.rng = rng
-        #: This program's percentages.
-        self._kin, self._small = rng.choice((10, 25, 45)), rng.choice((15, 35, 60))
-        self._random, self._rough = rng.choice((5, 20, 40)), rng.choice((0, 8, 30))
-        self._ends = rng.choice((0, 0, 0, 60))
+        self._kin, self._small, self._random, self._rough, self._ends, self._edges = (
+            rates.get(f"values.{name}", 0)
+            for name in ("related", "small", "random", "rough", "extreme", "edges")
+        )
         self._integers: list[int] = [1]
         self._floats: list[float] = [1.0]
         self._pivots: dict[object, Value] = {}
@@ -39,6 +58,17 @@ class Numbers:
         value = self._integer(type_.width) if type_.is_int else self._float(type_.width)
         self.remember(type_, value)
         return value
+
+    def column(self, type_: Type, draw: Draw | None, rows: int) -> list[Value]:
+        """A long one repeats a few values, so that two columns hold many of their pairs."""
+        rng, count = self.rng, _FLOATS_IN_A_COLUMN if type_.has_floats else _INTEGERS_IN_A_COLUMN
+        if rows <= count:
+            return [filled(type_, draw or self.any) for _ in range(rows)]
+
+        def edge_or_any(scalar: Type) -> Value:
+            return rng.choice(edges(scalar)) if rng.percent(self._edges) else self.any(scalar)
+
+        return rng.choices([filled(type_, draw or edge_or_any) for _ in range(count)], rows)
 
     def remember(self, type_: Type, value: Value) -> None:
         """Makes it likely that the next numbers are its kin."""

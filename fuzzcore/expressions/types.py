@@ -1,10 +1,13 @@
-"""Types that belong to no module yet. There is one object for each scalar, vector and matrix type."""
+"""Types that belong to no module. There is one object for each, so `is` compares them."""
 
 import functools
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from fuzzcore.interpreter.values import Value
-from fuzzcore.spirv.enums import Op
+from fuzzcore.interpreter.storage import Codec
+from fuzzcore.interpreter.values import Value, typical
+from fuzzcore.spirv.enums import Capability, Op
 from fuzzcore.spirv.types import Type
 
 INT_WIDTHS = (8, 16, 32, 64)
@@ -13,6 +16,10 @@ COUNTS = (2, 3, 4)
 
 #: Gives a value for a scalar type.
 Draw = Callable[[Type], Value]
+#: A scalar's bits, or a tuple of the parts' bits. As floats, 0 and -0 would be equal and NaNs would not.
+Bits = Any
+
+_AGGREGATES = weakref.WeakValueDictionary[object, Type]()
 
 
 @functools.cache
@@ -61,17 +68,28 @@ def matrix(column: Type, count: int, /) -> Type:
 
 
 def array(element: Type, count: int) -> Type:
-    return repeated(Type(0, Op.TypeArray), element, count)
+    return _AGGREGATES.setdefault((element, count), repeated(Type(0, Op.TypeArray), element, count))
 
 
 def struct(members: Sequence[Type]) -> Type:
-    return with_members(Type(0, Op.TypeStruct), members)
+    return _AGGREGATES.setdefault(tuple(members), with_members(Type(0, Op.TypeStruct), members))
 
 
-@functools.cache
-def pair(first: Type, second: Type, /) -> Type:
-    """The struct that an instruction with two results gives."""
-    return struct((first, second))
+def with_scalars(type_: Type, change: Callable[[Type], Type]) -> Type:
+    """The same shape, with each of its scalars changed."""
+    if type_.is_struct:
+        return struct([with_scalars(member, change) for member in type_.members])
+    if type_.is_composite:
+        make = vector if type_.is_vector else matrix if type_.is_matrix else array
+        return make(with_scalars(type_.element, change), type_.count)
+    return change(type_)
+
+
+def unbound(type_: Type) -> Type:
+    """A module's type of numbers or booleans, as one that belongs to no module."""
+    return with_scalars(
+        type_, lambda s: integer(s.width, s.signed) if s.is_int else floating(s.width) if s.is_float else BOOL
+    )
 
 
 def pointer(storage: int, pointee: Type) -> Type:
@@ -92,10 +110,12 @@ def children(type_: Type) -> Sequence[Type]:
     return (type_.element,) if type_.is_composite else ()
 
 
-def scalar_types(type_: Type) -> list[Type]:
-    if type_.scalar.is_scalar:
-        return [type_.scalar]
-    return [scalar for child in children(type_) for scalar in scalar_types(child)]
+def width_name(type_: Type) -> str:
+    """Such as "i16", for a scalar, a vector or a matrix."""
+    scalar = type_.scalar
+    if not scalar.width:
+        return "bool" if scalar.is_bool else "aggregate"
+    return f"{'i' if scalar.is_int else 'f'}{scalar.width}"
 
 
 def contains(whole: Type, part: Type) -> bool:
@@ -108,13 +128,44 @@ def filled(type_: Type, draw: Draw) -> Value:
     return tuple([filled(type_.component(n), draw) for n in range(type_.count)])
 
 
-_SCALARS = (
+def value_of(type_: Type, bits: Bits) -> Value:
+    """As the interpreter holds it."""
+    if type_.is_composite:
+        return tuple(map(value_of, type_.parts, bits))
+    if type_.is_float:
+        return Codec.of(type_).decode(bits.to_bytes(type_.width // 8, "little"))
+    return bool(bits) if type_.is_bool else bits
+
+
+def bits_of(type_: Type, value: Value) -> Bits:
+    """Of the typical value."""
+    if type_.is_composite:
+        return tuple(map(bits_of, type_.parts, value))
+    if type_.is_float:
+        return int.from_bytes(Codec.of(type_).encode(typical(value)), "little")
+    return int(typical(value))
+
+
+def nested(type_: Type, numbers: Iterator[int]) -> Bits:
+    """From the bits of its scalars in a row."""
+    return tuple([nested(part, numbers) for part in type_.parts]) if type_.is_composite else next(numbers)
+
+
+#: By `width_name`.
+WIDTH_CAPABILITIES = {
+    "i8": Capability.Int8,
+    "i16": Capability.Int16,
+    "i64": Capability.Int64,
+    "f16": Capability.Float16,
+    "f64": Capability.Float64,
+}
+SCALARS = (
     BOOL,
     *(integer(width, is_signed) for width in INT_WIDTHS for is_signed in (False, True)),
     *map(floating, FLOAT_WIDTHS),
 )
 #: Every scalar, vector and matrix type.
 BASIC_TYPES = (
-    *(vector(scalar, count) for scalar in _SCALARS for count in (1, *COUNTS)),
+    *(vector(scalar, count) for scalar in SCALARS for count in (1, *COUNTS)),
     *(matrix(vector(floating(w), rows), n) for w in FLOAT_WIDTHS for rows in COUNTS for n in COUNTS),
 )

@@ -1,0 +1,254 @@
+"""Every named thing that a program may use, with how often it does and what it needs."""
+
+import fnmatch
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fuzzcore.errors import InputError
+from fuzzcore.expressions.operations import OPERATIONS
+from fuzzcore.settings import check_name
+from fuzzcore.spirv.enums import Op
+
+
+class Feature(NamedTuple):
+    name: str
+    summary: str
+    #: The percentage of programs that have it. In one of `ALTERNATIVES`, its weight against the others.
+    weight: float = 100
+    #: A program that has it draws one of these, as the percentage of places that take it.
+    rates: tuple[int, ...] = (100,)
+    #: Features that come before it in the table.
+    needs: tuple[str, ...] = ()
+    #: Vulkan's names for what a device has to offer.
+    device: tuple[str, ...] = ()
+    #: The least minor version of SPIR-V.
+    version: int = 0
+    #: Whether it comes back when a user avoids its whole group, to make room for what is favoured.
+    is_basic: bool = False
+
+    @property
+    def group(self) -> str:
+        return self.name.partition(".")[0]
+
+
+#: A program has just one feature of each of these groups.
+ALTERNATIVES = ("stage", "spirv", "invocations", "size", "depth", "theme")
+#: The features that an instruction with no row among the operations shows.
+BY_OPCODE: dict[int, str] = {
+    Op.ConstantNull: "operand.null",
+    Op.SpecConstant: "operand.specialisation",
+    Op.SpecConstantTrue: "operand.specialisation",
+    Op.SpecConstantFalse: "operand.specialisation",
+    Op.SpecConstantOp: "operand.spec_operation",
+    Op.Phi: "control.phi",
+    Op.FunctionCall: "statement.call",
+}
+#: Each identity: its groups of operations, the widths that it takes, and what it checks.
+SUBGROUP_IDENTITIES = {
+    "ids": ("", "", "an invocation's and a subgroup's number lie below their counts"),
+    "scan": ("arithmetic", "i", "an inclusive scan is the exclusive one and the invocation's own value"),
+    "reduce": ("arithmetic", "i", "a reduction absorbs the invocation's own value"),
+    "floats": ("arithmetic", "f", "a reduction of whole floats is that of the integers"),
+    "elect": ("arithmetic", "", "one invocation of each subgroup adds its share to a total"),
+    "vote": ("vote", "", "all agree if none is against"),
+    "ballot": ("ballot", "", "a ballot has the invocation's own bit"),
+    "inverse_ballot": ("ballot", "", "an inverse ballot undoes a ballot"),
+    "count": ("ballot arithmetic", "", "a ballot's bit count is a sum of ones"),
+    "broadcast": ("ballot shuffle", "i", "a broadcast of the first is a shuffle from the first"),
+    "last": ("ballot shuffle arithmetic", "i", "a shuffle from the last is a sum of its value alone"),
+    "shuffle": ("shuffle", "i", "a shuffle from the invocation itself"),
+    "shift": ("shuffleRelative", "i", "a shuffle up or down by nothing"),
+    "cluster": ("clustered", "i", "a reduction over clusters of one"),
+}
+_WIDTHS = {"i": (8, 16, 32, 64), "f": (16, 32, 64)}
+_COMPUTE, _FEW = ("stage.compute",), ("stage.compute", "invocations.few")
+
+
+def _settings() -> Iterator[Feature]:
+    yield Feature("stage.compute", "a compute shader", 27, is_basic=True)
+    yield Feature("stage.fragment", "a fragment shader with integer and float targets", 2)
+    yield Feature("stage.vertex", "a vertex shader with packed flat outputs", 1)
+    for minor, weight, vulkan in ((0, 1, ""), (3, 2, ""), (4, 1, "1.2"), (5, 1, "1.2"), (6, 1, "1.3")):
+        device = (f"Vulkan {vulkan}",) if vulkan else ()
+        yield Feature(f"spirv.1.{minor}", f"SPIR-V 1.{minor}", weight, device=device, is_basic=True)
+    for kind, where in (("push_constant", "push constants"), ("uniform_buffer", "a uniform buffer")):
+        yield Feature(f"inputs.{kind}", f"inputs in {where}", is_basic=True)
+    yield Feature("inputs.storage_buffer", "inputs in a storage buffer", is_basic=True)
+    yield Feature("invocations.one", "one invocation, and mostly constants", 15, is_basic=True)
+    yield Feature("invocations.few", "2 to 4 invocations", 19, is_basic=True)
+    rows = ("inputs.storage_buffer",)
+    yield Feature(
+        "invocations.many", "32 to 256 invocations, on rows of values", 66, needs=rows, is_basic=True
+    )
+    yield Feature("workgroups.several", "more than one workgroup", 30, needs=_COMPUTE)
+    for size, weight in ((12, 8), (60, 10), (100, 10), (150, 10), (200, 10), (400, 1)):
+        yield Feature(f"size.{size}", f"about {size} checked expressions", weight, is_basic=True)
+    for depth, weight in ((1, 2), (2, 4), (3, 2), (4, 1)):
+        yield Feature(f"depth.{depth}", f"trees up to {depth} deep", weight, is_basic=True)
+    for theme, weight in (("integers", 5), ("floats", 2), ("both", 3)):
+        yield Feature(f"theme.{theme}", f"operations on {theme}", weight, is_basic=True)
+    yield Feature("results.storage_buffer", "results in storage buffers", is_basic=True)
+    texels = "results in texel buffers, which are quicker to compile, where the survey shows that they work"
+    yield Feature("results.texel_buffer", texels, 0, needs=_COMPUTE)
+    yield Feature("results.widened", "narrow and wide results converted to 32 bits", rates=(30,))
+    yield Feature("layout.std430", "std430 in a storage buffer, and not std140", rates=(80,))
+    yield Feature("layout.scalar", "the scalar block layout", rates=(15,), device=("scalarBlockLayout",))
+    yield Feature("layout.gaps", "offsets and strides that are larger than they need be", 33, (30,))
+
+
+def _types() -> Iterator[Feature]:
+    for letter, noun, device in (("i", "integers", "shaderInt"), ("f", "floats", "shaderFloat")):
+        for width in _WIDTHS[letter]:
+            offered = () if width == 32 else (f"{device}{width}",)
+            yield Feature(
+                f"type.{letter}{width}", f"{width}-bit {noun}", device=offered, is_basic=width == 32
+            )
+    yield Feature("type.vector", "vectors")
+    yield Feature("type.matrix", "matrices", needs=("type.vector",))
+    yield Feature("type.array", "arrays as values")
+    yield Feature("type.struct", "structs as values")
+    places = (
+        ("buffer", "a storage buffer", "storageBuffer{}BitAccess"),
+        ("uniform", "a uniform buffer", "uniformAndStorageBuffer{}BitAccess"),
+        ("push", "push constants", "storagePushConstant{}"),
+    )
+    for place, words, device in places:
+        for width in (8, 16):
+            summary = f"{width}-bit numbers in {words}"
+            yield Feature(f"storage.{place}.{width}", summary, device=(device.format(width),), version=3)
+
+
+def _operands() -> Iterator[Feature]:
+    # The rates of these four are their weights against one another.
+    yield Feature("operand.constant", "constants", rates=(10, 10, 10, 30, 80), is_basic=True)
+    yield Feature("operand.uniform", "inputs that all invocations share", rates=(5, 10, 20), is_basic=True)
+    yield Feature("operand.varying", "inputs that differ by invocation", rates=(5, 10, 20), is_basic=True)
+    yield Feature("operand.specialisation", "specialisation constants", 25, (10, 30))
+    yield Feature("operand.spec_operation", "OpSpecConstantOp", 33, (30, 90))
+    yield Feature("operand.null", "OpConstantNull", 50, (30, 90))
+    yield Feature("operand.null_component", "constants with a null in them", needs=("operand.null",))
+    yield Feature("operand.other_sign", "unsigned types where the opcode is signed, or the reverse")
+    yield Feature("operand.mixed_signs", "signed and unsigned types in one instruction", 67, (20, 80))
+    yield Feature("operand.repeated", "one value twice in an expression", rates=(10, 30, 60))
+    yield Feature("operand.reused", "a value that the program has already", rates=(10, 35, 60))
+    yield Feature("operand.through_variable", "a value that is stored and loaded again", 33, (10, 30))
+    constants = ("operand.constant",)
+    yield Feature(
+        "operand.guarded", "a count or a divisor that is brought into range", 67, (10, 25), constants
+    )
+    yield Feature(
+        "tree.chain", "operations whose operands are constants but one", 100, (10, 40, 80), constants
+    )
+    yield Feature("tree.idiom", "shapes that compilers have rules for", 75, (10, 30, 80), constants)
+    yield Feature("decoration.no_contraction", "NoContraction", 33, (30, 90))
+    yield Feature("decoration.relaxed", "RelaxedPrecision", 20, (50,))
+    yield Feature("decoration.no_wrap", "NoSignedWrap and NoUnsignedWrap", 50, (40,), version=4)
+    for name, summary, weight, rates in (
+        ("edges", "the sixteen edge values of a type, in a column", 100, (30, 60, 90)),
+        ("small", "small numbers", 100, (15, 35, 60)),
+        ("related", "numbers that are kin to those just drawn", 100, (10, 25, 45)),
+        ("random", "integers of random bits", 100, (5, 20, 40)),
+        ("extreme", "the least and the greatest integers", 25, (60,)),
+        ("rough", "floats that are huge, tiny or inexact", 67, (8, 30)),
+    ):
+        yield Feature(f"values.{name}", summary, weight, rates, is_basic=True)
+
+
+def _operations() -> Iterator[Feature]:
+    for operation in OPERATIONS:
+        for width in operation.widths:
+            on = {"bool": "booleans", "aggregate": "arrays and structs"}.get(width)
+            needs = () if on else (f"type.{width}",)
+            on = on or f"{width[1:]}-bit {'integers' if width[0] == 'i' else 'floats'}"
+            device, version = ((operation.needs,), 3) if operation.needs else ((), 0)
+            if (operation.name, width) == ("Select", "aggregate"):
+                version = 4
+            name = f"op.{operation.name}.{width}"
+            yield Feature(name, f"{operation.name} of {on}", needs=needs, device=device, version=version)
+
+
+def _statements() -> Iterator[Feature]:
+    """Their weights are percentages of the programs that have statements."""
+    yield Feature("control.phi", "locals as phis, as optimisers leave them", 67, (50, 100))
+    yield Feature("control.hints", "hints to flatten, unroll and inline, or not to", 67, (30, 90))
+    yield Feature("memory.dynamic_index", "indices that are no constants", 67, (20, 60))
+    yield Feature("statement.local", "assignments to locals", 25)
+    yield Feature("statement.branch", "selections, and early exits from them", 35)
+    yield Feature("statement.switch", "switches that may fall through", 15)
+    yield Feature("statement.loop", "counted loops, with every comparison, step and width", 35)
+    yield Feature(
+        "statement.loop_exit", "a break or a continue with no selection", 20, needs=("statement.loop",)
+    )
+    yield Feature("statement.call", "functions with value and pointer parameters", 22)
+    fragment = ("stage.fragment", "statement.branch")
+    yield Feature("control.kill", "OpKill", rates=(20,), needs=fragment)
+    terminates = ("shaderTerminateInvocation",)
+    yield Feature(
+        "control.terminate", "OpTerminateInvocation", rates=(20,), needs=fragment, device=terminates
+    )
+    demotes = ("shaderDemoteToHelperInvocation",)
+    yield Feature("statement.demote", "demotion to a helper", 40, needs=fragment, device=demotes)
+    yield Feature("memory.copy", "copies from one place to another", 15)
+    yield Feature("memory.private", "private variables", 15)
+    yield Feature("memory.table", "loads of parts of nested inputs, and of tables of constants", 20)
+    yield Feature("memory.buffer", "a buffer that is changed, perhaps by two names", 22, needs=_COMPUTE)
+    for name, summary, weight, device in (
+        ("variable_pointer", "a pointer that is selected", 5, "variablePointersStorageBuffer"),
+        ("address", "a buffer that is reached by its address", 8, "bufferDeviceAddress"),
+    ):
+        yield Feature(f"memory.{name}", summary, weight, needs=_COMPUTE, device=(device,), version=3)
+    yield Feature("memory.workgroup", "workgroup memory", 12, needs=_COMPUTE)
+    yield Feature("memory.barrier", "values that pass between invocations across barriers", 20, needs=_FEW)
+    yield Feature("atomic.own", "atomics on memory that only one invocation uses", 10, needs=_COMPUTE)
+    yield Feature("atomic.common", "atomics by all invocations, in any order", 8, needs=_COMPUTE)
+    for place, device in (("buffer", "shaderBufferInt64Atomics"), ("workgroup", "shaderSharedInt64Atomics")):
+        needs = ("atomic.own", "type.i64", *["memory.workgroup"] * (place == "workgroup"))
+        yield Feature(
+            f"atomic.{place}.i64", f"64-bit atomics in {place} memory", 100, (50,), needs, (device,)
+        )
+    yield Feature("image.fetch", "texel fetches and queries of size", 7, needs=("type.vector",))
+    yield Feature(
+        "image.storage", "reads, writes and atomics on an image", 7, needs=(*_COMPUTE, "type.vector")
+    )
+
+
+def _subgroups() -> Iterator[Feature]:
+    for identity, (groups, letter, summary) in SUBGROUP_IDENTITIES.items():
+        device = [f"SubgroupSupportedOperations.{name}" for name in ("basic", *groups.split())]
+        device.append("SubgroupSupportedStages.compute")
+        for width in _WIDTHS.get(letter, (32,)):
+            ending, needs = (f".{letter}{width}", (*_FEW, f"type.{letter}{width}")) if letter else ("", _FEW)
+            extended = ["shaderSubgroupExtendedTypes"] * (width != 32)
+            yield Feature(
+                f"subgroup.{identity}{ending}", summary, 0.7, (100,), needs, (*device, *extended), 3
+            )
+
+
+FEATURES = {
+    feature.name: feature
+    for part in (_settings, _types, _operands, _operations, _statements, _subgroups)
+    for feature in part()
+}
+#: Of Vulkan's names: all that some feature needs, and what every device of Vulkan 1.1 has.
+ANY_DEVICE = frozenset(name for feature in FEATURES.values() for name in feature.device)
+BASELINE = frozenset({"SubgroupSupportedOperations.basic", "SubgroupSupportedStages.compute"})
+
+
+def matching(pattern: str) -> tuple[str, ...]:
+    """The features that a name or a shell pattern stands for. `op.SMin` stands for it at every width."""
+    found = tuple(name for name in FEATURES if fnmatch.fnmatchcase(name, pattern))
+    found = found or tuple(name for name in FEATURES if fnmatch.fnmatchcase(name, f"{pattern}.*"))
+    try:
+        if not found:
+            check_name("feature", pattern[:200], FEATURES)
+    except InputError as error:
+        raise InputError(f"{error.cause} (`shadefuzz list features` shows them all)") from None
+    return found
+
+
+def with_needs(names: tuple[str, ...]) -> list[str]:
+    """They come first."""
+    found = list(dict.fromkeys(names))
+    for name in found:
+        found += (need for need in FEATURES[name].needs if need not in found)
+    return found

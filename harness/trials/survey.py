@@ -1,0 +1,111 @@
+"""What a survey has found out about a build, and the policy that follows from it."""
+
+import dataclasses
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fuzzcore.generator.features import FEATURES, matching
+from fuzzcore.generator.policy import Policy, Wishes, policy_for
+from fuzzcore.generator.probes import STAGES
+from fuzzcore.version import VERSION
+from harness.targets.base import Target
+from harness.triage.case import Case, setup_of
+
+#: "unsupported" is what the target says it lacks. "refused" is any other failure but a wrong value.
+Status = Literal["works", "unsupported", "refused", "wrong"]
+STATUSES: tuple[Status, ...] = ("works", "unsupported", "refused", "wrong")
+#: With no generated trials, only a run that is at least this long gains enough from a survey.
+_LEAST_SECONDS, _LEAST_TRIALS = 300, 1000
+#: The percentage of programs whose results go to texel buffers, where those work and would be quicker.
+_TEXEL_SHARE = 90
+
+
+class UnsurveyedError(Exception):
+    """The target has become a build whose survey is not finished, so its trials have to wait."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status
+    reason: str = ""
+
+
+@dataclass
+class Survey:
+    """It is stored, so add fields with a default."""
+
+    #: By feature. A finished survey has them all.
+    answers: dict[str, Answer] = field(default_factory=dict)
+    #: A small program for each thing that is refused or wrong, which is filed like any other failure.
+    cases: list[Case] = field(default_factory=list)
+    stages_done: int = 0
+    #: How long it has taken, and when it began, in seconds since 1970.
+    seconds: float = 0.0
+    at: float = field(default_factory=time.time)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.stages_done >= len(STAGES)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether even the plainest program fails, as it would in an outage. Such a survey is not kept."""
+        return bool(self.answers) and "stage.compute" not in self.having("works", "unsupported")
+
+    @property
+    def progress(self) -> float:
+        return self.stages_done / len(STAGES)
+
+    def having(self, *statuses: Status) -> list[str]:
+        return [name for name, answer in self.answers.items() if answer.status in statuses]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(answer.status for answer in self.answers.values())
+        return {status: found[status] for status in STATUSES}
+
+    def cases_on(self, target: Target) -> list[Case]:
+        """To file. The build may have been surveyed under another name, or at another path."""
+        return [
+            dataclasses.replace(
+                case, target=target.name, setup=setup_of(target, target.build, case.variant, case.options)
+            )
+            for case in self.cases
+        ]
+
+    def table(self) -> list[dict[str, str]]:
+        return [
+            {"name": name, "summary": FEATURES[name].summary} | vars(self.answers[name]) for name in FEATURES
+        ]
+
+
+def summary_of(counts: Mapping[str, int]) -> str:
+    """Such as "640 features work, 20 unsupported, 6 wrong"."""
+    others = (f"{counts[status]} {status}" for status in STATUSES[1:] if counts[status])
+    return ", ".join([f"{counts['works']} features work", *others])
+
+
+def survey_key(target: Target) -> str:
+    """What a survey is a function of: the build, what the target's output is taken to mean, and ourselves."""
+    about = (target.kind, target.build.digest, target.rules, VERSION, list(FEATURES), len(STAGES))
+    return hashlib.sha256(repr(about).encode()).hexdigest()[:32]
+
+
+def needs_survey(generated: int, trials: int | None, seconds: float | None) -> bool:
+    """For a hunt or a campaign with this percentage of generated trials, and this budget."""
+    return bool(generated) or (trials or 0) >= _LEAST_TRIALS or (seconds or 0) >= _LEAST_SECONDS
+
+
+def policy_of(target: Target, survey: Survey | None, wishes: Wishes) -> Policy:
+    """It leaves out what is unsupported, and draws what is refused or wrong only in programs of its own."""
+    lacking: Collection[str] = [name for pattern in target.avoid for name in matching(pattern)]
+    if survey is None or survey.is_doubtful:
+        return policy_for(target.features, wishes, lacking)
+    texels = "results.texel_buffer"
+    raised = {texels: _TEXEL_SHARE} if texels in survey.having("works") else {}
+    lacking = [*lacking, *survey.having("unsupported")]
+    return policy_for(target.features, wishes, lacking, survey.having("refused", "wrong"), raised)
