@@ -110,7 +110,7 @@ def drivers(targets: Targets, options: argparse.Namespace) -> Counter[str]:
 
 
 def speed(targets: Targets, options: argparse.Namespace) -> Counter[str]:
-    """An expression counts if it is stored and has bounds. It is one value for each invocation, even a vector."""
+    """An expression counts if it is stored and has bounds. It is one value in each invocation."""
     target, tally = targets[options.target[0]], Counter[str]()
     policy = _policy(targets, target)
     target.close()

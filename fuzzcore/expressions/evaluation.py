@@ -45,7 +45,8 @@ def applied_to(node: Application, columns: Sequence[Sequence[Value]]) -> list[Va
     signature = node.signature
     try:
         meaning = _meaning(node.name, signature, node.decorations)
-        if signature.result.has_floats or signature.operands[0].has_floats:
+        has_floats = signature.result.has_floats or signature.operands[0].has_floats
+        if has_floats or sum(len(values) > 1 for values in columns) == 1:
             return _once_for_each_combination(meaning, columns)
         return in_each_row(meaning, *columns)
     except (StoppedError, KeyError):
@@ -62,7 +63,7 @@ def _of_one_length(columns: Sequence[Sequence[Value]]) -> Sequence[Sequence[Valu
 
 
 def _once_for_each_combination(meaning: Meaning, columns: Sequence[Sequence[Value]]) -> list[Value]:
-    """Floats are slow to bound, and a column is drawn from a few objects. Zeros of either sign are equal."""
+    """A column is drawn from a few objects. They are told apart by identity, since 0 equals -0."""
     columns = _of_one_length(columns)
     if len(columns[0]) == 1:
         return list(map(meaning, *columns))

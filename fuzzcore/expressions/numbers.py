@@ -22,7 +22,7 @@ _EDGE_FLOATS = (
 _ROUGH_FLOATS = (0.1, 0.3, 1 / 3, math.pi, math.e, 1 / 255, 1e-3, 1e4 / 7)
 _REMEMBERED = 4
 #: How many different values a column is drawn from. Each pair of floats costs a computation of its bounds.
-_INTEGERS_IN_A_COLUMN, _FLOATS_IN_A_COLUMN = 20, 8
+_INTEGERS_IN_A_COLUMN, _FLOATS_IN_A_COLUMN = 20, 9
 
 
 @functools.cache
@@ -61,7 +61,8 @@ class Numbers:
 
     def column(self, type_: Type, draw: Draw | None, rows: int) -> list[Value]:
         """A long one repeats a few values, so that two columns hold many of their pairs."""
-        rng, count = self.rng, _FLOATS_IN_A_COLUMN if type_.has_floats else _INTEGERS_IN_A_COLUMN
+        rng = self.rng
+        count = max(3, _FLOATS_IN_A_COLUMN - type_.size) if type_.has_floats else _INTEGERS_IN_A_COLUMN
         if rows <= count:
             return [filled(type_, draw or self.any) for _ in range(rows)]
 

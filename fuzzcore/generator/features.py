@@ -81,7 +81,7 @@ def _settings() -> Iterator[Feature]:
         "invocations.many", "32 to 256 invocations, on rows of values", 66, needs=rows, is_basic=True
     )
     yield Feature("workgroups.several", "more than one workgroup", 30, needs=_COMPUTE)
-    for size, weight in ((12, 8), (60, 10), (100, 10), (150, 10), (200, 10), (400, 1)):
+    for size, weight in ((12, 6), (60, 8), (100, 10), (150, 12), (200, 12), (400, 1)):
         yield Feature(f"size.{size}", f"about {size} checked expressions", weight, is_basic=True)
     for depth, weight in ((1, 2), (2, 4), (3, 2), (4, 1)):
         yield Feature(f"depth.{depth}", f"trees up to {depth} deep", weight, is_basic=True)

@@ -33,9 +33,11 @@ _THEMES = {
     "both": (INTEGER_OPERATIONS + FLOAT_OPERATIONS + CONVERSIONS + MOVING_OPERATIONS, 40),
 }
 #: Some are no multiple of a wave. Vulkan promises workgroups of 128.
-_MANY, _LARGEST_WORKGROUP = (32, 33, 48, 64, 64, 96, 100, 128, 128, 160, 200, 256), 128
+_MANY, _LARGEST_WORKGROUP = (32, 33, 64, 64, 100, 128, 128, 160, 200, 256, 256), 128
 #: How many times likelier a form of operand is, by the number of invocations.
-_FORM_FACTORS = {"one": {"operand.constant": 3}, "few": {}, "many": {"operand.varying": 4}}
+_FORM_FACTORS = {"one": {"operand.constant": 3}, "few": {}, "many": {"operand.varying": 3}}
+#: The percentage of programs that prefer vectors. On many rows those take twice as long to compile.
+_WITH_VECTORS = {"one": 60, "few": 60, "many": 25}
 _FORMS = ("operand.constant", "operand.uniform", "operand.varying", "operand.specialisation")
 _GROUPS = {group: [f.name for f in FEATURES.values() if f.group == group] for group in ALTERNATIVES}
 _RATED = [f for f in FEATURES.values() if f.group not in (*ALTERNATIVES, "op", "type", "storage", "inputs")]
@@ -82,7 +84,7 @@ class Mix(Habits):
         factors = _FORM_FACTORS[self.amount]
         self.forms = {name: self.rates[name] * factors.get(name, 1) for name in _FORMS if name in self.rates}
         #: The percentage of inputs that are loaded once and shared, and not where they are used.
-        self.pooled = rng.choice((100, 100, 95, 70)) if self.size > 12 else rng.choice((0, 70))
+        self.pooled = rng.choice((0, 70) if self.size <= 12 else (100,) if self.amount == "many" else (100, 100, 95, 70))
         self._choose_types()
         self.operations = self._operations()
 
@@ -161,10 +163,9 @@ class Mix(Habits):
         choices.preferred_ints = own_ints or some_of(rng, choices.int_widths, 3)
         choices.preferred_floats = own_floats or some_of(rng, choices.float_widths, 2)
         choices.floats, choices.mixed_signs = share * bool(floats), self.rates.get("operand.mixed_signs", 0)
-        if self.is_drawn("type.vector"):
+        if self.is_drawn("type.vector") and ("vector" in wanted or rng.percent(_WITH_VECTORS[self.amount])):
             count = rng.between(2, 4)
-            with_vectors = ((1, 1, count), (1, 2, 3, 4), (count,))
-            choices.counts = rng.choice(with_vectors if "vector" in wanted else ((1,), (1,), *with_vectors))
+            choices.counts = rng.choice(((1, 1, count), (1, 2, 3, 4), (count,)))
         shapes = [shape for shape in ("matrix", "array", "struct") if self.is_drawn(f"type.{shape}")]
         own = [shape for shape in shapes if shape in wanted]
         if any(name.endswith(".aggregate") for name in self.wanted):

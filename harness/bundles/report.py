@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from fuzzcore import catalogue
 from fuzzcore.version import VERSION
 from harness.bundles.shell_script import module_file
+from harness.culprits.invocations import local_size
 from harness.oracle.arbiter import HEADLINES as VERDICTS
 from harness.system.environment import assignments
 from harness.targets.program import INPUT
@@ -75,6 +76,7 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
                     if r
                 ),
                 *(f"- {name} {opinion}" for name, opinion in case.judged.second_opinions.items()),
+                *_invocations(case),
                 *_common_ways(case),
                 f"- Found by shadefuzz {VERSION}",
             ]
@@ -102,6 +104,13 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
 
 def _assignments(case: Case) -> str:
     return shlex.join(f"{name}={value}" for name, value in case.setup.env.items())
+
+
+def _invocations(case: Case) -> list[str]:
+    count = local_size(case.test) if case.test else 0
+    if case.reduced.needs_different_values:
+        return [f"- It needs values that differ by invocation. The reduced test has {count} invocations"]
+    return [f"- The reduced test has {count} invocations, since it did not show with fewer"] * (count > 1)
 
 
 def _common_ways(case: Case) -> list[str]:

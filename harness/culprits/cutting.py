@@ -20,6 +20,7 @@ from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op
 from harness.culprits.attribution import attribute
 from harness.culprits.graph import Node, ancestors, is_data
+from harness.culprits.invocations import fewest_invocations, trimmed_to_its_invocations
 from harness.culprits.probing import Prober
 from harness.culprits.scenes import scenes, without_expectations, without_unused
 from harness.culprits.tracing import Trace
@@ -41,7 +42,8 @@ _UNTIDY_CUTTERS = (
 
 def cut_down(prober: Prober, shader: Shader, spot: Spot) -> tuple[Witness | None, list[Witness]]:
     """The smallest test that the budget allows, if one shows the fault; and other bugs that cuts reached."""
-    for scene, spots in scenes(without_expectations(shader), spot):
+    shader, spot = fewest_invocations(prober, without_expectations(shader), spot)
+    for scene, spots in scenes(shader, spot):
         if first := witness(prober.judge, scene, spots if spot.pixel else [spot], 4 * STEPS):
             search = _Cutting(prober, first, spots)
             return search.run(), list(search.others.values())
@@ -67,8 +69,11 @@ class _Cutting:
             # What a later stage reads keeps an earlier one from being cut.
             for self._name in (subject, *others, subject) if others else (subject,):
                 self._reduce()
-        trimmed = without_unused(self._best.shader, self._best.spot.name)
-        return witness(self._prober.judge, trimmed, [self._best.spot], self._steps) or self._best
+        best = self._best
+        for shader, spot in (trimmed_to_its_invocations(best), (best.shader, best.spot)):
+            if found := witness(self._prober.judge, without_unused(shader, spot.name), [spot], self._steps):
+                return found
+        return best
 
     def _reduce(self) -> None:
         def cut(cutters: Sequence[Cutter], tidiers: Sequence[Cutter] = TIDIERS) -> None:

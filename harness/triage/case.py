@@ -79,6 +79,8 @@ class Reduced:
     translated: bytes | None = None
     #: Which of the ways in which people commonly run the target show it. None if it has no such ways.
     shown_by: tuple[str, ...] | None = None
+    #: Whether the test's invocations have to be given values that differ.
+    needs_different_values: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from fuzzcore.reduction.reducer import Reducer, without_items
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, TIDIERS
 from harness.culprits.attribution import attribute
 from harness.culprits.cutting import cut_down
+from harness.culprits.invocations import needs_different_values
 from harness.culprits.surroundings import described
 from harness.oracle.interpreted import Sample
 from harness.oracle.judge import Deadline
@@ -91,7 +92,7 @@ def _with_test(case: Case, context: Context) -> Case:
     others = [other for other in (*others, *named.proofs) if other.culprit != found.culprit]
     return dataclasses.replace(
         case,
-        reduced=Reduced(test.code.spirv, test, title),
+        reduced=Reduced(test.code.spirv, test, title, needs_different_values=needs_different_values(prober.judge, found)),
         culprit=found.culprit,
         others=(*case.others, *map(case.shown_by, others)),
     )
