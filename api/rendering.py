@@ -13,6 +13,7 @@ from starlette.datastructures import FormData
 
 from fuzzcore import Settings
 from fuzzcore.version import VERSION
+from harness.trials.survey import summary_of
 from store.access import ROLES
 
 COOKIE = "shadefuzz"
@@ -49,6 +50,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {"duration": duration, "relative": relative, "rate": _rate, "number": "{:,}".format}
 _TEMPLATES.globals["defaults"] = Settings()
+_TEMPLATES.filters["summary"] = summary_of
 _TEMPLATES.filters["words"] = lambda name: name.replace("_", " ")
 
 

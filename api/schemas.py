@@ -17,10 +17,12 @@ from pydantic import (
 
 from api.describing import add_fuzzer_fields
 from harness.oracle.arbiter import Fault
+from harness.trials import survey
 from store import campaigns
 from store.lifecycle import FindingState
 
 T = TypeVar("T")
+_MOST_PATTERNS, _LONGEST_PATTERN = 200, 100
 
 
 def _storable(text: str) -> str:
@@ -43,6 +45,17 @@ def _no_boolean(value: object) -> object:
     return value
 
 
+def _patterns(given: list[str]) -> list[str]:
+    """Each item may hold several, as people type them: with commas or spaces between, and in quotes."""
+    words = (word.strip("'\"") for item in given for word in item.replace(",", " ").split())
+    found = list(dict.fromkeys(filter(None, words)))
+    if len(found) > _MOST_PATTERNS:
+        raise ValueError(f"it has more than {_MOST_PATTERNS} names; a pattern can stand for many")
+    if any(len(word) > _LONGEST_PATTERN for word in found):
+        raise ValueError(f"it has a name of more than {_LONGEST_PATTERN} characters")
+    return found
+
+
 Text = Annotated[str, AfterValidator(_storable)]
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), AfterValidator(_storable)
@@ -58,6 +71,7 @@ CorpusState = Literal["importing", "ready", "failed"]
 CampaignState = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
 DeliveryState = Literal["due", "delivered", "failed"]
 Targets = Annotated[list[Name], Field(min_length=1, max_length=64)]
+Patterns = Annotated[list[Text], AfterValidator(_patterns)]
 _CAMPAIGN: dict[str, Any] = {"corpus": "bundled", "targets": ["swiftshader"], "trials": 20}
 
 
@@ -134,6 +148,10 @@ class CampaignIn(In):
         description="The percentage of trials that start from a generated program. "
         "By default 0 with a corpus, and 50 without.",
     )
+    avoid: Patterns = Field(
+        [], description="Features to leave out: names from `/features`, or patterns such as `subgroup.*`."
+    )
+    favour: Patterns = Field([], description="Features that generated programs draw often.")
     baseline: Name | Literal[""] = Field(
         "", description="A target. A finding that fails in the same way there is known, and not new."
     )
@@ -169,6 +187,8 @@ class CampaignOut(Out):
     fuzzer: dict[str, Any]
     feedback: bool
     generated: int
+    avoid: list[str]
+    favour: list[str]
     baseline: str
     trials_done: int
     schedule_id: int | None
@@ -182,11 +202,41 @@ class ExercisedOut(Out):
     compared: int = Field(description="The trials whose results were checked.")
     compiled: int = Field(description="Those in which only a crash, a refusal or invalid output could show.")
     skipped: dict[str, int] = Field(description="By reason.")
+    values: int = Field(description="How many values its generated programs checked.")
+    features: dict[str, int] = Field(description="How many of those programs had each feature.")
+    never_drawn: list[str] = Field(description="The other features. Empty if it ran no generated program.")
+
+
+class BuildOut(Out):
+    digest: str
+    version: str
+
+
+class FeatureOut(Out):
+    name: str
+    summary: str
+
+
+class SurveyedFeature(FeatureOut):
+    status: survey.Status
+    reason: str
+
+
+class SurveyOut(Out):
+    id: int
+    build: BuildOut
+    progress: float = Field(description="From 0 to 1.")
+    counts: dict[str, int] = Field(description="Once it is finished: how many features have each status.")
+
+
+class SurveyDetail(SurveyOut):
+    features: list[SurveyedFeature] = Field(description="Once it is finished. Failing ones come first.")
 
 
 class CampaignDetail(CampaignOut):
     exercised: dict[str, ExercisedOut] = Field({}, description="By target.")
     outcomes: dict[str, dict[str, int]] = Field({}, description="By target.")
+    surveys: dict[str, list[SurveyOut]] = Field({}, description="By target, with one for each build.")
     fuzzer_faults: int = 0
     findings: int = 0
     progress: float = Field(0, description="From 0 to 1.")
@@ -259,11 +309,6 @@ class EventOut(Out):
     text: str
     author: str
     at: datetime
-
-
-class BuildOut(Out):
-    digest: str
-    version: str
 
 
 class CheckOut(Out):
@@ -363,6 +408,7 @@ class TargetOut(Out):
     kind: str
     workers: int
     builds: list[FeaturesOut]
+    surveys: list[SurveyOut] = Field([], description="Those of its live builds that have one.")
     errors: list[str]
 
 

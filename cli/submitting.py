@@ -35,6 +35,8 @@ def submit(
         ),
     ] = None,
     generated: options.Generated = None,
+    avoid: options.Avoid = None,
+    favour: options.Favour = None,
     name: Annotated[str, Option(help="Of the corpus. By default the folder's.")] = "",
     seed: Annotated[int | None, Option(min=0, max=options.MAX_SEED, help="By default a random one.")] = None,
     seconds: options.Time = None,
@@ -61,10 +63,12 @@ def submit(
     settings = options.settings_of(
         passes, without, all_passes, strategy, max_transformations, exact_floats, capabilities
     )
-    client = connect()
+    wishes, client = options.wishes_of(avoid, favour), connect()
     body: dict[str, Any] = {
         "corpus": _uploaded(client, corpus, name) if corpus else None,
         "generated": generated,
+        "avoid": wishes.avoid,
+        "favour": wishes.favour,
         "targets": options.names_in(*target),
         "seed": seed,
     }
@@ -92,7 +96,7 @@ def submit(
         from cli.junit import write_campaign
 
         write_campaign(junit, campaign, found, failing, problems, client.url)
-    say_skips(campaign["exercised"])
+    _say_what_was_exercised(campaign)
     known = [finding for finding in found if finding["is_in_baseline"]]
     for finding in known:
         say(f"known: {finding['target']}: {finding['signature']} (the baseline {campaign['baseline']})")
@@ -107,6 +111,19 @@ def submit(
     for problem in problems:
         complain(problem)
     raise typer.Exit(exit_status(bool(failing), problems))
+
+
+def _say_what_was_exercised(campaign: dict[str, Any]) -> None:
+    from harness.trials.survey import summary_of
+
+    for name, surveys in campaign["surveys"].items():
+        for survey in (survey for survey in surveys if survey["counts"]):
+            say(f"{name}: {summary_of(survey['counts'])}")
+    say_skips(campaign["exercised"])
+    for name, done in campaign["exercised"].items():
+        if done["features"]:
+            drawn = f"{len(done['features'])} features drawn, and {len(done['never_drawn'])} never"
+            say(f"{name}: {done['values']:,} values checked; {drawn}")
 
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
@@ -152,7 +169,10 @@ def _ended(client: "Client", campaign: dict[str, Any]) -> dict[str, Any]:
             for warning in set(campaign["warnings"]) - said:
                 say(warning)
                 said.add(warning)
-            update(campaign["progress"], _summary(campaign, campaign["findings"]))
+            surveys = ((name, s["progress"]) for name, own in campaign["surveys"].items() for s in own)
+            shares = ", ".join(f"{name} {share:.0%}" for name, share in surveys if share < 1)
+            surveying = f"; surveying each new build once: {shares}" if shares else ""
+            update(campaign["progress"], _summary(campaign, campaign["findings"]) + surveying)
     for file in client.get(f"/corpora/{campaign['corpus_id']}")["files"]:
         if file["status"] == "refused":
             say(f"refused: {file['name']}: {file['reason']}")

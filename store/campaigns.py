@@ -10,10 +10,13 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError, Settings
+from fuzzcore.generator.features import matching
+from fuzzcore.generator.policy import Wishes
 from fuzzcore.settings import check_name
 from harness.findings.shortfalls import shortfalls
 from harness.model.words import counted
 from harness.trials.sources import USUAL_GENERATED
+from harness.trials.survey import needs_survey
 from store import clocks, corpora, counts, fleet, groups, lanes, paging, webhooks
 from store.database import now, require
 from store.errors import ConflictError, NotFoundError
@@ -37,6 +40,9 @@ class Request:
     generated: int | None = None
     #: A finding that fails in the same way on this target is known, and not new.
     baseline: str = ""
+    #: Features, as names or patterns.
+    avoid: list[str] = field(default_factory=list)
+    favour: list[str] = field(default_factory=list)
 
     @property
     def generated_share(self) -> int:
@@ -57,6 +63,7 @@ def check(session: Session, request: Request, also_known: Collection[str] = ()) 
         Settings.from_json(request.fuzzer)
     except InputError as error:
         raise InputError(error.cause, place="fuzzer") from None
+    _check_wishes(request)
     try:
         corpus = (
             corpora.load_bundled(session) if request.corpus is None else corpora.find(session, request.corpus)
@@ -66,6 +73,19 @@ def check(session: Session, request: Request, also_known: Collection[str] = ()) 
     if corpus.state == "failed":
         raise InputError(f"its import failed: {corpus.error}", place="corpus")
     return corpus
+
+
+def _check_wishes(request: Request) -> None:
+    place = ""
+    try:
+        for place in ("favour", "avoid"):
+            for pattern in getattr(request, place):
+                matching(pattern)
+        Wishes(tuple(request.avoid), tuple(request.favour))
+    except InputError as error:
+        raise InputError(error.cause, place=place) from None
+    if request.favour and not request.generated_share:
+        raise InputError("it is for generated programs, so give those a share of the trials", place="favour")
 
 
 def create(
@@ -86,6 +106,9 @@ def create(
         fuzzer={name: v for name, v in settings.items() if name != "capabilities" or name in request.fuzzer},
         feedback=request.feedback,
         generated=request.generated_share,
+        avoid=request.avoid,
+        favour=request.favour,
+        is_surveyed=needs_survey(request.generated_share, request.trials, request.seconds),
         baseline=request.baseline,
         lanes=[Lane(target=target) for target in sorted(set(request.targets))],
         schedule_id=schedule_id,
@@ -163,7 +186,7 @@ def cancel(session: Session, campaign_id: int) -> Campaign:
     """Failures that it has found are still triaged."""
     campaign = _in_state(session, campaign_id, "cancelled", *ACTIVE)
     unstarted = select(Work.id).filter_by(campaign_id=campaign_id, lease=None, is_set_aside=False)
-    unstarted = unstarted.where(Work.kind.in_(("batch", "baseline")))
+    unstarted = unstarted.where(Work.kind.in_(("survey", "batch", "baseline")))
     session.execute(delete(Work).where(Work.id.in_(unstarted.with_for_update(skip_locked=True))))
     end(session, campaign, "cancelled")
     return campaign
@@ -210,6 +233,8 @@ def pending(session: Session, campaign: Campaign) -> list[str]:
     left = select(Work.kind, func.count()).filter_by(campaign_id=campaign.id, is_set_aside=False)
     by_kind = {kind: count for kind, count in session.execute(left.group_by(Work.kind))}  # noqa: C416
     found = ["trials that had started are finishing"] if "batch" in by_kind and campaign.is_over else []
+    if "survey" in by_kind and campaign.is_over:
+        found.append("a survey is stopping")
     if count := by_kind.get("triage"):
         found.append("1 failure waits for triage" if count == 1 else f"{count} failures wait for triage")
     if "baseline" in by_kind and not campaign.is_over:
@@ -231,13 +256,14 @@ def warnings(session: Session, campaign: Campaign) -> list[str]:
                 if errors
                 else f"no live worker has the target {name}"
             )
-        if campaign.state == "running" and clocks.stopped_at(campaign, now(session)):
+        if campaign.state == "running" and clocks.has_no_scheduler(campaign, now(session)):
             found.append("no scheduler is running, so it stands still")
         if campaign.corpus.state == "importing":
             found.append("its corpus is still being imported")
     for work in (work for work in set_aside(session, campaign.id) if work.kind != "baseline"):
         last = f" to {work.first + work.count - 1}" if work.count > 1 else ""
-        what = f"trial {work.first}{last}" if work.kind == "batch" else f"a task of {work.kind}"
+        named = {"batch": f"trial {work.first}{last}", "survey": "the survey"}
+        what = named.get(work.kind, f"a task of {work.kind}")
         found.append(f"{what} on {work.target} is set aside after {work.attempts} attempts: {work.cause}")
     return found
 

@@ -1,4 +1,4 @@
-"""A campaign's clock. It stands still during a pause, and while no scheduler is running."""
+"""A campaign's clock. It stands still during a pause or a survey, and while no scheduler is running."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -19,9 +19,12 @@ class Progress(NamedTuple):
 
 
 def stopped_at(campaign: Campaign, moment: datetime) -> datetime | None:
-    if campaign.paused_at or campaign.finished_at:
-        return campaign.paused_at or campaign.finished_at
-    return campaign.ticked_at if campaign.ticked_at and moment > campaign.ticked_at + _SILENCE else None
+    stop = campaign.paused_at or campaign.finished_at or campaign.surveying_since
+    return stop or (campaign.ticked_at if has_no_scheduler(campaign, moment) else None)
+
+
+def has_no_scheduler(campaign: Campaign, moment: datetime) -> bool:
+    return campaign.ticked_at is not None and moment > campaign.ticked_at + _SILENCE
 
 
 def go_on(campaign: Campaign, moment: datetime) -> None:
@@ -30,7 +33,7 @@ def go_on(campaign: Campaign, moment: datetime) -> None:
         campaign.idle_seconds += (moment - stop).total_seconds()
         if campaign.ends_at and stop < campaign.ends_at:
             campaign.ends_at += moment - stop
-    campaign.paused_at = campaign.finished_at = None
+    campaign.paused_at = campaign.finished_at = campaign.surveying_since = None
     if campaign.ticked_at is None or moment > campaign.ticked_at + _TICK:
         campaign.ticked_at = moment
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from harness.findings.shortfalls import Exercised
 from harness.trials.loop import Trial
 from store.database import storable
-from store.models import Campaign, ExercisedCount, File, KindCount, OutcomeCount, Sighting, TimeCount
+from store.models import Campaign, ExercisedCount, File, KindCount, Lane, OutcomeCount, Sighting, TimeCount
 
 PERIOD = timedelta(seconds=5)
 _MOST_POINTS = 120
@@ -35,9 +35,10 @@ def add_outcomes(session: Session, amounts: Mapping[tuple[int, str, int, str], i
 
 
 def add_exercised(session: Session, campaign_id: int, target: str, trials: Iterable[Trial]) -> None:
-    """The caller has locked the lane, so the bound on reasons holds."""
+    """The caller has locked the lane, so the bound on reasons holds, and no count of a feature is lost."""
     earlier = select(ExercisedCount.reason).filter_by(campaign_id=campaign_id, target=target, way="skipped")
     reasons, amounts = set(session.scalars(earlier)), Counter[tuple[int, str, str, str]]()
+    values, features = 0, Counter[str]()
     for trial in trials:
         if trial.outcome == "skipped":
             reason = storable(trial.skip_reason, _LONGEST_REASON)
@@ -46,12 +47,24 @@ def add_exercised(session: Session, campaign_id: int, target: str, trials: Itera
             amounts[campaign_id, target, "skipped", reason] += 1
         elif trial.outcome not in ("inconclusive", "fuzzer_fault"):
             amounts[campaign_id, target, "compared" if trial.is_compared else "compiled", ""] += 1
+            values += trial.input.values * trial.is_compared
+            features.update(trial.input.original.shader.features)
     add(session, ExercisedCount, ("campaign_id", "target", "way", "reason"), amounts)
+    if features:
+        # A batch draws hundreds of features, so they share one row.
+        own = (Lane.campaign_id == campaign_id, Lane.target == target)
+        features.update(session.execute(select(Lane.features).where(*own)).scalar_one())
+        total = Lane.values_checked + values
+        session.execute(update(Lane).where(*own).values(values_checked=total, features=features))
 
 
 def exercised(session: Session, campaign: Campaign) -> dict[str, Exercised]:
     """By target, with the commonest reason first. Trials that an earlier version ran are not in it."""
-    found = {target: Exercised() for target in campaign.targets}
+    lanes = select(Lane.target, Lane.values_checked, Lane.features).filter_by(campaign_id=campaign.id)
+    found = {
+        target: Exercised(values=values, features=features)
+        for target, values, features in session.execute(lanes.order_by(Lane.target))
+    }
     rows = select(ExercisedCount.target, ExercisedCount.way, ExercisedCount.reason, ExercisedCount.count)
     rows = rows.filter_by(campaign_id=campaign.id).order_by(ExercisedCount.count.desc(), "reason")
     for target, way, reason, count in session.execute(rows):

@@ -45,6 +45,11 @@ def now(session: Session) -> datetime:
     return moment
 
 
+def allow_long_pause(session: Session) -> None:
+    """For a transaction that has locked no row, and has slow work to do before it ends."""
+    session.execute(select(func.set_config("idle_in_transaction_session_timeout", "10min", True)))
+
+
 def require(session: Session, model: type[T], id_: int, lock: bool = False) -> T:
     """With `lock`, others may still add rows that refer to it."""
     options = {"key_share": True} if lock else None

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from harness.findings import queue
-from store import campaigns, clocks, corpora, filing, fleet, lanes, rechecks
+from store import campaigns, clocks, corpora, filing, fleet, lanes, rechecks, surveys
 from store.database import now
 from store.models import Campaign, Lane, Work
 
@@ -21,6 +21,7 @@ _ATTEMPTS_BEFORE_SPLIT = 2
 #: A message that has brought no worker in this long may have been lost.
 _RESEND = timedelta(seconds=5)
 _LOCK = 0x5AFE0002
+_IS_FOR_TRIALS = Work.kind.in_(("survey", "batch"))
 IMPORT_QUEUE = "import"
 
 
@@ -51,9 +52,9 @@ def tick(session: Session, lease_seconds: float = 30) -> list[tuple[int, str]]:
             clocks.go_on(campaign, moment)
         if campaign.corpus.state == "ready":
             _watch(session, campaign, statuses, moment, timedelta(seconds=lease_seconds))
-        _advance(session, campaign, slots, moment)
+        _advance(session, campaign, statuses, moment)
     session.flush()
-    return _due(session, slots, {campaign.id for campaign in running}, moment)
+    return _due(session, slots, running, moment)
 
 
 def _reclaim(session: Session, moment: datetime) -> None:
@@ -75,7 +76,7 @@ def _reclaim(session: Session, moment: datetime) -> None:
             if work.kind == "import" and work.subject_id:
                 corpora.finish_import(session, work.subject_id, f"the import failed: {work.cause}")
     over = select(Campaign.id).where(Campaign.id == Work.campaign_id, Campaign.state == "cancelled").exists()
-    stale = select(Work.id).filter_by(kind="batch", lease=None, is_set_aside=False).where(over)
+    stale = select(Work.id).filter_by(lease=None, is_set_aside=False).where(_IS_FOR_TRIALS, over)
     session.execute(delete(Work).where(Work.id.in_(stale.with_for_update(skip_locked=True))))
 
 
@@ -127,7 +128,10 @@ def _watch(
         rechecks.watch_baseline(session, campaign, statuses.get(campaign.baseline), moment, lease)
 
 
-def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment: datetime) -> None:
+def _advance(
+    session: Session, campaign: Campaign, statuses: dict[str, fleet.TargetStatus], moment: datetime
+) -> None:
+    slots = {name: status.workers for name, status in statuses.items()}
     if campaign.corpus.state != "ready":
         if campaign.corpus.state == "failed":
             campaigns.end(session, campaign, "failed", f"its corpus failed: {campaign.corpus.error}")
@@ -145,9 +149,12 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
     unfinished = select(Work).filter_by(campaign_id=campaign.id, is_set_aside=False)
     if is_late:
         for work in session.scalars(
-            unfinished.filter_by(kind="batch", lease=None).with_for_update(skip_locked=True)
+            unfinished.filter_by(lease=None).where(_IS_FOR_TRIALS).with_for_update(skip_locked=True)
         ):
             session.delete(work)
+    elif campaign.is_surveyed and _waits_for_surveys(session, campaign, statuses):
+        campaign.surveying_since = moment
+        return
     is_unreported = (Work.kind == "triage") & ~Work.is_reviewed
     rows = list(
         session.scalars(
@@ -170,6 +177,17 @@ def _advance(session: Session, campaign: Campaign, slots: dict[str, int], moment
         _conclude(session, campaign)
 
 
+def _waits_for_surveys(session: Session, campaign: Campaign, statuses: dict[str, fleet.TargetStatus]) -> bool:
+    """All its lanes wait together, since they have one clock."""
+    open_batches = select(Work.target).filter_by(campaign_id=campaign.id, kind="batch", is_set_aside=False)
+    fuzzing, waits = set(session.scalars(open_batches)), False
+    for lane in campaign.lanes:
+        has_trials_left = lane.target in fuzzing or lane.next_number != campaign.trials
+        if has_trials_left and not lane.is_given_up and lane.target in statuses:
+            waits |= surveys.queue(session, lane, statuses[lane.target].survey_keys)
+    return waits
+
+
 def _next_batch(campaign: Campaign, lane: Lane, workers: int) -> Work | None:
     count = _LARGE_BATCH
     if campaign.trials is not None:
@@ -190,15 +208,17 @@ def _conclude(session: Session, campaign: Campaign) -> None:
 
 
 def _due(
-    session: Session, slots: dict[str, int], running: set[int], moment: datetime
+    session: Session, slots: dict[str, int], running: list[Campaign], moment: datetime
 ) -> list[tuple[int, str]]:
     is_ready = Work.not_before.is_(None) | (Work.not_before <= moment)
     rows = list(session.scalars(select(Work).filter_by(is_set_aside=False).where(is_ready).order_by(Work.id)))
     chosen = [w for w in rows if w.kind == "import" and any(slots.values())]
-    chosen += [w for w in rows if w.kind == "batch" and w.campaign_id in running and slots.get(w.target)]
+    fuzzing = {campaign.id for campaign in running if not campaign.surveying_since}
+    chosen += [w for w in rows if w.kind == "batch" and w.campaign_id in fuzzing and slots.get(w.target)]
+    chosen += _one_for_each_survey(rows, {campaign.id for campaign in running}, slots)
     is_fuzzing = any(work.kind == "batch" for work in chosen)
     for target, workers in slots.items():
-        own = [work for work in rows if work.target == target and work.kind != "batch"]
+        own = [work for work in rows if work.target == target and work.kind not in ("survey", "batch")]
         # Work that has been announced keeps its place.
         taken = [work for work in own if work.lease or work.sent_at]
         for kind, is_quick in (("triage", True), ("triage", False), ("baseline", False), ("recheck", False)):
@@ -213,3 +233,13 @@ def _due(
     for work in due:
         work.sent_at = moment
     return [(work.id, queue_of(work.kind, work.target)) for work in due]
+
+
+def _one_for_each_survey(rows: list[Work], running: set[int], slots: dict[str, int]) -> list[Work]:
+    """The other campaigns that want it get their turn when it is finished, and then only file it."""
+    chosen: dict[int | None, Work] = {}
+    asking = (work for work in rows if work.kind == "survey")
+    for work in sorted(asking, key=lambda work: (not work.lease, not work.sent_at)):
+        if work.lease or (work.campaign_id in running and slots.get(work.target)):
+            chosen.setdefault(work.subject_id, work)
+    return list(chosen.values())

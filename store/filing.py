@@ -54,7 +54,10 @@ def known(session: Session, target: str, builds: Sequence[str] = ()) -> list[Kno
 
 def file(session: Session, work: Work, triaged: Triaged, files: Files | None) -> None:
     """For a failure that triage is done with."""
-    trial = require(session, Trial, work.subject_id or 0)
+    if work.subject_id is None:
+        filer.file(Findings(session, work), triaged, files, work.reported_in)
+        return
+    trial = require(session, Trial, work.subject_id)
     findings = Findings(session, trial)
     if work.decides_trial and trial.outcome != triaged.outcome:
         key = (trial.campaign_id, trial.target, trial.file_id)
@@ -68,33 +71,35 @@ def file(session: Session, work: Work, triaged: Triaged, files: Files | None) ->
 def report_unfinished(session: Session, work: Work) -> None:
     """For triage that has been set aside. The work stays, so that a user can have it tried again."""
     case = stored.load(Case, zlib.decompress(work.checkpoint or b""))
-    trial = require(session, Trial, work.subject_id or 0)
-    work.reported_in, is_done = filer.report_unfinished(Findings(session, trial), case)
-    trial.finding_id = work.reported_in if work.decides_trial else trial.finding_id
+    trial = require(session, Trial, work.subject_id) if work.subject_id else None
+    work.reported_in, is_done = filer.report_unfinished(Findings(session, trial or work), case)
+    if trial and work.decides_trial:
+        trial.finding_id = work.reported_in
     if is_done:
         session.delete(work)
 
 
 class Findings:
-    """For the failures of one trial."""
+    """For the failures of one trial, or of a piece of work that has none."""
 
-    def __init__(self, session: Session, trial: Trial) -> None:
-        self._session, self._trial = session, trial
-        lock(session, trial.target)
+    def __init__(self, session: Session, origin: Trial | Work) -> None:
+        self._session, self._origin = session, origin
+        lock(session, origin.target)
 
     def known(self, case: Case) -> list[Known]:
         return known(self._session, case.target, [case.setup.build])
 
     def queue(self, case: Case, decides_trial: bool) -> None:
-        trial = self._trial
-        work = Work(kind="triage", campaign_id=trial.campaign_id, target=case.target, subject_id=trial.id)
+        origin = self._origin
+        work = Work(kind="triage", campaign_id=origin.campaign_id, target=case.target)
+        work.subject_id = origin.id if isinstance(origin, Trial) else None
         work.key, work.decides_trial = storable(queue_key(case)), decides_trial
-        work.build_id, work.checkpoint = trial.build_id, zlib.compress(stored.dump(case), 1)
+        work.build_id, work.checkpoint = origin.build_id, zlib.compress(stored.dump(case), 1)
         work.is_quick, work.is_named = case.culprit is not None, bool(identities_of(case))
         self._session.add(work)
 
     def keep(self, finding: int | None, case: Case, files: Files | None) -> int:
-        session, campaign_id = self._session, self._trial.campaign_id
+        session, campaign_id = self._session, self._origin.campaign_id
         row = self._locked(finding) if finding else Finding(target=case.target, first_campaign_id=campaign_id)
         replaced = row.bundle
         _describe(row, case, blobs.put(session, zipped(files or bundle_files(case, Tools()))))
@@ -138,12 +143,15 @@ class Findings:
             self._session,
             Sighting,
             ("campaign_id", "finding_id"),
-            {(self._trial.campaign_id, finding): amount},
+            {(self._origin.campaign_id, finding): amount},
         )
         return row
 
     def _build_id(self, digest: str) -> int:
-        return fleet.find_build(self._session, self._trial.target, digest) if digest else self._trial.build_id
+        if digest:
+            return fleet.find_build(self._session, self._origin.target, digest)
+        assert self._origin.build_id
+        return self._origin.build_id
 
 
 def _describe(finding: Finding, case: Case, bundle: bytes) -> None:

@@ -30,6 +30,8 @@ class TargetStatus:
     workers: int = 0
     builds: list[Build] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    #: The id of each of those builds, by the key of its survey.
+    survey_keys: dict[str, int] = field(default_factory=dict)
 
 
 def build_id(session: Session, target: str, kind: str, build: base.Build) -> int:
@@ -127,6 +129,8 @@ def targets(session: Session) -> dict[str, TargetStatus]:
             status.errors.append(f"{worker.name}: {target['error']}")
             continue
         status.workers += 1
+        if "survey_key" in target:
+            status.survey_keys[target["survey_key"]] = target["build_id"]
         if by_id[target["build_id"]] not in status.builds:
             status.builds.append(by_id[target["build_id"]])
     return dict(sorted(found.items()))

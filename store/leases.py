@@ -32,8 +32,7 @@ def acquire(
     fits = not work.target or any(
         name == work.target and work.build_id in (None, id_) for name, id_ in builds
     )
-    state = session.scalar(select(Campaign.state).filter_by(id=work.campaign_id))
-    if not fits or (work.kind == "batch" and state not in ("queued", "running")):
+    if not fits or not may_go_on(session, work):
         work.sent_at = None
         return None
     work.lease, work.worker, work.attempts = secrets.token_hex(16), worker, work.attempts + 1
@@ -41,6 +40,12 @@ def acquire(
     session.flush()
     session.refresh(work)
     return work
+
+
+def may_go_on(session: Session, work: Work) -> bool:
+    """Trials and surveys stop with their campaign. Other work is done even after a cancel."""
+    state = select(Campaign.state).filter_by(id=work.campaign_id)
+    return work.kind not in ("survey", "batch") or session.scalar(state) in ("queued", "running")
 
 
 def renew(session: Session, work: Work, seconds: float) -> bool:

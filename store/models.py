@@ -133,12 +133,45 @@ class Qualified(Base):
     blob: Mapped[BlobKey]
 
 
+class Survey(Base):
+    """What a build makes of each feature."""
+
+    __tablename__ = "surveys"
+    id: Mapped[Key]
+    #: Its `survey_key`, and the build for which it was first asked. Another target may have the same key.
+    key: Mapped[str] = mapped_column(index=True)
+    build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"))
+    #: Whether later campaigns may use it. Only one with each key is kept.
+    is_kept: Mapped[bool] = mapped_column(default=True)
+    #: From 0 to 1.
+    progress: Mapped[float] = mapped_column(default=0)
+    #: Once it is finished: how many features have each status, and its table with the failing ones first.
+    counts: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    features: Mapped[list[dict[str, Any]]] = mapped_column(default=list, deferred=True)
+    #: The harness's survey, as far as it has got, and compressed.
+    data: Mapped[bytes | None] = mapped_column(deferred=True)
+    created_at: Mapped[Created]
+
+    build: Mapped[Build] = relationship(lazy="selectin")
+
+
+class SurveyUse(Base):
+    """A survey in one lane."""
+
+    __tablename__ = "survey_uses"
+    campaign_id: Mapped[CampaignKey]
+    target: Mapped[str] = mapped_column(primary_key=True)
+    survey_id: Mapped[int] = mapped_column(ForeignKey("surveys.id"), primary_key=True, index=True)
+    #: Whether its failures have been filed in the campaign. The lane's trials wait for that.
+    is_filed: Mapped[Flag]
+
+
 class Worker(Base):
     __tablename__ = "workers"
     name: Mapped[str] = mapped_column(primary_key=True)
     host: Mapped[str]
     version: Mapped[str]
-    #: Each has `name`, and either `build_id` or `error`.
+    #: Each has `name`, and either `build_id` and `survey_key`, or `error`.
     targets: Mapped[list[dict[str, Any]]]
     is_draining: Mapped[bool] = mapped_column(default=False)
     started_at: Mapped[Created]
@@ -173,6 +206,12 @@ class Campaign(Base):
     feedback: Mapped[Flag]
     #: The percentage of its trials that start from a generated program.
     generated: Mapped[int] = mapped_column(server_default=text("0"))
+    #: Features, as names or patterns.
+    avoid: Mapped[list[str]] = mapped_column(server_default="[]")
+    favour: Mapped[list[str]] = mapped_column(server_default="[]")
+    #: Whether its trials go by the survey of each build, and since when they have been waiting for one.
+    is_surveyed: Mapped[Flag]
+    surveying_since: Mapped[datetime | None]
     #: The target on which its findings are tried at the end, and since when they have waited for a worker.
     baseline: Mapped[str] = mapped_column(server_default="")
     baseline_absent_since: Mapped[datetime | None]
@@ -221,6 +260,9 @@ class Lane(Base):
     target: Mapped[str] = mapped_column(primary_key=True)
     next_number: Mapped[Count]
     trials_done: Mapped[Count]
+    #: How many values its generated programs checked, and how many of those programs had each feature.
+    values_checked: Mapped[int] = mapped_column(server_default=text("0"))
+    features: Mapped[dict[str, Any]] = mapped_column(server_default="{}", deferred=True)
     #: Failures that version 0.2.0 did not keep.
     overflow: Mapped[int] = mapped_column(server_default=text("0"))
     #: Why no work gets done on the target, since when, and for how long none did before.
@@ -235,11 +277,11 @@ class Work(Base):
 
     __tablename__ = "work"
     id: Mapped[Key]
-    #: "import", "batch", "triage", "recheck" or "baseline".
+    #: "import", "survey", "batch", "triage", "recheck" or "baseline".
     kind: Mapped[str]
     target: Mapped[Words]
     campaign_id: Mapped[int | None] = mapped_column(ForeignKey("campaigns.id"), index=True)
-    #: The corpus, the trial or the finding that it is about.
+    #: The corpus, the survey, the trial or the finding that it is about. A survey's failure has no trial.
     subject_id: Mapped[int | None]
     #: The only build that may do it.
     build_id: Mapped[int | None] = mapped_column(ForeignKey("builds.id"))

@@ -8,7 +8,7 @@ from fuzzcore.version import VERSION
 from harness.model import stored
 from harness.oracle.memory import Remembered, remembered
 from harness.oracle.qualification import Qualification
-from store import blobs, fleet
+from store import blobs, fleet, surveys
 from store.database import now, storable
 from store.errors import NotFoundError
 from store.models import Build, Qualified
@@ -38,9 +38,10 @@ def put(session: Session, shader: bytes, build_id: int, asker: str, found: Quali
 
 
 def clear(session: Session, target: str) -> None:
-    """Every shader is then qualified on the target again."""
+    """Every shader is then qualified on the target again, and each of its builds is surveyed again."""
     if target not in fleet.targets(session):
         raise NotFoundError(f"no worker has ever had the target {target!r}")
     session.execute(
         delete(Qualified).where(Qualified.build_id.in_(select(Build.id).filter_by(target=target)))
     )
+    surveys.forget(session, target)

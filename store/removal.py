@@ -18,6 +18,7 @@ from store.models import (
     Qualified,
     Schedule,
     Sighting,
+    SurveyUse,
     TimeCount,
     Trial,
     Upload,
@@ -35,7 +36,8 @@ def remove_campaign(session: Session, campaign_id: int) -> None:
         raise ConflictError(f"campaign {campaign_id} is {campaign.state}: cancel it first")
     if pending := campaigns.pending(session, campaign):
         raise ConflictError(f"campaign {campaign_id} is still in use by workers: {' and '.join(pending)}")
-    for model in (Work, Delivery, Sighting, OutcomeCount, ExercisedCount, KindCount, TimeCount, Lane):
+    counts = (OutcomeCount, ExercisedCount, KindCount, TimeCount)
+    for model in (Work, SurveyUse, Delivery, Sighting, *counts, Lane):
         session.execute(delete(model).filter_by(campaign_id=campaign_id))
     campaign.state, campaign.schedule_id = "removed", None
     session.flush()

@@ -41,9 +41,10 @@ def _needless(campaign_id: int) -> Select[int]:
         .where(func.coalesce(Finding.first_campaign_id, campaign_id) == campaign_id)
         .subquery()
     )
+    waiting = select(Work.subject_id).filter_by(kind="triage", campaign_id=campaign_id)
     return select(Trial.id).where(
         Trial.campaign_id == campaign_id,
         Trial.outcome.in_(_NO_FAILURE) | Trial.finding_id.is_not(None),
         Trial.id.not_in(select(hits.c.id).where(hits.c.nth <= _KEPT_HITS)),
-        Trial.id.not_in(select(Work.subject_id).filter_by(kind="triage", campaign_id=campaign_id)),
+        Trial.id.not_in(waiting.where(Work.subject_id.is_not(None))),
     )

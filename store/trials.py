@@ -12,8 +12,9 @@ from harness.findings import filer
 from harness.model import stored
 from harness.model.shader import Shader
 from harness.trials import loop
+from harness.trials.generated import with_answers, without_answers
 from store import blobs, corpora, counts, filing, packs, paging
-from store.database import now, require, storable
+from store.database import allow_long_pause, now, require, storable
 from store.errors import NotFoundError
 from store.models import Campaign, KindCount, Lane, TimeCount, Trial, Work
 
@@ -47,20 +48,24 @@ def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
 
 
 def _store_files(session: Session, batch: Sequence[tuple[Trial, loop.Trial]]) -> None:
-    """Passing trials share a pack. The others are kept for longer, and so each has blobs of its own."""
+    """Passing and skipped trials share a pack, which has generated programs without their answers.
+
+    The others are kept for longer, and so each has blobs of its own.
+    """
     passing: list[tuple[Log, bytes | None]] = []
     packed: list[Trial] = []
     contents: list[tuple[Sequence[Trial], str, bytes]] = []
     for row, trial in batch:
         if (log := trial.input.log) is None:
             continue
-        program = stored.dump(trial.input.original.shader) if trial.is_generated else None
-        if trial.outcome == "ok":
+        program = trial.input.original.shader if trial.is_generated else None
+        if trial.outcome in ("ok", "skipped"):
             row.place = len(passing)
-            passing.append((log, program))
+            passing.append((log, stored.dump(without_answers(program)) if program else None))
             packed.append(row)
         else:
-            contents += [([row], "log", log.to_bytes()), *([([row], "shader", program)] if program else [])]
+            contents.append(([row], "log", log.to_bytes()))
+            contents += [([row], "shader", stored.dump(program))] if program else []
     if passing:
         contents.append((packed, "log", packs.pack(passing)))
     keys = blobs.put_all(session, [data for _, _, data in contents])
@@ -124,7 +129,7 @@ def page(
 
 def log(session: Session, trial: Trial) -> bytes:
     """With the facts of its original's inputs, so that it replays on the bare module."""
-    steps, facts = Log.from_bytes(_stored_log(session, trial)), shader(session, trial).code.uniforms
+    steps, facts = Log.from_bytes(_stored_log(session, trial)), _stored_shader(session, trial).code.uniforms
     return dataclasses.replace(steps, uniforms=facts).to_bytes()
 
 
@@ -135,10 +140,14 @@ def _stored_log(session: Session, trial: Trial) -> bytes:
     return data if trial.place is None else packs.unpack(data, trial.place).log
 
 
-def shader(session: Session, trial: Trial) -> Shader:
+def _has_packed_program(trial: Trial) -> bool:
+    return trial.place is not None and trial.file.corpus_id is None
+
+
+def _stored_shader(session: Session, trial: Trial) -> Shader:
     """The original with its inputs, and with the module that was fuzzed as its subject."""
-    if trial.log and trial.place is not None and trial.file.corpus_id is None:
-        program = packs.unpack(blobs.get(session, trial.log), trial.place).shader
+    if trial.log and _has_packed_program(trial):
+        program = packs.unpack(blobs.get(session, trial.log), trial.place or 0).shader
         return stored.load(Shader, program or b"").about(trial.module)
     key = trial.shader or trial.file.shader
     if key is None:
@@ -147,16 +156,19 @@ def shader(session: Session, trial: Trial) -> Shader:
 
 
 def stored_input(session: Session, trial: Trial) -> bytes:
-    return stored.dump(shader(session, trial))
+    """A packed program is interpreted for its answers, which can take seconds."""
+    shader = _stored_shader(session, trial)
+    allow_long_pause(session)
+    return stored.dump(with_answers(shader) if _has_packed_program(trial) else shader)
 
 
 def original(session: Session, trial: Trial) -> bytes:
-    return shader(session, trial).code.spirv
+    return _stored_shader(session, trial).code.spirv
 
 
 def variant(session: Session, trial: Trial) -> bytes:
     """Made again from the log, which is much smaller to keep."""
-    steps, code = Log.from_bytes(_stored_log(session, trial)), shader(session, trial).code
+    steps, code = Log.from_bytes(_stored_log(session, trial)), _stored_shader(session, trial).code
     if trial.variant_sha256 is None:
         raise NotFoundError(f"trial {trial.id} made no variant, because of a fault in the fuzzer")
     return replay(code.spirv, steps, uniforms=code.uniforms).spirv

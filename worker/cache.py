@@ -1,5 +1,6 @@
-"""The corpora, the qualifications and the feedback that a worker has in memory."""
+"""The corpora, the qualifications, the surveys and the feedback that a worker has in memory."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -10,8 +11,9 @@ from harness.oracle.qualification import Qualification, qualify
 from harness.targets.base import Target
 from harness.trials.feedback import Feedback
 from harness.trials.sources import Original, Originals
-from store import corpora, qualifications
-from store.models import File
+from harness.trials.survey import Survey, survey_key
+from store import corpora, qualifications, surveys
+from store.models import Campaign, File
 from worker.state import WorkerState
 
 _CORPORA_KEPT = 2
@@ -31,6 +33,7 @@ class CorpusCache:
         self.originals = functools.lru_cache(_CORPORA_KEPT)(self._new_originals)
         #: What this worker has learnt, by campaign, corpus and target. It starts afresh with the process.
         self.feedback = functools.lru_cache(_CAMPAIGNS_KEPT)(self._new_feedback)
+        self._survey = functools.lru_cache(_CAMPAIGNS_KEPT)(self._load_survey)
         self._qualified: dict[tuple[bytes, int, int], Qualification] = {}
 
     def _load(self, corpus_id: int) -> Loaded:
@@ -46,6 +49,14 @@ class CorpusCache:
 
     def _new_feedback(self, campaign_id: int, corpus_id: int, target: str) -> Feedback:
         return Feedback(list(self.corpus(corpus_id).files))
+
+    def _load_survey(self, campaign_id: int, target: str, key: str) -> Survey:
+        found = self._worker.transaction(lambda s: surveys.for_trials(s, campaign_id, target, key))
+        return dataclasses.replace(found, cases=[])
+
+    def surveyed(self, campaign: Campaign, target: Target) -> Survey | None:
+        """Raises `UnsurveyedError` for a build that the campaign has no survey of yet."""
+        return self._survey(campaign.id, target.name, survey_key(target)) if campaign.is_surveyed else None
 
     def qualified(
         self, campaign_id: int, corpus_id: int, name: str, shader: Shader, target: Target

@@ -10,7 +10,18 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 from sqlalchemy.exc import DBAPIError
 
-from store import database, dispatch, fleet, groups, rechecks, removal, retention, schedules, submissions
+from store import (
+    database,
+    dispatch,
+    fleet,
+    groups,
+    rechecks,
+    removal,
+    retention,
+    schedules,
+    submissions,
+    surveys,
+)
 from store.settings import ServiceSettings
 from worker import notifying, queue
 
@@ -98,6 +109,9 @@ class Scheduler:
             return removal.purge_removed(session)
 
     def _tidy(self) -> bool:
+        with self._sessions.begin() as session:
+            dispatch.wait_for_turn(session)
+            surveys.delete_unused(session, self._settings.retention_days)
         with self._sessions.begin() as session:
             fleet.forget_the_dead(session)
             submissions.forget_old(session)

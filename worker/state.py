@@ -22,6 +22,7 @@ from harness.system.files import describe_os_error
 from harness.system.tools import check_scratch_space
 from harness.targets.base import Build, Target, TargetError
 from harness.targets.registry import Targets
+from harness.trials.survey import survey_key
 from store import database, fleet, leases
 from store.models import Work
 from store.settings import ServiceSettings
@@ -55,6 +56,7 @@ class WorkerState:
         self._sessions = database.connect(settings.database_url)
         self._errors: dict[str, str] = {}
         self._build_ids: dict[tuple[str, str], int] = {}
+        self._survey_keys: dict[str, str] = {}
         #: By target: when it is next looked at, and its outages since it last got work done.
         self._next_probe = dict.fromkeys(self.names, 0.0)
         self._setbacks = Counter[str]()
@@ -144,7 +146,7 @@ class WorkerState:
                 if name in self._errors:
                     check_scratch_space()
                     target.check_health()
-                build = target.build
+                build, self._survey_keys[name] = target.build, survey_key(target)
             except TargetError as error:
                 self.take_out_of_service(name, error.cause)
             except OSError as error:
@@ -153,8 +155,17 @@ class WorkerState:
                 self._errors = {other: cause for other, cause in self._errors.items() if other != name}
                 self.build_id(target, build)
 
+    def probe_now(self, name: str) -> None:
+        """For a target that is no longer the build that was announced. The caller is `busy`."""
+        self._next_probe[name] = 0
+        self.probe_if_due()
+        self.transaction(self._announce)
+
     def _announce(self, session: Session) -> None:
-        targets: list[dict[str, Any]] = [{"name": name, "build_id": id_} for name, id_ in self.builds.items()]
+        targets: list[dict[str, Any]] = [
+            {"name": name, "build_id": id_, "survey_key": self._survey_keys[name]}
+            for name, id_ in self.builds.items()
+        ]
         targets += [{"name": name, "error": error} for name, error in self._errors.items()]
         fleet.announce(
             session, self.name, socket.gethostname(), targets, self.settings.lease_seconds, self.is_draining

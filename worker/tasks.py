@@ -9,6 +9,7 @@ from collections.abc import Callable
 from sqlalchemy.orm import Session
 
 from fuzzcore import Settings
+from fuzzcore.generator.policy import Wishes
 from harness.bundles.bundle import bundle_files
 from harness.model import stored
 from harness.system.files import describe_os_error
@@ -18,12 +19,14 @@ from harness.triage.context import Budget
 from harness.triage.recheck import is_in_baseline, recheck
 from harness.triage.triage import triage
 from harness.trials.loop import TrialLoop
+from harness.trials.survey import UnsurveyedError
 from store import filing, findings, lanes, leases, lifecycle, rechecks, trials
 from store.database import now, require
 from store.models import Campaign, Finding, Work
 from worker.cache import CorpusCache
 from worker.importing import import_corpus
 from worker.state import WorkerState
+from worker.surveying import survey_build
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,7 @@ class Tasks:
         self._worker, self._cache = worker, CorpusCache(worker)
         self._by_kind: dict[str, Callable[[Work], None]] = {
             "import": functools.partial(import_corpus, worker),
+            "survey": functools.partial(survey_build, worker),
             "batch": self._batch,
             "triage": self._triage,
             "recheck": self._recheck,
@@ -105,6 +109,9 @@ class Tasks:
                 )
                 if (outage := trial.outage) or worker.is_draining or time.monotonic() > stop:
                     break
+        except UnsurveyedError:
+            outage = ""
+            worker.probe_now(work.target)
         except (TargetError, OSError) as error:
             outage = _cause_of(error)
         if outage:
@@ -132,7 +139,9 @@ class Tasks:
             feedback.know(worker.transaction(lambda session: filing.known(session, name)))
         originals = cache.originals(campaign.corpus_id, campaign.seed, campaign.generated)
         qualified = functools.partial(cache.qualified, campaign.id, campaign.corpus_id)
-        return TrialLoop(originals, settings, worker.targets, qualified, feedback)
+        wishes = Wishes(tuple(campaign.avoid), tuple(campaign.favour))
+        surveyed = functools.partial(cache.surveyed, campaign)
+        return TrialLoop(originals, settings, worker.targets, qualified, feedback, wishes, surveyed)
 
     def _triage(self, work: Work) -> None:
         worker, saved, target = self._worker, time.monotonic(), self._worker.targets[work.target]

@@ -1,7 +1,8 @@
 """The dashboard, one module to a domain."""
 
-from api.pages import admin, campaigns, corpora, finding, findings, home, schedules, sign_in
+from api.pages import admin, campaigns, corpora, finding, findings, fleet, home, schedules, sign_in
 
 ALL = tuple(
-    module.router for module in (sign_in, home, corpora, campaigns, findings, finding, schedules, admin)
+    module.router
+    for module in (sign_in, home, corpora, campaigns, findings, finding, schedules, fleet, admin)
 )

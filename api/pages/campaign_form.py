@@ -17,6 +17,7 @@ from store.database import require
 from store.models import Corpus
 
 _FLAGS = ("all_passes", "exact_floats")
+_WISHES = ("avoid", "favour")
 _LIMITS = {"max_transformations": "most steps", "max_new_ids": "most new ids"}
 _MOST_MINUTES = 366 * 24 * 60
 
@@ -31,6 +32,7 @@ def campaign_in(db: Session, form: FormData, name: str = "") -> CampaignIn:
             raise InputError(f"that corpus has no revision {revision:.20}", place="revision")
         fields["corpus"] = ids[revision]
     fields |= {"name": name, "targets": form.getlist("targets"), "feedback": "feedback" in form}
+    fields |= {name: form.getlist(name) for name in _WISHES}
     return CampaignIn.model_validate(fields | {"fuzzer": _fuzzer(form)})
 
 
@@ -79,6 +81,7 @@ def filled_from(db: Session, request: campaigns.Request, **more: str) -> FormDat
         fields |= {"corpus": corpus.name, "revision": corpus.revision}
     if "capabilities" in fields:
         fields["capabilities"] = ", ".join(fields["capabilities"]) or "none"
+    fields |= {name: ", ".join(fields[name]) for name in _WISHES}
     fields["unit"] = "trials" if request.trials else "minutes"
     fields["amount"] = request.trials or f"{(request.seconds or 0) / 60:.12g}"
     return FormData(

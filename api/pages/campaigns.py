@@ -10,7 +10,7 @@ from api.pages import campaign_form
 from api.pages.forms import attempt, filled
 from api.rendering import render, see
 from api.schemas import CampaignState, Key
-from store import campaigns, clocks, counts, findings, fleet, removal, trials
+from store import campaigns, clocks, counts, findings, fleet, removal, surveys, trials
 from store.database import now, require
 from store.models import Campaign
 
@@ -90,6 +90,7 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         by_shader=counts.by_shader(db, id_),
         kinds=counts.by_kind(db, id_).most_common(),
         exercised=counts.exercised(db, campaign),
+        surveys=surveys.of_campaign(db, id_),
         findings=findings.page(db, unknown, 25, None, grouped=True),
         total=findings.totals(db, unknown),
         known=findings.page(db, known, 25, None, grouped=True),

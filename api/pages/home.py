@@ -1,10 +1,9 @@
 from fastapi import APIRouter, Request, Response
 
-from api.dependencies import SUBMITTER, Db, SignedForm, Viewer
+from api.dependencies import Db, SignedForm, Viewer
 from api.queries import Moment
 from api.rendering import render, see
-from api.schemas import Name
-from store import campaigns, counts, findings, fleet, overview, qualifications
+from store import campaigns, counts, findings, overview
 from store.database import now
 
 router = APIRouter()
@@ -39,14 +38,3 @@ def mark_seen(
 ) -> Response:
     overview.mark_seen(db, token.id, until)
     return see(request, "/")
-
-
-@router.get("/workers")
-def workers(request: Request, db: Db) -> Response:
-    return render(request, "workers.html", workers=fleet.roster(db), targets=fleet.targets(db))
-
-
-@router.post("/targets/{name}/requalify", dependencies=SUBMITTER)
-def requalify(request: Request, name: Name, form: SignedForm, db: Db) -> Response:
-    qualifications.clear(db, name)
-    return see(request, "/workers")

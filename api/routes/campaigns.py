@@ -4,8 +4,8 @@ from fastapi import APIRouter
 
 from api import queries
 from api.dependencies import SUBMITTER, Db, Id
-from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, ExercisedOut, Items
-from store import campaigns, clocks, counts, removal
+from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, ExercisedOut, Items, SurveyOut
+from store import campaigns, clocks, counts, removal, surveys
 from store.database import now, require
 from store.models import Campaign
 
@@ -35,7 +35,9 @@ def get_campaign(id: Id, db: Db) -> CampaignDetail:
     detail = CampaignDetail.model_validate(campaign)
     detail.outcomes = {target: dict(found) for target, found in outcomes.items()}
     exercised = counts.exercised(db, campaign)
-    detail.exercised = {target: ExercisedOut.model_validate(found) for target, found in exercised.items()}
+    detail.exercised = {target: ExercisedOut(**found.to_json()) for target, found in exercised.items()}
+    for target, _, survey in surveys.of_campaign(db, id):
+        detail.surveys.setdefault(target, []).append(SurveyOut.model_validate(survey))
     detail.fuzzer_faults = sum(found["fuzzer_fault"] for found in outcomes.values())
     detail.findings, detail.warnings = counts.findings_in(db, [id])[id], campaigns.warnings(db, campaign)
     detail.problems, detail.pending = campaigns.problems(db, campaign), campaigns.pending(db, campaign)

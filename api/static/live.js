@@ -47,7 +47,8 @@ async function refresh() {
   if (isPressed) return;
   const selected = selectedRange();
   const beforeNodeMorphed = (old) => !(old.nodeType === Node.TEXT_NODE && selected?.intersectsNode(old));
-  Idiomorph.morph(live, fresh, { callbacks: { beforeNodeMorphed } });
+  const beforeAttributeUpdated = (name) => name !== "open";
+  Idiomorph.morph(live, fresh, { callbacks: { beforeNodeMorphed, beforeAttributeUpdated } });
   drawPlots();
 }
 

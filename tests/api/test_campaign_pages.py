@@ -19,7 +19,7 @@ FUZZER = {
     "capabilities": [],
 }
 SETTINGS = {"targets": ["lavapipe", "planted"], "seed": 5, "seconds": 90, "generated": 7, "feedback": True}
-SETTINGS |= {"baseline": "spirv-opt"}
+SETTINGS |= {"baseline": "spirv-opt", "avoid": ["subgroup.*", "type.f64"], "favour": ["op.SMin"]}
 
 
 def execute(service, *statements):
@@ -34,6 +34,7 @@ def test_clone_opens_the_form_with_every_setting_and_its_revision(filled, user):
     page, count = user(), len(filled.items("/campaigns"))
     page.goto(f"/campaigns/{old['id']}")
     expect(page.locator("#settings")).to_contain_text("split_blocks; never add_dead_blocks")
+    expect(page.locator("#settings")).to_contain_text("Avoided featuressubgroup.*, type.f64")
     page.get_by_role("link", name="Clone").click()
     expect(page.get_by_label("Seed")).to_have_value("5")
     assert len(filled.items("/campaigns")) == count
@@ -54,6 +55,15 @@ def test_an_error_has_the_forms_own_words_and_keeps_what_was_typed(user):
     press(page, "Start")
     expect(page.get_by_role("alert")).to_contain_text("Budget: it should be a number of minutes")
     expect(page.get_by_label("Name")).to_have_value("mine")
+    page.get_by_label("Budget").fill("1")
+    page.get_by_text("Features to avoid or favour").click()
+    page.get_by_label("Avoid").fill("type.f64 <b>subgroups")
+    press(page, "Start")
+    expect(page.get_by_role("alert")).to_contain_text("Avoid: unknown feature '<b>subgroups'")
+    expect(page.get_by_label("Avoid")).to_have_value("type.f64 <b>subgroups")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="the list of features").click()
+    expect(opened.value.get_by_role("row", name="type.f64 64-bit floats")).to_be_visible()
     page.goto("/corpora")
     page.get_by_label("Drop shaders").set_input_files({"name": "a.frag", "mimeType": "", "buffer": b"x"})
     page.get_by_label("Name").fill("bundled")
@@ -132,11 +142,14 @@ def test_a_schedule_is_edited_and_run_and_shows_its_times_in_its_own_zone(filled
         re.compile(r"03:15 JST, in .*03:15 JST, in 1 d", re.S)
     )
     page.get_by_label("Name").fill("daily")
+    page.get_by_text("Features to avoid or favour").click()
+    page.get_by_label("Avoid").fill(" 'subgroup.*',type.f64  type.f64, ")
     before = filled.get("/schedules/1")["campaign"]
     press(page, "Save")
     expect(page.get_by_role("link", name=re.compile(r"daily 20\d\d-"))).to_be_visible()
     after = filled.get("/schedules/1")
     assert (after["cron"], after["campaign"]["seconds"]) == ("15 3 * * *", before["seconds"])
+    assert filled.post("/schedules/1/run")["avoid"] == ["subgroup.*", "type.f64"]
 
 
 def test_the_webhook_is_tested_and_a_failed_delivery_stays_in_sight(filled, user):
@@ -223,6 +236,7 @@ def test_no_page_is_wider_than_a_phone(filled, user):
     paths += (
         " /corpora /corpora/1 /schedules /schedules/1 /schedules/1/edit /workers /admin /admin/deliveries"
     )
+    paths += " /features"
     wide = "[document.documentElement, ...document.querySelectorAll('.scroll:has(.rows)')]"
     for path in paths.split():
         assert page.goto(path).status == 200, path

@@ -4,10 +4,13 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, update
 
+from harness.trials.survey import Answer
 from store.models import Schedule
 from tests.support.browsing import browsing, press
 from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS
+from tests.support.rows import ready_surveys
+from tests.support.surveys import clean_survey
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'"
 DROP = """([zone, files]) => {
@@ -92,6 +95,7 @@ def test_from_upload_to_the_bundle(service, page):
 
 def test_a_schedule_really_fires(service, page):
     service.upload("nightly", FILES)
+    ready_surveys(service.sessions, "planted", config=service.bugs.with_name("config.toml"))
     page.goto("/schedules")
     fill_campaign(page, 1)
     page.get_by_label("Cron line").fill("61 * * * *")
@@ -111,6 +115,7 @@ def test_a_schedule_really_fires(service, page):
 
 
 def test_a_campaign_is_steered_by_its_buttons(service, page):
+    ready_surveys(service.sessions, "spirv-cross")
     campaign = service.post(
         "/campaigns", corpus=service.upload("long", FILES), targets=["spirv-cross"], seconds=600
     )
@@ -124,6 +129,27 @@ def test_a_campaign_is_steered_by_its_buttons(service, page):
         expect(page.get_by_role("heading", level=1)).to_contain_text(state)
 
 
+def test_a_builds_survey_lists_what_fails_first_and_goes_with_its_qualifications(service, page):
+    def with_a_refusal(target):
+        survey = clean_survey(target)
+        survey.answers["op.SMin.i32"] = Answer("refused", f"{HOSTILE}\0")
+        return survey
+
+    ready_surveys(service.sessions, "lavapipe", make=with_a_refusal)
+    page.goto("/workers")
+    page.locator("#surveys").get_by_role("link", name="1 refused").click()
+    expect(page.locator("tbody tr").first).to_contain_text(f"op.SMin.i32refused{HOSTILE}")
+    (listed,) = next(
+        target["surveys"] for target in service.items("/targets") if target["name"] == "lavapipe"
+    )
+    table = service.get(f"/surveys/{listed['id']}")["features"]
+    assert (table[0]["status"], table[-1]["status"]) == ("refused", "works")
+    expect(page.locator("tbody tr")).to_have_count(len(table))
+    page.goto("/workers")
+    press(page, "Requalify on lavapipe")
+    expect(page.locator("#surveys tr", has_text="lavapipe")).to_contain_text("none yet")
+
+
 def test_tokens_workers_and_the_api_page(service, page):
     page.goto("/admin")
     page.get_by_label("Name").fill(HOSTILE)
@@ -134,6 +160,6 @@ def test_tokens_workers_and_the_api_page(service, page):
     expect(page.get_by_text("revoked", exact=True)).to_be_visible()
     assert service.http.get("/targets", headers=headers).status_code == 401
     page.goto("/workers")
-    expect(page.get_by_text("SwiftShader Device")).to_have_count(2)
+    expect(page.get_by_role("table").first.get_by_text("SwiftShader Device")).to_have_count(2)
     page.goto("/docs")
     expect(page.get_by_text("Upload Corpus")).to_be_visible()

@@ -4,12 +4,19 @@ import http.server
 import io
 import json
 import os
+import re
 import threading
 import zipfile
 from xml.etree import ElementTree
 
 import pytest
 
+from harness.model import stored
+from harness.model.shader import Shader
+from store import blobs
+from store.models import Trial
+from store.packs import unpack
+from tests.support import rows
 from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader, write_files
 from worker.notifying import _summary
@@ -41,7 +48,15 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
     assert [(t["number"], t["target"]) for t in trials] == [
         (n, t) for n in range(20) for t in ("spirv-cross", "swiftshader")
     ]
-    assert campaign["exercised"]["swiftshader"] == {"compared": 20, "compiled": 0, "skipped": {}}
+    assert campaign["exercised"]["swiftshader"] == {
+        "compared": 20,
+        "compiled": 0,
+        "skipped": {},
+        "values": 0,
+        "features": {},
+        "never_drawn": [],
+    }
+    assert campaign["surveys"] == {}
     trial = trials[-1]
     (tmp_path / "log").write_bytes(service.http.get(f"/trials/{trial['id']}/log").content)
     shadefuzz("replay", small_shader(tmp_path), tmp_path / "log", "-o", tmp_path / "v.spv")
@@ -53,7 +68,8 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
     )
 
 
-def test_a_generated_trial_is_stored_whole_and_replays(service, tmp_path):
+def test_a_generated_trial_comes_back_with_its_answers_and_replays(service, tmp_path):
+    rows.ready_surveys(service.sessions, "lavapipe")
     request = {"targets": ["lavapipe"], "seed": 1, "trials": 12, "fuzzer": CALM}
     assert (
         service.post("/schedules", name="s", cron="0 0 29 2 *", campaign=request)["campaign"]["generated"]
@@ -70,7 +86,31 @@ def test_a_generated_trial_is_stored_whole_and_replays(service, tmp_path):
         given = write_files(tmp_path, {"trial.shadefuzz": files["input"], "log": files["log"]})
         shadefuzz("replay", given, tmp_path / "log", "-o", tmp_path / "v.spv")
         assert hashlib.sha256((tmp_path / "v.spv").read_bytes()).hexdigest() == trial["variant_sha256"]
-    assert " 0 failed" in shadefuzz("run", given, "--target", "reference").stdout
+        said = shadefuzz("run", given, "--target", "lavapipe").stdout
+        assert re.search(r"[1-9]\d* expectations? passed, 0 failed", said), said
+    with service.sessions() as session:
+        row = session.get(Trial, trial["id"])
+        packed = stored.load(Shader, unpack(blobs.get(session, row.log), row.place).shader)
+    assert len(packed.commands) == 1
+
+
+def test_a_campaign_avoids_and_favours_features_and_says_which_it_drew(service):
+    rows.ready_surveys(service.sessions, "spirv-opt")
+    env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
+    service.upload("wishes", FILES)
+    words = ("submit", "wishes", "--target", "spirv-opt", "--generated", 100, "--trials", 6, "--seed", 1)
+    words += ("--avoid", "op.*, statement.*", "--favour", "op.IMul.i32", "--max-transformations", 0)
+    done = shadefuzz(*words, "--wait", "--json", env=env)
+    campaign = json.loads(done.stdout)
+    exercised = campaign["exercised"]["spirv-opt"]
+    assert (campaign["avoid"], campaign["favour"]) == (["op.*", "statement.*"], ["op.IMul.i32"])
+    assert exercised["features"]["op.IMul.i32"] == exercised["compared"] == 6
+    assert {"op.FMax.f32", "statement.loop"} <= set(exercised["never_drawn"])
+    names = [feature["name"] for feature in service.items("/features")]
+    assert sorted([*exercised["features"], *exercised["never_drawn"]]) == sorted(names)
+    assert exercised["values"] > 0
+    assert f"spirv-opt: {exercised['values']:,} values checked" in done.stderr
+    assert f"spirv-opt: {campaign['surveys']['spirv-opt'][0]['counts']['works']} features" in done.stderr
 
 
 def test_an_import_reports_each_file(service, corpus):
@@ -103,6 +143,12 @@ def test_a_campaign_fails_with_a_corpus_that_has_no_shader(service):
         ({"seconds": 5}, "either trials or seconds"),
         ({"trails": 5}, "trails: there is no such field"),
         ({"fuzzer": {"passes": ["x"]}}, "fuzzer: unknown pass 'x'"),
+        ({"avoid": ["subgrup.*"]}, "avoid: unknown feature 'subgrup.*'"),
+        ({"favour": ["op.Smin.i32"], "generated": 1}, "favour: unknown feature 'op.Smin.i32'"),
+        ({"avoid": ["stage"]}, "avoid: every feature stage.* is avoided"),
+        ({"favour": ["op.IMul.i32"]}, "favour: it is for generated programs"),
+        ({"avoid": [f"op.{n}" for n in range(201)]}, "avoid: it has more than 200 names"),
+        ({"avoid": ["*" * 101]}, "avoid: it has a name of more than 100 characters"),
         ({"seed": 2**53}, "seed"),
         ({"name": "a\0b"}, "NUL"),
     ],
@@ -116,6 +162,7 @@ def test_a_bad_request_is_a_problem_document(service, corpus, fields, cause):
 
 
 def test_two_campaigns_share_the_workers_and_can_be_steered(service, corpus):
+    rows.ready_surveys(service.sessions, "planted", config=service.bugs.with_name("config.toml"))
     first, second = (start(service, corpus, trials=10**6, fuzzer=CALM) for _ in range(2))
 
     def done(id_):

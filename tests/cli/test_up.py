@@ -9,9 +9,11 @@ from pathlib import Path
 import httpx
 
 from cli.servers import data_folder
+from store import database, schema
 from tests.support.cluster import eventually
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import command_line, shadefuzz, small_shader
+from tests.support.rows import ready_surveys
 
 
 @contextlib.contextmanager
@@ -73,6 +75,11 @@ def test_data_outlives_a_stop_and_a_backup_restores_it(tmp_path):
 
 
 def test_the_demo_fuzzes_the_bundled_corpus(tmp_path):
+    with data_folder(tmp_path) as folder:
+        folder.start_postgres()
+        schema.migrate(folder.database_url)
+        ready_surveys(sessions := database.connect(folder.database_url))
+        sessions.kw["bind"].dispose()
     with up(tmp_path, "--demo") as env:
         eventually(lambda: get(env, "/campaigns/1").json()["trials_done"], 240)
         assert get(env, "/corpora/1").json()["shaders"] >= 24

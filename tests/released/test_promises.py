@@ -14,8 +14,12 @@ import pytest
 from sqlalchemy import select
 
 from harness.bundles.bundle import read_bundle
+from harness.model.shader import Shader
+from harness.model.stored import load
 from harness.system.config import load_config
-from store.models import Base, Blob, Work
+from store import blobs
+from store.models import Base, Blob, File, Trial, Work
+from store.packs import unpack
 from tests.support import rows
 from tests.support.cluster import cluster, eventually
 from tests.support.corpora import CHECKOUT
@@ -165,6 +169,18 @@ def test_its_trials_give_the_modules_that_they_ran(release, upgraded):
                 assert hashlib.sha256(original.content).hexdigest() in log.text.partition("\n")[0]
                 replayed += 1
     assert replayed
+
+
+def test_its_generated_programs_come_back_as_they_were_stored(release, upgraded):
+    with upgraded.sessions() as session:
+        packed = select(Trial).join(File).where(File.corpus_id.is_(None), Trial.place.is_not(None))
+        programs = {
+            trial.id: load(Shader, unpack(blobs.get(session, trial.log), trial.place).shader)
+            for trial in session.scalars(packed)
+        }
+    assert bool(programs) == (release != FIRST)
+    for id_, program in programs.items():
+        assert load(Shader, upgraded.http.get(f"/trials/{id_}/input").content) == program
 
 
 def test_every_route_still_takes_and_gives_what_it_did(release, upgraded):

@@ -10,7 +10,9 @@ from sqlalchemy.orm import Session
 
 from cli.servers import data_folder
 from harness.findings import queue
+from harness.model.shader import Shader
 from harness.trials import loop
+from harness.trials.sources import Original
 from store import (
     blobs,
     campaigns,
@@ -144,6 +146,7 @@ def test_retention_takes_old_passing_trials_and_keeps_failures_and_counts(db, ca
             Trial(number=number, outcome=outcome, log=blobs.put(db, log), seconds=0, created_at=when, **fixed)
         )
     counts.add_outcomes(db, {(campaign.id, "t", 1, "ok"): 3})
+    db.add(Work(kind="triage", campaign_id=campaign.id))  # Of a survey's failure, which has no trial.
     db.execute(update(Campaign).values(started_at=old))
     assert [retention.thin(db, 14) for _ in range(2)] == [2, 0]
     assert db.scalars(select(Trial.number).order_by(Trial.number)).all() == [2, 3]
@@ -234,18 +237,21 @@ def test_a_campaign_whose_baseline_has_no_worker_ends_with_a_problem_and_can_try
     assert [name for _, name in dispatch.tick(db)] == ["triage.lavapipe"]
 
 
-def test_skips_are_counted_for_a_bounded_number_of_reasons_and_go_with_their_campaign(db, campaign):
-    def trials(outcome, *messages, **fields):
-        return [loop.Trial(None, "swiftshader", None, outcome, message, **fields) for message in messages]
+def test_what_was_exercised_is_counted_with_a_bound_on_reasons_and_goes_with_its_campaign(db, campaign):
+    def trials(outcome, *messages, features=("type.i32",), **fields):
+        made = loop.Input(0, 0, Original("", Shader({}, "", features=features)), values=10)
+        return [loop.Trial(made, "swiftshader", None, outcome, message, **fields) for message in messages]
 
     rare = ["no " + "".join(letters) for letters in itertools.product("ghijklmnopqrstuv", repeat=2)]
     ran = trials("ok", "") + trials("ok", "", "", is_compared=True) + trials("inconclusive", "")
-    for batch in (ran, trials("skipped", *["no doubles"] * 99, *rare[:150]), trials("skipped", *rare[150:])):
+    later = trials("crash", "", features=("type.i32", "type.f32")) + trials("skipped", *rare[150:])
+    for batch in (ran, trials("skipped", *["no doubles"] * 99, *rare[:150]), later):
         counts.add_exercised(db, campaign.id, "swiftshader", batch)
         for trial in batch:
             counts.add_outcomes(db, {(campaign.id, "swiftshader", 1, trial.outcome): 1})
     found = counts.exercised(db, campaign)["swiftshader"]
-    assert (found.compared, found.compiled, sum(found.skipped.values())) == (2, 1, 99 + len(rare))
+    assert (found.compared, found.compiled, sum(found.skipped.values())) == (2, 2, 99 + len(rare))
+    assert (found.values, found.features) == (20, {"type.i32": 4, "type.f32": 1})
     assert len(found.skipped) == counts.MOST_REASONS + 1
     campaigns.cancel(db, campaign.id)
     assert campaigns.problems(db, campaign)[0].endswith("most often because no doubles")

@@ -1,8 +1,12 @@
 """Rows for tests of the store."""
 
+from harness.system.config import load_config
 from harness.targets.base import Build
-from store import blobs, campaigns, corpora, fleet
-from store.models import Finding
+from harness.targets.registry import Targets
+from harness.trials.survey import survey_key
+from store import blobs, campaigns, corpora, fleet, surveys
+from store.models import Finding, Survey
+from tests.support.surveys import clean_survey
 
 
 def ready_corpus(db, name="c"):
@@ -21,7 +25,19 @@ def build(db, digest, version=""):
 
 
 def live_worker(db, name, build_id):
-    fleet.announce(db, name, "host", [{"name": "swiftshader", "build_id": build_id}], 60, False)
+    target = {"name": "swiftshader", "build_id": build_id, "survey_key": f"key {build_id}"}
+    fleet.announce(db, name, "host", [target], 60, False)
+
+
+def ready_surveys(sessions, *names, config=None, make=clean_survey):
+    """Stores one for each of these targets, or for all, as they are now. No worker then has to survey it."""
+    with Targets(load_config(config)) as targets:
+        for target in (targets[name] for name in names or targets.names()):
+            key, build, survey = survey_key(target), target.build, make(target)
+            with sessions.begin() as db:
+                db.add(row := Survey(key=key, build_id=fleet.build_id(db, target.name, target.kind, build)))
+                db.flush()
+                surveys.save(db, row.id, survey)
 
 
 def finding(db, build_id, cause="a cause"):
