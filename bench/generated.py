@@ -46,8 +46,10 @@ def _faults_in(shader: Shader, tools: Tools, is_rewritten: bool) -> Iterator[tup
         if found.error or found.unchecked:
             yield "INVALID", found.error or found.unchecked
             return
+    if not is_rewritten:
+        return
     # Only the typical way through the code can be called undefined.
-    run = interpret(shader, is_thorough=False, steps=10 * STEPS)
+    run = interpret(shader, is_thorough=False, steps=4 * STEPS)
     doubt = run.gravest(shader.results)
     if doubt and doubt.cause == Cause.UNDEFINED:
         yield "UNDEFINED", str(doubt)
@@ -58,15 +60,16 @@ def _faults_in(shader: Shader, tools: Tools, is_rewritten: bool) -> Iterator[tup
 
 
 def validity(targets: Targets, options: argparse.Namespace) -> Counter[str]:
-    """Odd seeds are rewritten, with earlier programs as donors. One in five has no optional feature."""
+    """One in ten is rewritten, with earlier programs as donors. One in five has no optional feature."""
     tools = dataclasses.replace(targets.tools, validator=options.validator or targets.tools.validator)
     tally, donors = Counter[str](), deque[bytes](maxlen=_DONORS)
     everything = policy_for(ANY_DEVICE, raised={"results.texel_buffer": 50})
     for seed in _seeds(options):
-        is_rewritten, has_features = seed % 2 == 1, seed % 5 != 0
+        is_rewritten, has_features = seed % 10 == 1, seed % 5 != 0
         settings = Settings(capabilities=ADDABLE_CAPABILITIES if has_features else ())
         try:
-            shader = generated_shader(seed, everything if has_features else None)
+            policy = everything if has_features else policy_for()
+            shader = generated_shader(seed, policy.for_the_interpreter() if is_rewritten else policy)
             original = shader.code
             if is_rewritten:
                 variant = fuzz(original.spirv, seed, settings, uniforms=original.uniforms, donors=donors)

@@ -9,6 +9,7 @@ else crash or hang on a valid output of the compiler, which the interpreter runs
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,8 @@ from tests.support import corpora, in_process, lawful
 
 SOURCES, DRIVERS = ("generated", "bundled", "apps", "bait"), ("lavapipe", "swiftshader")
 TOOL = "lawful"
+#: The stages whose results nothing compares, by their files' names.
+_NEVER_RUN = re.compile(r"[./](?:rgen|rchit|rahit|rmiss|rcall|rint|tesc|tese|geom|mesh|task)\.")
 #: Small shaders whose results lean on one freedom each.
 BAIT = corpora.CHECKOUT / "tests" / "lawful" / "bait"
 
@@ -84,7 +87,9 @@ def print_compared(report: dict[str, Any], target: str) -> None:
         return
     left_out = report["skipped"].get(target, {}) | report["not_compared"].get(target, {})
     count = sum(file["status"] == "results" and file["name"] not in left_out for file in shaders)
-    print(f"  {target}: {count} of {len(shaders)} shaders are compared ({count / len(shaders):.1%})")
+    runnable = sum(not _NEVER_RUN.search(file["name"]) for file in shaders)
+    share = f"{count / runnable:.1%} of the {runnable} vertex, fragment and compute shaders"
+    print(f"  {target}: {count} of {len(shaders)} shaders are compared, which is {share}")
 
 
 def print_findings(config: Path, folder: Path, report: dict[str, Any]) -> Counter[str]:
@@ -114,6 +119,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--role", action="append", choices=("tool", "driver"), help="by default both")
     parser.add_argument("--driver", choices=DRIVERS, default="lavapipe", help="the one behind the compiler")
     parser.add_argument("--freedom", action="append", default=[], choices=lawful.FREEDOMS, metavar="NAME")
+    parser.add_argument("--bare", action="store_true", help="rewrite nothing")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth file of app-spirv")
     parser.add_argument("--config", type=Path, help="more targets, such as a newer build named lavapipe")
     parser.add_argument("--seed", type=int, default=1)
@@ -136,6 +142,7 @@ def main() -> None:
     for source in sources:
         start = time.monotonic()
         words = [*corpus_words(source, arguments.every), *(f"--target={target}" for target in targets)]
+        words += ["--max-transformations", 0] * arguments.bare
         words += ["--trials", each, "--seed", arguments.seed, "--jobs", arguments.jobs, "-o", folder / source]
         shadefuzz(config, "hunt", *words)
         report = json.loads((folder / source / "report.json").read_text())

@@ -25,9 +25,12 @@ def complain(error: object) -> None:
     say(f"shadefuzz: {error}")
 
 
-def say_skips(exercised: Mapping[str, Any]) -> None:
-    """The commonest reasons for which each target's trials were skipped."""
+def say_exercised(exercised: Mapping[str, Any]) -> None:
+    """What each target's generated programs covered, and the commonest reasons for skipping a trial."""
     for name, counts in exercised.items():
+        if counts["features"]:
+            drawn = f"{len(counts['features'])} features drawn, and {len(counts['never_drawn'])} never"
+            say(f"{name}: {counts['values']:,} values checked; {drawn}")
         for reason, count in sorted(counts["skipped"].items(), key=lambda each: -each[1])[:_REASONS_SHOWN]:
             say(f"{name}: {counted(count, 'trial')} skipped: {reason}")
 

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from cli import options
-from cli.console import complain, plain, print_json, print_table, say, say_skips
+from cli.console import complain, plain, print_json, print_table, say, say_exercised
 from cli.corpora import read_entries, say_what_is_unused
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
@@ -210,11 +210,7 @@ def _conclude(report: dict[str, Any], output: Path, as_json: bool) -> int:
     findings = report["findings"]
     for name, skipped in report["skipped"].items():
         say(f"{name}: {len(skipped)} not fuzzed (report.json lists them), such as {next(iter(skipped))}")
-    say_skips(report["exercised"])
-    for name, done in report["exercised"].items():
-        if done["features"]:
-            drawn = f"{len(done['features'])} features drawn, and {len(done['never_drawn'])} never"
-            say(f"{name}: {done['values']:,} values checked; {drawn}")
+    say_exercised(report["exercised"])
     for name, uncompared in report["not_compared"].items():
         shader, reason = next(iter(uncompared.items()))
         say(f"{name}: {len(uncompared)} fuzzed only for crashes, such as {shader}: {reason}")

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from cli import options
-from cli.console import complain, plain, print_json, say, say_skips
+from cli.console import complain, plain, print_json, say, say_exercised
 from cli.remote import connect, print_findings
 from cli.statuses import exit_status
 from fuzzcore import InputError, Settings
@@ -119,11 +119,7 @@ def _say_what_was_exercised(campaign: dict[str, Any]) -> None:
     for name, surveys in campaign["surveys"].items():
         for survey in (survey for survey in surveys if survey["counts"]):
             say(f"{name}: {summary_of(survey['counts'])}")
-    say_skips(campaign["exercised"])
-    for name, done in campaign["exercised"].items():
-        if done["features"]:
-            drawn = f"{len(done['features'])} features drawn, and {len(done['never_drawn'])} never"
-            say(f"{name}: {done['values']:,} values checked; {drawn}")
+    say_exercised(campaign["exercised"])
 
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:

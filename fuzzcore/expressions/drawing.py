@@ -268,7 +268,7 @@ class Trees:
             return feature in habits.rates and rng.percent(habits.rates[feature])
 
         if is_drawn("operand.spec_operation") and may_specialise(node, self._choices.version):
-            return node._replace(is_global=True)
+            return node._replace(is_global=habits.allows(f"spec.{node.name}"))
         decorated = node
         if Fact.MAY_PROMISE_NO_WRAP in facts and is_drawn("decoration.no_wrap") and is_known(node):
             decorated = node._replace(

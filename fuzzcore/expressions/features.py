@@ -96,7 +96,9 @@ class Habits:
         return self.allows(*features_of(operation, result, operands))
 
     def takes_all(self, expression: Expression) -> bool:
-        return all(self.takes(n.operation, n.type, *n.signature.operands) for n in applications(expression))
+        """A composite among the constants is no instruction."""
+        nodes = (n for n in applications(expression) if not (n.is_global and n.name == "CompositeConstruct"))
+        return all(self.takes(node.operation, node.type, *node.signature.operands) for node in nodes)
 
     def draws(self, operation: Operation, signature: Signature) -> bool:
         """Whether to test such an instruction for its own sake."""

@@ -134,7 +134,9 @@ class Builder:
         if opcode in BY_OPCODE:
             self._habits.use(BY_OPCODE[opcode])
         if opcode == Op.SpecConstantOp:
-            self._note(operations.BY_OPCODE[False, operands[0]], type_, operands[1:])
+            operation = operations.BY_OPCODE[False, operands[0]]
+            self._habits.use(f"spec.{operation.name}")
+            self._note(operation, type_, operands[1:])
         elif opcode == Op.ConstantNull:
             self._nulls.add(id_)
         elif opcode == Op.ConstantComposite and not self._nulls.isdisjoint(operands):

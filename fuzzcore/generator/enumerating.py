@@ -176,13 +176,17 @@ def constants(typed: Typed) -> Iterator[Application]:
 
 def edge_pairs(typed: Typed) -> Iterator[Application]:
     """An undefined row gives way to another, so that the rest keep their places and share their columns."""
+    if _of_components(typed) and (typed.signs or typed.signature.operands[0].scalar.width not in (0, 32)):
+        return  # Vectors take the longest to compile, and most compilers make scalars of them at once.
     rows = _rows(typed, 16) if typed.is_scalar else _defined_rows(typed)[:SHORT]
     if usual := next(filter(None, rows), None):
         yield _on_columns(typed, [row or usual for row in rows])
 
 
 def uniforms(typed: Typed) -> Iterator[Application]:
-    for row in _spread(_defined_rows(typed), 1) if typed.is_scalar else ():
+    """A compiler may have other code for these than for values that differ by invocation."""
+    rows = _defined_rows(typed) if typed.is_scalar else []
+    for row in rows[:_CONSTANT_EDGES] if len(typed.signature.operands) == 1 else _spread(rows, 2):
         pairs = zip(typed.signature.operands, row, strict=True)
         yield typed.on(*(Leaf(type_, bits_of(type_, x), "uniform") for type_, x in pairs))
 

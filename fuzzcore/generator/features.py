@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fuzzcore.errors import InputError
-from fuzzcore.expressions.operations import OPERATIONS
+from fuzzcore.expressions.operations import OPERATIONS, Fact
 from fuzzcore.settings import check_name
 from fuzzcore.spirv.enums import Op
 
@@ -165,6 +165,11 @@ def _operations() -> Iterator[Feature]:
                 version = 4
             name = f"op.{operation.name}.{width}"
             yield Feature(name, f"{operation.name} of {on}", needs=needs, device=device, version=version)
+    for operation in (operation for operation in OPERATIONS if Fact.ON_SPEC_CONSTANTS in operation.facts):
+        name, version = operation.name, 4 if operation.name == "UConvert" else 0
+        yield Feature(
+            f"spec.{name}", f"{name} as OpSpecConstantOp", needs=("operand.spec_operation",), version=version
+        )
 
 
 def _statements() -> Iterator[Feature]:
@@ -197,6 +202,14 @@ def _statements() -> Iterator[Feature]:
         ("address", "a buffer that is reached by its address", 8, "bufferDeviceAddress"),
     ):
         yield Feature(f"memory.{name}", summary, weight, needs=_COMPUTE, device=(device,), version=3)
+    bytes_ = ("stage.fragment", "type.i8", "storage.buffer.8", "inputs.storage_buffer", "layout.std430")
+    yield Feature(
+        "memory.bytes",
+        "an array of bytes, at an index that is a fragment's input",
+        10,
+        needs=bytes_,
+        version=3,
+    )
     yield Feature("memory.workgroup", "workgroup memory", 12, needs=_COMPUTE)
     yield Feature("memory.barrier", "values that pass between invocations across barriers", 20, needs=_FEW)
     yield Feature("atomic.own", "atomics on memory that only one invocation uses", 10, needs=_COMPUTE)
@@ -213,6 +226,9 @@ def _statements() -> Iterator[Feature]:
 
 
 def _subgroups() -> Iterator[Feature]:
+    in_fragments = ("SubgroupSupportedOperations.arithmetic", "SubgroupSupportedStages.fragment")
+    summary = "reductions and scans of a value that all fragments share"
+    yield Feature("subgroup.fragment", summary, 10, needs=("stage.fragment",), device=in_fragments, version=3)
     for identity, (groups, letter, summary) in SUBGROUP_IDENTITIES.items():
         device = [f"SubgroupSupportedOperations.{name}" for name in ("basic", *groups.split())]
         device.append("SubgroupSupportedStages.compute")

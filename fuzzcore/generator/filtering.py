@@ -75,6 +75,7 @@ def _at(index: Index, instruction: Instruction) -> Iterator[str]:
         (True, glsl) if glsl else (False, instruction.operands[0] if opcode == Op.SpecConstantOp else opcode)
     )
     if operation := operations.BY_OPCODE.get(key):
+        yield from [f"spec.{operation.name}"] * (opcode == Op.SpecConstantOp)
         ids = instruction.arguments if glsl else instruction.ids
         is_first_enough = operation.facts & {Fact.MOVES, Fact.STORES_SECOND}
         used = [index.type_of(id_) for id_ in (instruction.result, *ids[: 1 if is_first_enough else None])]

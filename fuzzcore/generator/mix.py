@@ -25,7 +25,7 @@ T = TypeVar("T")
 StageName = Literal["COMPUTE", "FRAGMENT", "VERTEX"]
 
 #: The percentage of programs that are about one of the policy's rare features.
-RARE_SHARE = 3
+RARE_SHARE = 6
 #: Each theme's operations, and the percentage of its values that are floats.
 _THEMES = {
     "integers": (INTEGER_OPERATIONS + MOVING_OPERATIONS, 0),
@@ -40,7 +40,9 @@ _FORM_FACTORS = {"one": {"operand.constant": 3}, "few": {}, "many": {"operand.va
 _WITH_VECTORS = {"one": 60, "few": 60, "many": 25}
 _FORMS = ("operand.constant", "operand.uniform", "operand.varying", "operand.specialisation")
 _GROUPS = {group: [f.name for f in FEATURES.values() if f.group == group] for group in ALTERNATIVES}
-_RATED = [f for f in FEATURES.values() if f.group not in (*ALTERNATIVES, "op", "type", "storage", "inputs")]
+_RATED = [
+    f for f in FEATURES.values() if f.group not in (*ALTERNATIVES, "op", "spec", "type", "storage", "inputs")
+]
 _LARGEST_AGGREGATE = 16
 
 
@@ -80,11 +82,13 @@ class Mix(Habits):
             if f.name not in self.left_out and (f.name in self.wanted or rng.percent(self._weights[f.name]))
         }
         self.used |= dict.fromkeys(name for name in self.rates if name.startswith("values."))
-        self.invocations, self.groups = self._invocations()
+        self.invocations, self.groups = self._invocations(policy.most_invocations)
         factors = _FORM_FACTORS[self.amount]
         self.forms = {name: self.rates[name] * factors.get(name, 1) for name in _FORMS if name in self.rates}
         #: The percentage of inputs that are loaded once and shared, and not where they are used.
-        self.pooled = rng.choice((0, 70) if self.size <= 12 else (100,) if self.amount == "many" else (100, 100, 95, 70))
+        self.pooled = rng.choice(
+            (0, 70) if self.size <= 12 else (100,) if self.amount == "many" else (100, 100, 95, 70)
+        )
         self._choose_types()
         self.operations = self._operations()
 
@@ -100,7 +104,7 @@ class Mix(Habits):
         self.used[chosen] = None
         return chosen.partition(".")[2]
 
-    def _invocations(self) -> tuple[int, int]:
+    def _invocations(self, most: int) -> tuple[int, int]:
         """With the number of workgroups. A draw has one for each pixel, and whole quads."""
         rng, may_split = self.rng, self.allows("workgroups.several")
         if self.amount != "many":
@@ -110,7 +114,9 @@ class Mix(Habits):
                 else rng.choice((2, 2, 3, 4) if self.stage == "COMPUTE" else (2, 2, 4))
             )
         else:
-            count = rng.choice([n for n in _MANY if may_split or n <= _LARGEST_WORKGROUP])
+            count = rng.choice(
+                [n for n in _MANY if n <= (most if may_split else min(most, _LARGEST_WORKGROUP))]
+            )
         is_split = count > _LARGEST_WORKGROUP or (count > 3 and "workgroups.several" in self.rates)
         return count, rng.choice([n for n in (2, 3, 4) if not count % n]) if is_split else 1
 

@@ -1,11 +1,13 @@
 """Which features programs may use, and how often. Each program's mix is drawn from it."""
 
+import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from fuzzcore.errors import InputError
 from fuzzcore.generator.features import ALTERNATIVES, BASELINE, FEATURES, matching, with_needs
 
+_INTERPRETED_ROWS = 33
 #: The groups that no program can do without.
 _ESSENTIAL = (*ALTERNATIVES, "results")
 #: What a statement needs besides operations, where all of their group is avoided.
@@ -57,6 +59,11 @@ class Policy:
     rare: tuple[str, ...] = ()
     #: What a user or a survey rules out, which no rewrite may bring in. A device's own limits are not here.
     unwanted: frozenset[str] = frozenset()
+    most_invocations: int = 256
+
+    def for_the_interpreter(self) -> "Policy":
+        """For programs that it will run whole, one invocation at a time."""
+        return dataclasses.replace(self, most_invocations=_INTERPRETED_ROWS)
 
 
 def usable(names: Collection[str]) -> list[str]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from fuzzcore.expressions import types
 from fuzzcore.expressions.evaluation import column
 from fuzzcore.expressions.features import BY_DECORATION, type_features
-from fuzzcore.expressions.numbers import edges
 from fuzzcore.expressions.operations import OPERATIONS, Fact, Operation
 from fuzzcore.expressions.tree import Application, Expression, applications, constant, leaves
 from fuzzcore.generator import enumerating as forms
@@ -17,7 +16,7 @@ from fuzzcore.generator.features import ALTERNATIVES, FEATURES, matching
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.policy import Policy
 from fuzzcore.generator.program import generate, table_of
-from fuzzcore.generator.resources import Generated
+from fuzzcore.generator.resources import Generated, Slot
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Decoration
 
@@ -58,25 +57,6 @@ class Table(NamedTuple):
     form: str = ""
 
 
-def _values(version: int) -> list[Entry]:
-    vector = types.vector(types.UINT, 2)
-    shapes = (
-        vector,
-        types.matrix(types.vector(types.FLOAT, 2), 2),
-        types.array(types.UINT, 2),
-        types.struct((types.UINT,)),
-    )
-    found = []
-    for type_ in (
-        types.FLOAT,
-        *(t for t in types.SCALARS if t.width not in (0, 32) and not t.signed),
-        *shapes,
-    ):
-        subject = next(iter(type_features(type_)), "type.f32")
-        found.append(Entry(constant(type_, types.filled(type_, lambda scalar: edges(scalar)[3])), subject))
-    return found
-
-
 def _storage(version: int) -> list[Entry]:
     return [
         Entry(constant(types.integer(width, False), 7), f"storage.buffer.{width}", needs=(f"type.i{width}",))
@@ -110,7 +90,8 @@ def _operations(
                     *form,
                     *["type.struct"] * (Fact.TWO_RESULTS in typed.operation.facts),
                 }
-                found.append(Entry(expression, subject, form, tuple(sorted(needs))))
+                own = subject if make else f"spec.{typed.operation.name}"
+                found.append(Entry(expression, own, form, tuple(sorted(needs | {subject} - {own}))))
     return found
 
 
@@ -135,7 +116,7 @@ def _tables(
 def _stages() -> Iterator[Table | tuple[str, ...]]:
     """A tuple names features that each get a small program of their own."""
     yield matching("spirv.*")
-    yield Table(_values, "a constant of it")
+    yield matching("type.*")
     yield Table(_storage, "a store of it")
     yield from _tables("one set of constants", forms.one_of_constants)
     yield ("inputs.uniform_buffer", "inputs.storage_buffer", "inputs.push_constant", "operand.uniform")
@@ -161,7 +142,7 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
     yield from _tables("a constant with a null in it", forms.null_components, "operand.null_component")
     yield from _tables("specialisation constants", forms.spec_constants, "operand.specialisation")
     yield from _tables(
-        "specialisation constants, as OpSpecConstantOp",
+        "constants in OpSpecConstantOp",
         None,
         "operand.spec_operation",
         "operand.specialisation",
@@ -178,9 +159,9 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
     names = sorted(
         FEATURES, key=lambda name: name in ("control.phi", "control.hints", "memory.dynamic_index")
     )
-    rest = (name for name in names if not name.startswith("op."))
+    rest = (name for name in names if FEATURES[name].group not in ("op", "spec"))
     yield from (tuple(group) for _, group in itertools.groupby(rest, lambda name: FEATURES[name].group))
-    yield matching("op.*")
+    yield (*matching("op.*"), *matching("spec.*"))
 
 
 STAGES = tuple(_stages())
@@ -210,8 +191,10 @@ def _policy(names: Collection[str]) -> Policy:
     return Policy({name: FEATURES[name].weight or 100 for name in names})
 
 
-def table_program(entries: Sequence[Entry], working: Collection[str]) -> tuple[Generated, list[int]]:
-    """With the number of the entry in each slot. Their columns have to be of one length."""
+def table_program(
+    entries: Sequence[Entry], working: Collection[str]
+) -> tuple[Generated, dict[int, list[Slot]]]:
+    """With the slots of each entry that could be written. Their columns have to be of one length."""
     rows, tried = entries[0].rows, {name for entry in entries for name in (entry.subject, *entry.also)}
     plain = {
         name for name in working if not name.startswith(("layout.gaps", "results.widened", "layout.scalar"))
@@ -227,9 +210,20 @@ def table_program(entries: Sequence[Entry], working: Collection[str]) -> tuple[G
     return table_of([entry.expression for entry in entries], mix)
 
 
+def _programs_on(type_feature: str, working: Collection[str]) -> Iterator[Generated]:
+    """Each has one operation on that type, and another than the last, which may be what the target lacks."""
+    for operation in OPERATIONS:
+        entries = _operations([operation], forms.one_of_constants, "", (), newest_version(working))
+        for entry in (entry for entry in entries if set(entry.needs).difference(working) == {type_feature}):
+            yield table_program([entry._replace(also=(type_feature,))], working)[0]
+            break
+
+
 def programs_with(feature: str, working: Collection[str]) -> Iterator[Generated]:
     """Small ones that use it, and nothing else that is not known to work."""
     group = FEATURES[feature].group
+    if group == "type":
+        return _programs_on(feature, working)
     shown_by = _SHOWN_BY.get(feature) or _SHOWN_BY.get(group, ())
     is_first = not any(name.startswith("inputs.") for name in working) or feature == "operand.uniform"
     helpers = [name for name in shown_by if name in working or is_first]

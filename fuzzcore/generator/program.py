@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from fuzzcore.expressions.features import LeftOutError
-from fuzzcore.expressions.tree import Expression
+from fuzzcore.expressions.tree import Expression, is_loaded, leaves
 from fuzzcore.expressions.types import VOID
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.policy import Policy
-from fuzzcore.generator.resources import Generated
+from fuzzcore.generator.resources import Generated, Slot
 from fuzzcore.generator.statements import STATEMENTS
 from fuzzcore.generator.statements.checks import check, check_expression
 from fuzzcore.generator.statements.registry import Statement
@@ -36,13 +36,8 @@ def generate(seed: int, policy: Policy, wanted: Sequence[str] = ()) -> Generated
         try:
             return _written(g)
         except LeftOutError:
-            lost = (
-                g.writing[-1]
-                if g.writing
-                else ()
-                if g.mix.stage == "COMPUTE"
-                else (f"stage.{g.mix.stage.lower()}",)
-            )
+            stage = (f"stage.{g.mix.stage.lower()}",) * (g.mix.stage != "COMPUTE")
+            lost = g.writing[-1] if g.writing else stage
             if set(lost) <= set(without):
                 raise
             without += lost
@@ -84,17 +79,19 @@ def _written(g: Generation) -> Generated:
     return _finished(g, entry)
 
 
-def table_of(expressions: Sequence[Expression], mix: Mix) -> tuple[Generated, list[int]]:
-    """A program that checks just these, and the number of the expression in each of its slots.
+def table_of(expressions: Sequence[Expression], mix: Mix) -> tuple[Generated, dict[int, list[Slot]]]:
+    """A program that checks just these, and the slots of each, by its position.
 
-    Each of their columns has a row for each of its invocations.
+    Each of their columns has a row for each of its invocations. One that the mix rules out is not there.
     """
-    g, owners = Generation(mix, ()), list[int]()
+    g, slots = Generation(mix, ()), dict[int, list[Slot]]()
     entry = _begin(g)
     for n, expression in enumerate(expressions):
-        check(g, expression, most_parts=len(expression.type.scalars))
-        owners += [n] * (len(g.stage.slots) - len(owners))
-    return _finished(g, entry), owners
+        if mix.takes_all(expression) and all(map(g.inputs.can_load, filter(is_loaded, leaves(expression)))):
+            before = len(g.stage.slots)
+            check(g, expression, most_parts=len(expression.type.scalars))
+            slots[n] = g.stage.slots[before:]
+    return _finished(g, entry), slots
 
 
 def _begin(g: Generation) -> int:

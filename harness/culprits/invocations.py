@@ -31,7 +31,9 @@ def with_rows(shader: Shader, spot: Spot, rows: Sequence[int]) -> tuple[Shader, 
         if size := buffer.row_bytes:
             data = b"".join(buffer.data[row * size : (row + 1) * size] for row in rows)
             buffers[name] = dataclasses.replace(buffer, data=data + bytes(-len(data) % 4))
-    commands = (dataclasses.replace(c, groups=(1, 1, 1)) if isinstance(c, Run) else c for c in shader.commands)
+    commands = (
+        dataclasses.replace(c, groups=(1, 1, 1)) if isinstance(c, Run) else c for c in shader.commands
+    )
     narrowed = dataclasses.replace(shader, buffers=buffers, commands=tuple(commands))
     row, offset = divmod(spot.span.start, spot.buffer.row_bytes)
     number = (rows.index(row) * spot.buffer.row_bytes + offset) // spot.buffer.element.stride

@@ -13,8 +13,8 @@ from harness.reference.interpretation import Interpretation, interpret
 from harness.targets.base import Target
 from harness.targets.reference import ReferenceTarget
 
-#: Nearly every shader with known answers ends within this many steps.
-_FIRST_STEPS = 200_000
+#: Nearly every shader with known answers ends within this many steps, and so many more for its rows of results.
+_FIRST_STEPS, _STEPS_FOR_A_BYTE = 200_000, 10
 #: An output never ends if it takes `_FIRST_STEPS` more than this many times its input's steps.
 _MOST_SLOWDOWN = 100
 #: Of a larger draw, the interpreter computes only `_SAMPLED_PIXELS` pixels.
@@ -37,7 +37,12 @@ class OutputCheck:
         """
         is_small = self._output.has_known_answers
         if is_small:
-            found = interpret(self._output, is_thorough=False, steps=_FIRST_STEPS, seconds=self._seconds)
+            steps = _FIRST_STEPS + _STEPS_FOR_A_BYTE * sum(
+                len(self._output.buffers[n].data)
+                for n in self._output.results
+                if self._output.buffers[n].row_bytes
+            )
+            found = interpret(self._output, is_thorough=False, steps=steps, seconds=self._seconds)
             if answer := self._answer(found) or self._interpreted_answer():
                 is_suspect = not answer.failed and _undefined_behaviour(found)
                 return (self._if_undefined() if is_suspect else None) or answer

@@ -92,7 +92,9 @@ def _with_test(case: Case, context: Context) -> Case:
     others = [other for other in (*others, *named.proofs) if other.culprit != found.culprit]
     return dataclasses.replace(
         case,
-        reduced=Reduced(test.code.spirv, test, title, needs_different_values=needs_different_values(prober.judge, found)),
+        reduced=Reduced(
+            test.code.spirv, test, title, needs_different_values=needs_different_values(prober.judge, found)
+        ),
         culprit=found.culprit,
         others=(*case.others, *map(case.shown_by, others)),
     )

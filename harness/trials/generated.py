@@ -25,7 +25,7 @@ from harness.model.shader import (
     Shader,
     Stage,
 )
-from harness.reference.interpretation import Interpretation, interpret
+from harness.reference.interpretation import STEPS, Interpretation, interpret
 from harness.reference.ranges import Ranges
 
 SUBJECT, PARTNER = "generated", "partner"
@@ -94,8 +94,10 @@ def without_answers(shader: Shader) -> Shader:
 
 def with_answers(shader: Shader) -> Shader:
     """For a generated program that has no expectations: one for each word that it stores."""
-    memory, expected = interpret(shader).memory, list[Expectation]()
-    for name in shader.results if len(shader.commands) == len(shader.runs) else ():
+    if len(shader.commands) > len(shader.runs):
+        return shader
+    memory, expected = _interpreted(shader).memory, list[Expectation]()
+    for name in shader.results:
         storage, buffer = memory[name], shader.buffers[name]
         ranges = Ranges(name, bytes(storage.data), buffer.element.fields[0].kind == "SFLOAT")
         ranges.check_only({offset & ~3 for offset in storage.stores}, len(buffer.data))
@@ -105,7 +107,7 @@ def with_answers(shader: Shader) -> Shader:
 
 
 def _interpreted(shader: Shader) -> Interpretation:
-    found = interpret(shader)
+    found = interpret(shader, steps=4 * STEPS)
     doubt = found.gravest(shader.results)
     if doubt and (found.stop or doubt.cause >= Cause.UNMODELLED):
         raise ValueError(f"the interpreter objects to {doubt}")

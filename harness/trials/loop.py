@@ -193,13 +193,15 @@ class TrialLoop:
         return corpus[index], self._feedback.settings(self._settings, rng)
 
     def _generate(self, number: int, seed: int, policy: Policy) -> Input:
+        is_rewritten = Rng(seed + _REWRITING_STREAM).percent(_REWRITTEN)
+        policy = policy.for_the_interpreter() if is_rewritten else policy
         try:
             with deadline(MAKING_SECONDS, "generating the program", of_cpu=True):
                 shader, _, values = generate_and_judge(seed, policy)
         except (FuzzerFaultError, DeadlineError):
             return Input(number, seed, Original(generated_name(seed), _NOTHING), fault=traceback.format_exc())
         given = Input(number, seed, Original(generated_name(seed), shader), values=values)
-        if Rng(seed + _REWRITING_STREAM).percent(_REWRITTEN):
+        if is_rewritten:
             return self._variant(given, self._settings, policy)
         return self._validated(
             dataclasses.replace(given, log=empty_log(shader.code, seed), spirv=shader.code.spirv)

@@ -20,8 +20,8 @@ Status = Literal["works", "unsupported", "refused", "wrong"]
 STATUSES: tuple[Status, ...] = ("works", "unsupported", "refused", "wrong")
 #: With no generated trials, only a run that is at least this long gains enough from a survey.
 _LEAST_SECONDS, _LEAST_TRIALS = 300, 1000
-#: The percentage of programs whose results go to texel buffers, where those work and would be quicker.
-_TEXEL_SHARE = 90
+#: The percentage of programs whose results go to texel buffers, where those work and a driver compiles them.
+_TEXELS, _TEXEL_SHARE = "results.texel_buffer", 90
 
 
 class UnsurveyedError(Exception):
@@ -103,9 +103,10 @@ def needs_survey(generated: int, trials: int | None, seconds: float | None) -> b
 def policy_of(target: Target, survey: Survey | None, wishes: Wishes) -> Policy:
     """It leaves out what is unsupported, and draws what is refused or wrong only in programs of its own."""
     lacking: Collection[str] = [name for pattern in target.avoid for name in matching(pattern)]
-    if survey is None or survey.is_doubtful:
-        return policy_for(target.features, wishes, lacking)
-    texels = "results.texel_buffer"
-    raised = {texels: _TEXEL_SHARE} if texels in survey.having("works") else {}
-    lacking = [*lacking, *survey.having("unsupported")]
-    return policy_for(target.features, wishes, lacking, survey.having("refused", "wrong"), raised)
+    rare, raised = list[str](), dict[str, float]()
+    if survey and not survey.is_doubtful:
+        lacking, rare = [*lacking, *survey.having("unsupported")], survey.having("refused", "wrong")
+        raised = {_TEXELS: _TEXEL_SHARE} if _TEXELS in survey.having("works") and not target.checker else {}
+    policy = policy_for(target.features, wishes, lacking, rare, raised)
+    # A tool has no waves to fill, and its output is interpreted.
+    return policy.for_the_interpreter() if target.checker else policy

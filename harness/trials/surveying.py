@@ -2,16 +2,16 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from fuzzcore.expressions.operations import NAMED
+from fuzzcore.expressions.operations import NAMED, Fact
 from fuzzcore.garbage import collected_afterwards
 from fuzzcore.generator import probes
 from fuzzcore.generator.features import FEATURES, with_needs
 from fuzzcore.generator.policy import lacking_on
 from fuzzcore.generator.probes import BASE, STAGES, Entry, Table
-from fuzzcore.generator.resources import Generated
+from fuzzcore.generator.resources import Generated, Slot
 from harness.model import outputs
 from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import GENERATED
@@ -24,8 +24,8 @@ from harness.trials.survey import Answer, Survey
 
 #: A compiler's time grows faster than the size of a module. By the length of the columns.
 _BATCH = {1: 200, 32: 100, 256: 50}
-#: A form of operand is to blame once this many operations fail with it that work without it.
-_OPERATIONS_OF_A_FORM = 4
+#: `OpSpecConstantOp` as a whole is to blame once this many of its operations fail.
+_SPEC_OPERATIONS = 6
 #: Finding one that spoils a whole run takes several runs, so a stage of a form looks for no more than these.
 _MOST_SPLITS = 8
 #: How often a failure has to come again to be believed, and a program is run to get past one that does not.
@@ -128,11 +128,14 @@ class _Surveyor:
                 self.answers[name] = Answer(self.answers[lost].status, f"it needs {lost}")
                 continue
             answer = Answer("unsupported", "no program can be written with it and with what works")
-            for program in itertools.islice(probes.programs_with(name, self._working), _PROGRAMS):
+            is_type = FEATURES[name].group == "type"
+            for program in itertools.islice(
+                probes.programs_with(name, self._working), _PROGRAMS * (1 + 2 * is_type)
+            ):
                 outcome = self._run(name, program)
                 self._file(name, outcome)
                 answer = outcome.answer
-                if answer.status in ("works", "unsupported"):
+                if answer.status == "works" or (answer.status == "unsupported" and not is_type):
                     break
             if answer.status in ("refused", "wrong"):
                 answer = Answer(answer.status, f"a program with it {answer.reason}")
@@ -151,30 +154,38 @@ class _Surveyor:
         entries = [
             entry
             for entry in table.entries(version)
-            if known.issuperset((*entry.needs, *entry.also, *[entry.subject] * bool(form)))
+            if known.issuperset(
+                (*entry.needs, *entry.also, *[entry.subject] * bool(form and entry.subject.startswith("op.")))
+            )
             and not any(map(self._has_failed, (entry.subject, *FEATURES[entry.subject].needs)))
         ]
         #: The entries that fail, and the features that are tried no further.
         self._failed, self._spent = list[tuple[Entry, Answer]](), set[str]()
+        self._passed = set[str]()
         self._table, self._usable = table, [*working, *needs]
+        if self._target.checker:  # The interpreter runs a tool's output, and is slower with texels.
+            self._usable = [name for name in self._usable if name != "results.texel_buffer"]
         for rows, alike in itertools.groupby(sorted(entries, key=lambda e: e.rows), lambda e: e.rows):
             listed = list(alike)
             for start in range(0, len(listed), _BATCH[rows]):
                 self._split(listed[start : start + _BATCH[rows]])
         self._blame()
-        for name in (name for entry in entries for name in (entry.subject, *entry.also)):
-            self.answers.setdefault(name, _WORKS)
+        self.answers = dict.fromkeys(sorted(self._passed), _WORKS) | self.answers
 
     def _split(self, entries: Sequence[Entry]) -> bool:
         """Whether any of them fails. A wrong value names its entry. Other failures are found by halves."""
         entries = [entry for entry in entries if entry.subject not in self._spent]
         if not entries or (self._table.form and len(self._spent) >= _MOST_SPLITS):
             return False
-        program, owners = probes.table_program(entries, self._usable)
+        program, slots = probes.table_program(entries, self._usable)
+        if not slots:
+            return False
         outcome = self._run(entries[0].subject, program)
+        if outcome.answer.status in ("works", "wrong"):
+            self._passed.update(name for n in slots for name in (entries[n].subject, *entries[n].also))
         if outcome.answer.status == "works":
             return False
-        wrong = list(_wrong_entries(program, owners, outcome))
+        wrong = _wrong_entries(program, slots, outcome)
         if wrong or len(entries) == 1:
             self._failed += ((entries[n], outcome.answer) for n in wrong or [0])
             self._spent.update([] if wrong else [entries[0].subject])
@@ -187,7 +198,7 @@ class _Surveyor:
     def _blame(self) -> None:
         """One case is filed for each kin of operations and way of failing, at 32 bits and at other widths."""
         table, groups = self._table, dict[object, list[Entry]]()
-        is_forms = table.form and len({_name(entry) for entry, _ in self._failed}) >= _OPERATIONS_OF_A_FORM
+        is_forms = table.form and _is_forms_fault([entry for entry, _ in self._failed])
         for entry, answer in self._failed:
             blamed, name = table.form if is_forms else entry.subject, _name(entry)
             if not self._has_failed(blamed):
@@ -199,7 +210,19 @@ class _Surveyor:
                 )
             kin = NAMED[name].kin or name if name in NAMED else entry.subject
             if answer.status != "unsupported":
-                groups.setdefault((kin, entry.subject.endswith("32"), entry.rows, answer), []).append(entry)
+                groups.setdefault(
+                    (
+                        kin,
+                        any(
+                            name.endswith("32")
+                            for name in (entry.subject, *entry.needs)
+                            if name.startswith("op.")
+                        ),
+                        entry.rows,
+                        answer,
+                    ),
+                    [],
+                ).append(entry)
         for alike in groups.values():
             first = list({entry.subject: entry for entry in reversed(alike)}.values())[-_ENTRIES_IN_A_CASE:]
             outcome = self._run(alike[0].subject, probes.table_program(first, self._usable)[0])
@@ -218,20 +241,26 @@ def _outcome_of(judge: Judge) -> _Outcome:
     return _Outcome(Answer("refused", f"{_VERBS[failure.kind]}: {failure.signature}"), judge, failure)
 
 
+def _is_forms_fault(failed: Sequence[Entry]) -> bool:
+    """Their operations work without the form, so leaving out either will do. The smaller loss is taken."""
+    names = set(map(_name, failed))
+    if any(entry.subject.startswith("spec.") for entry in failed):
+        return len(names) >= _SPEC_OPERATIONS
+    return len(names) > 1 or any(NAMED[name].facts & {Fact.COMMON, Fact.GLUE} for name in names)
+
+
 def _name(entry: Entry) -> str:
     return entry.subject.split(".")[1]
 
 
-def _wrong_entries(program: Generated, owners: Sequence[int], outcome: _Outcome) -> Iterator[int]:
-    """Each once."""
+def _wrong_entries(program: Generated, slots: Mapping[int, list[Slot]], outcome: _Outcome) -> list[int]:
     actual = outcome.failure and outcome.failure.actual
     strides = {resource.name: resource.stride or len(resource.data) for resource in program.resources}
     spots = wrong_spots(outcome.judge.shader, actual) if actual else []
     wrong = {(spot.name, spot.span.start % strides[spot.name]) for spot in spots}
-    found = (
-        owner
-        for owner, slot in zip(owners, program.slots, strict=True)
-        for offset in range(slot.offset, slot.offset + slot.type.size * slot.type.scalar.width // 8, 4)
-        if (slot.resource, offset) in wrong
-    )
-    return iter(dict.fromkeys(found))
+
+    def is_wrong(slot: Slot) -> bool:
+        words = range(slot.offset, slot.offset + slot.type.size * slot.type.scalar.width // 8, 4)
+        return any((slot.resource, offset) in wrong for offset in words)
+
+    return [n for n, own in slots.items() if any(map(is_wrong, own))]

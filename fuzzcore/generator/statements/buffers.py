@@ -4,11 +4,13 @@ import functools
 from collections.abc import Sequence
 
 from fuzzcore.expressions import types
+from fuzzcore.expressions.features import Habits
 from fuzzcore.expressions.types import BOOL, UINT
 from fuzzcore.generator.buffers import Buffer
 from fuzzcore.generator.generation import Generation
-from fuzzcore.generator.layouts import Placed
+from fuzzcore.generator.layouts import Layout, Placed
 from fuzzcore.generator.places import Place
+from fuzzcore.generator.statements.checks import check
 from fuzzcore.generator.statements.registry import Write, prepared_statement
 from fuzzcore.generator.statements.variables import sharing
 from fuzzcore.spirv.enums import Capability, Decoration, Op, StorageClass
@@ -46,6 +48,20 @@ def use_buffer(g: Generation) -> Write:
             g.rng.choice((Decoration.Restrict, Decoration.Coherent, Decoration.Volatile))
         )
     return sharing(g, [member_place(g, add_member(g, g.mutable)) for _ in range(g.rng.between(1, 4))])
+
+
+@prepared_statement("memory.bytes")
+def use_bytes(g: Generation) -> Write:
+    """Its stride is 1, so the index becomes an offset with no instruction between."""
+    buffer = Buffer(g.builder, g.mix, "bytes", "STORAGE_BUFFER", g.mix.invocations)
+    buffer.layout, type_ = Layout("std430", Habits(g.rng, {}, ())), types.integer(8, g.rng.coin())
+    values = g.numbers.column(type_, None, buffer.records)
+    member = buffer.add(type_, values)
+    g.buffers.append(buffer)
+    g.tables.append(
+        place := Place(type_, buffer.storage, lambda: buffer.path(g.scope.number, member), values)
+    )
+    return lambda g: check(g, g.memory.loaded(place))
 
 
 @prepared_statement("memory.variable_pointer")
@@ -102,4 +118,10 @@ def use_address(g: Generation) -> Write:
             address = builder.emit(Op.IAdd, _LONG, address, step)
         return (builder.emit_typed(Op.ConvertUToPtr, builder.pointer(storage, placed.type), address),)
 
-    return sharing(g, [Place(buffer.members[n].type, storage, functools.partial(root, n)) for n in members])
+    def own_root(member: int) -> Sequence[Id]:
+        with g.statement(("memory.address",)):
+            return root(member)
+
+    return sharing(
+        g, [Place(buffer.members[n].type, storage, functools.partial(own_root, n)) for n in members]
+    )

@@ -227,7 +227,23 @@ _IDENTITIES: dict[str, Callable[[_Code], None]] = {
     "shift": _shift_in_place,
     "cluster": _cluster_of_one,
 }
-_FEATURES = matching("subgroup.*")
+_FEATURES = [name for name in matching("subgroup.*") if name.split(".")[1] in _IDENTITIES]
+
+
+@statement("subgroup.fragment")
+def scan_in_fragments(g: Generation) -> None:
+    """Of a value that is the same everywhere, so it does not matter which fragments and helpers take part."""
+    for capability in (Capability.GroupNonUniform, Capability.GroupNonUniformArithmetic):
+        g.builder.require(capability)
+    c, operation, is_constant = (
+        _Code(g, "i32"),
+        g.rng.choice((_REDUCE, _INCLUSIVE, _INCLUSIVE)),
+        g.rng.percent(70),
+    )
+    for name in _IDEMPOTENT:
+        type_ = types.integer(32, name[0] == "S")
+        x = g.trees.constant(type_) if is_constant else g.inputs.value(type_, None, is_uniform=True)
+        c.check(type_, c.group(name, type_, operation, g.emit(x)))
 
 
 @statement(*_FEATURES, needs_all=True)

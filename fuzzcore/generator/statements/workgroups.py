@@ -9,7 +9,7 @@ from fuzzcore.generator.statements.buffers import add_member, member_place
 from fuzzcore.generator.statements.checks import check
 from fuzzcore.generator.statements.registry import Write, prepared_statement
 from fuzzcore.generator.statements.variables import sharing, store_into
-from fuzzcore.spirv.enums import Decoration, MemorySemantics, Op, Scope, StorageClass
+from fuzzcore.spirv.enums import BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
@@ -26,7 +26,7 @@ def _own_cell(g: Generation, type_: Type) -> Place:
     def local_number() -> Id:
         if g.mix.groups == 1:
             return g.scope.number
-        return builder.emit(Op.UMod, UINT, g.scope.number, builder.number(size))
+        return g.stage.built_in(BuiltIn.LocalInvocationIndex)
 
     place = Place(type_, StorageClass.Workgroup, lambda: (variable, local_number()))
     g.memory.store(place, g.emit(g.expression(type_)))
