@@ -62,7 +62,7 @@ def lacking(folder: Path, options: argparse.Namespace) -> bool:
             sep="\n",
             flush=True,
         )
-    return min(shares) >= 0.9
+    return bool(min(shares) >= 0.9)
 
 
 def main() -> None:

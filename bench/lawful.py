@@ -27,13 +27,13 @@ from tests.support import corpora, in_process, lawful
 SOURCES, DRIVERS = ("generated", "bundled", "apps", "bait"), ("lavapipe", "swiftshader")
 TOOL = "lawful"
 #: The stages whose results nothing compares, by their files' names.
-_NEVER_RUN = re.compile(r"[./](?:rgen|rchit|rahit|rmiss|rcall|rint|tesc|tese|geom|mesh|task)\.")
+_NEVER_RUN = re.compile(r"[./](?:rgen|rchit|rahit|rmiss|rcall|rint|tesc|tese|geom|mesh|task)\.spv$")
 #: Small shaders whose results lean on one freedom each.
 BAIT = corpora.CHECKOUT / "tests" / "lawful" / "bait"
 
 
 def write_config(folder: Path, seed: int, freedoms: list[str], more: Path | None) -> Path:
-    (tally := folder / "tally").mkdir()
+    (tally := folder / "tally").mkdir(exist_ok=True)
     text = in_process.target_config(TOOL, lawful.compile_module, seed, tally, *freedoms)
     for driver in DRIVERS:
         text += f'[targets.{TOOL}-{driver}]\nkind = "chain"\ntargets = ["{TOOL}", "{driver}"]\n'
@@ -131,8 +131,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     folder = arguments.output or Path(tempfile.mkdtemp(prefix="lawful-"))
-    if folder.exists() and any(folder.iterdir()):
-        raise SystemExit(f"{folder} is not empty")
+    if any((folder / source).exists() for source in SOURCES):
+        raise SystemExit(f"{folder} has a hunt in it already")
     folder.mkdir(parents=True, exist_ok=True)
     config = write_config(folder.absolute(), arguments.seed, arguments.freedom, arguments.config)
     by_role = {"tool": TOOL, "driver": f"{TOOL}-{arguments.driver}"}

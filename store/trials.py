@@ -11,8 +11,8 @@ from fuzzcore import Log, replay
 from harness.findings import filer
 from harness.model import stored
 from harness.model.shader import Shader
+from harness.reference.ranges import with_expectations
 from harness.trials import loop
-from harness.trials.generated import with_answers, without_answers
 from store import blobs, corpora, counts, filing, packs, paging
 from store.database import allow_long_pause, now, require, storable
 from store.errors import NotFoundError
@@ -61,7 +61,7 @@ def _store_files(session: Session, batch: Sequence[tuple[Trial, loop.Trial]]) ->
         program = trial.input.original.shader if trial.is_generated else None
         if trial.outcome in ("ok", "skipped"):
             row.place = len(passing)
-            passing.append((log, stored.dump(without_answers(program)) if program else None))
+            passing.append((log, stored.dump(program.without_expectations()) if program else None))
             packed.append(row)
         else:
             contents.append(([row], "log", log.to_bytes()))
@@ -159,7 +159,7 @@ def stored_input(session: Session, trial: Trial) -> bytes:
     """A packed program is interpreted for its answers, which can take seconds."""
     shader = _stored_shader(session, trial)
     allow_long_pause(session)
-    return stored.dump(with_answers(shader) if _has_packed_program(trial) else shader)
+    return stored.dump(with_expectations(shader) if _has_packed_program(trial) else shader)
 
 
 def original(session: Session, trial: Trial) -> bytes:

@@ -1,28 +1,32 @@
 """Finds the generator's features in any module, so that rewrites can keep to a policy too."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from fuzzcore.analysis.index import Index
 from fuzzcore.expressions import operations
 from fuzzcore.expressions.features import BY_DECORATION, features_of, type_features
 from fuzzcore.expressions.operations import Fact
 from fuzzcore.expressions.types import unbound
-from fuzzcore.fuzzer import Variant
+from fuzzcore.context import Context
+from fuzzcore.facts.uniforms import UniformFact
+from fuzzcore.log import Log
+from fuzzcore.replayer import apply_steps
 from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import opcodes_in
-from fuzzcore.spirv.instruction import Instruction
+from fuzzcore.spirv.instruction import Id, Instruction
 
-_BY_OPCODE = BY_OPCODE | {
+#: These have no id, so a step is seen to make one only by their number.
+_WITHOUT_IDS = {
     Op.Switch: "statement.switch",
     Op.LoopMerge: "statement.loop",
     Op.Kill: "control.kill",
     Op.TerminateInvocation: "control.terminate",
     Op.DemoteToHelperInvocation: "statement.demote",
     Op.CopyMemory: "memory.copy",
-    **dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids"),
 }
+_BY_OPCODE = BY_OPCODE | _WITHOUT_IDS | dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids")
 #: The steps that make no instruction of their own.
 _BY_KIND = {
     "add_no_contraction_decoration": {"decoration.no_contraction"},
@@ -33,7 +37,27 @@ _BY_KIND = {
 
 def features_in(spirv: bytes) -> set[str]:
     """Those that single instructions show."""
-    index = Index(read_module(spirv))
+    return _all_in(Index(read_module(spirv)))
+
+
+def features_by_step(original: bytes, log: Log, uniforms: Sequence[UniformFact]) -> dict[int, Set[str]]:
+    """By each step's number: those that the original lacks, of the instructions that it makes or changes."""
+    ctx, found = Context(original, uniforms), dict[int, Set[str]]()
+    had = _all_in(ctx)
+    counts = {opcode: 0 for opcode, name in _WITHOUT_IDS.items() if name not in had}
+    for step in log.steps:
+        named = [id_ for id_ in vars(step.transformation).values() if type(id_) is int and id_ in ctx.places]
+        before = _at_each(ctx, named)
+        apply_steps(ctx, [step])
+        made = _at_each(ctx, step.new_ids) | (_at_each(ctx, named) - before)
+        for opcode, earlier in counts.items():
+            counts[opcode] = len(ctx.instructions(opcode))
+            made |= {_WITHOUT_IDS[opcode]} if counts[opcode] > earlier else set()
+        found[step.number] = (made | _BY_KIND.get(step.kind, set())) - had
+    return found
+
+
+def _all_in(index: Index) -> set[str]:
     return {
         name
         for instruction in (*index.module.globals, *index.instructions())
@@ -41,23 +65,8 @@ def features_in(spirv: bytes) -> set[str]:
     }
 
 
-def features_by_step(variant: Variant, original: bytes) -> dict[int, Set[str]]:
-    """By each step's number: those of the instructions that it made, which the original lacks."""
-    index, had = Index(read_module(variant.spirv)), features_in(original)
-    found: dict[int, Set[str]] = {}
-    for step in variant.log.steps:
-        made = [index.places[id_] for id_ in step.new_ids if id_ in index.places]
-        # What has no id of its own is found by its block.
-        made += [
-            i
-            for label in made
-            if label.opcode == Op.Label and label.block
-            for i in label.block.instructions
-            if not i.result
-        ]
-        names = {name for instruction in made for name in _at(index, instruction)}
-        found[step.number] = (names | _BY_KIND.get(step.kind, set())) - had
-    return found
+def _at_each(index: Index, ids: Iterable[Id]) -> set[str]:
+    return {name for id_ in ids if id_ in index.places for name in _at(index, index.places[id_])}
 
 
 def _at(index: Index, instruction: Instruction) -> Iterator[str]:

@@ -159,9 +159,9 @@ class Mix(Habits):
             [w for w in floats if f"f{w}" in wanted],
         )
         suitable = ["theme.both"] if ints and floats else []
-        suitable += ["theme.integers"] * bool(ints and not own_floats) + ["theme.floats"] * bool(
-            floats and not own_ints
-        )
+        suitable += ["theme.integers"] * bool(ints and not own_floats and "matrix" not in wanted) + [
+            "theme.floats"
+        ] * bool(floats and not own_ints)
         self._theme, share = _THEMES[self._one_of("theme", suitable)]
         if not wanted and 32 in ints and 32 in floats and rng.percent(15):
             ints = floats = [32]
@@ -207,7 +207,7 @@ class Mix(Habits):
         usable = list(filter(is_usable, self._theme))
         families = some_of(rng, list(dict.fromkeys(o.family for o in usable)), 4)
         if self.types.aggregates:
-            families.append("composite")
+            families += ["composite", *["matrix"] * ("type.matrix" in self.wanted)]
         kin = [o for o in usable if o.family in families]
         chosen = rng.choice((usable, kin, kin, some_of(rng, kin, 6) + some_of(rng, usable, 4)))
         chosen = chosen + some_of(rng, [o for o in usable if Fact.COMMON in o.facts], 4)

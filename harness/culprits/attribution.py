@@ -21,7 +21,6 @@ from harness.culprits.graph import Node, ancestors
 from harness.culprits.guessing import explains, with_constant_operands
 from harness.culprits.mistakes import Fault
 from harness.culprits.probing import Prober
-from harness.culprits.scenes import without_expectations
 from harness.culprits.tracing import Trace, pixels_of
 from harness.culprits.windows import windows, within_window
 from harness.culprits.witness import Witness, compared
@@ -54,7 +53,7 @@ class Attribution(NamedTuple):
 def attribute(prober: Prober, shader: Shader, spots: Sequence[Spot], actual: dict[str, bytes]) -> Attribution:
     proofs: dict[object, Witness] = {}
     spots = _spread(spots, _MOST_PIXELS if any(run.draw for run in shader.runs) else _MOST_SPOTS)
-    shader, stores = without_expectations(shader), dict[int, list[Node]]()
+    shader, stores = shader.without_expectations(), dict[int, list[Node]]()
     with contextlib.suppress(BudgetSpentError):
         while spots:
             trace = Trace(shader, spots, 4 * STEPS)
@@ -71,7 +70,7 @@ def attribute(prober: Prober, shader: Shader, spots: Sequence[Spot], actual: dic
 
 def spoilers(prober: Prober, shader: Shader) -> tuple[list[Witness], Shader]:
     """For a run that gives no result: the culprits anywhere in it, and the shader with their right values."""
-    shader = without_expectations(shader)
+    shader = shader.without_expectations()
     pixels = [Spot(shader.picture, shader.buffers[shader.picture], 0)] if shader.picture else []
     nodes = _chosen(Trace(shader, pixels, STEPS).steering([]), 4 * _MOST_NODES)
     with contextlib.suppress(BudgetSpentError):

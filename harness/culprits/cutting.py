@@ -22,7 +22,7 @@ from harness.culprits.attribution import attribute
 from harness.culprits.graph import Node, ancestors, is_data
 from harness.culprits.invocations import fewest_invocations, trimmed_to_its_invocations
 from harness.culprits.probing import Prober
-from harness.culprits.scenes import scenes, without_expectations, without_unused
+from harness.culprits.scenes import scenes, without_unused
 from harness.culprits.tracing import Trace
 from harness.culprits.witness import Witness, witness
 from harness.model.elements import NORMALISED
@@ -42,7 +42,7 @@ _UNTIDY_CUTTERS = (
 
 def cut_down(prober: Prober, shader: Shader, spot: Spot) -> tuple[Witness | None, list[Witness]]:
     """The smallest test that the budget allows, if one shows the fault; and other bugs that cuts reached."""
-    shader, spot = fewest_invocations(prober, without_expectations(shader), spot)
+    shader, spot = fewest_invocations(prober, shader.without_expectations(), spot)
     for scene, spots in scenes(shader, spot):
         if first := witness(prober.judge, scene, spots if spot.pixel else [spot], 4 * STEPS):
             search = _Cutting(prober, first, spots)

@@ -21,6 +21,24 @@ def local_size(shader: Shader) -> int:
     return sizes[0][0] if sizes and sizes[0][1:] == (1, 1) else 0
 
 
+def slot_of(spot: Spot) -> tuple[str, int]:
+    """Its buffer, and its offset within a row."""
+    return spot.name, spot.span.start % spot.buffer.row_bytes
+
+
+def covering_rows(spots: Sequence[Spot]) -> list[int]:
+    """A few that have each slot of these spots. With two, a value can still differ by invocation."""
+    by_row: dict[int, set[tuple[str, int]]] = {}
+    for spot in spots:
+        by_row.setdefault(spot.span.start // spot.buffer.row_bytes, set()).add(slot_of(spot))
+    rows, covered = {spots[0].span.start // spots[0].buffer.row_bytes}, set[tuple[str, int]]()
+    for row in sorted(by_row, key=lambda row: -len(by_row[row])):
+        if not by_row[row] <= covered:
+            rows.add(row)
+            covered |= by_row[row]
+    return sorted(rows | {0, 1} if len(rows) < 2 else rows)
+
+
 def with_rows(shader: Shader, spot: Spot, rows: Sequence[int]) -> tuple[Shader, Spot]:
     """One workgroup, with an invocation for each of these rows. The spot moves with its own row."""
     module, buffers = read_module(shader.code.spirv), dict(shader.buffers)

@@ -7,17 +7,11 @@ from collections.abc import Callable, Iterator
 from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Decoration, Op, StorageClass
-from harness.model.shader import Copy, Expectation, Run, Shader, Write
+from harness.model.shader import Copy, Run, Shader, Write
 from harness.reference.lawful import Spot
 
 #: The squares around a wrong pixel that are tried. A bug may need the pixels that share its lanes.
 _SIDES = (2, 4, 8, 16)
-
-
-def without_expectations(shader: Shader) -> Shader:
-    return dataclasses.replace(
-        shader, commands=tuple(c for c in shader.commands if not isinstance(c, Expectation))
-    )
 
 
 def _with_runs(shader: Shader, change: Callable[[Run], Run]) -> Shader:

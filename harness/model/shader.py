@@ -327,6 +327,11 @@ class Shader:
         changed = [name for run in self.runs for name in run.written] + [self.picture]
         return [name for name in dict.fromkeys(changed) if name]
 
+    def without_expectations(self) -> "Shader":
+        return dataclasses.replace(
+            self, commands=tuple(c for c in self.commands if not isinstance(c, Expectation))
+        )
+
     def about(self, subject: str) -> "Shader":
         return dataclasses.replace(self, subject=subject)
 

@@ -19,7 +19,8 @@ HEADLINES: dict[Fault, str] = {
     "unknown": "cannot tell",
 }
 MOST_SPOTS = 6
-_SECONDS = 5
+#: A shader with known answers is sure to end, though it may have hundreds of invocations.
+_SECONDS, _KNOWN_ANSWER_SECONDS = 5, 60
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Answers:
         self._shader, self._at = shader, functools.cache(self._interpret)
 
     def _interpret(self, pixel: tuple[int, int] | None) -> Interpretation:
-        return interpret(self._shader, [pixel] if pixel else None, seconds=_SECONDS)
+        seconds = _KNOWN_ANSWER_SECONDS if self._shader.has_known_answers else _SECONDS
+        return interpret(self._shader, [pixel] if pixel else None, seconds=seconds)
 
     def at(self, spot: Spot) -> tuple[Lawful | None, Doubt | None]:
         """What it may be if the run ends, and why that is not all if it is not."""

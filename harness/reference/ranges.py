@@ -1,5 +1,6 @@
 """What each word of a generated program's buffer may lawfully be, from its columns or from a run."""
 
+import dataclasses
 import math
 import struct
 from collections.abc import Iterable, Sequence
@@ -8,9 +9,10 @@ from fuzzcore.expressions.columns import write_column
 from fuzzcore.interpreter.floats import FORMATS
 from fuzzcore.interpreter.semantics.conversions import OFF_BY_ONE
 from fuzzcore.interpreter.storage import Codec, Mark, Storage
-from fuzzcore.interpreter.values import Approx, Unknown, Value, bounds
+from fuzzcore.interpreter.values import Approx, Cause, Unknown, Value, bounds
 from fuzzcore.spirv.types import Type
-from harness.model.shader import Expectation, ExpectRanges, ExpectValues
+from harness.model.shader import Expectation, ExpectRanges, ExpectValues, Shader
+from harness.reference.interpretation import STEPS, Interpretation, interpret
 from harness.reference.lawful import expectation_of
 
 #: The ends of a word that is not checked. They are reversed as floats and as integers.
@@ -95,3 +97,26 @@ class Ranges:
         for offset in self._free:
             self._low[offset : offset + 4], self._high[offset : offset + 4] = _FREE_LOW, _FREE_HIGH
         return [ExpectRanges(self._name, self._has_floats, bytes(self._low), bytes(self._high)), *self._parts]
+
+
+def well_defined_run(shader: Shader) -> Interpretation:
+    """Of a generated program. Raises `ValueError` if the interpreter objects to it."""
+    found = interpret(shader, steps=4 * STEPS)
+    doubt = found.gravest(shader.results)
+    if doubt and (found.stop or doubt.cause >= Cause.UNMODELLED):
+        raise ValueError(f"the interpreter objects to {doubt}")
+    return found
+
+
+def with_expectations(shader: Shader) -> Shader:
+    """For a generated program. If it has none, it gets one for each word that it stores."""
+    if len(shader.commands) > len(shader.runs):
+        return shader
+    memory, expected = well_defined_run(shader).memory, list[Expectation]()
+    for name in shader.results:
+        storage, buffer = memory[name], shader.buffers[name]
+        ranges = Ranges(name, bytes(storage.data), buffer.element.fields[0].kind == "SFLOAT")
+        ranges.check_only({offset & ~3 for offset in storage.stores}, len(buffer.data))
+        ranges.add_stored(storage)
+        expected += ranges.expectations()
+    return dataclasses.replace(shader, commands=(*shader.commands, *expected))

@@ -3,18 +3,21 @@
 import dataclasses
 
 from harness.culprits import attribution
+from harness.culprits.invocations import covering_rows, local_size, slot_of, with_rows
 from harness.culprits.probing import Prober
 from harness.culprits.witness import Witness
 from harness.oracle.arbiter import Answers
 from harness.oracle.judge import Deadline, Judge, wrong_result
 from harness.oracle.oracle import expecting_only
 from harness.reference.lawful import Spot
+from harness.reference.ranges import with_expectations
 from harness.targets.base import Options, Target
 from harness.triage.case import Case
 from harness.triage.context import Context
 from harness.triage.searching import patience_for
 
 _CULPRIT_SECONDS = 30
+_FEW_ROWS = 8
 
 
 def attributed(case: Case, context: Context) -> list[Case]:
@@ -23,6 +26,8 @@ def attributed(case: Case, context: Context) -> list[Case]:
     case = dataclasses.replace(case, failure=judge.with_backtrace(case.failure, case.variant))
     if case.failure.kind == "invalid_output":
         case = with_guilty_pass(case, judge)
+    if case.failure.actual:
+        case = _on_few_rows(case, context)
     found = _by_culprit(case, context) if case.failure.actual else _by_spoiler(case, context)
     return [dataclasses.replace(each, is_attributed=True) for each in found or [case]]
 
@@ -34,6 +39,27 @@ def attribute(case: Case, context: Context) -> Case:
 
 def prober_for(case: Case, context: Context, seconds: float = _CULPRIT_SECONDS) -> Prober:
     return Prober(context.judge(case), Deadline(seconds), context.simplified)
+
+
+def _on_few_rows(case: Case, context: Context) -> Case:
+    """With just enough invocations for every slot that was wrong to be so. The interpreter runs each."""
+    shader = case.shader
+    if case.log.steps or case.oracle.source != "interpreter" or case.oracle.answer:
+        return case
+    spots = case.oracle.wrong_spots(shader, case.failure.actual or {})
+    if not spots or not all(spot.buffer.row_bytes for spot in spots):
+        return case
+    count, rows = len(spots[0].buffer.data) // spots[0].buffer.row_bytes, covering_rows(spots)
+    if count <= _FEW_ROWS or len(rows) > local_size(shader):
+        return case
+    try:
+        narrowed = with_expectations(with_rows(shader.without_expectations(), spots[0], rows)[0])
+    except ValueError:
+        return case  # It needs its invocations' own numbers to be well defined.
+    failure = dataclasses.replace(context.judge(case), shader=narrowed).failure(narrowed.code.spirv)
+    still = case.oracle.wrong_spots(narrowed, failure.actual) if failure and failure.actual else []
+    is_as_wrong = failure and set(map(slot_of, spots)) <= set(map(slot_of, still))
+    return case.another(narrowed, case.oracle, failure) if failure and is_as_wrong else case
 
 
 def _by_culprit(case: Case, context: Context) -> list[Case]:

@@ -10,7 +10,6 @@ from fuzzcore.garbage import collected_afterwards
 from fuzzcore.generator.policy import Policy, policy_for
 from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated, Resource
-from fuzzcore.interpreter.values import Cause
 from harness.model import elements
 from harness.model.shader import (
     Attribute,
@@ -25,8 +24,7 @@ from harness.model.shader import (
     Shader,
     Stage,
 )
-from harness.reference.interpretation import STEPS, Interpretation, interpret
-from harness.reference.ranges import Ranges
+from harness.reference.ranges import Ranges, well_defined_run
 
 SUBJECT, PARTNER = "generated", "partner"
 #: One straight program in this many is interpreted too, and has to give what its columns say.
@@ -54,7 +52,7 @@ def generate_and_judge(seed: int, policy: Policy | None = None) -> Judged:
         program = generate(seed, policy or policy_for())
         found = judged(program)
         if program.is_straight and not seed % _INTERPRETED:
-            run = _interpreted(found.shader)
+            run = well_defined_run(found.shader)
             if complaints := run.failed + run.unsure:
                 raise ValueError(f"the interpreter and the columns differ: {complaints[0]}")
         return found
@@ -66,7 +64,7 @@ def generate_and_judge(seed: int, policy: Policy | None = None) -> Judged:
 def judged(program: Generated) -> Judged:
     """Raises `ValueError` if the interpreter does not find it well defined."""
     shader = _shader_of(program)
-    memory = None if program.is_straight else _interpreted(shader).memory
+    memory = None if program.is_straight else well_defined_run(shader).memory
     expected, counts = list[Expectation](), list[int]()
     for resource in (resource for resource in program.resources if resource.checked):
         stride, name = resource.stride or len(resource.data), resource.name
@@ -85,33 +83,6 @@ def judged(program: Generated) -> Judged:
         expected += ranges.expectations()
     shader = dataclasses.replace(shader, commands=(*shader.commands, *expected))
     return Judged(shader, sum(map(bool, counts)), sum(counts))
-
-
-def without_answers(shader: Shader) -> Shader:
-    """They take most of a program's bytes, and `with_answers` gives them back."""
-    return dataclasses.replace(shader, commands=tuple(shader.runs))
-
-
-def with_answers(shader: Shader) -> Shader:
-    """For a generated program that has no expectations: one for each word that it stores."""
-    if len(shader.commands) > len(shader.runs):
-        return shader
-    memory, expected = _interpreted(shader).memory, list[Expectation]()
-    for name in shader.results:
-        storage, buffer = memory[name], shader.buffers[name]
-        ranges = Ranges(name, bytes(storage.data), buffer.element.fields[0].kind == "SFLOAT")
-        ranges.check_only({offset & ~3 for offset in storage.stores}, len(buffer.data))
-        ranges.add_stored(storage)
-        expected += ranges.expectations()
-    return dataclasses.replace(shader, commands=(*shader.commands, *expected))
-
-
-def _interpreted(shader: Shader) -> Interpretation:
-    found = interpret(shader, steps=4 * STEPS)
-    doubt = found.gravest(shader.results)
-    if doubt and (found.stop or doubt.cause >= Cause.UNMODELLED):
-        raise ValueError(f"the interpreter objects to {doubt}")
-    return found
 
 
 def _buffer_of(resource: Resource) -> Buffer:

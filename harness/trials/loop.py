@@ -101,7 +101,7 @@ class _Rewritten:
 
     @functools.cached_property
     def _features(self) -> dict[int, Set[str]]:
-        return features_by_step(self._variant, self._code.spirv)
+        return features_by_step(self._code.spirv, self._variant.log, self._code.uniforms)
 
     def ruled_out(self, features: Set[str]) -> tuple[int, ...]:
         """The numbers of the steps that bring in any of these."""

@@ -2,9 +2,11 @@ import json
 
 from tests.support.hardware import stand_in_config
 from tests.support.planted import shadefuzz, write_files
+from tests.support.surveys import store_clean_surveys
 
 
 def test_a_working_driver_is_described_and_ready():
+    store_clean_surveys(None, "swiftshader")
     text = shadefuzz("check", "swiftshader").stdout
     for words in (
         "SwiftShader Device",
@@ -12,12 +14,14 @@ def test_a_working_driver_is_described_and_ready():
         "Vulkan 1.3",
         " right",
         "wrong results",
+        "features work",
     ):
         assert words in text
     assert text.endswith("swiftshader is ready\n")
 
 
 def test_a_compiler_is_tested_for_no_wrong_result():
+    store_clean_surveys(None, "radv-navi21")
     found = json.loads(shadefuzz("check", "radv-navi21", "--json").stdout)
     assert found["trusted"]
     assert found["env"]["RADV_FORCE_FAMILY"] == "navi21"

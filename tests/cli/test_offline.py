@@ -14,6 +14,7 @@ from harness.system.config import Tools
 from tests.support.cluster import eventually
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import WEIGHTS, command_line, planted_config, shadefuzz, small_shader, write_files
+from tests.support.surveys import store_clean_surveys
 
 
 @pytest.fixture
@@ -165,7 +166,8 @@ def test_ctrl_c_stops_a_hunt_and_keeps_what_it_found(tmp_path):
 
 
 def test_a_hunt_needs_no_corpus(tmp_path):
-    words = ("hunt", "--target", "planted", "--config", planted_config(tmp_path), "--trials", 4, "--json")
+    store_clean_surveys(config := planted_config(tmp_path), "planted")
+    words = ("hunt", "--target", "planted", "--config", config, "--trials", 4, "--json")
     report = json.loads(shadefuzz(*words, "--max-transformations", 0, "-o", tmp_path / "out").stdout)
     assert (report["outcomes"], report["problems"]) == ({"planted": {"ok": 4}}, [])
     assert json.loads((tmp_path / "out" / "state.json").read_text())[1]["request"]["generated"] == 50

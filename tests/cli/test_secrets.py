@@ -11,6 +11,7 @@ import pytest
 from harness.system.environment import masked, shown
 from tests.support.hardware import configured, icd_of
 from tests.support.planted import shadefuzz, small_shader, write_files
+from tests.support.surveys import store_clean_surveys
 
 KEY = "k3y-0f-the-c0mpiler"
 #: It needs its key and prints it, and it crashes on a module with a loop.
@@ -38,6 +39,7 @@ def test_a_key_is_in_nothing_that_a_hunt_writes_or_says(hunt):
     config, bundle, said = hunt
     files = [file for file in bundle.parents[1].rglob("*") if file.is_file()]
     assert [file.name for file in files if KEY.encode() in file.read_bytes()] == []
+    store_clean_surveys(config, "mycc")
     assert KEY not in said + shadefuzz("check", "mycc", "--config", config, "--json").stdout
     report = (bundle / "report.md").read_text()
     assert "'MYCC_SERIAL=<hidden>' NIR_DEBUG=validate" in report

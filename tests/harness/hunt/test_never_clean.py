@@ -56,7 +56,8 @@ def test_skips_are_counted_with_their_reason_and_too_many_are_a_problem(tmp_path
     config = config_of(tmp_path, refusing_large_modules, unsupported="out of registers")
     report = hunted(tmp_path, config, trials=3, fuzzer=UNCHANGED, generated=100)
     reason = "error: internal: out of registers"
-    assert report["exercised"] == {"planted": {"compared": 0, "compiled": 0, "skipped": {reason: 3}}}
+    nothing = {"compared": 0, "compiled": 0, "values": 0, "features": {}, "never_drawn": []}
+    assert report["exercised"] == {"planted": nothing | {"skipped": {reason: 3}}}
     assert report["problems"] == [
         f"planted ran no trial to a result (3 skipped), most often because {reason}"
     ]

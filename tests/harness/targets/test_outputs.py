@@ -12,6 +12,7 @@ from harness.targets.registry import Targets
 from harness.targets.vulkan import VulkanTarget
 from tests.support.hardware import compute_script, icd_of, shader_from
 from tests.support.planted import shadefuzz, write_files
+from tests.support.surveys import store_clean_surveys
 
 RENAME = r's/\(OpEntryPoint.*\)"main"/\1"renamed_by_the_tool"/'
 TOOL = 'spirv-dis --raw-id "$1" | sed "$0" | spirv-as --target-env spv1.3 -o "$2" -'
@@ -29,7 +30,8 @@ def result_of(folder, edit, script, name="t", more="", seconds=60):
 
 
 def test_a_tool_that_renames_the_entry_point_is_ready(tmp_path):
-    text = shadefuzz("check", "t", "--config", editing_config(tmp_path, RENAME)).stdout
+    store_clean_surveys(config := editing_config(tmp_path, RENAME), "t")
+    text = shadefuzz("check", "t", "--config", config).stdout
     assert "13 right" in text
 
 

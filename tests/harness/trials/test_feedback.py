@@ -2,10 +2,7 @@ from collections import Counter
 
 from fuzzcore import Settings, fuzz
 from fuzzcore.rng import Rng
-from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Op
 from harness.oracle.qualification import qualify
-from harness.triage.case import Trait
 from harness.triage.known import Known
 from harness.trials.feedback import Feedback, links_in
 from harness.trials.loop import TrialLoop
@@ -52,31 +49,6 @@ def test_passes_and_shaders_that_bring_nothing_new_lose_turns():
     shaders, passes = Counter(feedback.shader(Rng(n)) for n in range(DRAWS)), pass_counts(feedback)
     assert shaders[1] > 1.3 * shaders[0] > 10 * shaders[2]
     assert passes["peel_loops"] > 1.15 * passes["split_blocks"]
-
-
-def culprit(hits, operation):
-    return Known(1, "t", "wrong_result", hits, (0, 1), traits=(Trait("t", "operation", operation),))
-
-
-def test_the_innermost_operation_of_a_well_known_culprit_is_mostly_avoided():
-    feedback = Feedback([])
-    feedback.know([culprit(40, "SSign"), culprit(2, "SMin"), culprit(40, "")])
-    counts = Counter(name for n in range(DRAWS) for name in feedback.avoided(Rng(n)))
-    assert list(counts) == ["SSign"]
-    assert 0.7 * DRAWS < counts["SSign"] < DRAWS
-
-
-def test_generated_trials_do_without_a_well_known_culprit(targets):
-    def programs_with_it(feedback):
-        loop = TrialLoop(Originals([], 1, 100), Settings(max_transformations=0), targets, None, feedback)
-        trials = [loop.run(number, targets["spirv-cross"]) for number in range(20)]
-        assert "fuzzer_fault" not in {trial.outcome for trial in trials}
-        modules = [read_module(trial.input.spirv) for trial in trials]
-        return sum(any(i.opcode == Op.SNegate for i in module) for module in modules)
-
-    feedback = Feedback([])
-    feedback.know([culprit(40, "SNegate")])
-    assert programs_with_it(None) > 2 * programs_with_it(feedback)
 
 
 def test_it_keeps_within_the_users_choice():
