@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fuzzcore.analysis.layout import Matrix, component_at
+from fuzzcore.analysis.layout import Matrix
 from fuzzcore.interpreter import addresses
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.site import Site
@@ -89,7 +89,7 @@ class Address(NamedTuple):
     def component(self, site: Site, n: int) -> Address:
         type_, inner = self.type, None
         if self.region.has_layout:
-            start, inner = component_at(site.index, type_, n, self.matrix)
+            start, inner = site.program.component_at(type_, n, self.matrix)
         elif type_.is_struct:
             start = SLOT * sum(map(slots_in, type_.members[:n]))
         else:

@@ -73,7 +73,10 @@ class Watch:
         for grain in range(offset // self._grain, (offset + size - 1) // self._grain + 1):
             if way not in _PLAIN:
                 self._note_atomic(lane, site, (storage, grain))
-            history = self._histories.setdefault((storage, grain), {})
+            history = self._histories.get((storage, grain))
+            if history is None:
+                self._histories[storage, grain] = {way: {lane: access}}
+                continue
             for other_way, earlier in history.items():
                 if other_way == way and way not in ("write", ATOMIC_WRITE):
                     continue

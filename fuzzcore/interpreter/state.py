@@ -1,8 +1,10 @@
 """What all the instructions of a program share while it runs."""
 
+import functools
 from collections.abc import Sequence
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.analysis.layout import component_at
 from fuzzcore.interpreter.choices import Budget, Choices
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Value, tainted
 from fuzzcore.spirv.enums import Decoration, Op
@@ -18,6 +20,7 @@ class ProgramState:
 
     def __init__(self, index: Flow) -> None:
         self.index = index
+        self.component_at = functools.cache(functools.partial(component_at, index))
         #: Whether invocations are promised to meet again after they have parted.
         self.reconverges = False
         #: Those of the run in progress.

@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from fuzzcore.garbage import collected_afterwards
 from fuzzcore.interpreter.addresses import address_of
 from fuzzcore.interpreter.arrangements import SUBGROUP_SIZES
 from fuzzcore.interpreter.choices import Budget
@@ -53,6 +54,7 @@ class Interpretation:
         return self.stop or gravest(doubts)
 
 
+@collected_afterwards
 def interpret(
     shader: Shader,
     pixels: Collection[Pixel] | None = None,
