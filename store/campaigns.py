@@ -283,6 +283,7 @@ def problems(session: Session, campaign: Campaign) -> list[str]:
         {lane.target: lane.lost_seconds / campaign.seconds for lane in campaign.lanes if campaign.seconds},
         by_kind.get("triage", (0, 0))[0] + sum(lane.overflow for lane in campaign.lanes),
         sum(outcomes["fuzzer_fault"] for outcomes in by_target.values()),
+        campaign.favour,
     )
     if "batch" in by_kind:
         found.append(f"{by_kind['batch'][1]} of its trials were set aside")

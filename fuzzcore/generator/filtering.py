@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 from fuzzcore.analysis.index import Index
+from fuzzcore.context import Context
 from fuzzcore.expressions import operations
 from fuzzcore.expressions.features import BY_DECORATION, features_of, type_features
 from fuzzcore.expressions.operations import Fact
 from fuzzcore.expressions.types import unbound
-from fuzzcore.context import Context
 from fuzzcore.facts.uniforms import UniformFact
+from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.log import Log
 from fuzzcore.replayer import apply_steps
-from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import opcodes_in

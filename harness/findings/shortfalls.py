@@ -1,10 +1,10 @@
 """What a hunt or a campaign did, and the ways in which it fell short. One that did never looks clean."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from fuzzcore.generator.features import FEATURES
+from fuzzcore.generator.features import FEATURES, matching
 from harness.model.words import counted
 
 #: An outage counts if it took this share of the time, even though the target came back.
@@ -38,6 +38,7 @@ def shortfalls(
     lost_shares: Mapping[str, float],
     untriaged: int,
     faults: int,
+    favour: Sequence[str],
 ) -> list[str]:
     """`outcomes` has every target. `outages` has the cause for each target that has not come back."""
     found = []
@@ -59,6 +60,10 @@ def shortfalls(
             skipped = exercised[target].skipped if target in exercised else {}
             why = f", most often because {max(skipped, key=skipped.__getitem__)}" if skipped else ""
             found.append(f"{target} ran {share} to a result ({rest}){why}")
+        drawn = exercised[target].features if target in exercised else {}
+        for pattern in favour if drawn else ():
+            if not any(name in drawn for name in matching(pattern)):
+                found.append(f"no program for {target} could have what is favoured by {pattern!r}")
     if faults:
         found.append(f"shadefuzz itself had {counted(faults, 'fault')}")
     if untriaged:

@@ -136,7 +136,7 @@ class State:
         lost = {
             name: lane.lost_seconds / (self.request.seconds or float("inf")) for name, lane in lanes.items()
         }
-        problems = shortfalls(outcomes, exercised, outages, lost, untriaged, self.faults)
+        problems = shortfalls(outcomes, exercised, outages, lost, untriaged, self.faults, self.request.favour)
         if self.error or not self.has_ended:
             problems.insert(0, self.error or "the hunt is still running, or was killed")
         findings = sorted(self.new_findings, key=lambda f: (f.known.rank[0], f.known.target, f.known.id))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from fuzzcore.generator.policy import policy_for
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.control import CONTROL_SECONDS, known_answer_shader
 from harness.model.result import Result
@@ -11,7 +12,7 @@ from harness.model.shader import Shader
 from harness.system import debugger
 from harness.targets.base import Build, Target, TargetError
 from harness.trials.generated import generated_shader
-from harness.trials.survey import Survey
+from harness.trials.survey import Survey, avoided_by
 
 _PROGRAMS = 12
 #: One or two programs may meet a real bug. This many of a stage, and none that passes, is a broken target.
@@ -49,8 +50,9 @@ def check_up(target: Target, second_opinions: list[Target], surveyed: Callable[[
         found.build, found.facts = target.build, target.describe()
         target.check_health()
         found.answers.append(_answer(target, "the control", known_answer_shader()))
+        policy = policy_for(lacking=avoided_by(target)).for_the_interpreter()
         for seed in range(_PROGRAMS):
-            found.answers.append(_answer(target, f"generated program {seed}", generated_shader(seed)))
+            found.answers.append(_answer(target, f"generated program {seed}", generated_shader(seed, policy)))
         found.problems += _problems(found.answers)
         if not found.problems:
             survey = surveyed()

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -100,10 +100,13 @@ def needs_survey(generated: int, trials: int | None, seconds: float | None) -> b
     return bool(generated) or (trials or 0) >= _LEAST_TRIALS or (seconds or 0) >= _LEAST_SECONDS
 
 
+def avoided_by(target: Target) -> list[str]:
+    return [name for pattern in target.avoid for name in matching(pattern)]
+
+
 def policy_of(target: Target, survey: Survey | None, wishes: Wishes) -> Policy:
     """It leaves out what is unsupported, and draws what is refused or wrong only in programs of its own."""
-    lacking: Collection[str] = [name for pattern in target.avoid for name in matching(pattern)]
-    rare, raised = list[str](), dict[str, float]()
+    lacking, rare, raised = avoided_by(target), list[str](), dict[str, float]()
     if survey and not survey.is_doubtful:
         lacking, rare = [*lacking, *survey.having("unsupported")], survey.having("refused", "wrong")
         raised = {_TEXELS: _TEXEL_SHARE} if _TEXELS in survey.having("works") and not target.checker else {}

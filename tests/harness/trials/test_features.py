@@ -156,3 +156,10 @@ def test_the_commands_list_features_and_a_script_names_its_own(tmp_path):
     assert comment.split() == ["Features:", *written["features"]]
     assert [name for name in written["features"] if name.startswith(("op.S", "op.U"))] == ["op.SMin.i32"]
     assert "--target" in shadefuzz(*words, "op.SMin.i64", status=2).stderr
+
+
+def test_a_hunt_whose_target_lacks_what_is_favoured_does_not_look_clean(tmp_path):
+    store_clean_surveys(None, "swiftshader")
+    words = ("hunt", "--target", "swiftshader", "--generated", 100, "--trials", 2, "--max-transformations", 0)
+    done = shadefuzz(*words, "--avoid", "*", "--favour", "op.*.i16", "--jobs", 1, "-o", tmp_path, status=3)
+    assert "no program for swiftshader could have what is favoured by 'op.*.i16'" in done.stderr
