@@ -54,7 +54,8 @@ def lacking(folder: Path, options: argparse.Namespace) -> bool:
         shares.append((done["compared"] + done["compiled"]) / report["trials"])
         drawn = f"{len(done['features'])} of {len(FEATURES)} features drawn, {done['values']} values"
         print(
-            f"seed {seed}: {shares[-1]:.1%} taken; {drawn}; {len(report['findings'])} findings; {seconds:.0f} s"
+            f"seed {seed}: {shares[-1]:.1%} taken; {drawn}; {len(report['findings'])} findings",
+            f"in {seconds:.0f} s",
         )
         print(
             *(f"  {count} skipped: {why}" for why, count in done["skipped"].items()),

@@ -23,22 +23,13 @@ from harness.reference.interpretation import interpret
 from harness.system.config import load_config
 from harness.targets.registry import Targets
 from tests.support import corpora, in_process, lawful
+from tests.support.lawful.targets import DRIVERS, TOOL, write_config
 
-SOURCES, DRIVERS = ("generated", "bundled", "apps", "bait"), ("lavapipe", "swiftshader")
-TOOL = "lawful"
+SOURCES = ("generated", "bundled", "apps", "bait")
 #: The stages whose results nothing compares, by their files' names.
 _NEVER_RUN = re.compile(r"[./](?:rgen|rchit|rahit|rmiss|rcall|rint|tesc|tese|geom|mesh|task)\.spv$")
 #: Small shaders whose results lean on one freedom each.
 BAIT = corpora.CHECKOUT / "tests" / "lawful" / "bait"
-
-
-def write_config(folder: Path, seed: int, freedoms: list[str], more: Path | None) -> Path:
-    (tally := folder / "tally").mkdir(exist_ok=True)
-    text = in_process.target_config(TOOL, lawful.compile_module, seed, tally, *freedoms)
-    for driver in DRIVERS:
-        text += f'[targets.{TOOL}-{driver}]\nkind = "chain"\ntargets = ["{TOOL}", "{driver}"]\n'
-    (config := folder / "config.toml").write_text(text + (more.read_text() if more else ""))
-    return config
 
 
 def shadefuzz(config: Path, *words: object) -> Any:

@@ -13,7 +13,7 @@ from harness.reference.interpretation import Interpretation, interpret
 from harness.targets.base import Target
 from harness.targets.reference import ReferenceTarget
 
-#: Nearly every shader with known answers ends within this many steps, and so many more for its rows of results.
+#: Nearly every shader with known answers ends within this many steps, and these for its rows of results.
 _FIRST_STEPS, _STEPS_FOR_A_BYTE = 200_000, 10
 #: An output never ends if it takes `_FIRST_STEPS` more than this many times its input's steps.
 _MOST_SLOWDOWN = 100

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from bench.lawful import write_config
 from tests.support.corpora import CHECKOUT
+from tests.support.lawful.targets import write_config
 from tests.support.surveys import store_clean_surveys
 
 
