@@ -8,9 +8,10 @@ from harness.oracle.arbiter import Answers, Verdict
 from harness.oracle.comparison import agree
 from harness.oracle.judge import wrong_result
 from harness.reference.lawful import Spot
-from harness.triage.attributing import narrowed_to
+from harness.triage.attributing import attribute, narrowed_to
 from harness.triage.case import Case, DismissedError
 from harness.triage.context import Context
+from harness.triage.shrinking import shrink
 
 OPINION_SECONDS = 30
 
@@ -33,6 +34,9 @@ def arbitrate(case: Case, context: Context) -> Case:
             case = narrowed_to(unchanged, spot) or case
         if context.target.checker and not _is_in_the_output(case, spot, context):
             verdict = Verdict("unknown", f"{verdict.text}, but the driver that ran the output may be wrong")
+    if verdict.fault == "unknown" and case.log.steps and (named := attribute(case, context)).culprit:
+        # The whole variant had too many instructions to try, and a culprit's test needs no other proof.
+        return arbitrate(shrink(named, context), context)
     if verdict.fault == "unknown" and context.target.checker:
         _dismiss_if_the_output_is_right(case, context)
     return dataclasses.replace(case, verdict=verdict)

@@ -5,19 +5,31 @@ import dataclasses
 
 import pytest
 
+from fuzzcore import Settings, context, fuzz
+from fuzzcore.expressions.tree import Application, Column, Leaf
+from fuzzcore.expressions.types import UINT
+from fuzzcore.generator.features import FEATURES
+from fuzzcore.generator.probes import Entry, table_program
 from fuzzcore.reduction.modules import instruction_count
+from fuzzcore.spirv.binary import write_module
+from fuzzcore.spirv.enums import Op
 from fuzzcore.transformations.hints.adjust_branch_weights import AdjustBranchWeights
 from harness.bundles.bundle import bundle_files
 from harness.model import stored
+from harness.oracle import arbiter
+from harness.oracle.arbiter import Verdict
+from harness.oracle.qualification import GENERATED
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
 from harness.triage.arbitrating import arbitrate
-from harness.triage.case import Case
+from harness.triage.case import Case, new_case
 from harness.triage.context import Context
 from harness.triage.judging import judge
 from harness.triage.recheck import recheck
+from harness.trials.generated import judged
 from harness.trials.sources import Original
+from tests.support import in_process
 from tests.support.glsl import compute
 from tests.support.hunting import first_case, quick_config, triaged
 from tests.support.planted import small_shader, write_files
@@ -110,3 +122,32 @@ def test_nor_if_the_checking_driver_may_be_wrong(planted, tmp_path):
     case = dataclasses.replace(case, failure=dataclasses.replace(case.failure, actual=garbled))
     verdict = arbitrate(case, Context(planted["planted"], Tools())).verdict
     assert (verdict.fault, verdict.text.endswith("the output may be wrong")) == ("unknown", True)
+
+
+def inverting_what_it_should_reverse(spirv):
+    ctx = context.Context(spirv)
+    for reverse in ctx.instructions(Op.BitReverse):
+        ctx.edit.rewrite(reverse, Op.Not, *reverse.operands)
+    return write_module(ctx.module)
+
+
+def test_a_shrunk_variant_that_cannot_be_judged_whole_is_proven_by_its_culprit(tmp_path, monkeypatch):
+    in_process.install()
+    config = in_process.target_config("planted", inverting_what_it_should_reverse)
+    reverse = Application("BitReverse", UINT, (Leaf(UINT, None, "varying", column=Column([5] * 32)),))
+    shader = judged(table_program([Entry(reverse, "op.BitReverse.i32")], list(FEATURES))[0]).shader
+    variant, real = (
+        fuzz(shader.code.spirv, 1, Settings.from_json({"max_transformations": 3})),
+        arbiter.arbitrate,
+    )
+
+    def unsure_of_the_variant(shader, spirv, *rest):
+        is_variant = spirv == variant.spirv
+        return Verdict("unknown", "nothing was drawn") if is_variant else real(shader, spirv, *rest)
+
+    monkeypatch.setattr(arbiter, "arbitrate", unsure_of_the_variant)
+    with Targets(load_config(write_files(tmp_path, {"c.toml": config}))) as targets:
+        own = GENERATED.judge(shader, targets["planted"], targets.tools)
+        case = new_case("a", own, own.target.build, variant.log, own.failure(variant.spirv))
+        found = arbitrate(case, Context(own.target, targets.tools))
+    assert (found.verdict.fault, found.culprit.operation) == ("driver", "BitReverse")
