@@ -76,10 +76,12 @@ def _moves(node: Application) -> bool:
 
 
 def _family(expression: Application) -> tuple[str, str]:
-    """The outer operations often only show the value. One piece of code handles every null operand."""
+    """The outer operations often only show the value. One piece of code reads each odd kind of constant."""
     innermost = next((o for o in applications(expression) if not _moves(o)), expression)
     if any(map(_is_partly_null, subtrees(expression))):
         return "", "a constant vector with a null component"
+    if _has_narrow_constants_of_the_other_sign(innermost):
+        return "", "narrow constants of the other sign"
     # A clamp is folded by its constant bounds, as their minimum or maximum would be.
     constants = [not any(map(is_loaded, leaves(operand))) for operand in innermost.operands]
     if is_global(innermost):
@@ -87,6 +89,15 @@ def _family(expression: Application) -> tuple[str, str]:
     else:
         operands = "constants" if all(constants) or sum(constants) > 1 else "variables"
     return innermost.operation.kin or innermost.name, operands
+
+
+def _has_narrow_constants_of_the_other_sign(node: Application) -> bool:
+    scalars = [scalar for operand in node.operands for scalar in operand.type.scalars]
+    return (
+        node.operation.is_signed is not None
+        and not any(map(is_loaded, leaves(node)))
+        and any(s.is_int and s.width < 32 and s.signed != node.operation.is_signed for s in scalars)
+    )
 
 
 def _is_partly_null(node: Expression) -> bool:

@@ -11,6 +11,7 @@ _REASONS = {
     "message": "the same message",
     "surroundings": "the same constructs",
     "step": "the same last step",
+    "flaky": "the same failure that comes and goes",
 }
 
 

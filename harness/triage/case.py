@@ -29,7 +29,7 @@ class Trait(NamedTuple):
     """Something that related findings have in common on one target."""
 
     target: str
-    basis: Literal["operation", "place", "message", "surroundings", "step"]
+    basis: Literal["operation", "place", "message", "surroundings", "step", "flaky"]
     value: str
     detail: str = ""
 

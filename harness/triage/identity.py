@@ -11,8 +11,11 @@ from harness.culprits.surroundings import described
 from harness.model.signature import HEAP_DAMAGE
 from harness.triage.case import Case, Trait
 
-#: A validator complains of whatever uses a value of the wrong type, so one fault has many such messages.
-_MISMATCH = re.compile(r"(?=.*\b[Tt]ypes?\b).*\b(?:match|same|equal to|to be of)\b")
+#: A validator names what it met first, so one fault has many such messages.
+_COMPLAINTS = {
+    "mismatched types": re.compile(r"(?=.*\b[Tt]ypes?\b).*\b(?:match|same|equal to|to be of)\b"),
+    "a misplaced decoration": re.compile(r"\w+ decoration may not be applied to"),
+}
 
 
 def identities_of(case: Case) -> tuple[str, ...]:
@@ -74,8 +77,11 @@ def traits_of(case: Case) -> tuple[Trait, ...]:
         if place := signature.function or signature.offset:
             found.append(Trait(target, "place", place))
         if case.failure.kind != "hang" and (words := signature.assertion or signature.message):
-            is_mismatch = case.failure.kind == "invalid_output" and _MISMATCH.match(words)
-            found.append(Trait(target, "message", "mismatched types" if is_mismatch else words))
+            complaints = _COMPLAINTS if case.failure.kind == "invalid_output" else {}
+            kinds = (kind for kind, pattern in complaints.items() if pattern.match(words))
+            found.append(Trait(target, "message", next(kinds, words)))
+    elif case.is_flaky:
+        found.append(Trait(target, "flaky", signature.signal or case.failure.kind))
     else:
         if case.test:
             found.append(Trait(target, "surroundings", described(case.test), signature.stage))
