@@ -13,9 +13,9 @@ from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Glsl
 from harness.model.expectations import wrong_offsets
 from harness.oracle.qualification import qualify
-from harness.reference.expecting import expectations_of
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Lawful, Spot
+from harness.reference.ranges import Ranges
 from tests.support.glsl import compute, fragment, script
 
 SMALL_TYPES = "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
@@ -151,8 +151,10 @@ def test_each_packed_part_may_be_off_by_one(tmp_path, parts, is_lawful):
     shader = compute(tmp_path, "made[0] = int(packSnorm4x8(vec4(given[0], 3, -1, 0.25)));")
     lawful, data = first(shader), struct.pack("4b", *parts)
     assert (lawful.doubt, lawful.admits(data)) == (None, is_lawful)
-    expected = expectations_of("made", interpret(shader).memory["made"], [0], False)
-    assert any(list(wrong_offsets(each, data)) for each in expected) != is_lawful
+    storage = interpret(shader).memory["made"]
+    ranges, whole = Ranges("made", bytes(storage.data), False), data + storage.data[4:]
+    ranges.add_stored(storage)
+    assert any(list(wrong_offsets(each, whole)) for each in ranges.expectations()) != is_lawful
     assert is_lawful or list(wrong_offsets(lawful.expectation(data), data))
 
 
