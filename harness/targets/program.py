@@ -109,7 +109,7 @@ class ProgramTarget(Target):
         self._version_expires = start + min(60, _VERSION_SHARE * done.seconds)
 
     def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:
-        result, output = self._execute((), spirv, seconds, options)
+        result, output = self._execute(spirv, seconds, options)
         result = self._reported(result)
         if result.status != "ok":
             return Translated(result)
@@ -157,33 +157,31 @@ class ProgramTarget(Target):
         return checked
 
     def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        if not (words := debugger.command()):
-            return ""
-        result, _ = self._execute(words, shader.code.spirv, seconds, options or self.options_for(0))
-        return self._masked(debugger.backtrace_in(result.output))
+        return self._frames(debugger.command(), debugger.crash_frames, shader.code.spirv, seconds, options)
 
     def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        if not (words := debugger.sampling_command()):
+        return self._frames(debugger.sampling_command(), debugger.sample, shader.code.spirv, seconds, options)
+
+    def _frames(
+        self, words: Sequence[str], read: debugger.Read, spirv: bytes, seconds: float, options: Options
+    ) -> str:
+        if not words:
             return ""
         with scratch_folder() as scratch:
-            (scratch / INPUT).write_bytes(shader.code.spirv)
-            command = self.command(shader.code.spirv, options or self.options_for(0))
+            (scratch / INPUT).write_bytes(spirv)
+            command = self.command(spirv, options or self.options_for(0))
             child = process.Child([*words, *command], scratch, self._whole_env)
             try:
-                return self._masked(debugger.sample(child, scratch, seconds))
+                return self._masked(read(child, scratch, seconds))
             finally:
                 child.stop()
 
-    def _execute(
-        self, before: Sequence[str], spirv: bytes, seconds: float, options: Options
-    ) -> tuple[Result, bytes]:
+    def _execute(self, spirv: bytes, seconds: float, options: Options) -> tuple[Result, bytes]:
         """With the bytes that it wrote."""
         with scratch_folder() as scratch:
             (scratch / INPUT).write_bytes(spirv)
             try:
-                done = process.run(
-                    [*before, *self.command(spirv, options)], scratch, seconds, self._whole_env
-                )
+                done = process.run(self.command(spirv, options), scratch, seconds, self._whole_env)
             except InputError as error:
                 raise TargetError(self.name, str(error)) from None
             result, made = _result_of(done), scratch / OUTPUT

@@ -99,16 +99,18 @@ class ServedTarget(Target):
         return shader
 
     def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        with self._debugged(debugger.command()) as runner:
-            return debugger.backtrace_in(self._run(shader, seconds).output) if runner else ""
+        return self._frames(debugger.command(), debugger.crash_frames, shader, seconds)
 
     def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        with self._debugged(debugger.sampling_command()) as runner:
+        return self._frames(debugger.sampling_command(), debugger.sample, shader, seconds)
+
+    def _frames(self, words: tuple[str, ...], read: debugger.Read, shader: Shader, seconds: float) -> str:
+        with self._debugged(words) as runner:
             if runner is None:
                 return ""
             runner.send(self._prepared(shader))
             runner.hang_up()
-            return self._masked(debugger.sample(runner.child, runner.scratch, seconds))
+            return self._masked(read(runner.child, runner.scratch, seconds))
 
     @contextlib.contextmanager
     def _debugged(self, words: tuple[str, ...]) -> Iterator[_Runner | None]:

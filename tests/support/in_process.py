@@ -77,9 +77,7 @@ def _call(words: Sequence[str], spirv: bytes) -> bytes | ProgramError:
 
 
 class InProcessTarget(CommandTarget):
-    def _execute(
-        self, before: Sequence[str], spirv: bytes, seconds: float, options: Options
-    ) -> tuple[Result, bytes]:
+    def _execute(self, spirv: bytes, seconds: float, options: Options) -> tuple[Result, bytes]:
         start = time.monotonic()
         made = _call(self._words, spirv)
         spent = time.monotonic() - start

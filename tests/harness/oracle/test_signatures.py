@@ -47,11 +47,16 @@ def test_takes_the_cause_whatever_the_numbers(status, name, expected):
     [
         ("backtrace", "fold_constant < run_pass < main"),
         ("recursion", "endless recursion through walk_block"),
-        ("stripped", "spirv-opt+0x24bed9"),
     ],
 )
 def test_takes_the_top_of_a_backtrace(name, expected):
-    assert str(at(debugger.backtrace_in(saved(name)))) == f"SIGSEGV in {expected}"
+    assert str(at(saved(name))) == f"SIGSEGV in {expected}"
+
+
+def test_a_stripped_program_keeps_its_name():
+    """It is what gdb 18 and /proc gave for a shell that killed itself."""
+    backtrace = debugger.backtrace_in(*saved("stripped").split("--- maps ---"))
+    assert str(at(backtrace)) == "SIGSEGV in dash+0xd6aa"
 
 
 def test_takes_ids_out_of_a_validators_complaint():
