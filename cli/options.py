@@ -12,7 +12,13 @@ MAX_SEED = 2**53 - 1
 
 ConfigFile = Annotated[
     Path | None,
-    Option("--config", envvar="SHADEFUZZ_CONFIG", metavar="FILE", help="A TOML file of targets and tools."),
+    Option(
+        "--config",
+        "--mesa",
+        envvar="SHADEFUZZ_CONFIG",
+        metavar="PATH",
+        help="A TOML file of targets and tools, or a folder in which Mesa was built.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
 Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="The same seed gives the same variants.")]

@@ -12,14 +12,13 @@ from sqlalchemy.orm import Session
 from fuzzcore import InputError
 from fuzzcore.version import VERSION
 from harness.targets import base
-from harness.targets.drivers import RADV_FAMILIES
+from harness.targets.mesa import OFFERED
 from store.database import storable
 from store.models import Build, Worker
 
 _REMEMBERED = timedelta(days=1)
 #: A campaign may name these before any worker has announced them, and then waits for one.
-_BUILT_IN: tuple[str, ...] = ("swiftshader", "lavapipe", "spirv-opt", "spirv-cross", "naga")
-_BUILT_IN += tuple(f"radv-{family}" for family in RADV_FAMILIES)
+_BUILT_IN = ("swiftshader", "lavapipe", "spirv-opt", "spirv-cross", "naga", *OFFERED)
 
 
 @dataclass

@@ -6,8 +6,8 @@ import re
 from harness.model.result import Result
 from harness.model.signature import ABORTS, HEAP_DAMAGE, Frame, Signature
 
-#: A line of gdb's or of a sanitizer's: the address, and the rest.
-FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
+#: A line of a backtrace, ours or a sanitizer's: the address, and the rest.
+_FRAME = re.compile(r"^\s*#\d+\s+(?:(0x[0-9a-f]+) )?(?:in )?(.+)$", re.M)
 _LONGEST = 200
 #: What a terminal takes for a colour or a link.
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\].*?(?:\x07|\x1b\\)|\([0-~])")
@@ -147,7 +147,7 @@ def _bare_name(text: str) -> str:
 def own_frames(backtrace: str) -> list[Frame]:
     """Those of the target's own code, without arguments and templates."""
     frames = []
-    for line in FRAME.finditer(backtrace):
+    for line in _FRAME.finditer(backtrace):
         name = _bare_name(line[2])
         if not name or _PLUMBING.match(name) or any(library in line[2] for library in _SYSTEM_LIBRARIES):
             continue

@@ -152,6 +152,7 @@ _KINDS: dict[str, type[_Table]] = {
 
 
 class ConfigFile(_Table):
+    mesa: Annotated[Text, AfterValidator(_path)] = ""
     tools: ToolsConfig = Field(default_factory=ToolsConfig)
     targets: dict[
         Annotated[str, AfterValidator(_target_name)], Annotated[TargetConfig, Field(discriminator="kind")]

@@ -1,6 +1,7 @@
 """Finds the Vulkan drivers that are installed."""
 
 import contextlib
+import functools
 import os
 import platform
 import re
@@ -10,7 +11,6 @@ from pathlib import Path
 
 from harness.system.config import Tools
 from harness.targets.base import TargetError
-from harness.targets.output_rules import OutputRules
 from harness.targets.vulkan import RENDER_NODES, VulkanTarget, closed_render_nodes
 
 #: Where the loader looks for `vulkan/icd.d`, in its order: each variable, and what stands in for it.
@@ -28,12 +28,10 @@ _BROWSER_FOLDERS = (
     "/usr/lib/chromium-browser",
     "/opt/google/chrome",
 )
-_SOFTWARE = {"swiftshader": "vk_swiftshader_icd", "lavapipe": "lvp_icd"}
+_SOFTWARE = {"swiftshader": "vk_swiftshader", "lavapipe": "lvp"}
 _OTHER_MACHINES = {"i686", "i386", "x86_64", "aarch64"} - {platform.machine()}
 #: Distributions install all of Mesa's drivers. Without a render node, these are not worth starting.
-_NEED_RENDER_NODES = ("radeon_icd", "intel_icd", "intel_hasvk_icd", "nouveau_icd", "virtio_icd", "asahi_icd")
-#: The generations that a worker offers: GCN 4, GCN 5 and RDNA 2. Any other is made when it is named.
-RADV_FAMILIES = ("polaris10", "vega10", "navi21")
+_NEED_RENDER_NODES = ("radeon_", "intel_", "nouveau_", "virtio_", "asahi_", "freedreno_", "gfxstream_")
 
 
 def _listed(variable: str, default: str = "") -> list[Path]:
@@ -57,31 +55,37 @@ def manifests() -> list[Path]:
     return [file for file in dict.fromkeys(found) if not _OTHER_MACHINES & set(file.name.split("."))]
 
 
-def _manifest(prefix: str) -> str:
-    return next((str(file) for file in manifests() if file.name.startswith(prefix)), "")
+def files_in(mesa: Path, pattern: str) -> list[Path]:
+    """Of a folder in which Mesa was built, or into which it was installed."""
+    return [file for file in _mesa_files(mesa) if file.match(pattern)]
 
 
-def software_drivers(tools: Tools = Tools()) -> Iterator[VulkanTarget]:  # noqa: B008
+@functools.cache
+def _mesa_files(mesa: Path) -> list[Path]:
+    found = (file for pattern in ("*_icd*.json", "*_drm_shim.so") for file in mesa.rglob(pattern))
+    return sorted(file for file in found if not _OTHER_MACHINES & set(file.name.split(".")))
+
+
+def manifest(driver: str, mesa: Path | None = None) -> str:
+    """Of Mesa's driver of that name, or "". A build folder has one that points into it."""
+    if mesa:
+        return str(
+            next(iter(files_in(mesa, f"{driver}_devenv_icd*") or files_in(mesa, f"{driver}_icd*")), "")
+        )
+    return next((str(file) for file in manifests() if file.name.startswith(f"{driver}_icd")), "")
+
+
+def software_drivers(tools: Tools = Tools(), mesa: Path | None = None) -> Iterator[VulkanTarget]:  # noqa: B008
     """These are known by their files' names, so finding them starts no process."""
-    for name, prefix in _SOFTWARE.items():
-        if file := _manifest(prefix):
+    for name, driver in _SOFTWARE.items():
+        if file := (mesa and manifest(driver, mesa)) or manifest(driver):
             yield VulkanTarget(name, file, tools=tools)
 
 
-def radv(family: str, tools: Tools) -> VulkanTarget | None:
-    """AMD's compiler for one family of GPU, on RADV's null device. None where RADV is not installed."""
-    if not (file := _manifest("radeon_icd")):
-        return None
-    env = {"RADV_FORCE_FAMILY": family, "ACO_DEBUG": "validateir,validatera"}
-    target = VulkanTarget(f"radv-{family}", file, family, env, "compile", tools)
-    target.rules = OutputRules(fail_on="^ACO ERROR")
-    return target
-
-
-def hardware_drivers(tools: Tools) -> Iterator[VulkanTarget]:
+def hardware_drivers(tools: Tools, mesa: Path | None = None) -> Iterator[VulkanTarget]:
     """One target for each device, named after it, and one for each driver that cannot start."""
     seen = Counter[str]()
-    for file in manifests():
+    for file in (files_in(mesa, "*_devenv_icd*") or files_in(mesa, "*_icd*")) if mesa else manifests():
         if file.name.startswith(tuple(_SOFTWARE.values())):
             continue
         if file.name.startswith(_NEED_RENDER_NODES) and not RENDER_NODES.exists():

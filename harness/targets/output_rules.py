@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from harness.model.result import Result
 
+#: A driver may catch one, and go on or give an error code.
+_PANIC = re.compile(r"^thread '.*'(?: \(\d+\))? panicked at ", re.M)
+
 
 @dataclass(frozen=True)
 class OutputRules:
@@ -21,6 +24,8 @@ class OutputRules:
     def applied(self, result: Result) -> Result:
         if result.status == "unsupported" or result.checker:
             return result
+        if result.status in ("ok", "error") and _PANIC.search(result.output):
+            result = dataclasses.replace(result, status="crash", message="a panic", doubt="")
         if failed := _search(self.fail_on, result.output):
             statement = _statement(failed)
             result = dataclasses.replace(result, status="crash", message=_line(failed), signature=statement)

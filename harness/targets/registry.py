@@ -1,7 +1,6 @@
 """Every target of this machine: the built-in ones that are installed, and those of the config file."""
 
 import dataclasses
-import re
 import shutil
 from collections.abc import Sequence
 from types import TracebackType
@@ -11,7 +10,7 @@ from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES, check_name
 from harness.system.config import Config
 from harness.system.config_schema import OptimiserConfig, TargetConfig, TranslatorConfig
-from harness.targets import drivers, naga
+from harness.targets import drivers, mesa, naga
 from harness.targets.base import Target
 from harness.targets.chain import ChainTarget
 from harness.targets.command import CommandTarget
@@ -29,12 +28,14 @@ _PACKAGES |= {"spirv-opt": "spirv-tools", "spirv-cross": "spirv-cross"}
 
 class Targets:
     def __init__(self, config: Config) -> None:
-        self.tools = config.tools
+        self.tools, self._config = config.tools, config
         built_in: tuple[TargetConfig, ...] = (OptimiserConfig(), TranslatorConfig())
         self._configs: dict[str, TargetConfig] = {c.kind: c for c in built_in if shutil.which(c.kind)}
         self._configs |= config.targets
         self._made: dict[str, Target] = {
-            d.name: d for d in drivers.software_drivers(self.tools) if d.name not in config.targets
+            d.name: d
+            for d in drivers.software_drivers(self.tools, config.mesa)
+            if d.name not in config.targets
         }
         software = [
             d for name in ("lavapipe", "swiftshader") if isinstance(d := self._made.get(name), VulkanTarget)
@@ -57,8 +58,7 @@ class Targets:
     def names(self) -> list[str]:
         if not self._has_looked_for_gpus:
             self._has_looked_for_gpus = True
-            families = (drivers.radv(family, self.tools) for family in drivers.RADV_FAMILIES)
-            found = [*drivers.hardware_drivers(self.tools), *filter(None, families)]
+            found = [*drivers.hardware_drivers(self.tools, self._config.mesa), *mesa.offered(self._config)]
             self._made = {d.name: d for d in found if d.name not in self._configs} | self._made
         return sorted({*self._made, *self._configs})
 
@@ -66,9 +66,7 @@ class Targets:
         if name == REFERENCE and name not in self._configs:
             return ReferenceTarget(name)
         if name not in self._made and name not in self._configs:
-            if family := re.fullmatch("radv-([a-z0-9_]+)", name):
-                if not (target := drivers.radv(family[1], self.tools)):
-                    raise InputError(f"the target {name!r} needs RADV; Debian has it in mesa-vulkan-drivers")
+            if target := mesa.compiler(name, self._config):
                 return self._made.setdefault(name, target)
             if name == "naga":
                 raise InputError(
