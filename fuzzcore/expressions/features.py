@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping
 from fuzzcore.expressions.operations import Fact, Operation
 from fuzzcore.expressions.signatures import Signature
 from fuzzcore.expressions.tree import Expression, applications
-from fuzzcore.expressions.types import width_name
+from fuzzcore.expressions.types import shape_name, width_name
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Decoration
 from fuzzcore.spirv.types import Type
@@ -48,16 +48,10 @@ def type_features(type_: Type) -> list[str]:
     """Every module may have scalars of 32 bits, and booleans."""
     if type_.is_scalar:
         return [f"type.{width_name(type_)}"] if type_.width not in (0, 32) else []
-    kind = (
-        "vector"
-        if type_.is_vector
-        else "matrix"
-        if type_.is_matrix
-        else "array"
-        if type_.is_array
-        else "struct"
-    )
-    return [f"type.{kind}", *(name for part in dict.fromkeys(type_.parts) for name in type_features(part))]
+    return [
+        f"type.{shape_name(type_)}",
+        *(name for part in dict.fromkeys(type_.parts) for name in type_features(part)),
+    ]
 
 
 class LeftOutError(Exception):

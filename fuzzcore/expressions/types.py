@@ -118,6 +118,14 @@ def width_name(type_: Type) -> str:
     return f"{'i' if scalar.is_int else 'f'}{scalar.width}"
 
 
+def shape_name(composite: Type) -> str:
+    if composite.is_vector:
+        return "vector"
+    if composite.is_matrix:
+        return "matrix"
+    return "array" if composite.is_array else "struct"
+
+
 def contains(whole: Type, part: Type) -> bool:
     return whole is part or (whole.depth > part.depth and any(contains(c, part) for c in children(whole)))
 

@@ -12,6 +12,7 @@ from fuzzcore.expressions.tree import (
     subtrees,
 )
 from fuzzcore.expressions.types import (
+    shape_name,
     value_of,
     width_name,
 )
@@ -55,20 +56,8 @@ def _type_name(type_: Type) -> str:
     if type_.is_struct:
         return f"{{{','.join(map(_type_name, type_.parts))}}}"
     if type_.parts:
-        return f"{_type_name(type_.element)}{_shape(type_)[0]}{type_.count}"
+        return f"{_type_name(type_.element)}{shape_name(type_)[0]}{type_.count}"
     return "b" if type_.is_bool else width_name(type_)
-
-
-def _shape(type_: Type) -> str:
-    return (
-        "vector"
-        if type_.is_vector
-        else "matrix"
-        if type_.is_matrix
-        else "array"
-        if type_.is_array
-        else "struct"
-    )
 
 
 def _moves(node: Application) -> bool:
@@ -144,7 +133,7 @@ def _operands(node: Application) -> str:
         if is_signed is not None and scalar.is_int and scalar.signed != is_signed:
             words.append("signed" if scalar.signed else "unsigned")
         if leaf.type.parts:
-            words.append(_shape(leaf.type))
+            words.append(shape_name(leaf.type))
         phrases.append(" ".join((*words, _NOUNS[leaf.source])))
     if len(set(phrases)) == 1 and len(phrases) > 1:
         if len(set(node.operands)) == 1 and is_loaded(node.operands[0]):
