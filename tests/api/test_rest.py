@@ -237,17 +237,8 @@ def test_a_finding_is_one_across_campaigns_and_suits_ci(service, corpus, tmp_pat
 def submitted(service, *words, status):
     """One trial that sets off the planted bugs that branch weights do."""
     env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
-    words += (
-        "--seed",
-        1,
-        "--trials",
-        1,
-        "--passes",
-        ",".join(WEIGHTS["passes"]),
-        "--max-transformations",
-        40,
-    )
-    return shadefuzz("submit", "small", "--target", "planted", *words, env=env, status=status)
+    usual = ("--seed", 1, "--trials", 1, "--passes", ",".join(WEIGHTS["passes"]), "--max-transformations", 40)
+    return shadefuzz("submit", "small", "--target", "planted", *usual, *words, env=env, status=status)
 
 
 @pytest.mark.parametrize(("baseline", "is_known"), [("planted", True), ("swiftshader", False)])
@@ -330,8 +321,9 @@ def test_the_webhook_gets_a_signed_summary_and_is_tried_again(service, corpus):
 
 
 def test_a_flaky_finding_fails_ci(service, corpus):
-    service.bugs.write_text("flaky")
-    campaign = json.loads(submitted(service, "--wait", "--json", status=1).stdout)
+    """The new build sets rechecks off. With a seed of its own, no recheck takes the trial's turn to crash."""
+    service.bugs.write_text("flaky for-each-module")
+    campaign = json.loads(submitted(service, "--seed", 77, "--wait", "--json", status=1).stdout)
     assert [finding["status"] for finding in campaign["findings"]] == ["flaky"]
     with service.sessions() as session:
         assert _summary(session, campaign["id"], "")["counts"]["new"] == 1

@@ -59,7 +59,8 @@ def compiled(data, bugs_file):
             sys.stdout.buffer.write(b"noise\0\xff" * 10_000 + b"\n")
         raise AbortError("mycc: flood.c:1: flood: Assertion `quiet' failed")
     if "flaky" in bugs and weights:
-        with open(bugs_file + ".count", "ab", buffering=0) as stream:  # noqa: PTH123
+        own = hashlib.sha256(data).hexdigest() if "for-each-module" in bugs else ""
+        with open(f"{bugs_file}.count{own}", "ab", buffering=0) as stream:  # noqa: PTH123
             stream.write(b".")
             if stream.tell() % 3 == 1:
                 raise AbortError("Assertion `lucky' failed")
