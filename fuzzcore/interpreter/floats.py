@@ -277,11 +277,11 @@ class Arithmetic:
 
 
 def relaxed(x: Value, doubt: Doubt) -> Value:
-    """`RelaxedPrecision` lets a driver keep a float in 16 bits."""
+    """`RelaxedPrecision` lets a driver keep a float in 16 bits. Later steps do not win back what is lost."""
     if x.__class__ is Unknown:
         return x
     low, high = (x.low, x.high) if x.__class__ is Approx else (x, x)
     if not -(2.0**14) <= low <= high <= 2.0**14:
         return Unknown(typical(x), doubt)
     cut = FORMATS[16].outward(low, high)
-    return x if cut == (low, high) else one_of((x,), float(typical(x)), *cut)
+    return x if cut == (low, low) == (high, high) else one_of((x,), float(typical(x)), *cut)

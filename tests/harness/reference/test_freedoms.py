@@ -47,6 +47,18 @@ REGROUPED = {
     "distributed": ("made[0] = (given[0] - given[1]) * 0.1;", (1001, 1000), 0.09999847, 0.101),
     "into a branch": ("made[0] = 1.0; if (less(given[0]) + 0.001 < 0.00099) made[0] = 2.0;", (1000,), 2, 3),
     "into a floor": ("made[0] = floor((less(given[0]) + 0.001) * 1010.0);", (1000,), 0, 2),
+    "after a relaxed product": (
+        "mediump float a = given[0], b = given[1]; made[0] = a * (b + 0.25) + given[1];",
+        (-1.125, 0.92578125),
+        -0.396484375,
+        -0.38,
+    ),
+    "after a relaxed product that is flushed": (
+        "mediump float a = given[0]; made[0] = a * a + given[1];",
+        (2**-8, 2**-16),
+        2**-16,
+        2**-13,
+    ),
     "across a comparison": ("made[0] = float(less(given[0]) < 1e-6);", (1000,), 0, 2),
     "a remainder": ("made[0] = mod(given[0], 3.0);", (3001,), 0.99993896, 1.1),
 }
