@@ -1,5 +1,6 @@
 """Grows random expressions from the table of operations."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 from fuzzcore.expressions.domains import Domain
@@ -11,7 +12,7 @@ from fuzzcore.expressions.operations import NAMED, OPERATIONS, Fact, Operation
 from fuzzcore.expressions.signatures import Signature, TypeChoices
 from fuzzcore.expressions.tree import Application, Expression, Leaf, constant, is_global, is_known, splat
 from fuzzcore.expressions.trust import Trust, trust_in
-from fuzzcore.expressions.types import BOOL, INT, UINT, Draw, filled, like
+from fuzzcore.expressions.types import BOOL, INT, UINT, Draw, filled, like, nested
 from fuzzcore.interpreter.values import Value, scalars
 from fuzzcore.spirv.enums import Decoration
 from fuzzcore.spirv.types import Type
@@ -122,6 +123,9 @@ class Trees:
         return node if is_taken and trust_in(node) >= self._least else None
 
     def constant(self, type_: Type, draw: Draw | None = None) -> Expression:
+        nulls = 0 if draw or type_.is_scalar else self._habits.rates.get("operand.null", 0)
+        if nulls and self.rng.percent(nulls // 5):  # Chance alone hardly ever makes all the parts zero.
+            return Leaf(type_, nested(type_, itertools.repeat(0)), "null")
         draw = draw or self._numbers.any
         if type_.is_vector and self.rng.percent(40):
             return self._with_nulls(type_, (draw(type_.scalar),) * type_.count)
