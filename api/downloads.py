@@ -40,6 +40,7 @@ _COLUMNS: tuple[str, ...] = (
     "hits",
 )
 _COLUMNS += ("shader", "first_seen", "last_seen", "tracker_url", "duplicate_of", "group", "group_reason")
+_COLUMNS += ("step",)
 _MOST_ROWS, _MOST_BUNDLES = 100_000, 500
 
 

@@ -275,6 +275,7 @@ class FindingOut(Out):
     id: int
     target: str
     kind: str
+    step: str = Field(description="The step of the target that is at fault, or every step that it could be.")
     signature: str
     status: Status
     is_proven: bool

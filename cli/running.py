@@ -14,7 +14,8 @@ from fuzzcore import InputError
 from fuzzcore.settings import check_name
 from fuzzcore.spirv.binary import read_module
 from harness.model.entry_points import entry_points, new_names
-from harness.model.shader import Shader
+from harness.model.shader import Expectation, Shader
+from harness.model.words import counted
 from harness.readers.inputs import read_shader
 from harness.readers.modules import check_module
 from harness.system.config import Tools, load_config
@@ -58,6 +59,13 @@ def run(
         if pixel:
             chosen = chosen.only_pixels(_pixels(read, pixel))
         result, version = chosen.run(read, timeout), chosen.build.version
+    expected = sum(isinstance(command, Expectation) for command in read.commands)
+    if result.status == "ok" and expected and result.buffers is None and not (result.passed or result.failed):
+        why = result.message or "the target runs no shader"
+        result.status = "unsupported"
+        result.message = (
+            f"it compiles, but its {counted(expected, 'expectation')} could not be checked: {why}"
+        )
     buffers = result.buffers or {}
     if output:
         _save(read, buffers, output)

@@ -165,4 +165,5 @@ def _describe(finding: Finding, case: Case, bundle: bytes) -> None:
     finding.verdict = {"fault": verdict.fault, "text": storable(verdict.text)} if verdict else None
     said = f"{case.failure.message} {case.failure.output}".lower()
     finding.words = storable(" ".join(dict.fromkeys(said.split())), _MOST_WORDS)
+    finding.step = storable(case.step)
     finding.shader, finding.transformations = storable(case.shader_name), case.log.kinds

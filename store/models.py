@@ -333,6 +333,8 @@ class Finding(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     target: Mapped[str] = mapped_column(index=True)
     kind: Mapped[str]
+    #: The step of the target that is at fault, or every step that it could be.
+    step: Mapped[str] = mapped_column(server_default="")
     #: What it may have in common with related findings.
     traits: Mapped[list[list[str]]] = mapped_column(server_default="[]")
     #: Its title.

@@ -42,8 +42,8 @@ def record(session: Session, work: Work, batch: Sequence[Done]) -> None:
         for case in trial.cases:
             found = filer.admit(filing.Findings(session, row), case, decides_trial=len(trial.cases) == 1)
             row.finding_id = row.finding_id or found
-        if trial.original_case:
-            filer.admit(filing.Findings(session, row), trial.original_case)
+        for case in trial.original_cases:
+            filer.admit(filing.Findings(session, row), case)
     _count(session, campaign, work.target, batch)
 
 

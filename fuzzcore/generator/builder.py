@@ -45,6 +45,7 @@ class Builder:
         self._capabilities: dict[int, None] = {Capability.Shader: None}
         self._extensions: dict[str, None] = {}
         self._glsl = 0
+        self._names: list[int] = []
         self._annotations: list[int] = []
         self._globals: list[int] = []
         self._finished: list[int] = []
@@ -78,6 +79,9 @@ class Builder:
 
     def decorate_member(self, id_: Id, member: int, *decoration: int) -> None:
         self._annotations += _words(Op.MemberDecorate, id_, member, *decoration)
+
+    def name(self, id_: Id, text: str) -> None:
+        self._names += _words(Op.Name, id_, *string_words(text))
 
     def bind(self, variable: Id, binding: int) -> None:
         self.decorate(variable, Decoration.DescriptorSet, 0)
@@ -299,5 +303,5 @@ class Builder:
         words += _words(Op.EntryPoint, model, entry, *string_words("main"), *self._interface)
         for mode in modes:
             words += _words(Op.ExecutionMode, entry, *mode)
-        words += (*self._annotations, *self._globals, *self._finished)
+        words += (*self._names, *self._annotations, *self._globals, *self._finished)
         return struct.pack(f"<{len(words)}I", *words)

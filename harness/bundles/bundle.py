@@ -13,7 +13,7 @@ from fuzzcore import InputError
 from harness.bundles import amber_script
 from harness.bundles.amber_pipeline import InexpressibleError
 from harness.bundles.report import CONFIG_FILE, assembly_diff, report
-from harness.bundles.shell_script import TEST_FILE, shell_script
+from harness.bundles.shell_script import TEST_FILE, artifact_files, shell_script
 from harness.model import limits, pictures, stored
 from harness.model.elements import values_at
 from harness.oracle.preparing import compile_only
@@ -39,6 +39,7 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
         "output.txt": case.failure.output.encode(),
         "message.txt": case.failure.message.encode(),
     } | _results(case)
+    files |= artifact_files(case)
     if case.setup.config:
         files[CONFIG_FILE] = case.setup.config.encode()
     no_script = ""

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 
 from fuzzcore import catalogue
 from fuzzcore.version import VERSION
-from harness.bundles.shell_script import module_file
+from harness.bundles.shell_script import artifact_files, module_file
 from harness.culprits.invocations import local_size
 from harness.oracle.arbiter import HEADLINES as VERDICTS
 from harness.system.environment import assignments
-from harness.targets.program import INPUT
+from harness.targets.translation import INPUT
 from harness.triage.case import Case
 
 HEADLINES = {
@@ -67,6 +67,7 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
         "\n".join(
             [
                 f"- Target: {case.target}, {code_span(case.setup.version)} (build {case.setup.build})",
+                *_steps(case),
                 *([f"- Environment: {code_span(_assignments(case))}"] if case.setup.env else []),
                 f"- Found with: {code_span(case.shader_name)}",
                 f"- Status: {case.judged.status}; {case.judged.reason}",
@@ -86,6 +87,10 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
     ]
     if failure.output.strip():
         parts += ["## What the target printed", code_block(failure.output)]
+    for name, data in artifact_files(case).items():
+        if not name.endswith(".spv"):
+            text = code_block(data.decode(errors="replace"), name.rpartition(".")[2])
+            parts += [f"## The test as it was translated, in `{name}`", text]
     if reduced:
         parts += ["## The reduced module", code_block(reduced)]
     if steps := steps_in_words(case.log.kinds):
@@ -104,6 +109,13 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
 
 def _assignments(case: Case) -> str:
     return shlex.join(f"{name}={value}" for name, value in case.setup.env.items())
+
+
+def _steps(case: Case) -> list[str]:
+    if len(case.setup.steps) < 2:
+        return []
+    steps = ", then ".join(f"{step.name} ({code_span(step.version)})" for step in case.setup.steps)
+    return [f"- Steps: {steps}", f"- At fault: {case.step}"]
 
 
 def _invocations(case: Case) -> list[str]:
@@ -138,8 +150,9 @@ def commands_for(case: Case, files: Collection[str]) -> list[str]:
 def _instructions(case: Case, files: Collection[str], no_script: str) -> list[str]:
     words = []
     if "repro.sh" in files:
-        command = (word.replace(INPUT, module_file(case)) for word in case.setup.commands[0])
-        words.append(f"It runs {code_span(shlex.join(command))}.")
+        own = (command for command in case.setup.commands if command[0] != "spirv-val")
+        commands = (shlex.join(word.replace(INPUT, module_file(case)) for word in command) for command in own)
+        words.append(f"It runs {', then '.join(map(code_span, commands))}.")
     if case.setup.config and not case.setup.runs_shaders:
         words = [f"The driver only has to make the pipeline. `{CONFIG_FILE}` has its path and environment."]
         if "repro.amber" in files:

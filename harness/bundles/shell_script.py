@@ -1,12 +1,15 @@
 """`repro.sh`, which shows a tool's bug with the bare tools."""
 
+import itertools
 import shlex
 
 from harness.system.environment import HIDDEN
-from harness.targets.program import INPUT
+from harness.targets.translation import INPUT
 from harness.triage.case import Case
 
 TEST_FILE = "reduced.shadefuzz"
+#: A tool's own output, where that has other bindings than the test gives.
+_MOVED = "reduced-output.spv"
 #: The kind and the phase of an output that the validator passes, and that cannot be run.
 _VALID_BUT_BROKEN = ("invalid_output", "run")
 #: The module is wrong for sure if it is the one that was proven so. Any other needs the interpreter.
@@ -28,6 +31,20 @@ def module_file(case: Case) -> str:
     return "reduced.spv" if case.reduced.spirv else "variant.spv"
 
 
+def artifact_files(case: Case) -> dict[str, bytes]:
+    """What each step wrote for the smallest module, but for a last module that the bundle has anyway."""
+    files: dict[str, bytes] = {}
+    for step, language, data in case.reduced.artifacts:
+        is_last = step + 1 == len(case.setup.steps)
+        if language == "spirv" and is_last and data in (case.reduced.translated, case.reduced.from_variant):
+            continue
+        stem, suffix = ("reduced-output" if is_last else f"reduced-step-{step + 1}"), "spv"
+        stem, suffix = (stem, suffix) if language == "spirv" else ("reduced", language)
+        names = (f"{stem}{f'-{n}' * (n > 1)}.{suffix}" for n in itertools.count(1))
+        files[next(name for name in names if name not in files)] = data
+    return files
+
+
 def shell_script(case: Case) -> str:
     """The module is copied to the name that the commands use, so no path is put into a command."""
     lines = [
@@ -35,6 +52,7 @@ def shell_script(case: Case) -> str:
         "# Fails while the bug is there. Give it another module to try that one.",
         "set -e",
         *(_needing(name) for name, value in case.setup.env.items() if value == HIDDEN),
+        *(_having(program) for program in dict.fromkeys(command[0] for command in case.setup.commands)),
         'here=$(realpath -- "$(dirname -- "$0")")',
         f'module=$(realpath -- "${{1:-$here/{module_file(case)}}}")',
         "work=$(mktemp -d)",
@@ -48,8 +66,15 @@ def shell_script(case: Case) -> str:
         made = shlex.quote(case.setup.commands[-1][-1])
         wrong = "reduced-translated.spv" if case.reduced.translated else "translated.spv"
         checks = [_CHECK, _INTERPRET, _CANNOT_TELL] if case.test else [_CHECK, _CANNOT_TELL]
+        if _MOVED in artifact_files(case):
+            wrong, checks = _MOVED, [_CHECK, _CANNOT_TELL]
         lines += [check.format(made=made, wrong=wrong) for check in checks]
     return "\n".join(lines) + "\n"
+
+
+def _having(program: str) -> str:
+    message = shlex.quote(f"cannot tell: {program} is not installed")
+    return f"command -v -- {shlex.quote(program)} >/dev/null || {{ printf '%s\\n' {message} >&2; exit 125; }}"
 
 
 def _needing(variable: str) -> str:

@@ -21,7 +21,7 @@ _BATCH = 150
 #: How often a batch is halved where it gives no result. Some other bug may crash on one expression in it.
 _HALVINGS = 4
 _REMEMBERED = 2000
-#: By a build, its options and a key: a fault with that key, and the test that it was simplified to.
+#: By a build, its way, its options and a key: a fault with that key, and the test that it was simplified to.
 Simplified = dict[object, tuple[Fault, Witness]]
 
 
@@ -61,7 +61,7 @@ class Prober:
             32,
             *(width for width in (16, 64) if target.checker or f"Int{width}" in target.capabilities),
         )
-        setting = (target.build.digest, self.judge.options)
+        setting = (target.build.digest, target.way, self.judge.options)
         while True:
             last = path[-1]
             earlier, proof = self.simplified.get((setting, key_of(last.expression)), (last, None))

@@ -49,8 +49,8 @@ class Ledger:
         lane, made, seen = self.state.lanes[trial.target], trial.input, self.state.cases_seen
         for case in trial.cases:
             filer.admit(self, case, decides_trial=len(trial.cases) == 1)
-        if trial.original_case:
-            filer.admit(self, trial.original_case)
+        for case in trial.original_cases:
+            filer.admit(self, case)
         lane.count(trial.outcome)
         self.state.triage_seconds += trial.naming_seconds
         del lane.unfinished[made.number]
@@ -185,7 +185,8 @@ def _summary(id_: int, case: Case, title: str, bundle: str) -> dict[str, Any]:
         "verdict": case.verdict and {"fault": case.verdict.fault, "text": case.verdict.text},
         "shader": case.shader_name,
         "version": case.setup.version,
-        "options": case.options,
+        "step": case.step,
+        "options": (*filter(None, [case.setup.way]), *case.options),
         "shown_by": case.reduced.shown_by,
         "shrink_runs": case.shrunk.runs if case.shrunk else 0,
         "instructions": instruction_count(case.smallest),

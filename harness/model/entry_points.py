@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fuzzcore.spirv.binary import HEADER_WORDS
 from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.instruction import string_words
 
 _BEFORE_ENTRY_POINTS = (Op.Capability, Op.Extension, Op.ExtInstImport, Op.MemoryModel)
 
@@ -15,8 +16,8 @@ class EntryPoint(NamedTuple):
     name: str
 
 
-def entry_points(spirv: bytes) -> Iterator[EntryPoint]:
-    """Reads only the module's first instructions, and finds none in garbage."""
+def _found(spirv: bytes) -> Iterator[tuple[int, int, EntryPoint]]:
+    """With the offset at which each starts, and its length in words."""
     at = 4 * HEADER_WORDS
     while at + 8 <= len(spirv):
         opcode, length, first = struct.unpack_from("<HHI", spirv, at)
@@ -24,8 +25,21 @@ def entry_points(spirv: bytes) -> Iterator[EntryPoint]:
             return
         if opcode == Op.EntryPoint:
             name = spirv[at + 12 : at + 4 * length].partition(b"\0")[0]
-            yield EntryPoint(first, name.decode(errors="replace"))
+            yield at, length, EntryPoint(first, name.decode(errors="replace"))
         at += 4 * length
+
+
+def entry_points(spirv: bytes) -> Iterator[EntryPoint]:
+    """Reads only the module's first instructions, and finds none in garbage."""
+    return (entry for _, _, entry in _found(spirv))
+
+
+def renamed(spirv: bytes, name: str) -> bytes:
+    """With that name for its first entry point."""
+    at, length, _ = next(_found(spirv))
+    old, new = (spirv.index(b"\0", at + 12) - at - 12) // 4 + 1, string_words(name)
+    head = struct.pack("<HH", Op.EntryPoint, length - old + len(new)) + spirv[at + 4 : at + 12]
+    return spirv[:at] + head + struct.pack(f"<{len(new)}I", *new) + spirv[at + 12 + 4 * old :]
 
 
 def new_names(old: bytes, new: bytes) -> dict[EntryPoint, str]:

@@ -21,6 +21,7 @@ def upgraded(fields: Fields) -> Fields:
     for finding in fields["findings"].values() if "lanes" in fields else ():
         grade, steps = finding["known"]["rank"]
         finding["known"]["rank"] = _GRADES[grade], steps
+        finding["summary"]["step"] = finding["summary"]["target"]
     return fields
 
 
@@ -30,6 +31,8 @@ def _case(old: Fields) -> Fields:
     has_answers = inputs != "given" and qualification["grade"] == "expectations"
     setup = {"kind": old.get("target_kind", "vulkan"), "runs_shaders": old.get("target_runs", True)}
     setup |= {"version": "", "build": ""}
+    if setup["kind"] == "spirv-cross":
+        setup["way"], old["options"] = next(iter(old["options"]), "glsl"), []
     new: Fields = {
         name: old[name] for name in ("target", "shader_name", "shader", "log_bytes", "options")
     } | {

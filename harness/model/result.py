@@ -39,6 +39,8 @@ class Result:
     doubt: str = ""
     #: The words of the output that the target's own settings pick to tell this failure from others.
     signature: str = ""
+    #: The number of the target's step that it ended in, from 0.
+    step: int = 0
 
     @property
     def seconds(self) -> float:

@@ -53,6 +53,8 @@ class Failure:
     doubt: str = ""
     #: What the target computed, for a wrong result.
     actual: dict[str, bytes] | None = None
+    #: The number of the target's step that it ended in, from 0.
+    step: int = 0
 
     def is_like(self, other: "Failure | None", is_same_build: bool = True) -> bool:
         """Whether nothing that the target said or did tells them apart."""
@@ -151,7 +153,7 @@ class Judge:
             return None
         if result.status != "ok":
             about = (result.message, result.output, result.phase, result.doubt)
-            return Failure(_KINDS[result.status], outputs.signature(result), *about)
+            return Failure(_KINDS[result.status], outputs.signature(result), *about, step=result.step)
         complaint = self.oracle.complaint(self.shader, result)
         return wrong_result(complaint, result.buffers, result.output) if complaint else None
 
@@ -191,11 +193,9 @@ class Judge:
         """Runs it again under gdb, if that is installed and the failure did not say where it was."""
         if not failure.lacks_backtrace:
             return failure
-        shader = self.shader.with_spirv(spirv)
-        if failure.kind == "hang":
-            backtrace = self.target.hang_backtrace(shader, _SAMPLED_AFTER * self.seconds, self.options)
-        else:
-            backtrace = self.target.backtrace(shader, self.seconds + _DEBUGGER_SECONDS, self.options)
+        shader, is_hang = self.shader.with_spirv(spirv), failure.kind == "hang"
+        seconds = _SAMPLED_AFTER * self.seconds if is_hang else self.seconds + _DEBUGGER_SECONDS
+        backtrace = self.target.backtrace(shader, seconds, self.options, failure.step, is_hang)
         return dataclasses.replace(
             failure,
             signature=failure.signature.with_frames(outputs.own_frames(backtrace)),

@@ -1,7 +1,7 @@
 """Finds out, before any fuzzing, what a shader's results are worth on one build of a target."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fuzzcore.rng import Rng
@@ -51,6 +51,11 @@ class Qualification:
     is_doubtful: bool = False
     #: A crash on the original that did not come again. It is a finding all the same.
     crash: Result | None = None
+    #: For a target that has several ways: that of each, by its name. This one is the best of them.
+    ways: dict[str, "Qualification"] = field(default_factory=dict)
+
+    def of(self, way: Target) -> "Qualification":
+        return self.ways.get(way.way, self)
 
     @property
     def is_fuzzed(self) -> bool:
@@ -88,6 +93,13 @@ def qualify(shader: Shader, target: Target) -> Qualification:
         return Qualification("set_aside", "it has no shader of its own to fuzz")
     is_sampled = shader.mode == "run" and target.runs_shaders and not shader.has_known_answers
     sample = Sample(shader) if is_sampled else None
+    ways = {way.way: _qualify_way(shader, way, sample) for way in target.ways}
+    best = min(ways.values(), key=lambda found: _BEST_FIRST.index(found.grade))
+    is_doubtful = any(found.is_doubtful for found in ways.values())
+    return dataclasses.replace(best, ways=ways, is_doubtful=is_doubtful) if len(ways) > 1 else best
+
+
+def _qualify_way(shader: Shader, target: Target, sample: Sample | None) -> Qualification:
     first = _qualify_once(shader, target, sample)
     if not first.is_doubtful:
         return first
@@ -112,7 +124,7 @@ def _qualify_once(shader: Shader, target: Target, sample: Sample | None) -> Qual
     if result.buffers and shader.has_known_answers:
         return _of_known_answers(shader, found, result.buffers)
     if not (result.buffers and sample):
-        return dataclasses.replace(found, reason="the target gives no result to compare")
+        return dataclasses.replace(found, reason=result.message or "the target gives no result to compare")
     found = dataclasses.replace(
         found,
         baseline=Baseline(result.buffers),

@@ -10,6 +10,7 @@ from fuzzcore.spirv.enums import Decoration, Dim, Op, StorageClass
 from fuzzcore.spirv.grammar import FORMS, enumerant_name
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
+from harness.model.declarations import variables
 from harness.model.result import UnsupportedError
 from harness.model.shader import Stage, stage_name
 
@@ -104,6 +105,10 @@ def resources(index: Index, entry: Instruction) -> list[Resource]:
         if any(user.owner.function in reached for user in users):
             found.append(_resource(index, variable))
     return found
+
+
+def declared_resources(index: Index) -> list[Resource]:
+    return [_resource(index, variable) for variable in variables(index, *_BOUND)]
 
 
 def used_members(index: Index, block: Resource) -> set[int]:

@@ -21,6 +21,7 @@ class Tools:
     assembler: str = "spirv-as"
     disassembler: str = "spirv-dis"
     glslang: str = "glslangValidator"
+    linker: str = "spirv-link"
 
 
 @dataclass(frozen=True)

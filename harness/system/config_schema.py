@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -18,6 +19,7 @@ from pydantic_core import ErrorDetails
 from fuzzcore import InputError
 from fuzzcore.generator.policy import Wishes
 from fuzzcore.settings import check_name
+from harness.model.languages import Language
 
 
 def _without_nul(text: str) -> str:
@@ -75,7 +77,11 @@ Words = tuple[Text, ...]
 Program = Annotated[Text, AfterValidator(_program)]
 Command = Annotated[Words, AfterValidator(_command)]
 Pattern = Annotated[Text, AfterValidator(_pattern)]
-Environment = dict[Annotated[Text, AfterValidator(_variable)], Text]
+#: A table, or a list of them of which each trial draws one.
+Environments = Annotated[
+    tuple[dict[Annotated[Text, AfterValidator(_variable)], Text], ...],
+    BeforeValidator(lambda given: given or [{}] if isinstance(given, list) else [given]),
+]
 
 
 class _Table(BaseModel):
@@ -87,6 +93,7 @@ class ToolsConfig(_Table):
     assembler: Program = ""
     disassembler: Program = ""
     glslang: Program = ""
+    linker: Program = ""
 
 
 class _TargetConfig(_Table):
@@ -104,11 +111,13 @@ class VulkanConfig(_TargetConfig):
     icd: Annotated[Text, AfterValidator(_path), Field(min_length=1)]
     device: Text = ""
     mode: Literal["run", "compile"] = "run"
-    env: Environment = {}
+    env: Environments = ({},)
+    #: A command that runs another on the driver's machine. `icd` is then a path there.
+    through: Command = ()
 
 
 class _ProgramConfig(_TargetConfig):
-    env: Environment = {}
+    env: Environments = ({},)
     #: The target that runs its output. None picks one, and "" is none.
     driver: Text | None = None
 
@@ -117,12 +126,13 @@ class CommandConfig(_ProgramConfig):
     kind: Literal["command"] = "command"
     command: Annotated[Command, Field(min_length=1)]
     version_command: Command = ()
-    output: Literal["spirv"] | None = None
+    input: Language = "spirv"
+    output: Language | None = None
 
     @model_validator(mode="after")
     def _names_its_files(self) -> Self:
         if not any("{input}" in word for word in self.command):
-            raise ValueError("no word of the command has {input}, the module's path")
+            raise ValueError("no word of the command has {input}, the path to read")
         if self.output and not any("{output}" in word for word in self.command):
             raise ValueError("no word of the command has {output}, the path to write")
         return self
@@ -135,9 +145,14 @@ class OptimiserConfig(_ProgramConfig):
 
 
 class TranslatorConfig(_ProgramConfig):
-    kind: Literal["spirv-cross"] = "spirv-cross"
+    kind: Literal["spirv-cross", "tint"] = "spirv-cross"
     program: Program = ""
     languages: Words = ()
+
+
+class CompilerConfig(_ProgramConfig):
+    kind: Literal["naga", "slang", "dxc"]
+    program: Program = ""
 
 
 class ChainConfig(_TargetConfig):
@@ -145,9 +160,12 @@ class ChainConfig(_TargetConfig):
     targets: Annotated[Words, Field(min_length=1)]
 
 
-TargetConfig = VulkanConfig | CommandConfig | OptimiserConfig | TranslatorConfig | ChainConfig
+ProgramConfig = CommandConfig | OptimiserConfig | TranslatorConfig | CompilerConfig
+TargetConfig = VulkanConfig | ProgramConfig | ChainConfig
 _KINDS: dict[str, type[_Table]] = {
-    model.model_fields["kind"].default: model for model in get_args(TargetConfig)
+    kind: model
+    for model in get_args(TargetConfig)
+    for kind in get_args(model.model_fields["kind"].annotation)
 }
 
 

@@ -47,6 +47,11 @@ def sampling_command() -> tuple[str, ...]:
     return _gdb((*sample, *("continue", *sample) * (_SAMPLES - 1)))
 
 
+def watching(is_hang: bool) -> tuple[tuple[str, ...], Read]:
+    """The words to put before a command, and the function that then reads its frames."""
+    return (sampling_command(), sample) if is_hang else (command(), crash_frames)
+
+
 def _stack(frames: int) -> str:
     return f'interpreter-exec mi "-stack-list-frames 0 {frames - 1}"'
 

@@ -2,6 +2,8 @@
 
 import codecs
 import contextlib
+import functools
+import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,6 +43,17 @@ def stamps_of(files: Iterable[str]) -> Stamps:
                 status = Path(file).stat()
                 found.append((file, status.st_ino, status.st_ctime_ns))
     return found
+
+
+def digests_of(files: Iterable[str]) -> list[str]:
+    """Of the contents of those that exist. Each is read again only when it has changed."""
+    return [_digest(*stamp) for stamp in stamps_of(files)]
+
+
+@functools.lru_cache(256)
+def _digest(file: str, inode: int, changed: int) -> str:
+    with Path(file).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def describe_os_error(error: OSError) -> str:

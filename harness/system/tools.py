@@ -1,4 +1,4 @@
-"""The assembler, the disassembler and the GLSL compiler."""
+"""The assembler, the disassembler, the linker and the GLSL compiler."""
 
 import contextlib
 import errno
@@ -7,7 +7,7 @@ import re
 import shutil
 import struct
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from fuzzcore import InputError
@@ -62,10 +62,11 @@ class ToolFailedError(InputError):
     """It died, or ran over a limit. That does not show its input to be wrong."""
 
 
-def convert(command: Sequence[str], name: str, data: bytes) -> tuple[bytes | None, str]:
-    """Run a tool that reads the file `name` and writes "out". Gives that, or None, and what it printed."""
+def convert(command: Sequence[str], files: Mapping[str, bytes]) -> tuple[bytes | None, str]:
+    """Run a tool that reads these files and writes "out". Gives that, or None, and what it printed."""
     with scratch_folder() as scratch:
-        (scratch / name).write_bytes(data)
+        for name, data in files.items():
+            (scratch / name).write_bytes(data)
         done = process.run(command, scratch, TOOL_SECONDS)
         if done.over_limit or done.has_died:
             raise ToolFailedError(
@@ -87,7 +88,7 @@ def assemble(tools: Tools, text: str, version: int, first_line: int = 1) -> byte
         "out",
         "in",
     ]
-    spirv, output = convert(command, "in", text.encode())
+    spirv, output = convert(command, {"in": text.encode()})
     if spirv is None:
         found = re.search(r"error: (\d+): \d+: (.*)", output)
         place = f"line {int(found[1]) + first_line - 1}" if found else ""
@@ -97,11 +98,19 @@ def assemble(tools: Tools, text: str, version: int, first_line: int = 1) -> byte
 
 def disassemble(tools: Tools, spirv: bytes, *options: str) -> str:
     text, output = convert(
-        [tools.disassembler, *options, "-o", "out", "in"], "in", without_source_language(spirv)
+        [tools.disassembler, *options, "-o", "out", "in"], {"in": without_source_language(spirv)}
     )
     if text is None:
         raise InputError(f"does not disassemble: {output.strip()}")
     return text.decode(errors="replace")
+
+
+def link(tools: Tools, modules: Sequence[bytes]) -> bytes:
+    files = {f"{n}.spv": without_source_language(spirv) for n, spirv in enumerate(modules)}
+    spirv, output = convert([tools.linker, "--target-env", "spv1.6", *files, "-o", "out"], files)
+    if spirv is None:
+        raise InputError(output.strip())
+    return spirv
 
 
 def without_source_language(spirv: bytes) -> bytes:
@@ -128,7 +137,7 @@ def compile_glsl(
     environment = glslang_environment(version)
     name = f"in.{suffix}"
     spirv, output = convert(
-        [tools.glslang, "-V", *environment, *options, "-o", "out", name], name, text.encode()
+        [tools.glslang, "-V", *environment, *options, "-o", "out", name], {name: text.encode()}
     )
     if spirv is None:
         found = re.search(r"ERROR: (?:\S*?:(\d+): )?(.*)", output)

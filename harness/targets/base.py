@@ -2,26 +2,25 @@
 
 import abc
 import contextlib
-import functools
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.control import CONTROL_SECONDS, complaint_about, known_answer_shader
+from harness.model.languages import Language
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system import environment
-from harness.system.files import stamps_of
 from harness.targets.output_rules import OutputRules
 
-#: One way to use a target, such as an optimiser's list of passes.
+#: What a trial draws for a target, such as an optimiser's list of passes.
 Options = tuple[str, ...]
-#: Whether a module fails, in the way that is being looked into, on a target that is used in this way.
+Command = tuple[str, ...]
+#: Whether a module fails, in the way that is being looked into, on a target that is used with these options.
 FailsOn = Callable[["Target", bytes, Options], bool]
 
 
@@ -42,10 +41,36 @@ class Build:
     features: tuple[str, ...] = ()
 
 
+class StepFacts(NamedTuple):
+    name: str
+    version: str
+    #: None for a driver, and for a step that only takes its input.
+    writes: Language | None = None
+
+
+class Artifact(NamedTuple):
+    """What a step wrote. Steps are counted from 0."""
+
+    step: int
+    language: Language
+    data: bytes
+
+
 class Translated(NamedTuple):
     result: Result
     #: A valid module that should do what the input does, if the target makes one.
     spirv: bytes | None = None
+    artifacts: tuple[Artifact, ...] = ()
+
+
+class Swap(NamedTuple):
+    """The first `kept` steps of a line, and then something else than its own."""
+
+    kept: int
+    line: "Target"
+    #: Whether none of the later steps has a part in it. If one has, `goes_on_at` is its number.
+    is_independent: bool
+    goes_on_at: int = 0
 
 
 class Blame(NamedTuple):
@@ -55,17 +80,12 @@ class Blame(NamedTuple):
     options: Options
 
 
-class Target(abc.ABC):
-    kind: str
-    #: Whether it gives buffers, which can be compared. If not, it only compiles.
-    runs_shaders = False
-    #: The driver that runs a tool's output. It is not under test, and its own failures count for nothing.
-    checker: "Target | None" = None
+class Configured(abc.ABC):  # noqa: B024
+    """What a table of the config file can set, of a target or of a step."""
+
     rules = OutputRules()
     #: The generator's features that it is never given, as names or patterns.
     avoid: tuple[str, ...] = ()
-    #: The ways in which people commonly use it, if it has several. A report says which of them show a bug.
-    common_options: tuple[Options, ...] = ()
 
     def __init__(self, name: str, env: Mapping[str, str] = {}) -> None:
         self.name = name
@@ -74,10 +94,62 @@ class Target(abc.ABC):
         #: The same with all their values, which only its own processes get.
         self._whole_env = env
 
+    def close(self) -> None:  # noqa: B027
+        """End its processes. The next run starts fresh ones."""
+
+    def _masked(self, text: str) -> str:
+        return environment.masked(text, self._whole_env)
+
+    def _reported(self, result: Result) -> Result:
+        """Of one of its own processes. The rules read the output before the hidden values leave it."""
+        result = self.rules.applied(result)
+        texts = (result.message, result.output, result.signature)
+        result.message, result.output, result.signature = map(self._masked, texts)
+        return result
+
+
+class Target(Configured):
+    kind: str
+    #: The driver that runs a tool's output. It is not under test, and its own failures count for nothing.
+    checker: "Target | None" = None
+    #: Those with which people commonly use it. A report says which of them show a bug.
+    common_options: tuple[Options, ...] = ()
+    #: If it is one of the ways of a target: its name among them, and that target.
+    way = ""
+    whole: "Target | None" = None
+
     @property
     @abc.abstractmethod
+    def own_build(self) -> Build:
+        """Without the target's other ways."""
+
+    @property
     def build(self) -> Build:
         """What is installed at this moment. It is cheap enough to ask for each trial."""
+        return (self.whole or self).own_build
+
+    @property
+    def ways(self) -> Sequence["Target"]:
+        """Each has its own survey, and qualifies shaders by itself."""
+        return (self,)
+
+    def way_named(self, name: str) -> "Target":
+        """Its first, if it has none of that name."""
+        return next((way for way in self.ways if way.way == name), self.ways[0])
+
+    @property
+    def steps(self) -> tuple[StepFacts, ...]:
+        return (StepFacts(self.name, self.own_build.version),)
+
+    @property
+    def runs_shaders(self) -> bool:
+        """Whether it gives buffers, which can be compared. If not, it only compiles."""
+        return True
+
+    @property
+    def reading_rules(self) -> object:
+        """All that decides what its output is taken to mean."""
+        return self.rules
 
     @abc.abstractmethod
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
@@ -91,7 +163,7 @@ class Target(abc.ABC):
             return Result("unsupported", error.cause)
 
     def options_for(self, seed: int, shader: Shader | None = None) -> Options:
-        """How this seed's trial uses the target, for a target that can be used in several ways."""
+        """Those of this seed's trial."""
         return ()
 
     def translate(self, spirv: bytes, seconds: float, options: Options) -> Translated:
@@ -106,19 +178,22 @@ class Target(abc.ABC):
         """None if it has no stages that can be told apart."""
         return None
 
-    def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        """The frames in which it dies under the debugger, or "" if they cannot be had."""
-        return ""
+    def swaps(self) -> Iterator[Swap]:
+        """What can tell its steps apart, with the fewest of them first."""
+        return iter(())
 
-    def hang_backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        """The frames that it does not leave once it has had `seconds`, or "" if they cannot be had."""
+    def backtrace(self, shader: Shader, seconds: float, options: Options, step: int, is_hang: bool) -> str:
+        """The frames in which that step dies, or which it does not leave once it has had `seconds`.
+
+        Empty if they cannot be had.
+        """
         return ""
 
     def describe(self) -> dict[str, str]:
         """What a user should know of it beyond its build, by heading."""
         return {}
 
-    def commands(self, spirv: bytes, options: Options) -> tuple[tuple[str, ...], ...]:
+    def commands(self, spirv: bytes, options: Options) -> tuple[Command, ...]:
         """What a maintainer runs to see a failure with the bare tools. A driver has none."""
         return ()
 
@@ -156,7 +231,7 @@ class Target(abc.ABC):
     @property
     def features(self) -> tuple[str, ...]:
         """What a program that is generated for it may use."""
-        return self.build.features
+        return self.own_build.features
 
     def alone(self) -> AbstractContextManager[None]:
         """While it lasts, no other process of ours uses the target's device."""
@@ -168,28 +243,6 @@ class Target(abc.ABC):
             self.close()
             raise TargetError(self.name, f"it is unwell: {complaint}")
 
-    def close(self) -> None:
-        """End its processes. The next run starts fresh ones."""
-        if self.checker:
-            self.checker.close()
 
-    def _masked(self, text: str) -> str:
-        return environment.masked(text, self._whole_env)
-
-    def _reported(self, result: Result) -> Result:
-        """Of one of its own processes. The rules read the output before the hidden values leave it."""
-        result = self.rules.applied(result)
-        texts = (result.message, result.output, result.signature)
-        result.message, result.output, result.signature = map(self._masked, texts)
-        return result
-
-
-def digest_of(files: Iterable[str], *settings: object) -> str:
-    parts = [_file_digest(*stamp) for stamp in stamps_of(files)]
-    return hashlib.sha256(repr((parts, settings)).encode()).hexdigest()[:16]
-
-
-@functools.lru_cache(256)
-def _file_digest(file: str, inode: int, changed: int) -> str:
-    with Path(file).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

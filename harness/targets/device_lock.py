@@ -1,14 +1,23 @@
-"""Sharing a GPU between processes."""
+"""Sharing a GPU between processes.
+
+The locks are bytes of a folder, and all of them are read locks. So they take no right to write and no file,
+and hold for every user and every container that sees the folder. A process sets its mark first, and then
+looks for the marks of others.
+"""
 
 import contextlib
 import fcntl
+import hashlib
 import os
-import stat
-import tempfile
+import random
+import struct
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 _SYSTEM_FOLDER = Path("/run/lock")
+_FLOCK = struct.Struct("hhqqi4x")
+_POLL_SECONDS = 0.02
 
 
 def lock_folder() -> Path:
@@ -18,8 +27,7 @@ def lock_folder() -> Path:
     """
     if named := os.environ.get("SHADEFUZZ_LOCK_FOLDER"):
         return Path(named)
-    is_for_all = _SYSTEM_FOLDER.is_dir() and _SYSTEM_FOLDER.stat().st_mode & stat.S_IWOTH
-    return _SYSTEM_FOLDER if is_for_all else Path("/tmp")
+    return _SYSTEM_FOLDER if os.access(_SYSTEM_FOLDER, os.R_OK) else Path("/tmp")
 
 
 class DeviceLock:
@@ -29,37 +37,42 @@ class DeviceLock:
         self._is_held = False
 
     @contextlib.contextmanager
-    def held(self, uuid: str, exclusive: bool) -> Iterator[None]:
+    def held(self, device: str, exclusive: bool) -> Iterator[None]:
         if self._is_held:
             yield
             return
-        stem = f"shadefuzz-{uuid}"
-        with contextlib.ExitStack() as stack:
-            gate, lock = (stack.enter_context(_opened(f"{stem}.{part}")) for part in ("gate", "lock"))
-            # Whoever waits for the device holds the gate, or a stream of trials would never let it in.
-            fcntl.flock(gate, fcntl.LOCK_EX)
-            fcntl.flock(lock, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
-            fcntl.flock(gate, fcntl.LOCK_UN)
+        shared = 2 * int.from_bytes(hashlib.sha256(device.encode()).digest()[:7])
+        alone, folder = shared + 1, os.open(lock_folder(), os.O_RDONLY)
+        own = alone if exclusive else shared
+        try:
+            # Whoever waits to be alone keeps its mark, or a stream of trials would never let it in.
+            _mark(folder, fcntl.F_RDLCK, own)
+            while _is_marked(folder, alone):
+                _mark(folder, fcntl.F_UNLCK, own)
+                _wait_for(folder, alone)
+                _mark(folder, fcntl.F_RDLCK, own)
+            if exclusive:
+                _wait_for(folder, shared)
             self._is_held = True
-            try:
-                yield
-            finally:
-                self._is_held = False
+            yield
+        finally:
+            self._is_held = False
+            os.close(folder)
 
 
-@contextlib.contextmanager
-def _opened(name: str) -> Iterator[int]:
-    """Anyone may read the file, which is all that a lock takes. It appears with those rights, or not at all.
+def _mark(folder: int, kind: int, byte: int) -> None:
+    fcntl.fcntl(folder, fcntl.F_OFD_SETLK, _FLOCK.pack(kind, os.SEEK_SET, byte, 1, 0))
 
-    Linux refuses O_CREAT on another user's file in a shared folder.
-    """
-    path = lock_folder() / name
-    if not path.exists():
-        with tempfile.NamedTemporaryFile(dir=path.parent) as new, contextlib.suppress(FileExistsError):
-            os.fchmod(new.fileno(), 0o444)
-            path.hardlink_to(new.name)
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
+
+def _is_marked(folder: int, byte: int) -> bool:
+    """By anyone else."""
+    found = fcntl.fcntl(folder, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, byte, 1, 0))
+    return bool(_FLOCK.unpack(found)[0] != fcntl.F_UNLCK)
+
+
+def _wait_for(folder: int, byte: int) -> None:
+    """The pauses vary, so that two who gave way to each other do not meet again."""
+    while True:
+        time.sleep(random.uniform(0, _POLL_SECONDS))
+        if not _is_marked(folder, byte):
+            return

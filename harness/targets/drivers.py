@@ -66,13 +66,15 @@ def _mesa_files(mesa: Path) -> list[Path]:
     return sorted(file for file in found if not _OTHER_MACHINES & set(file.name.split(".")))
 
 
+def _manifests_of(mesa: Path | None) -> list[Path]:
+    """A build folder has some that point into it, beside those that it would install."""
+    return (files_in(mesa, "*_devenv_icd*") or files_in(mesa, "*_icd*")) if mesa else manifests()
+
+
 def manifest(driver: str, mesa: Path | None = None) -> str:
-    """Of Mesa's driver of that name, or "". A build folder has one that points into it."""
-    if mesa:
-        return str(
-            next(iter(files_in(mesa, f"{driver}_devenv_icd*") or files_in(mesa, f"{driver}_icd*")), "")
-        )
-    return next((str(file) for file in manifests() if file.name.startswith(f"{driver}_icd")), "")
+    """Of Mesa's driver of that name, or ""."""
+    names = (f"{driver}_icd", f"{driver}_devenv_icd")
+    return next((str(file) for file in _manifests_of(mesa) if file.name.startswith(names)), "")
 
 
 def software_drivers(tools: Tools = Tools(), mesa: Path | None = None) -> Iterator[VulkanTarget]:  # noqa: B008
@@ -85,7 +87,7 @@ def software_drivers(tools: Tools = Tools(), mesa: Path | None = None) -> Iterat
 def hardware_drivers(tools: Tools, mesa: Path | None = None) -> Iterator[VulkanTarget]:
     """One target for each device, named after it, and one for each driver that cannot start."""
     seen = Counter[str]()
-    for file in (files_in(mesa, "*_devenv_icd*") or files_in(mesa, "*_icd*")) if mesa else manifests():
+    for file in _manifests_of(mesa):
         if file.name.startswith(tuple(_SOFTWARE.values())):
             continue
         if file.name.startswith(_NEED_RENDER_NODES) and not RENDER_NODES.exists():

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from harness.model.result import Result
+from harness.model.signature import ABORTS
 
 #: A driver may catch one, and go on or give an error code.
 _PANIC = re.compile(r"^thread '.*'(?: \(\d+\))? panicked at ", re.M)
@@ -39,7 +40,7 @@ class OutputRules:
 
 def _may_be_refusal(result: Result) -> bool:
     """Some compilers say no by aborting. A stray access is a bug whatever was printed before it."""
-    is_abort = result.message == "SIGABRT" or result.message.startswith("exit status")
+    is_abort = result.message in ABORTS or result.message.startswith("exit status")
     return result.status == "error" or (result.status == "crash" and is_abort)
 
 

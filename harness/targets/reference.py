@@ -18,7 +18,6 @@ class ReferenceTarget(Target):
     """Undefined behaviour is an "error". Where it cannot tell, the shader is "unsupported"."""
 
     kind = "reference"
-    runs_shaders = True
 
     def __init__(self, name: str, pixels: Sequence[Pixel] | None = None) -> None:
         super().__init__(name)
@@ -28,8 +27,8 @@ class ReferenceTarget(Target):
         return ReferenceTarget(self.name, pixels)
 
     @property
-    def build(self) -> Build:
-        return Build(f"the interpreter of shadefuzz {VERSION}", digest_of([], VERSION))
+    def own_build(self) -> Build:
+        return Build(f"the interpreter of shadefuzz {VERSION}", digest_of(VERSION))
 
     def run(self, shader: Shader, seconds: float, options: Options = ()) -> Result:
         start = time.monotonic()

@@ -1,47 +1,45 @@
 """Every target of this machine: the built-in ones that are installed, and those of the config file."""
 
-import dataclasses
-import shutil
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
 from types import TracebackType
 from typing import Self
 
 from fuzzcore import InputError
 from fuzzcore.settings import ADDABLE_CAPABILITIES, check_name
 from harness.system.config import Config
-from harness.system.config_schema import OptimiserConfig, TargetConfig, TranslatorConfig
-from harness.targets import drivers, mesa, naga
+from harness.system.config_schema import ChainConfig, ProgramConfig, VulkanConfig
+from harness.targets import drivers, mesa
 from harness.targets.base import Target
-from harness.targets.chain import ChainTarget
-from harness.targets.command import CommandTarget
-from harness.targets.optimiser import OptimiserTarget
-from harness.targets.program import ProgramTarget
+from harness.targets.line import Line, Surroundings
 from harness.targets.reference import ReferenceTarget
-from harness.targets.translator import TranslatorTarget
+from harness.targets.routes import Route, Toolbox, configure, environments
 from harness.targets.vulkan import VulkanTarget
+from harness.targets.ways import Ways
 
 #: The interpreter. It has no bugs to hunt, so it is not among the names that a worker announces.
 REFERENCE = "reference"
-_PACKAGES = {"swiftshader": "chromium-common", "lavapipe": "mesa-vulkan-drivers"}
+_PACKAGES = {"swiftshader": "chromium-common", "lavapipe": "mesa-vulkan-drivers", "tint": "dawn-tools"}
 _PACKAGES |= {"spirv-opt": "spirv-tools", "spirv-cross": "spirv-cross"}
+_MISSING = {name: f"is not installed; Debian has it in {package}" for name, package in _PACKAGES.items()}
+_MISSING |= {
+    "naga": "needs the program naga, or a software driver and, in a checkout, pip install '.[wgpu]'",
+    "slang": "needs the program slangc, or, in a checkout, pip install '.[slang]'",
+    "dxc": "needs the program dxc, which is in the Vulkan SDK",
+}
 
 
 class Targets:
     def __init__(self, config: Config) -> None:
         self.tools, self._config = config.tools, config
-        built_in: tuple[TargetConfig, ...] = (OptimiserConfig(), TranslatorConfig())
-        self._configs: dict[str, TargetConfig] = {c.kind: c for c in built_in if shutil.which(c.kind)}
-        self._configs |= config.targets
-        self._made: dict[str, Target] = {
-            d.name: d
-            for d in drivers.software_drivers(self.tools, config.mesa)
-            if d.name not in config.targets
-        }
-        software = [
-            d for name in ("lavapipe", "swiftshader") if isinstance(d := self._made.get(name), VulkanTarget)
-        ]
-        if software and naga.library() and "naga" not in config.targets:
-            self._made["naga"] = naga.NagaTarget("naga", software[0].icd)
+        software = {d.name: d for d in drivers.software_drivers(self.tools, config.mesa)}
+        self._made: dict[str, Target] = {n: d for n, d in software.items() if n not in config.targets}
+        own = config.targets.get("lavapipe")
+        icds = [own.icd] if isinstance(own, VulkanConfig) and not own.through else []
+        icds += [software[name].icd for name in ("lavapipe", "swiftshader") if name in software]
+        self._toolbox = Toolbox(config, next(iter(icds), ""))
+        self._configs = self._toolbox.configs
         self._making: list[str] = []
         self._has_looked_for_gpus = False
 
@@ -52,6 +50,7 @@ class Targets:
         self.close()
 
     def close(self) -> None:
+        self._toolbox.close()
         for target in self._made.values():
             target.close()
 
@@ -60,7 +59,13 @@ class Targets:
             self._has_looked_for_gpus = True
             found = [*drivers.hardware_drivers(self.tools, self._config.mesa), *mesa.offered(self._config)]
             self._made = {d.name: d for d in found if d.name not in self._configs} | self._made
-        return sorted({*self._made, *self._configs})
+        return sorted({*self._made, *filter(self._can_be_given_modules, self._configs)})
+
+    def _can_be_given_modules(self, name: str) -> bool:
+        """A compiler of some text is no target where nothing writes that text, though a chain may use it."""
+        config = self._configs[name]
+        reads = self._toolbox.routes(name, config)[0].reads if isinstance(config, ProgramConfig) else "spirv"
+        return self._toolbox.bridge("spirv", reads) is not None
 
     def __getitem__(self, name: str) -> Target:
         if name == REFERENCE and name not in self._configs:
@@ -68,28 +73,17 @@ class Targets:
         if name not in self._made and name not in self._configs:
             if target := mesa.compiler(name, self._config):
                 return self._made.setdefault(name, target)
-            if name == "naga":
-                raise InputError(
-                    "the target 'naga' needs a software driver, and the wgpu extra: "
-                    "pip install '.[wgpu]' in a checkout"
-                )
-            if name in _PACKAGES:
-                raise InputError(f"the target {name!r} is not installed; Debian has it in {_PACKAGES[name]}")
+            if name in _MISSING:
+                raise InputError(f"the target {name!r} {_MISSING[name]}")
             check_name("target", name, [*self.names(), REFERENCE])
         if name not in self._made:
-            if name in self._making:
-                raise InputError(f"the target {name!r} is part of itself")
-            self._making.append(name)
-            try:
-                config = self._configs[name]
-                made = self._made[name] = self._make(name, config)
-                given = config.model_dump(include={"fail_on", "unsupported", "signature"}, exclude_unset=True)
-                made.rules = dataclasses.replace(made.rules, **given)
-                made.avoid += config.avoid
-            finally:
-                self._making.pop()
-            if isinstance(made := self._made[name], ProgramTarget):
-                made.second_checkers = self.second_opinions(made)
+            config = self._configs[name]
+            if isinstance(config, VulkanConfig):
+                ways = self._drivers(name, config)
+            else:
+                with self._while_making(name):
+                    ways = {route.way: self._line(name, route) for route in self._routes(name)}
+            self._made[name] = Ways(ways) if len(ways) > 1 else _only(ways)
         return self._made[name]
 
     def common_capabilities(self, names: Sequence[str]) -> tuple[str, ...]:
@@ -98,32 +92,65 @@ class Targets:
 
     def second_opinions(self, target: Target) -> list[Target]:
         """The software drivers that have no part in this target's results."""
-        own = target.driver.icd if isinstance(target.driver, VulkanTarget) else None
+        driver = target.ways[0].driver
+        own = driver.icd if isinstance(driver, VulkanTarget) else None
         found = [self._made.get(name) for name in ("swiftshader", "lavapipe")]
         return [d for d in found if isinstance(d, VulkanTarget) and d.icd != own]
 
-    def _make(self, name: str, config: TargetConfig) -> Target:
-        if config.kind == "vulkan":
-            return VulkanTarget(name, config.icd, config.device, config.env, config.mode, self.tools)
-        if config.kind == "chain":
-            *first, last = (self[part] for part in config.targets)
-            if not first or not all(isinstance(target, ProgramTarget) for target in first):
-                raise InputError(f"the chain {name!r} needs one or more programs, and then any target")
-            return ChainTarget(name, [*first, last])
-        default = next((driver for driver in ("swiftshader", "lavapipe") if driver in self._made), "")
-        driver = default if config.driver is None else config.driver
-        checker = self[driver] if driver else None
-        if config.kind == "command":
-            makes_spirv = config.output == "spirv"
-            return CommandTarget(
-                name, self.tools, config.command, config.version_command, config.env, checker, makes_spirv
+    @contextlib.contextmanager
+    def _while_making(self, name: str) -> Iterator[None]:
+        if name in self._making:
+            raise InputError(f"the target {name!r} is part of itself")
+        self._making.append(name)
+        try:
+            yield
+        finally:
+            self._making.pop()
+
+    def _drivers(self, name: str, config: VulkanConfig) -> dict[str, Target]:
+        found: dict[str, Target] = {}
+        for way, env in environments(config).items():
+            found[way] = VulkanTarget(
+                name, config.icd, config.device, env, config.mode, self.tools, config.through
             )
-        if config.kind == "spirv-opt":
-            optimiser = OptimiserTarget(name, self.tools, config.program or config.kind, config.env, checker)
-            optimiser.passes = config.passes
-            return optimiser
-        translator = TranslatorTarget(name, self.tools, config.program or config.kind, config.env, checker)
-        for language in config.languages:
-            check_name("language", language, translator.languages)
-        translator.languages = config.languages or translator.languages
-        return translator
+            configure(found[way], config)
+        return found
+
+    def _routes(self, name: str) -> list[Route]:
+        config = self._configs.get(name)
+        if isinstance(config, ProgramConfig):
+            return self._toolbox.routes(name, config)
+        if not isinstance(config, ChainConfig):
+            return [Route(way.way, (), way) for way in self[name].ways]
+        if len(config.targets) < 2:
+            raise InputError(f"the chain {name!r} needs one or more programs, and then any target")
+        parts = []
+        for part in config.targets:
+            with self._while_making(part) if part in self._configs else contextlib.nullcontext():
+                parts.append(self._routes(part))
+        return functools.reduce(functools.partial(self._toolbox.joined, name), parts)
+
+    def _line(self, name: str, route: Route) -> Line:
+        """What reads a text is given one by a translator, and a text that it writes is compiled."""
+        toolbox, config = self._toolbox, self._configs[name]
+        before, written = toolbox.bridge("spirv", route.reads), route.steps[-1].writes
+        if before is None:
+            raise InputError(
+                f"the target {name!r} reads {route.reads}, and nothing that is installed writes it"
+            )
+        steps = (*before, *route.steps, *(toolbox.bridge(written, "spirv") or ()))
+        helpers = [step for step in steps if step.reads != "spirv" and step is toolbox.reader(step.reads)]
+        default = next((driver for driver in ("swiftshader", "lavapipe") if driver in self._made), "")
+        named = default if route.checker is None else route.checker
+        checkers = [first := self[named].ways[0], *self.second_opinions(first)] if named else []
+        around = Surroundings(self.tools, checkers, toolbox.readers, helpers)
+        line = Line(name, config.kind, steps, around, route.last)
+        if isinstance(config, ChainConfig):
+            configure(line, config)
+        return line
+
+
+def _only(ways: dict[str, Target]) -> Target:
+    ((name, target),) = ways.items()
+    target.way = name
+    return target

@@ -4,8 +4,9 @@ import contextlib
 import dataclasses
 import json
 import os
+import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,17 +14,18 @@ from fuzzcore import InputError
 from harness.model.control import complaint_about, known_answer_shader
 from harness.model.result import Result, UnsupportedError
 from harness.model.shader import Shader
+from harness.runner.host import START_SECONDS, Host
 from harness.runner.protocol import NOT_DONE
 from harness.system.config import Tools
 from harness.system.environment import HIDDEN
-from harness.system.files import Stamps, stamps_of
-from harness.system.libraries import linked_libraries
+from harness.system.files import Stamps
 from harness.targets import device_limits, subgroup_sizes
 from harness.targets.base import Build, Options, Target, TargetError, digest_of
 from harness.targets.consuming import with_outputs_consumed
 from harness.targets.device_lock import DeviceLock, lock_folder
+from harness.targets.remote import RemoteHost
 from harness.targets.requirements import addable_capabilities, lacking
-from harness.targets.served import START_SECONDS, ServedTarget
+from harness.targets.served import Served
 
 _RECOVERY_PAUSES: tuple[float, ...] = (0, 2, 10)
 _RUNS_NOTHING = 'it accepts work and runs none, as under a drm-shim: set mode = "compile"'
@@ -37,7 +39,7 @@ def closed_render_nodes() -> list[str]:
     return [str(node) for node in RENDER_NODES.glob("renderD*") if not os.access(node, os.R_OK | os.W_OK)]
 
 
-class VulkanTarget(ServedTarget):
+class VulkanTarget(Served, Target):
     kind = "vulkan"
 
     def __init__(
@@ -48,10 +50,13 @@ class VulkanTarget(ServedTarget):
         env: Mapping[str, str] = {},
         mode: Literal["run", "compile"] = "run",
         tools: Tools = Tools(),  # noqa: B008
+        through: Sequence[str] = (),
     ) -> None:
-        super().__init__(name, icd, env)
-        self.device, self.mode, self.runs_shaders, self._tools = device, mode, mode == "run", tools
-        self._key = repr((icd, device, mode, sorted(env.items())))
+        """`through` is a command that runs another on the driver's machine, if that is not this one."""
+        super().__init__(name, env)
+        self.icd, self.device, self.mode, self._tools, self._through = icd, device, mode, tools, through
+        self._host = RemoteHost(name, through) if through else Host()
+        self._key = repr((icd, device, mode, sorted(env.items()), through))
         #: With the driver's files, and their stamps when the latest runner started.
         self._greeting, self._files, self._stamps = _known_compilers.get(self._key, ({}, [], []))
         #: Those when it last computed a known answer.
@@ -64,10 +69,14 @@ class VulkanTarget(ServedTarget):
     @property
     def greeting(self) -> dict[str, Any]:
         """What the runner said about its driver. A driver that has been replaced gets a new runner."""
-        if not self._greeting or stamps_of(self._files) != self._stamps:
+        if not self._greeting or self._host.stamps(self._files) != self._stamps:
             self.close()
             self._start()
         return self._greeting
+
+    @property
+    def runs_shaders(self) -> bool:
+        return self.mode == "run"
 
     @property
     def driver(self) -> Target:
@@ -82,16 +91,18 @@ class VulkanTarget(ServedTarget):
         return addable_capabilities(self.greeting["features"])
 
     def alone(self) -> contextlib.AbstractContextManager[None]:
-        return self._lock.held(self.greeting["uuid"], exclusive=True) if self.is_gpu else super().alone()
+        return self._locked(exclusive=True)
 
     @property
-    def build(self) -> Build:
+    def own_build(self) -> Build:
         greeting = self.greeting
         version = f"{greeting['device']}, {greeting['driver']}"
         settings = sorted(self._whole_env.items())
         if not self.runs_shaders:
             settings.append(("mode", self.mode))
-        return Build(version, digest_of(self._files[1:], version, settings), tuple(greeting["features"]))
+        return Build(
+            version, digest_of(greeting["digests"], (version, settings)), tuple(greeting["features"])
+        )
 
     @property
     def family(self) -> str:
@@ -103,8 +114,8 @@ class VulkanTarget(ServedTarget):
 
     def describe(self) -> dict[str, str]:
         greeting = self.greeting
-        libraries = " ".join(self._driver_libraries(greeting))
-        found = {"driver": self.icd, "libraries": libraries, "UUID": greeting["uuid"]}
+        found = {"through": shlex.join(self._through), "driver": self.icd}
+        found |= {"libraries": " ".join(greeting["own_libraries"]), "UUID": greeting["uuid"]}
         if self.is_gpu:
             found["locked in"] = str(lock_folder())
         limits = greeting["limits"]
@@ -115,6 +126,7 @@ class VulkanTarget(ServedTarget):
         settings |= dataclasses.asdict(self.rules)
         lines = [f"[targets.{_quoted(self.name)}]"]
         lines += [f"{name} = {_quoted(value)}" for name, value in settings.items() if value]
+        lines += [f"through = [{', '.join(map(_quoted, self._through))}]"] * bool(self._through)
         for name, value in self.env.items():
             line = f"env.{_quoted(name)} = {_quoted(value)}"
             lines.append(f"# Fill in your own value: {line}" if value == HIDDEN else line)
@@ -133,7 +145,7 @@ class VulkanTarget(ServedTarget):
             return Result("unsupported", str(error))
         if self._checked_stamps != self._stamps and (shader.mode == "run" or not self.runs_shaders):
             self.check_health()
-        with self._shared():
+        with self._locked(exclusive=False):
             if self._was_lost:
                 self.check_health()
             result = self._run(shader, seconds)
@@ -148,7 +160,7 @@ class VulkanTarget(ServedTarget):
         for pause in _RECOVERY_PAUSES if self.is_gpu and self._was_lost else (0,):
             time.sleep(pause)
             try:
-                with self._shared():
+                with self._locked(exclusive=False):
                     result = self._run(known_answer_shader(), START_SECONDS)
             except TargetError as error:
                 result = Result("crash", str(error))
@@ -162,12 +174,20 @@ class VulkanTarget(ServedTarget):
         self._checked_stamps = []
         raise TargetError(self.name, f"it is unwell: {complaint}")
 
-    def _shared(self) -> contextlib.AbstractContextManager[None]:
-        return (
-            self._lock.held(self.greeting["uuid"], exclusive=False)
-            if self.is_gpu
-            else contextlib.nullcontext()
-        )
+    def backtrace(self, shader: Shader, seconds: float, options: Options, step: int, is_hang: bool) -> str:
+        self.greeting  # noqa: B018
+        return self._frames(self._prepared(shader), seconds, is_hang)
+
+    def _locked(self, exclusive: bool) -> contextlib.AbstractContextManager[None]:
+        if not self.is_gpu:
+            return contextlib.nullcontext()
+        return self._lock.held(shlex.join([*self._through, self._greeting["uuid"]]), exclusive)
+
+    def _run(self, shader: Shader, seconds: float) -> Result:
+        result = self._ask(self._prepared(shader), seconds)
+        if result.status == "error":
+            self.close()
+        return result
 
     def _arguments(self) -> tuple[str, ...]:
         return ("harness.runner.child", self.device, self.mode)
@@ -178,28 +198,20 @@ class VulkanTarget(ServedTarget):
 
     def _greeted(self, greeting: dict[str, Any]) -> None:
         self.devices = greeting.get("devices")
-        if self.devices == [] and (closed := closed_render_nodes()):
+        if self.devices == [] and not self._through and (closed := closed_render_nodes()):
             greeting["error"] += f"; this user is not in the group that may open {', '.join(closed)}"
         if "error" in greeting:
             return
-        own = self._driver_libraries(greeting)
         try:
-            linked = linked_libraries(own, self._whole_env)
+            own, linked = self._host.driver_files(self.icd, greeting["libraries"], dict(self._whole_env))
         except InputError as error:
             greeting["error"] = error.cause
             return
-        self._greeting, self._files = greeting, [self.icd, *dict.fromkeys([*own, *linked])]
-        self._stamps = stamps_of(self._files)
+        self._files = [self.icd, *dict.fromkeys([*own, *linked])]
+        self._stamps = self._host.stamps(self._files)
+        self._greeting = greeting | {"own_libraries": own, "digests": self._host.digests(self._files[1:])}
         if not self.runs_shaders:
-            _known_compilers[self._key] = (greeting, self._files, self._stamps)
-
-    def _driver_libraries(self, greeting: dict[str, Any]) -> list[str]:
-        """The driver's own library, and the compiler that it has loaded."""
-        library = Path(json.loads(Path(self.icd).read_bytes())["ICD"]["library_path"]).name.partition(".so")[
-            0
-        ]
-        names = (library, "libLLVM", "libnvidia-glvkspirv", "libnvidia-gpucomp")
-        return [file for file in greeting["libraries"] if Path(file).name.startswith(names)]
+            _known_compilers[self._key] = (self._greeting, self._files, self._stamps)
 
 
 def _quoted(text: str) -> str:

@@ -15,7 +15,7 @@ from harness.oracle.comparison import Baseline
 from harness.oracle.judge import Failure, Judge, wrong_result
 from harness.oracle.oracle import Oracle
 from harness.system.config import Tools
-from harness.targets.base import Build, Options, Target
+from harness.targets.base import Artifact, Build, Options, StepFacts, Target
 
 #: "confirmed" is the target's bug. "unconfirmed" repeats, but may be the shader's fault or ours.
 Status = Literal["confirmed", "unconfirmed", "flaky"]
@@ -48,6 +48,9 @@ class Setup:
     config: str = ""
     #: False for a driver that was only given pipelines to make.
     runs_shaders: bool = True
+    #: Which of the target's ways it was, and that way's steps.
+    way: str = ""
+    steps: tuple[StepFacts, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Reduced:
     shown_by: tuple[str, ...] | None = None
     #: Whether the test's invocations have to be given values that differ.
     needs_different_values: bool = False
+    #: All that the steps wrote for the smallest module.
+    artifacts: tuple[Artifact, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,8 @@ class Judgement:
     traits_elsewhere: tuple[Trait, ...] = ()
     #: For an invalid output: the wrong fold that it comes from, if the right value cures it.
     spoiler: Culprit | None = None
+    #: The name of the step at fault, or of every step that it could be.
+    steps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -159,6 +166,12 @@ class Case:
             "unconfirmed", f"{'it repeats, but ' * bool(self.repeats)}triage did not get to the end"
         )
 
+    @property
+    def step(self) -> str:
+        """The step at fault, or every step that it could be."""
+        names = self.judged.steps or dict.fromkeys(step.name for step in self.setup.steps)
+        return " or ".join(names) or self.target
+
     def replay(self, log: Log) -> Variant:
         return replay(self.shader.code.spirv, log, uniforms=self.shader.code.uniforms)
 
@@ -183,7 +196,7 @@ class Case:
     def judge(self, target: Target, tools: Tools) -> Judge:
         """For its variant."""
         options = self.options if target.kind == self.setup.kind else ()
-        return Judge(target, tools, self.shader, self.oracle, self.seconds, options)
+        return Judge(target.way_named(self.setup.way), tools, self.shader, self.oracle, self.seconds, options)
 
     def reduced_judge(self, target: Target, tools: Tools) -> Judge:
         """For a reduced module. Cuts bring in undefined behaviour, so it gets work only if it needs it."""
@@ -207,7 +220,7 @@ def empty_log(code: Code, seed: int = 0) -> Log:
 
 def setup_of(target: Target, build: Build, spirv: bytes, options: Options) -> Setup:
     about = (target.commands(spirv, options), dict(target.env), target.config_text(), target.runs_shaders)
-    return Setup(target.kind, build.version, build.digest, *about)
+    return Setup(target.kind, build.version, build.digest, *about, target.way, target.steps)
 
 
 def new_case(name: str, judge: Judge, build: Build, log: Log, failure: Failure) -> Case:

@@ -27,15 +27,20 @@ def identities_of(case: Case) -> tuple[str, ...]:
     | says where or why it fails | that place and those words together |
     | has been shrunk | its shader, the kinds of step that it needs, and its very result |
     | has been reduced | also the shape of its test |
+
+    The languages that it went through are part of each, unless it failed in the first step.
     """
-    kind, signature = case.failure.kind, case.failure.signature
+    signature = case.failure.signature
+    texts = (step.writes for step in case.setup.steps if step.writes not in (None, "spirv"))
+    kind = " through ".join([case.failure.kind, *filter(None, texts)])
     if case.culprit:
         return (f"{kind}: {case.culprit.key}",)
     words = signature.assertion or signature.signal or signature.message
     if _says_which(case):
-        stage = signature.stage if kind == "invalid_output" else ""
+        stage = signature.stage if case.failure.kind == "invalid_output" else ""
         place = (signature.file, signature.line, signature.function, signature.offset, stage)
-        return (f"{kind}: {words!a} | {_digest(*place)}",)
+        where = f"{kind}, in step {case.failure.step + 1}" if case.failure.step else case.failure.kind
+        return (f"{where}: {words!a} | {_digest(*place)}",)
     found = []
     if case.shrunk and (case.shrunk.is_minimal or case.judgement):
         found.append(_digest(case.log.original_sha256, sorted(set(case.log.kinds)), case.failure.actual))

@@ -15,6 +15,7 @@ from harness.system.validator import validate
 from harness.targets.base import Target, TargetError
 from harness.triage.arbitrating import OPINION_SECONDS
 from harness.triage.attributing import attributed, spoilers_of
+from harness.triage.blaming import steps_at_fault
 from harness.triage.case import Case, DismissedError, Judgement, Reduced, Trait
 from harness.triage.confirming import repeat
 from harness.triage.context import Context
@@ -43,9 +44,8 @@ def judge(case: Case, context: Context) -> Case:
         "the interpreter proves the result wrong" if case.test else "a valid module makes it fail every time"
     )
     said = {other.name: opinion for other, opinion in opinions.items()}
-    judgement = Judgement(
-        "unconfirmed" if doubt else "confirmed", doubt or proof, said, tuple(traits), _spoiler(case, context)
-    )
+    about = (said, tuple(traits), _spoiler(case, context), steps_at_fault(case, context))
+    judgement = Judgement("unconfirmed" if doubt else "confirmed", doubt or proof, *about)
     return dataclasses.replace(case, judgement=judgement)
 
 

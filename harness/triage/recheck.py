@@ -31,6 +31,9 @@ class Recheck(NamedTuple):
 
 def recheck(case: Case, target: Target, tools: Tools) -> Recheck:
     """Raises `TargetError` if the target is not there, or fails on a known-good shader."""
+    target = target.way_named(case.setup.way)
+    if case.setup.way and target.way not in ("", case.setup.way):
+        return Recheck("cannot tell", f"it was found with {case.setup.way}, which the target has not")
     target.check_health()
     judge = case.judge(target, tools)
     if case.reduced.spirv:

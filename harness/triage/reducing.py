@@ -40,6 +40,9 @@ def reduce(case: Case, context: Context) -> Case:
         case = _with_smallest_module(case, context)
     case = _with_fewest_passes(case, context)
     reduced = dataclasses.replace(case.reduced, shown_by=_shown_by(case, context))
+    if case.setup.commands:
+        artifacts = target.translate(case.smallest, patience_for(case) * case.seconds, case.options).artifacts
+        reduced = dataclasses.replace(reduced, artifacts=artifacts)
     if case.setup.commands and case.failure.phase == "run" and case.failure.kind != "crash":
         from_variant, translated = (
             spirv and target.translate(spirv, case.seconds, case.options).spirv

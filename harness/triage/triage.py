@@ -56,7 +56,8 @@ def triage(
     on_progress: Callable[[Case], None] = lambda case: None,
 ) -> Triaged:
     """Raises `TargetError` or `OSError` if it has to be tried again later, from the latest progress."""
-    target, findings = targets[case.target], {finding.id: finding for finding in known}
+    whole, findings = targets[case.target], {finding.id: finding for finding in known}
+    target = whole.way_named(case.setup.way)
     context = Context(target, targets.tools, targets.second_opinions(target), budget, on_progress)
     build, rechecks = target.build, dict[tuple[int, str], Recheck]()
 
@@ -66,7 +67,7 @@ def triage(
             if owner_of(case, findings.values()):
                 break
             found = rechecks[finding.id, build.digest] = recheck(
-                reproducer_of(finding.id), target, targets.tools
+                reproducer_of(finding.id), whole, targets.tools
             )
             findings[finding.id] = finding.seen_on(build.digest, found.identities)
         return action_for(case, owner_of(case, findings.values())) == Action.COUNT

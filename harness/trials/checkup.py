@@ -49,11 +49,14 @@ def check_up(target: Target, second_opinions: list[Target], surveyed: Callable[[
     try:
         found.build, found.facts = target.build, target.describe()
         target.check_health()
-        found.answers.append(_answer(target, "the control", known_answer_shader()))
-        policy = policy_for(lacking=avoided_by(target)).for_the_interpreter()
-        for seed in range(_PROGRAMS):
-            found.answers.append(_answer(target, f"generated program {seed}", generated_shader(seed, policy)))
-        found.problems += _problems(found.answers)
+        for way in target.ways:
+            policy = policy_for(lacking=avoided_by(way)).for_the_interpreter()
+            shaders = {"the control": known_answer_shader()}
+            shaders |= {f"generated program {n}": generated_shader(n, policy) for n in range(_PROGRAMS)}
+            where = f" in {way.way}" * (way is not target)
+            answers = [_answer(way, name + where, shader) for name, shader in shaders.items()]
+            found.answers += answers
+            found.problems += (problem + where for problem in _problems(answers))
         if not found.problems:
             survey = surveyed()
             found.survey = survey.counts
@@ -100,6 +103,8 @@ def _problems(answers: list[Answer]) -> list[str]:
 
 def _notes(target: Target, second_opinions: list[Target]) -> list[str]:
     notes = []
+    if target.runs_shaders and (idle := [way.way for way in target.ways if not way.runs_shaders]):
+        notes.append(f"nothing runs its {' or '.join(idle)}, so no wrong result can be seen there")
     if not target.runs_shaders:
         notes.append("it runs no shader, so no wrong result can be seen")
     elif not second_opinions:

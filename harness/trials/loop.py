@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import time
 import traceback
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,7 +38,9 @@ Outcome = Literal["ok", "flaky", "inconclusive", "skipped", "fuzzer_fault"] | Ki
 #: Of the generated programs, this percentage is rewritten. The rest run bare, which is much quicker.
 _REWRITTEN = 25
 #: Added to the seed, so that no two choices go together. The fuzzer has 0, and the target's options have 1.
-_REWRITING_STREAM, _FEEDBACK_STREAM, _RARE_STREAM = 2, 3, 4
+_REWRITING_STREAM, _FEEDBACK_STREAM, _RARE_STREAM, _WAY_STREAM = 2, 3, 4, 5
+#: How much likelier a way is whose results are compared than one that only compiles.
+_COMPARED_WEIGHT = 8
 #: A pass that takes this much CPU time is looping.
 MAKING_SECONDS = 30
 
@@ -66,14 +68,15 @@ class Trial:
     #: Triage may yet find a failure flaky or inconclusive.
     outcome: Outcome
     message: str = ""
+    #: The target's way, if it has several, and then its options.
     options: Options = ()
     seconds: float = 0.0
     #: The part of that which came after a failure, and went on its control, backtrace or culprits.
     naming_seconds: float = 0.0
     #: One for each bug that the run shows.
     cases: tuple[Case, ...] = ()
-    #: What is wrong with the unchanged shader, if this is its first turn.
-    original_case: Case | None = None
+    #: What is wrong with the unchanged shader in each of the target's ways, if this is its first turn.
+    original_cases: tuple[Case, ...] = ()
     #: Why only a crash would have counted, though the target gives results.
     not_compared: str = ""
     #: Why the target cannot be used for now, if the trial found that out.
@@ -132,7 +135,7 @@ class TrialLoop:
     ) -> None:
         """`surveyed` gives the finished survey of a target's build, or None if trials do without one."""
         self._wishes, self._surveyed = wishes or Wishes(), surveyed
-        self._policies: dict[tuple[str, str], Policy] = {}
+        self._policies: dict[tuple[str, str, str], Policy] = {}
         self._originals, self._settings, self._targets = originals, settings, targets
         self._qualified, self._feedback = qualified, feedback
         # Several targets in a row get the same input.
@@ -150,29 +153,31 @@ class TrialLoop:
 
     def _run(self, number: int, target: Target, build: Build) -> Trial:
         seed, turn = trial_seed(self._originals.seed, number), self._originals.turn_of(number)
-        if (key := (target.name, build.digest)) not in self._policies:
-            self._policies[key] = policy_of(target, self._surveyed(target), self._wishes)
-        policy = self._policies[key]
+        policies = {way: self._policy(target, way, build) for way in target.ways}
         if turn is None:
-            return self._try(self._generate(number, seed, policy), target, build, GENERATED)
+            way = _drawn(target.ways, seed)
+            return self._try(self._generate(number, seed, policies[way]), way, build, GENERATED)
         (name, shader), settings = self._choose(turn, seed)
-        qualification, original_case = self._qualified(name, shader, target), None
-        if turn < len(self._originals.corpus):
-            original_case = case_of_original(name, shader, qualification, target, self._targets)
-        original = Original(name, shader.for_seed(seed))
+        whole, is_first = self._qualified(name, shader, target), turn < len(self._originals.corpus)
+        found = (case_of_original(name, shader, whole.of(w), w, self._targets) for w in target.ways)
+        original_cases = tuple(filter(None, found)) if is_first else ()
+        way = _drawn([way for way in target.ways if whole.of(way).is_fuzzed] or target.ways[:1], seed)
+        qualification, original = whole.of(way), Original(name, shader.for_seed(seed))
         if qualification.is_fuzzed:
-            trial = self._try(
-                self._variant(Input(number, seed, original), settings, policy), target, build, qualification
-            )
+            made = self._variant(Input(number, seed, original), settings, policies[way])
+            trial = self._try(made, way, build, qualification)
         else:
             trial = Trial(Input(number, seed, original), target.name, build, "skipped", qualification.reason)
         if self._feedback:
             has_failed = trial.outcome not in ("ok", "skipped")
             self._feedback.learn(name, settings, trial.input.log, has_failed, trial.seconds)
-        not_compared = (
-            qualification.reason if qualification.grade == "crashes" and target.runs_shaders else ""
-        )
-        return dataclasses.replace(trial, original_case=original_case, not_compared=not_compared)
+        not_compared = whole.reason if whole.grade == "crashes" and target.runs_shaders else ""
+        return dataclasses.replace(trial, original_cases=original_cases, not_compared=not_compared)
+
+    def _policy(self, target: Target, way: Target, build: Build) -> Policy:
+        if (key := (target.name, way.way, build.digest)) not in self._policies:
+            self._policies[key] = policy_of(way, self._surveyed(target), self._wishes)
+        return self._policies[key]
 
     def _try(self, made: Input, target: Target, build: Build, qualification: Qualification) -> Trial:
         if made.fault:
@@ -241,11 +246,14 @@ class TrialLoop:
 _NOTHING = Shader({}, "", inputs="generated")
 
 
+def _drawn(ways: Sequence[Target], seed: int) -> Target:
+    weights = {n: _COMPARED_WEIGHT if way.runs_shaders else 1 for n, way in enumerate(ways)}
+    return ways[Rng(seed + _WAY_STREAM).weighted(weights)]
+
+
 def try_input(made: Input, judge: Judge, build: Build, simplified: Simplified) -> Trial:
-    trial, start = (
-        Trial(made, judge.target.name, build, "fuzzer_fault", options=judge.options),
-        time.monotonic(),
-    )
+    options = (*filter(None, [judge.target.way]), *judge.options)
+    trial, start = Trial(made, judge.target.name, build, "fuzzer_fault", options=options), time.monotonic()
     try:
         trial = _judged(trial, judge, simplified)
     except RunnerFaultError as fault:

@@ -18,6 +18,7 @@ from harness.triage.case import Case, setup_of
 #: "unsupported" is what the target says it lacks. "refused" is any other failure but a wrong value.
 Status = Literal["works", "unsupported", "refused", "wrong"]
 STATUSES: tuple[Status, ...] = ("works", "unsupported", "refused", "wrong")
+_TELLING: tuple[Status, ...] = ("wrong", "refused", "works", "unsupported")
 #: With no generated trials, only a run that is at least this long gains enough from a survey.
 _LEAST_SECONDS, _LEAST_TRIALS = 300, 1000
 #: The percentage of programs whose results go to texel buffers, where those work and a driver compiles them.
@@ -46,10 +47,26 @@ class Survey:
     #: How long it has taken, and when it began, in seconds since 1970.
     seconds: float = 0.0
     at: float = field(default_factory=time.time)
+    #: For a target that has several ways: the answers of each, by its name. `answers` then sums them up.
+    ways: dict[str, dict[str, Answer]] = field(default_factory=dict)
 
     @property
     def is_finished(self) -> bool:
-        return self.stages_done >= len(STAGES)
+        return self.progress >= 1
+
+    def of(self, way: Target) -> "Survey":
+        return dataclasses.replace(self, answers=self.ways[way.way]) if way.way in self.ways else self
+
+    def record(self, way: Target, answers: dict[str, Answer]) -> None:
+        """A feature's summary is the first way in which it fails, or else one in which it works."""
+        if not self.ways:
+            self.answers = answers
+            return
+        self.ways[way.way], self.answers = answers, {}
+        for name in FEATURES:
+            own = [(way_name, each[name]) for way_name, each in self.ways.items() if name in each]
+            for way_name, answer in sorted(own, key=lambda pair: _TELLING.index(pair[1].status))[:1]:
+                self.answers[name] = Answer(answer.status, answer.reason and f"{way_name}: {answer.reason}")
 
     @property
     def is_doubtful(self) -> bool:
@@ -58,7 +75,7 @@ class Survey:
 
     @property
     def progress(self) -> float:
-        return self.stages_done / len(STAGES)
+        return self.stages_done / (len(STAGES) * max(1, len(self.ways)))
 
     def having(self, *statuses: Status) -> list[str]:
         return [name for name, answer in self.answers.items() if answer.status in statuses]
@@ -70,12 +87,10 @@ class Survey:
 
     def cases_on(self, target: Target) -> list[Case]:
         """To file. The build may have been surveyed under another name, or at another path."""
-        return [
-            dataclasses.replace(
-                case, target=target.name, setup=setup_of(target, target.build, case.variant, case.options)
-            )
-            for case in self.cases
-        ]
+        build = target.build
+        setups = (setup_of(target.way_named(c.setup.way), build, c.variant, c.options) for c in self.cases)
+        pairs = zip(self.cases, setups, strict=True)
+        return [dataclasses.replace(case, target=target.name, setup=setup) for case, setup in pairs]
 
     def table(self) -> list[dict[str, str]]:
         return [
@@ -91,7 +106,7 @@ def summary_of(counts: Mapping[str, int]) -> str:
 
 def survey_key(target: Target) -> str:
     """What a survey is a function of: the build, what the target's output is taken to mean, and ourselves."""
-    about = (target.kind, target.build.digest, target.rules, VERSION, list(FEATURES), len(STAGES))
+    about = (target.kind, target.build.digest, target.reading_rules, VERSION, list(FEATURES), len(STAGES))
     return hashlib.sha256(repr(about).encode()).hexdigest()[:32]
 
 
@@ -106,6 +121,8 @@ def avoided_by(target: Target) -> list[str]:
 
 def policy_of(target: Target, survey: Survey | None, wishes: Wishes) -> Policy:
     """It leaves out what is unsupported, and draws what is refused or wrong only in programs of its own."""
+    target = target.ways[0]
+    survey = survey and survey.of(target)
     lacking, rare, raised = avoided_by(target), list[str](), dict[str, float]()
     if survey and not survey.is_doubtful:
         lacking, rare = [*lacking, *survey.having("unsupported")], survey.having("refused", "wrong")

@@ -53,16 +53,20 @@ def advance(survey: Survey, target: Target, tools: Tools, seconds: float) -> Non
     Raises `TargetError` or `OSError` if the target cannot be used, and then holds what it did before.
     """
     start = last = time.monotonic()
+    if not survey.stages_done and len(target.ways) > 1:
+        survey.ways = {way.way: {} for way in target.ways}
     while not survey.is_finished and last < start + seconds:
-        build, stage = target.build, STAGES[survey.stages_done]
-        surveyor = _Surveyor(survey, target, tools)
+        build, stage = target.build, STAGES[survey.stages_done % len(STAGES)]
+        way = target.ways[survey.stages_done // len(STAGES)]
+        surveyor = _Surveyor(survey.of(way), way, tools)
         if isinstance(stage, Table):
             surveyor.try_table(stage)
         else:
             surveyor.try_each(stage)
         if target.build != build:
             raise TargetError(target.name, "it was replaced in the middle of its survey")
-        survey.answers, survey.cases = surveyor.answers, surveyor.cases
+        survey.record(way, surveyor.answers)
+        survey.cases = surveyor.cases
         survey.stages_done, survey.seconds = (
             survey.stages_done + 1,
             survey.seconds - last + (last := time.monotonic()),

@@ -18,11 +18,10 @@ from typing import Any
 
 from cli.main import main
 from harness.model.result import Result
-from harness.model.shader import Shader
 from harness.system import process
-from harness.targets import program, registry
-from harness.targets.base import Options
-from harness.targets.command import CommandTarget
+from harness.targets import routes
+from harness.targets.steps.program import ProgramStep, result_of
+from harness.targets.steps.step import Call
 from tests.support.corpora import CHECKOUT
 
 MODULE = "tests.support.in_process"
@@ -76,32 +75,30 @@ def _call(words: Sequence[str], spirv: bytes) -> bytes | ProgramError:
         return error
 
 
-class InProcessTarget(CommandTarget):
-    def _execute(self, spirv: bytes, seconds: float, options: Options) -> tuple[Result, bytes]:
+class InProcessStep(ProgramStep):
+    def _execute(self, call: Call, seconds: float) -> tuple[Result, bytes]:
         start = time.monotonic()
-        made = _call(self._words, spirv)
+        made = _call(self._words, call.data)
         spent = time.monotonic() - start
         if isinstance(made, bytes):
-            return program._result_of(process.Finished(0, "", spent)), made
+            return result_of(process.Finished(0, "", spent)), made
         over_limit = "it did not finish in time" if isinstance(made, HangError) else ""
         done = process.Finished(made.status, made.output, seconds if over_limit else spent, over_limit)
-        return program._result_of(done), b""
+        return result_of(done), b""
 
-    def backtrace(self, shader: Shader, seconds: float, options: Options) -> str:
-        made = _call(self._words, shader.code.spirv)
+    def backtrace(self, call: Call, seconds: float, is_hang: bool) -> str:
+        made = _call(self._words, call.data)
         return "" if isinstance(made, bytes) else made.backtrace
 
-    hang_backtrace = backtrace
 
-
-def _command_target(name: str, tools: Any, words: Sequence[str], *rest: Any, **named: Any) -> CommandTarget:
-    kind = InProcessTarget if tuple(words[: len(_CALL)]) == _CALL else CommandTarget
-    return kind(name, tools, words, *rest, **named)
+def _command_step(name: str, words: Sequence[str], *rest: Any) -> ProgramStep:
+    kind = InProcessStep if tuple(words[: len(_CALL)]) == _CALL else ProgramStep
+    return kind(name, words, *rest)
 
 
 def install() -> None:
     """Other command targets are left as they are, so there is nothing to undo."""
-    vars(registry)["CommandTarget"] = _command_target
+    vars(routes)["ProgramStep"] = _command_step
 
 
 def _run_as_program(arguments: Sequence[str]) -> None:

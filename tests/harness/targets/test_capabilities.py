@@ -1,8 +1,9 @@
+from harness.targets.chain import ChainTarget
+from harness.targets.optimiser import OptimiserTarget
+
 from fuzzcore import Settings
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.system.config import Tools
-from harness.targets.chain import ChainTarget
-from harness.targets.optimiser import OptimiserTarget
 from harness.targets.requirements import addable_capabilities
 from harness.targets.vulkan import VulkanTarget
 

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness.targets.command import CommandTarget
 
 from harness.model.control import known_answer_shader
 from harness.system.config import load_config
 from harness.targets import registry
-from harness.targets.command import CommandTarget
 from tests.support import in_process
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import small_shader, write_files

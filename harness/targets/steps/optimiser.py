@@ -1,7 +1,7 @@
-"""`spirv-opt` as a target."""
+"""`spirv-opt` as a step."""
 
-import bisect
 import re
+from collections.abc import Mapping
 
 from fuzzcore.rng import Rng
 from harness.model.declarations import has_local_size_id
@@ -9,8 +9,9 @@ from harness.model.shader import Shader
 from harness.system import process
 from harness.system.tools import ENVIRONMENTS, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS
-from harness.targets.base import Blame, FailsOn, Options
-from harness.targets.program import INPUT, OUTPUT, ProgramTarget
+from harness.targets.base import Command, Options
+from harness.targets.steps.program import ProgramStep
+from harness.targets.steps.step import Call
 
 #: Passes that keep a shader's meaning. Each entry has what must run just before it.
 _PASSES = (
@@ -40,12 +41,14 @@ def _passes_of(option: str, help_text: str) -> Options:
     return tuple(f"--{name}" for name in names if f"\n  --{name.partition('=')[0]}" in help_text)
 
 
-class OptimiserTarget(ProgramTarget):
-    kind = "spirv-opt"
-    #: The passes of every trial. With none, each seed draws `-O`, `-Os` or a list.
-    passes: Options = ()
-
+class Optimiser(ProgramStep):
+    writes = "spirv"
     common_options = (("-O",), ("-Os",), ("--legalize-hlsl",), (*_FREEZE, "-O"))
+
+    def __init__(self, name: str, program: str, passes: Options, env: Mapping[str, str]) -> None:
+        """With no `passes`, each seed draws `-O`, `-Os` or a list."""
+        super().__init__(name, (program,), (program, "--version"), env)
+        self.passes = passes
 
     def options_for(self, seed: int, shader: Shader | None = None) -> Options:
         if self.passes or not seed:
@@ -69,20 +72,8 @@ class OptimiserTarget(ProgramTarget):
             text = (scratch / "help").read_text(errors="replace")
         return tuple(name for option in options for name in _passes_of(option, text) or (option,))
 
-    def blame(self, spirv: bytes, seconds: float, options: Options, fails: FailsOn) -> Blame | None:
-        passes = self.passes_in(options)
-        if not passes or not fails(self, spirv, passes):
-            return None
-        count = bisect.bisect_left(range(len(passes)), True, 1, key=lambda n: fails(self, spirv, passes[:n]))
-        return Blame(passes[count - 1], passes[:count])
-
-    def command(self, spirv: bytes, options: Options) -> list[str]:
-        return [self.program, *self._module_options(spirv), *options, INPUT, "-o", OUTPUT]
-
-    def _module_options(self, spirv: bytes) -> list[str]:
+    def _own_commands(self, call: Call) -> list[Command]:
         """It validates its input, by rules that a device's features would lift."""
-        environment = ENVIRONMENTS[-1] if has_local_size_id(spirv) else ENVIRONMENTS[spirv[5]]
-        return [f"--target-env={environment}", *LAYOUT_OPTIONS]
-
-    def module_from(self, output: bytes, spirv: bytes, options: Options) -> bytes | None:
-        return output
+        environment = ENVIRONMENTS[-1 if has_local_size_id(call.spirv) else call.spirv[5]]
+        checks = (f"--target-env={environment}", *LAYOUT_OPTIONS)
+        return [(self.program, *checks, *call.options, call.input, "-o", call.output)]
