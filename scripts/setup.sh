@@ -61,6 +61,9 @@ look() {
         need SwiftShader chromium-common has_swiftshader
         need "a C compiler" gcc command -v cc
         need "the C library's headers" libc6-dev any_file /usr/include/stdio.h
+        need "an SSH server" openssh-server any_file "$usr"/sbin/sshd
+        need "an SSH client" openssh-client command -v ssh
+        need "cffi for the system's Python" python3-cffi-backend any_file "$usr"/lib/python3/dist-packages/_cffi_backend*.so
         need Chromium chromium command -v chromium
         need "the Vulkan validation layers" vulkan-validationlayers any_file "$usr"/share/vulkan/explicit_layer.d/*khronos_validation.json
     else
@@ -93,6 +96,8 @@ install_system() {
             names=$(available)
             [ -n "$missing" ] && [ -n "$names" ] || break
             echo "Installing$names"
+            # The tests start their own sshd, on loopback. This keeps Debian's from listening on the network.
+            case "$names" in *openssh-server*) $sudo install -D /dev/null "${SYSROOT:-}/etc/ssh/sshd_not_to_be_run" ;; esac
             # shellcheck disable=SC2086
             $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $names >/dev/null ||
                 echo "apt-get failed." >&2

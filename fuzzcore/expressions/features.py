@@ -32,9 +32,11 @@ def features_of(operation: Operation, result: Type, operands: tuple[Type, ...]) 
         found.append(f"type.{width_name(first)}")
     if Fact.MOVES not in operation.facts:
         found += (name for type_ in (result, *operands) for name in type_features(type_))
+    counts = [domain and domain.is_count for domain in operation.domains_for(Signature(result, operands))]
+    usual = (32, result.scalar.width) if operation.family == "shift" else (32,)
+    if any(is_count and t.scalar.width not in usual for t, is_count in zip(operands, counts, strict=False)):
+        found.append("operand.odd_width")
     if operation.facts.isdisjoint((Fact.FIXED_SIGNS, Fact.FIXED_WIDTHS, Fact.MOVES)):
-        signature = Signature(result, operands)
-        counts = [domain and domain.is_count for domain in operation.domains_for(signature)]
         numbers = [result, *(type_ for type_, is_count in zip(operands, counts, strict=True) if not is_count)]
         signs = {type_.scalar.signed for type_ in numbers if type_.scalar.is_int}
         if len(signs) > 1:

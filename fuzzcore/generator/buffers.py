@@ -34,6 +34,12 @@ def _most_bytes(type_: Type) -> int:
     return 256 + 2 * sum(max(64, _most_bytes(type_.component(n))) for n in range(type_.count))
 
 
+def _has_matrix(type_: Type) -> bool:
+    return type_.is_matrix or (
+        not type_.scalar.is_scalar and any(map(_has_matrix, dict.fromkeys(type_.parts)))
+    )
+
+
 class Buffer:
     """With `records`, it is an array of structs, and each invocation has its own."""
 
@@ -77,18 +83,22 @@ class Buffer:
         """Whether it may hold that type, if it has the room."""
         if any(scalar.is_bool for scalar in type_.scalars):
             return False
-        return self._mix.allows(*self._features, *self._narrow_features(type_))
+        return self._mix.allows(*self._features, *self._features_of(type_))
 
     def can_hold(self, type_: Type) -> bool:
         room = _ROOM.get(self.kind, 1 << 24) // max(1, self.records)
         return self._end + _most_bytes(type_) <= room and self.takes(type_)
 
-    def _narrow_features(self, type_: Type) -> list[str]:
-        return [f"storage.{self._narrow[0]}.{scalar.width}" for scalar in type_.scalars if scalar.width < 32]
+    def _features_of(self, type_: Type) -> list[str]:
+        found = [f"storage.{self._narrow[0]}.{scalar.width}" for scalar in type_.scalars if scalar.width < 32]
+        # Each narrow result starts a word, which leaves gaps that few languages can have inside a row.
+        found += ["layout.gaps"] * bool(found and self._is_written and self.records)
+        is_nested = not type_.scalar.is_scalar or (self.records and self.kind == "UNIFORM_BUFFER")
+        return found + ["layout.nested"] * bool(is_nested) + ["layout.matrix"] * _has_matrix(type_)
 
     def add(self, type_: Type, contents: Sequence[Value] | None, alignment: int = 1) -> int:
         """Gives the member's number. `contents` repeat over the records; with none it is left unwritten."""
-        self._mix.use(*self._narrow_features(type_))
+        self._mix.use(*self._features_of(type_))
         for width in (scalar.width for scalar in type_.scalars if scalar.width < 32):
             self._builder.require(
                 self._narrow[1] if width == 8 else self._narrow[2],

@@ -25,6 +25,8 @@ Row = tuple[Value, ...]
 SHORT, LONG = 32, 256
 #: How many of the first edges are tried as constants.
 _CONSTANT_EDGES = 6
+#: The features of types that are allowed together, and unusual.
+ODD_TYPES = ("operand.odd_width", "operand.mixed_signs", "operand.other_sign")
 _DRAWN_ROWS, _DRAWN_SIGNATURES = 8, 6
 _AGGREGATES = (types.array(UINT, 3), types.struct((INT, FLOAT)), types.struct((types.array(INT, 2), UINT)))
 _MATRIX_SHAPES = ((2, 2), (3, 4))
@@ -42,10 +44,8 @@ class Typed(NamedTuple):
 
     @property
     def signs(self) -> str:
-        """The feature that its signs are, or ""."""
-        return next(
-            (name for name in ("operand.mixed_signs", "operand.other_sign") if name in self.features), ""
-        )
+        """The feature that its types are, or ""."""
+        return next((name for name in ODD_TYPES if name in self.features), "")
 
     @property
     def is_scalar(self) -> bool:

@@ -94,6 +94,8 @@ def _settings() -> Iterator[Feature]:
     yield Feature("layout.std430", "std430 in a storage buffer, and not std140", rates=(80,))
     yield Feature("layout.scalar", "the scalar block layout", rates=(15,), device=("scalarBlockLayout",))
     yield Feature("layout.gaps", "offsets and strides that are larger than they need be", 33, (30,))
+    yield Feature("layout.matrix", "matrices in buffers")
+    yield Feature("layout.nested", "arrays and structs in buffers, but for a storage buffer's rows")
 
 
 def _types() -> Iterator[Feature]:
@@ -129,6 +131,7 @@ def _operands() -> Iterator[Feature]:
     yield Feature("operand.null_component", "constants with a null in them", needs=("operand.null",))
     yield Feature("operand.other_sign", "unsigned types where the opcode is signed, or the reverse")
     yield Feature("operand.mixed_signs", "signed and unsigned types in one instruction", 67, (20, 80))
+    yield Feature("operand.odd_width", "counts and components' numbers that are neither of 32 bits nor alike")
     yield Feature("operand.repeated", "one value twice in an expression", rates=(10, 30, 60))
     yield Feature("operand.reused", "a value that the program has already", rates=(10, 35, 60))
     yield Feature("operand.through_variable", "a value that is stored and loaded again", 33, (10, 30))
@@ -177,9 +180,12 @@ def _statements() -> Iterator[Feature]:
     yield Feature("control.phi", "locals as phis, as optimisers leave them", 67, (50, 100))
     yield Feature("control.hints", "hints to flatten, unroll and inline, or not to", 67, (30, 90))
     yield Feature("memory.dynamic_index", "indices that are no constants", 67, (20, 60))
+    yield Feature("memory.odd_index", "indices of 8, 16 or 64 bits")
+    yield Feature("memory.copy_logical", "arrays and structs that leave their layout whole", version=4)
     yield Feature("statement.local", "assignments to locals", 25)
     yield Feature("statement.branch", "selections, and early exits from them", 35)
     yield Feature("statement.switch", "switches that may fall through", 15)
+    yield Feature("control.odd_selector", "a switch on 8, 16 or 64 bits", needs=("statement.switch",))
     yield Feature("statement.loop", "counted loops, with every comparison, step and width", 35)
     yield Feature(
         "statement.loop_exit", "a break or a continue with no selection", 20, needs=("statement.loop",)

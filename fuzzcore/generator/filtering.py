@@ -26,7 +26,8 @@ _WITHOUT_IDS = {
     Op.DemoteToHelperInvocation: "statement.demote",
     Op.CopyMemory: "memory.copy",
 }
-_BY_OPCODE = BY_OPCODE | _WITHOUT_IDS | dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids")
+_BY_OPCODE = BY_OPCODE | _WITHOUT_IDS | {Op.CopyLogical: "memory.copy_logical"}
+_BY_OPCODE |= dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids")
 #: The steps that make no instruction of their own.
 _BY_KIND = {
     "add_no_contraction_decoration": {"decoration.no_contraction"},
@@ -73,6 +74,10 @@ def _at(index: Index, instruction: Instruction) -> Iterator[str]:
     opcode = instruction.opcode
     if opcode in _BY_OPCODE:
         yield _BY_OPCODE[opcode]
+    if opcode == Op.Switch and index.type_of(instruction.operands[0]).width != 32:
+        yield "control.odd_selector"
+    if opcode in (Op.AccessChain, Op.InBoundsAccessChain):
+        yield from {"memory.odd_index" for id_ in instruction.indices if index.type_of(id_).width != 32}
     if opcode in (Op.TypeInt, Op.TypeFloat):
         yield from type_features(index.types[instruction.result])
     elif opcode == Op.ConstantComposite and any(

@@ -91,11 +91,13 @@ class Generation:
         fitting = [
             value
             for value in self.scope.values[-_RECENT_VALUES:]
-            if value.type.is_int and max(column(value) or [count]) < min(count, 128)
+            if value.type.is_int
+            and (value.type.width == 32 or self.mix.allows("memory.odd_index"))
+            and max(column(value) or [count]) < min(count, 128)
         ]
         if fitting and self.rng.percent(70):
             return self.rng.choice(fitting)
-        type_ = self.mix.types.index()
+        type_ = self.mix.index_type()
         if self._is_indexing or self.rng.coin():
             return self.inputs.value(type_, lambda _: self.rng.below(count), self.rng.coin())
         self._is_indexing = True

@@ -30,7 +30,8 @@ class Inputs:
         self._stage, self._builder, self._mix, self._rng = stage, builder, mix, mix.rng
         self._memory, self._numbers, self._number = memory, numbers, number
         # Vulkan promises four storage buffers, and results and mutable memory take three.
-        is_own_stored = mix.amount == "many" or self._rng.coin() or not mix.allows("inputs.uniform_buffer")
+        is_own_stored = mix.amount == "many" or self._rng.coin()
+        is_own_stored |= not mix.allows("inputs.uniform_buffer", *["layout.nested"] * (mix.invocations > 1))
         kinds: list[Kind] = ["UNIFORM_BUFFER", "STORAGE_BUFFER"]
         shared_kind, own_kind = (
             kinds if is_own_stored and mix.allows("inputs.storage_buffer") else kinds[::-1]
@@ -88,8 +89,7 @@ class Inputs:
         return is_narrowed and bool(self._holding(operands[0], buffers))
 
     def _holding(self, type_: Type, buffers: Sequence[Buffer]) -> list[Buffer]:
-        """An array or a struct leaves its layout by `OpCopyLogical`, which came with SPIR-V 1.4."""
-        is_loaded_whole = type_.scalar.is_scalar or self._builder.version >= 4
+        is_loaded_whole = type_.scalar.is_scalar or self._mix.allows("memory.copy_logical")
         return [buffer for buffer in buffers if is_loaded_whole and buffer.takes(type_)]
 
     def load(self, leaf: Leaf) -> Id:

@@ -144,6 +144,10 @@ class Mix(Habits):
         scalar = choices.floating() if rng.percent(choices.floats) else choices.integer()
         return types.vector(types.BOOL if rng.percent(bools) else scalar, rng.choice(choices.counts))
 
+    def index_type(self) -> Type:
+        found = self.types.index()
+        return found if found.width == 32 or self.allows("memory.odd_index") else types.UINT
+
     def any_type(self) -> Type:
         if self.types.aggregates and self.rng.coin():
             return self.rng.choice(self.types.aggregates)

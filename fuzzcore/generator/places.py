@@ -50,8 +50,8 @@ class Memory:
         self._dynamic_index = dynamic_index
 
     def holds(self, whole: Type, wanted: Type) -> bool:
-        """An array or a struct leaves its layout by `OpCopyLogical`, which came with SPIR-V 1.4."""
-        if whole is wanted or (self._mix.version >= 4 and logical(whole) is wanted):
+        """An array or a struct leaves its layout by `OpCopyLogical`."""
+        if whole is wanted or (logical(whole) is wanted and self._mix.allows("memory.copy_logical")):
             return True
         return whole.depth > wanted.depth and any(self.holds(c, wanted) for c in types.children(whole))
 
@@ -82,7 +82,7 @@ class Memory:
         elif self._mix.roll("memory.dynamic_index"):
             index = self._dynamic_index(whole.count, place.values is not None)
         else:
-            index = constant(self._mix.types.index(), n)
+            index = constant(self._mix.index_type(), n)
         values = place.values and in_each_row(tuple.__getitem__, place.values, column(index) or ())
         return place._replace(values=values, path=(*place.path, (index, whole.component(n))))
 
@@ -91,6 +91,7 @@ class Memory:
         base, *indices = place.root()
         for n, (index, type_) in enumerate(place.path):
             indices.append(self._values.emit(index))
+            self._mix.use(*["memory.odd_index"] * (index.type.width != 32))
             if n + 1 < len(place.path) and rng.percent(20):
                 base = builder.emit_typed(
                     Op.AccessChain, builder.pointer(place.storage, type_), base, *indices
@@ -118,12 +119,16 @@ class Memory:
         if extracted:
             id_ = builder.emit(Op.CompositeExtract, place.type, id_, *extracted)
         plain = logical(place.type)
-        return id_ if plain is place.type else builder.emit(Op.CopyLogical, plain, id_)
+        return id_ if plain is place.type else self._copy(plain, id_)
 
     def store(self, place: Place, value: Id) -> None:
         if logical(place.type) is not place.type:
-            value = self._builder.emit(Op.CopyLogical, place.type, value)
+            value = self._copy(place.type, value)
         self._builder.do(Op.Store, self.pointer(place), value, *self._access(place))
+
+    def _copy(self, type_: Type, value: Id) -> Id:
+        self._mix.use("memory.copy_logical")
+        return self._builder.emit(Op.CopyLogical, type_, value)
 
     def _access(self, place: Place) -> tuple[int, ...]:
         if place.storage != StorageClass.PhysicalStorageBuffer:

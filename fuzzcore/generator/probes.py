@@ -99,7 +99,7 @@ def _tables(
     words: str, make: Callable[[Typed], Iterator[Application]] | None, *form: str, fact: Fact | None = None
 ) -> Iterator[Table]:
     """`form` has the features of its operands. The first is the one that may be blamed."""
-    signs = form[0] if form and form[0].endswith(("_sign", "_signs")) else ""
+    signs = form[0] if form and form[0] in forms.ODD_TYPES else ""
     chosen = [o for o in OPERATIONS if fact is None or fact in o.facts]
     first, rest = ([o for o in chosen if (o.family in _PLUMBING) == is_first] for is_first in (True, False))
     parts = (
@@ -114,7 +114,7 @@ def _tables(
 
 
 def _stages() -> Iterator[Table | tuple[str, ...]]:
-    """A tuple names features that each get a small program of their own."""
+    """A tuple names features that each get a small program of their own. The empty one has whole programs."""
     yield matching("spirv.*")
     yield matching("type.*")
     yield Table(_storage, "a store of it")
@@ -134,6 +134,7 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
     for signs, words in (
         ("operand.other_sign", "of the other sign"),
         ("operand.mixed_signs", "of mixed signs"),
+        ("operand.odd_width", "with a count of another width"),
     ):
         yield from _tables(f"constants {words}", forms.constants, signs)
         yield from _tables(f"loaded values {words}", forms.edge_pairs, signs)
@@ -156,12 +157,12 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
         form = BY_DECORATION[decorations[0]]
         yield from _tables(f"loaded values, with {form}", forms.decorated(decorations, fact), form, fact=fact)
     # A feature that changes statements comes after them, and the stages that need no statement come first.
-    names = sorted(
-        FEATURES, key=lambda name: name in ("control.phi", "control.hints", "memory.dynamic_index")
-    )
+    late = ("control.phi", "control.hints", "memory.dynamic_index", "memory.odd_index", "memory.copy_logical")
+    names = sorted(FEATURES, key=lambda name: (name in late, name in ("layout.matrix", "layout.nested")))
     rest = (name for name in names if FEATURES[name].group not in ("op", "spec"))
     yield from (tuple(group) for _, group in itertools.groupby(rest, lambda name: FEATURES[name].group))
     yield (*matching("op.*"), *matching("spec.*"))
+    yield ()
 
 
 STAGES = tuple(_stages())
@@ -177,7 +178,12 @@ _SHOWN_BY = {
     "results.texel_buffer": ("invocations.few",),
     "results.widened": ("type.i64",),
     "control": ("statement.branch", "statement.local"),
+    "control.odd_selector": ("statement.switch", "type.i64", "type.i16"),
     "memory.dynamic_index": ("memory.table", "type.vector"),
+    "memory.odd_index": ("memory.table", "type.i64", "type.i16"),
+    "memory.copy_logical": ("memory.table", "type.struct", "layout.nested"),
+    "layout.matrix": ("operand.uniform", "type.matrix"),
+    "layout.nested": ("operand.uniform", "memory.table", "type.array"),
 }
 
 

@@ -19,7 +19,7 @@ _STATEMENTS = tuple(
         r"(runtime error: .*)",
         r"panicked at (?:'(.*)', .*|.*\n(.*))",
         r"(LLVM ERROR: .*)",
-        r"internal compiler error: (.*\S)",
+        r"internal compiler error: (?:\s*=+\n.*\n=+\n\S* error: )?(.*\S)",
         r"ACO ERROR:\s+In file .*\n\s*([^:\n]+)",
         r"(NIR validation failed.*)",
         r"^\s*what\(\):\s*(.+)",

@@ -4,22 +4,24 @@ import contextlib
 import dataclasses
 import re
 
-from harness.oracle.judge import PATIENCE, Failure
+from harness.oracle.judge import PATIENCE, Failure, Judge
 from harness.targets.base import Swap, TargetError
 from harness.triage.case import Case
 from harness.triage.context import Context
 
 #: The line of a text that a compiler's first error is about.
-_LINE = re.compile(r"(?is)error.*?\.[a-z]+[:(](\d+)|\.[a-z]+[:(](\d+)[:,\d)]* *(?:: )?error")
+_LINE = re.compile(r"(?is)[:(](\d+)[:,\d)]* error|error.*?[\w.-][:(](\d+)[:,)]")
 
 
 def steps_at_fault(case: Case, context: Context) -> tuple[str, ...]:
     steps, suspects = context.target.steps, _suspects(case, context)
     swaps = [s for s in context.target.swaps() if suspects[0] < s.kept <= suspects[-1]]
+    judge = case.smallest_judge(context.target, context.tools)
+    ours = judge.failure(case.smallest, PATIENCE) if swaps else None
     # What a later step makes of an earlier text says less than another compiler does, so it is asked last.
     for swap in sorted(swaps, key=lambda swap: not swap.is_independent):
-        if len(suspects) > 1:
-            suspects = _narrowed(suspects, swap, _shows(case, context, swap)) or suspects
+        if ours and len(suspects) > 1:
+            suspects = _narrowed(suspects, swap, _shows(judge, case.smallest, ours, swap)) or suspects
     return tuple(dict.fromkeys(steps[number].name for number in suspects))
 
 
@@ -47,29 +49,24 @@ def _narrowed(suspects: list[int], swap: Swap, shows: bool | None) -> list[int]:
     return [number for number in suspects if (swap.kept <= number < swap.goes_on_at) != shows]
 
 
-def _shows(case: Case, context: Context, swap: Swap) -> bool | None:
+def _shows(judge: Judge, spirv: bytes, ours: Failure, swap: Swap) -> bool | None:
     """Whether the fault is there with these steps too. None if they fail in some way of their own."""
-    judge = dataclasses.replace(case.smallest_judge(context.target, context.tools), target=swap.line)
     with contextlib.suppress(TargetError):
-        result = judge.run(case.smallest, PATIENCE)
-        ours, theirs = case.failure, judge.failure_in(result)
+        result = dataclasses.replace(judge, target=swap.line).run(spirv, PATIENCE)
+        theirs = judge.failure_in(result)
         if theirs is None:
             is_checked = _is_refusal(ours) or result.buffers is not None
             return False if result.status == "ok" and is_checked else None
         if _is_refusal(ours):
             is_alike = (
-                ours.is_like(theirs) if not swap.is_independent else _line_of(ours) == _line_of(theirs) != ""
+                _line_of(ours) == _line_of(theirs) != "" if swap.is_independent else ours.is_like(theirs)
             )
             return (_is_refusal(theirs) and is_alike) or None
         if theirs.phase == "run":
-            # Another compiler has bugs too. Only the same value, or an undefined one, points at the text.
+            # Another compiler has bugs too. Only the same values, or undefined ones, point at the text.
             is_text = len(swap.line.steps) > swap.kept
-            return not is_text or theirs.kind != "wrong_result" or _is_as_wrong(case, theirs) or None
+            return not is_text or theirs.kind != "wrong_result" or theirs.message == ours.message or None
     return None
-
-
-def _is_as_wrong(case: Case, other: Failure) -> bool:
-    return other.message == (case.reduced.complaint or case.failure.message)
 
 
 def _line_of(failure: Failure) -> str:

@@ -63,7 +63,7 @@ def generate_and_judge(seed: int, policy: Policy | None = None) -> Judged:
 
 def judged(program: Generated) -> Judged:
     """Raises `ValueError` if the interpreter does not find it well defined."""
-    shader = _shader_of(program)
+    shader = unjudged(program)
     memory = None if program.is_straight else well_defined_run(shader).memory
     expected, counts = list[Expectation](), list[int]()
     for resource in (resource for resource in program.resources if resource.checked):
@@ -96,7 +96,8 @@ def _buffer_of(resource: Resource) -> Buffer:
     )
 
 
-def _shader_of(program: Generated) -> Shader:
+def unjudged(program: Generated) -> Shader:
+    """With no expectations."""
     facts = tuple(fact for resource in program.resources for fact in resource.facts)
     codes, stages = {SUBJECT: Code(program.spirv, facts)}, [Stage(program.stage, SUBJECT)]
     bindings, push, colors, attributes = [], "", {}, []

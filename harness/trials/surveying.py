@@ -19,7 +19,8 @@ from harness.reference.expecting import wrong_spots
 from harness.system.config import Tools
 from harness.targets.base import Target, TargetError
 from harness.triage.case import empty_log, new_case
-from harness.trials.generated import judged
+from harness.trials.fitting import Sample, spoiling_features
+from harness.trials.generated import judged, unjudged
 from harness.trials.survey import Answer, Survey
 
 #: A compiler's time grows faster than the size of a module. By the length of the columns.
@@ -61,8 +62,10 @@ def advance(survey: Survey, target: Target, tools: Tools, seconds: float) -> Non
         surveyor = _Surveyor(survey.of(way), way, tools)
         if isinstance(stage, Table):
             surveyor.try_table(stage)
-        else:
+        elif stage:
             surveyor.try_each(stage)
+        else:
+            surveyor.try_whole_programs()
         if target.build != build:
             raise TargetError(target.name, "it was replaced in the middle of its survey")
         survey.record(way, surveyor.answers)
@@ -106,6 +109,8 @@ class _Surveyor:
     def _is_steady(self, name: str, outcome: _Outcome) -> bool:
         answer, judge, failure = outcome
         assert failure
+        if any(earlier.reason.endswith(answer.reason) for earlier in self.answers.values()):
+            return True
         if answer not in self._steady:
             self._target.check_health()
             repeats = (_outcome_of(judge).answer for _ in range(1 if failure.kind == "hang" else _REPEATS))
@@ -139,13 +144,33 @@ class _Surveyor:
                 outcome = self._run(name, program)
                 self._file(name, outcome)
                 answer = outcome.answer
-                if answer.status == "works" or (answer.status == "unsupported" and not is_type):
+                if answer.status == "works":
                     break
             if answer.status in ("refused", "wrong"):
                 answer = Answer(answer.status, f"a program with it {answer.reason}")
             self.answers[name] = answer
             if is_base and (answer.status == "works" or "stage.compute" not in self.answers):
                 self.answers |= dict.fromkeys(BASE, answer)
+
+    def try_whole_programs(self) -> None:
+        """They are only compiled, since a wrong value spoils no more than its own slot."""
+
+        def run(program: Generated) -> Sample[_Outcome]:
+            shader, target = unjudged(program), self._target
+            judge = GENERATED.judge(shader, target, self._tools, target.options_for(0, shader))
+            outcome = _outcome_of(judge.compiling())
+            failure = None if outcome.answer.status == "works" else outcome.answer
+            return Sample(frozenset(program.features), failure, outcome)
+
+        lacking = list(filter(self._has_failed, self.answers))
+        found = (
+            spoiling_features(self._target.features, lacking, run) if "stage.compute" in self._working else ()
+        )
+        for name, (_, _, outcome) in found:
+            self.answers[name] = Answer(
+                outcome.answer.status, f"it spoils whole programs: {outcome.answer.reason}"
+            )
+            self._file(name, outcome)
 
     def try_table(self, table: Table) -> None:
         form, working = table.form, self._working

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fuzzcore.expressions import domains
+from fuzzcore.expressions import domains, types
 from fuzzcore.expressions.evaluation import column, is_uniform
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.scope import Scope, Target
@@ -104,6 +104,8 @@ def switch(g: Generation) -> None:
     outer, rng, type_ = g.scope, g.rng, g.mix.types.integer()
     if outer.room <= 0:
         return
+    if type_.width != 32 and not g.mix.roll("control.odd_selector"):
+        type_ = types.integer(32, type_.signed)
     selector = (
         g.expression(type_, must_know=True) if rng.coin() else g.trees.within(type_, domains.index_below(4))
     )

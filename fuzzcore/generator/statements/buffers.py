@@ -24,7 +24,7 @@ def add_member(g: Generation, buffer: Buffer, type_: Type | None = None) -> int:
     """Of any type that the buffer can hold, with random contents."""
     type_ = type_ or g.mix.any_type()
     if not buffer.can_hold(type_):
-        type_ = types.array(UINT, g.rng.between(1, 4))
+        type_ = types.array(UINT, g.rng.between(1, 4)) if g.mix.allows("layout.nested") else UINT
     return buffer.add(type_, g.numbers.column(type_, None, buffer.records))
 
 

@@ -15,18 +15,23 @@ from harness.targets.steps.step import Call, Step
 
 CROSS_LANGUAGES: dict[Language, Command] = {
     "glsl": ("--vulkan-semantics", "--no-es", "--version", "460"),
-    "hlsl": ("--hlsl", "--shader-model", "62", "--hlsl-enable-16bit-types"),
+    "hlsl": ("--hlsl", "--shader-model", "60"),
     "msl": ("--msl", "--msl-version", "20300"),
 }
+#: For numbers that are not of 32 bits. Without these, glslang can read the HLSL too, as a second opinion.
+_NEWER_HLSL = ("--shader-model", "62", "--hlsl-enable-16bit-types")
 _CROSS_LACKS = (
     r"(?:not|n't) (?:yet |currently )?support|only supported|[Uu]nsupported|Unimplemented|"
-    r"Cannot trivially implement|Invalid group operation|cannot be expressed (?:as|with)"
+    r"Cannot trivially implement|Invalid group operation|cannot be expressed (?:as|with)|"
+    r"requires SM |Only Logical addressing|Cannot pack on tighter bounds|Cannot use \d+-bit switch"
 )
 #: SPIRV-Cross leaves the push constants as the one buffer with no register, but for some of its own.
 _MARK_PUSH_CONSTANTS = r"/SPIRV_Cross/!s/^cbuffer [^:]*$/[[vk::push_constant]] &/"
+#: It validates by the rules of Vulkan 1.1 with no features.
 _TINT_LACKS = (
-    r"Failed to parse SPIR-V: un(?:handled|supported)|TINT_UNIMPLEMENTED|"
-    r"(?:not|n't) (?:yet |currently )?support|must only be called from (?:subgroup )?uniform control flow"
+    r"Failed to parse SPIR-V: (?:unhandled|unsupported|spirv error: SPIR-V failed validation)|"
+    r"TINT_UNIMPLEMENTED|(?:not|n't) (?:yet |currently )?support|"
+    r"must only be called from (?:subgroup )?uniform control flow"
 )
 #: Makes Vulkan's bindings of the registers, and gives HLSL's meaning to the position's last part.
 _FOR_VULKAN = (
@@ -41,7 +46,7 @@ _SLANG_RULES = OutputRules(signature=r"^error\[\w+\]: (.*)(?:\n.*){1,6}?\^ (.*)|
 _NAGA_LACKS = (
     r"^\s+(?:unsupported |unknown (?:capability|relational))|Capability \S+ is (?:required|not supported)|"
     r"(?:is|are) not supported|requires? (?:the )?\S*[Cc]apabilit|Float literal is (?:infinite|NaN)|"
-    r"Multiple bindings at location|^\s+Unknown operation$"
+    r"Multiple bindings at location|^\s+Unknown operation$|invalid type width"
 )
 
 
@@ -60,10 +65,14 @@ def _of(step: Step, family: str, reads: Language, writes: Language, rules: Outpu
 class _SpirvCross(ProgramStep):
     def _own_commands(self, call: Call) -> list[Command]:
         entry = ("--entry", call.entry.name, "--stage", call.stage) if call.has_other_entries else ()
-        commands = [(*filled(self._words, call), *entry)]
-        if self.writes == "hlsl" and variables(declarations(call.spirv), StorageClass.PushConstant):
-            commands.append(("sed", "-i", _MARK_PUSH_CONSTANTS, call.output))
-        return commands
+        words = (*filled(self._words, call), *entry)
+        if self.writes != "hlsl":
+            return [words]
+        index = declarations(call.spirv)
+        if any(type_.is_scalar and type_.width not in (0, 32) for type_ in index.types.values()):
+            words = (*words[:2], *_NEWER_HLSL, *words[4:])
+        mending = ("sed", "-i", _MARK_PUSH_CONSTANTS, call.output)
+        return [words, mending] if variables(index, StorageClass.PushConstant) else [words]
 
 
 def spirv_cross(name: str, program: str, language: Language, env: Mapping[str, str] = {}) -> Step:

@@ -1,10 +1,9 @@
-from harness.targets.chain import ChainTarget
-from harness.targets.optimiser import OptimiserTarget
-
 from fuzzcore import Settings
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.system.config import Tools
+from harness.targets.line import Line, Surroundings
 from harness.targets.requirements import addable_capabilities
+from harness.targets.steps.optimiser import Optimiser
 from harness.targets.vulkan import VulkanTarget
 
 OPERATIONS = ["SubgroupSupportedOperations.basic", "SubgroupSupportedOperations.shuffleRelative"]
@@ -27,6 +26,8 @@ def test_a_drivers_capabilities_are_valid_settings(targets):
 def test_a_tool_has_those_of_its_driver_or_else_all():
     driver = VulkanTarget("small", "small.json")
     driver._greeting = {"features": OPERATIONS[:1] + STAGES}
-    alone, checked = (OptimiserTarget("tool", Tools(), "spirv-opt", {}, found) for found in (None, driver))
+    steps = [Optimiser("tool", "spirv-opt", (), {})]
+    alone, checked = (Line("t", "spirv-opt", steps, Surroundings(Tools(), found)) for found in ([], [driver]))
+    chain = Line("t", "chain", steps, Surroundings(Tools()), driver)
     assert alone.capabilities == ADDABLE_CAPABILITIES
-    assert checked.capabilities == ChainTarget("both", [alone, driver]).capabilities == ("GroupNonUniform",)
+    assert checked.capabilities == chain.capabilities == ("GroupNonUniform",)

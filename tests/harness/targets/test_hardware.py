@@ -1,9 +1,9 @@
 """What GPUs do and software drivers do not: watchdogs, lost devices, running out of memory, several cards."""
 
-import os
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
@@ -145,27 +145,46 @@ def test_a_confirmation_has_the_device_to_itself():
     assert order == ["confirmation", "trial"]
 
 
-def test_the_lock_holds_against_another_user_with_another_temporary_folder(tmp_path):
-    """Only root can become another user. For anyone else, the file's rights have to show it."""
-    tmp_path.chmod(0o1777)
+def test_the_lock_holds_against_another_user_in_a_folder_that_nobody_may_write_to(tmp_path, monkeypatch):
+    """Only root can become another user. For anyone else, the folder's rights have to show it."""
+    (folder := tmp_path / "lock").mkdir(0o555)
+    monkeypatch.setenv("SHADEFUZZ_LOCK_FOLDER", str(folder))
     attempt = f"""
-import fcntl, os
-from harness.targets import device_lock
-os.chdir({str(tmp_path)!r})
+import os
+from harness.targets.device_lock import DeviceLock
+os.chdir({str(folder)!r})
 if os.getuid() == 0:
     os.setuid(65534)
-with device_lock._opened("shadefuzz-5d.lock") as lock:
-    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+for device in ("another", "5d"):
+    with DeviceLock().held(device, exclusive=False):
+        print(device, flush=True)
 """
     env = {"SHADEFUZZ_LOCK_FOLDER": ".", "TMPDIR": "/var/tmp"}
-    umask = os.umask(0o077)
-    try:
-        with DeviceLock().held("5d", exclusive=True):
-            done = subprocess.run([sys.executable, "-c", attempt], env=env, capture_output=True, text=True)
-    finally:
-        os.umask(umask)
-    assert "BlockingIOError" in done.stderr
-    assert (tmp_path / "shadefuzz-5d.lock").stat().st_mode & 0o777 == 0o444
+    with DeviceLock().held("5d", exclusive=True):
+        other = subprocess.Popen([sys.executable, "-c", attempt], env=env, stdout=subprocess.PIPE, text=True)
+        assert other.stdout.readline() == "another\n"
+        with pytest.raises(subprocess.TimeoutExpired):
+            other.wait(0.3)
+    assert other.communicate(timeout=60)[0] == "5d\n"
+    assert not any(folder.iterdir())
+
+
+def test_two_that_confirm_never_have_the_device_together():
+    inside, most = [], []
+
+    def confirm():
+        for _ in range(10):
+            with DeviceLock().held("5d", exclusive=True):
+                inside.append(1)
+                time.sleep(0.002)
+                most.append(len(inside))
+                inside.pop()
+
+    threads = [threading.Thread(target=confirm) for _ in range(3)]
+    for act in ("start", "join"):
+        for thread in threads:
+            getattr(thread, act)()
+    assert most == [1] * 30
 
 
 def test_a_portability_driver_is_found_and_its_extension_turned_on():

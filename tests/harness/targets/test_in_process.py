@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness.targets.command import CommandTarget
 
 from harness.model.control import known_answer_shader
 from harness.system.config import load_config
-from harness.targets import registry
+from harness.targets import registry, routes
+from harness.targets.steps.program import ProgramStep
 from tests.support import in_process
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import small_shader, write_files
@@ -41,14 +41,14 @@ def test_it_ends_as_its_command_does(tmp_path, monkeypatch, ending):
     def run():
         with registry.Targets(config) as targets:
             seconds = 1 if ending == "hang" else 60
-            result, made = targets["t"].translate(known_answer_shader().code.spirv, seconds, ())
-            return type(targets["t"]), (result.status, result.message, result.output, made)
+            result, made, _ = targets["t"].translate(known_answer_shader().code.spirv, seconds, ())
+            return type(targets["t"]._steps[0]), (result.status, result.message, result.output, made)
 
-    monkeypatch.setattr(registry, "CommandTarget", CommandTarget)
+    monkeypatch.setattr(routes, "ProgramStep", ProgramStep)
     outer_kind, outer = run()
     in_process.install()
     inner_kind, inner = run()
-    assert (outer_kind, inner_kind) == (CommandTarget, in_process.InProcessTarget)
+    assert (outer_kind, inner_kind) == (ProgramStep, in_process.InProcessStep)
     assert inner == outer
     assert inner[0] == ending
 

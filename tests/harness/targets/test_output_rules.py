@@ -55,6 +55,10 @@ def test_every_kind_of_target_takes_them(tmp_path, targets, target):
 
 def test_a_config_replaces_a_kinds_own_rule(tmp_path):
     with configured(tmp_path, "[targets.t]\nkind = 'spirv-cross'\nsignature = 'x'") as found:
-        assert found["t"].rules.unsupported == found["spirv-cross"].rules.unsupported != ""
+        assert rules_of(found["t"]).unsupported == rules_of(found["spirv-cross"]).unsupported != ""
     with configured(tmp_path, "[targets.t]\nkind = 'spirv-cross'\nunsupported = ''") as found:
-        assert found["t"].rules == OutputRules()
+        assert rules_of(found["t"]) == OutputRules()
+
+
+def rules_of(target):
+    return target.ways[0]._steps[0].rules

@@ -48,26 +48,16 @@ def test_an_output_without_the_entry_point_is_invalid(tmp_path):
     assert (result.status, result.message) == ("invalid_output", "its output lacks the entry point")
 
 
-def test_an_output_that_uses_another_binding_is_reported_and_never_confirmed(tmp_path):
-    result = result_of(tmp_path, "s/Binding 0/Binding 5/", compute_script("v[3] = 7;"))
-    assert result.status == "invalid_output"
-    assert result.message == "its output uses binding 5 of set 0, which the input has not"
-    assert result.doubt
-
-
 def test_an_unused_binding_may_change(tmp_path):
     script = compute_script("v[3] = 7;", "layout(binding = 1) buffer Unused { uint u; };")
     assert result_of(tmp_path, "s/Binding 1/Binding 5/", script).buffers["data"][12] == 7
 
 
-def test_a_driver_says_which_entry_point_it_misses(tmp_path):
+def test_a_driver_is_not_given_an_output_without_the_entry_point(tmp_path):
     edit = "s/OpEntryPoint GLCompute/OpEntryPoint Vertex/; /OpExecutionMode/d; /WorkgroupSize/d"
     chain = "driver = ''\n[targets.chain]\nkind = 'chain'\ntargets = ['t', 'lavapipe']"
     result = result_of(tmp_path, edit, compute_script("v[3] = 7;"), "chain", chain)
-    assert (result.status, result.message) == (
-        "unsupported",
-        "the module has no compute entry point named 'main'",
-    )
+    assert (result.status, result.message) == ("invalid_output", "its output lacks the entry point")
 
 
 LOOP = "for (uint n = 0; n < 9; n += 3) v[5] += 2;"
@@ -112,7 +102,7 @@ def checked_by(folder, edit, *statuses, body="v[3] = 7;"):
     for driver, status in zip(drivers, statuses, strict=True):
         driver.status = status
     with Targets(load_config(editing_config(folder, edit))) as targets:
-        targets["t"].checker, *targets["t"].second_checkers = drivers
+        targets["t"].around.checkers[:] = drivers
         return targets["t"].run(shader, 60)
 
 

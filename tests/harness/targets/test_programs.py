@@ -1,11 +1,8 @@
 import pytest
 
 from fuzzcore import InputError, Settings, fuzz
-from harness.oracle.qualification import Qualification
 from harness.system import process
 from harness.system.tools import compile_glsl, disassemble
-from harness.trials.loop import Input, try_input
-from harness.trials.sources import Original
 from tests.support.hardware import compute_script, configured, shader_from
 from tests.support.modules import own_shader
 from tests.support.planted import write_files
@@ -19,15 +16,9 @@ def test_the_output_of_the_tools_is_run(tmp_path):
         expected, optimiser = targets["swiftshader"].run(shader, 60).buffers, targets["spirv-opt"]
         lists = {optimiser.options_for(seed) for seed in range(1, 20)}
         assert len(lists) > 4
-        for name, options in [
-            ("both", ()),
-            ("spirv-cross", ("glsl",)),
-            *(("spirv-opt", found) for found in lists),
-        ]:
+        for name, options in [("both", ()), ("spirv-cross", ()), *(("spirv-opt", found) for found in lists)]:
             assert targets[name].run(shader, 60, options).buffers == expected
-        assert [
-            targets["spirv-cross"].run(shader, 60, (language,)).status for language in ("hlsl", "msl")
-        ] == ["ok"] * 2
+        assert [way.run(shader, 60).status for way in targets["spirv-cross"].ways] == ["ok"] * 3
         assert "--merge-return" in optimiser.passes_in(("-O",))
 
 
@@ -47,7 +38,7 @@ def test_a_feature_that_spirv_cross_says_it_lacks_is_no_bug(tmp_path, language, 
         void main() {{ v = {call}; }}"""
     with configured(tmp_path, "") as targets:
         shader = own_shader("histogram.comp").with_spirv(compile_glsl(targets.tools, source, "comp", 3))
-        result = targets["spirv-cross"].run(shader, 60, (language,))
+        result = targets["spirv-cross"].way_named(language).run(shader, 60)
     assert result.status == "unsupported"
     assert words in result.message
 
@@ -70,24 +61,12 @@ def test_spirv_opt_is_given_the_options_that_a_module_needs(tmp_path, targets, n
     assert result.buffers["data"][12] == 7
 
 
-def test_spirv_cross_is_not_blamed_when_glslang_dies_on_its_output(tmp_path):
-    write_files(tmp_path, {"glslang": "#!/bin/sh\nkill -SEGV $$"}).chmod(0o755)
-    with configured(tmp_path, "[tools]\nglslang = './glslang'") as targets:
-        shader = own_shader("histogram.comp")
-        made, target = Input(0, 0, Original("own", shader), spirv=shader.code.spirv), targets["spirv-cross"]
-        trial = try_input(
-            made, Qualification("crashes").judge(shader, target, targets.tools), target.build, {}
-        )
-    assert trial.outcome == "inconclusive"
-    assert "SIGSEGV" in trial.message
-
-
 def test_spirv_cross_takes_the_specialisation_constants_of_a_variant(tmp_path):
     shader = own_shader("histogram.comp")
     variant = fuzz(shader.code.spirv, 1, Settings(passes=("add_spec_expressions",), max_transformations=10))
     with configured(tmp_path, "") as targets:
         assert "SpecId" in disassemble(targets.tools, variant.spirv)
-        result = targets["spirv-cross"].run(shader.with_spirv(variant.spirv), 60, ("glsl",))
+        result = targets["spirv-cross"].run(shader.with_spirv(variant.spirv), 60)
     assert (result.status, result.message) == ("ok", "")
 
 
@@ -154,6 +133,10 @@ def test_a_changed_tool_is_another_build(tmp_path):
         ("[tools]\nvalidater = 'x'", "tools: unknown key 'validater'; did you mean 'validator'"),
         ("targets = 1", "targets: expected a table"),
         ("[targets.t]\nkind = 'command'\ncommand = ['c', '{input}']\noutput = 'spv'", "did you mean 'spirv'"),
+        ("[targets.t]\nkind = 'command'\ncommand = ['c', '{input}']\ninput = 'hlls'", "did you mean 'hlsl'"),
+        ("[targets.t]\nkind = 'chain'\ntargets = ['lavapipe', 'spirv-opt']", "lavapipe writes nothing"),
+        ("[targets.t]\nkind = 'tint'\nlanguages = ['glsl']", "unknown language 'glsl'"),
+        ("[targets.t]\nkind = 'spirv-opt'\nenv = ['A=1']", "targets.t.env: expected a table"),
         ("[targets.t\n", "not TOML: .*line 1"),
         ("", "unknown target 't'"),
     ],

@@ -85,7 +85,7 @@ def test_the_runner_has_no_secret_and_is_replaced_if_it_is_killed(targets, monke
     monkeypatch.setenv("SHADEFUZZ_DATABASE_URL", "a secret")
     target = like(targets["swiftshader"])
     assert target.build.digest != targets["lavapipe"].build.digest
-    process = target._runner.child._process
+    process = target._host._runner.child._process
     assert b"a secret" not in Path(f"/proc/{process.pid}/environ").read_bytes()
     os.kill(process.pid, signal.SIGKILL)
     process.wait()
