@@ -56,6 +56,11 @@ def type_features(type_: Type) -> list[str]:
     ]
 
 
+def variable_features(type_: Type) -> list[str]:
+    """Of one in function, private or workgroup memory."""
+    return ["memory.aggregate"] * (type_.is_array or type_.is_struct)
+
+
 class LeftOutError(Exception):
     """Code was about to use a feature that may not appear."""
 

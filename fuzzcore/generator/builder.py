@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from fuzzcore.analysis.index import GLSL
 from fuzzcore.expressions import operations
-from fuzzcore.expressions.features import BY_DECORATION, Habits, features_of, type_features
+from fuzzcore.expressions.features import BY_DECORATION, Habits, features_of, type_features, variable_features
 from fuzzcore.expressions.operations import Fact, Operation
 from fuzzcore.expressions.types import UINT, WIDTH_CAPABILITIES, children, width_name
 from fuzzcore.generator.features import BY_OPCODE
@@ -195,7 +195,17 @@ class Builder:
         done = self._open.pop()
         self._finished += (*done.head, *done.variables, *done.prologue, *done.body, *_words(Op.FunctionEnd))
 
+    def own_variable(self, storage: int, type_: Type, *initializer: Id) -> Id:
+        """A private or a workgroup one."""
+        self._habits.use(*variable_features(type_))
+        return self.global_variable(storage, self.type(type_), *initializer)
+
     def local_variable(self, type_: Type, *initializer: Id) -> Id:
+        self._habits.use(*variable_features(type_))
+        return self.unnamed_variable(type_, *initializer)
+
+    def unnamed_variable(self, type_: Type, *initializer: Id) -> Id:
+        """A local one that counts as no feature, since the program cannot do without it."""
         pointer, id_ = self.pointer(StorageClass.Function, type_), self.fresh()
         self._open[-1].variables += _words(Op.Variable, pointer, id_, StorageClass.Function, *initializer)
         return id_

@@ -180,6 +180,7 @@ def _statements() -> Iterator[Feature]:
     yield Feature("control.phi", "locals as phis, as optimisers leave them", 67, (50, 100))
     yield Feature("control.hints", "hints to flatten, unroll and inline, or not to", 67, (30, 90))
     yield Feature("memory.dynamic_index", "indices that are no constants", 67, (20, 60))
+    yield Feature("memory.aggregate", "arrays and structs in function, private and workgroup variables")
     yield Feature("memory.odd_index", "indices of 8, 16 or 64 bits")
     yield Feature("memory.copy_logical", "arrays and structs that leave their layout whole", version=4)
     yield Feature("statement.local", "assignments to locals", 25)
@@ -216,8 +217,9 @@ def _statements() -> Iterator[Feature]:
         needs=bytes_,
         version=3,
     )
-    yield Feature("memory.workgroup", "workgroup memory", 12, needs=_COMPUTE)
-    yield Feature("memory.barrier", "values that pass between invocations across barriers", 20, needs=_FEW)
+    yield Feature("memory.workgroup", "workgroup memory", 12, needs=(*_COMPUTE, "memory.aggregate"))
+    shared = (*_FEW, "memory.aggregate")
+    yield Feature("memory.barrier", "values that pass between invocations across barriers", 20, needs=shared)
     yield Feature("atomic.own", "atomics on memory that only one invocation uses", 10, needs=_COMPUTE)
     yield Feature("atomic.common", "atomics by all invocations, in any order", 8, needs=_COMPUTE)
     for place, device in (("buffer", "shaderBufferInt64Atomics"), ("workgroup", "shaderSharedInt64Atomics")):

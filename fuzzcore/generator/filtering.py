@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from fuzzcore.analysis.index import Index
 from fuzzcore.context import Context
 from fuzzcore.expressions import operations
-from fuzzcore.expressions.features import BY_DECORATION, features_of, type_features
+from fuzzcore.expressions.features import BY_DECORATION, features_of, type_features, variable_features
 from fuzzcore.expressions.operations import Fact
 from fuzzcore.expressions.types import unbound
 from fuzzcore.facts.uniforms import UniformFact
@@ -13,7 +13,7 @@ from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.log import Log
 from fuzzcore.replayer import apply_steps
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
 
@@ -28,6 +28,7 @@ _WITHOUT_IDS = {
 }
 _BY_OPCODE = BY_OPCODE | _WITHOUT_IDS | {Op.CopyLogical: "memory.copy_logical"}
 _BY_OPCODE |= dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids")
+_OWN_MEMORY = (StorageClass.Function, StorageClass.Private, StorageClass.Workgroup)
 #: The steps that make no instruction of their own.
 _BY_KIND = {
     "add_no_contraction_decoration": {"decoration.no_contraction"},
@@ -74,6 +75,8 @@ def _at(index: Index, instruction: Instruction) -> Iterator[str]:
     opcode = instruction.opcode
     if opcode in _BY_OPCODE:
         yield _BY_OPCODE[opcode]
+    if opcode == Op.Variable and instruction.storage_class in _OWN_MEMORY:
+        yield from variable_features(index.type_of(instruction.result).pointee)
     if opcode == Op.Switch and index.type_of(instruction.operands[0]).width != 32:
         yield "control.odd_selector"
     if opcode in (Op.AccessChain, Op.InBoundsAccessChain):

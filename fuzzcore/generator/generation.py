@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fuzzcore.expressions import domains, types
 from fuzzcore.expressions.drawing import Trees
 from fuzzcore.expressions.evaluation import column
+from fuzzcore.expressions.features import variable_features
 from fuzzcore.expressions.numbers import Numbers
 from fuzzcore.expressions.tree import Application, Expression, Leaf, constant, is_known
 from fuzzcore.expressions.trust import Trust
@@ -133,7 +134,7 @@ class Generation:
             found = self.inputs.pooled(self.scope.pool, key, type_, draw, form == "operand.uniform")
         else:
             found = self.inputs.value(type_, draw, form == "operand.uniform")
-        if mix.roll("operand.through_variable"):
+        if mix.allows(*variable_features(type_)) and mix.roll("operand.through_variable"):
             return self.values.leaf(type_, column(found), lambda: self._through_variable(found))
         return found
 

@@ -138,7 +138,7 @@ class Inputs:
         builder, table = self._builder, types.array(type_, len(values))
         if len(values) == 1:
             return builder.constant(type_, values[0])
-        path = (builder.local_variable(table, builder.constant(table, tuple(values))), self._number())
+        path = (builder.unnamed_variable(table, builder.constant(table, tuple(values))), self._number())
         return self._memory.load(Place(type_, StorageClass.Function, lambda: path))
 
 

@@ -156,9 +156,10 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
     ):
         form = BY_DECORATION[decorations[0]]
         yield from _tables(f"loaded values, with {form}", forms.decorated(decorations, fact), form, fact=fact)
+    yield ("layout.std430", "layout.matrix", "statement.local", "memory.aggregate")
     # A feature that changes statements comes after them, and the stages that need no statement come first.
-    late = ("control.phi", "control.hints", "memory.dynamic_index", "memory.odd_index", "memory.copy_logical")
-    names = sorted(FEATURES, key=lambda name: (name in late, name in ("layout.matrix", "layout.nested")))
+    late = ("control.phi", "control.hints", "memory.dynamic_index", "memory.odd_index", "layout.nested")
+    names = sorted(FEATURES, key=lambda name: (name in late) + 2 * (name == "memory.copy_logical"))
     rest = (name for name in names if FEATURES[name].group not in ("op", "spec"))
     yield from (tuple(group) for _, group in itertools.groupby(rest, lambda name: FEATURES[name].group))
     yield (*matching("op.*"), *matching("spec.*"))
@@ -180,10 +181,11 @@ _SHOWN_BY = {
     "control": ("statement.branch", "statement.local"),
     "control.odd_selector": ("statement.switch", "type.i64", "type.i16"),
     "memory.dynamic_index": ("memory.table", "type.vector"),
+    "memory.aggregate": ("statement.local", "type.array", "type.struct"),
     "memory.odd_index": ("memory.table", "type.i64", "type.i16"),
     "memory.copy_logical": ("memory.table", "type.struct", "layout.nested"),
     "layout.matrix": ("operand.uniform", "type.matrix"),
-    "layout.nested": ("operand.uniform", "memory.table", "type.array"),
+    "layout.nested": ("operand.uniform", "memory.table", "type.array", "type.struct"),
 }
 
 

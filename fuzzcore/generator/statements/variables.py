@@ -119,7 +119,7 @@ def use_private(g: Generation) -> Write:
     for _ in range(g.rng.between(1, 3)):
         type_, is_initialised = g.mix.any_type(), g.rng.coin()
         initializer = [g.emit(g.trees.constant(type_))] if is_initialised else []
-        id_ = g.builder.global_variable(StorageClass.Private, g.builder.type(type_), *initializer)
+        id_ = g.builder.own_variable(StorageClass.Private, type_, *initializer)
         places.append(variable_place(type_, StorageClass.Private, id_))
         if not is_initialised:
             g.memory.store(places[-1], g.emit(g.expression(type_)))
@@ -155,7 +155,7 @@ def use_table(g: Generation) -> Write:
         table = g.inputs.table(type_) if g.rng.percent(75) else None
         if table is None:
             value = g.trees.constant(type_)
-            id_ = g.builder.global_variable(StorageClass.Private, g.builder.type(type_), g.emit(value))
+            id_ = g.builder.own_variable(StorageClass.Private, type_, g.emit(value))
             table = variable_place(type_, StorageClass.Private, id_)._replace(values=column(value))
         g.tables.append(table)
     return lambda g: check(g, g.memory.loaded(g.memory.any_part(g.rng.choice(g.tables))))

@@ -21,7 +21,7 @@ def _own_cell(g: Generation, type_: Type) -> Place:
     """Of a new array with one for each invocation of the workgroup. It is written at once."""
     builder, size = g.builder, g.mix.local_size
     type_ = type_ if size * type_.size <= _MOST_SCALARS else UINT
-    variable = builder.global_variable(StorageClass.Workgroup, builder.type(types.array(type_, size)))
+    variable = builder.own_variable(StorageClass.Workgroup, types.array(type_, size))
 
     def local_number() -> Id:
         if g.mix.groups == 1:
