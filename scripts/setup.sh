@@ -56,6 +56,8 @@ look() {
     need "the time zones" tzdata any_file "$usr"/share/zoneinfo/UTC
     need Postgres postgresql has_postgres
     need Redis "redis-server|valkey-server" has_redis
+    # With these, Mesa's compilers for GPUs run with no GPU. They come along where the system has them.
+    want mesa-drm-shim any_file "$usr"/lib*/*/libamdgpu_noop_drm_shim.so "$usr"/lib*/libamdgpu_noop_drm_shim.so || true
     if [ "$purpose" = test ]; then
         need "lavapipe and RADV" mesa-vulkan-drivers has_lavapipe
         need SwiftShader chromium-common has_swiftshader

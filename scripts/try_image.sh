@@ -14,8 +14,8 @@ port=${PORT:-8123}
 cd "$(dirname "$0")/.."
 suite=$(sed -n 's/^FROM debian:\([a-z]*\).*/\1/p' Dockerfile)
 # shellcheck disable=SC2016
-mirror=${2:-$(apt-get indextargets --format '$(REPO_URI)' "Codename: $suite" "Origin: Debian" | head -n 1)}
-[ -n "$mirror" ] || { echo "This machine's apt has no mirror of Debian $suite: name one." >&2; exit 2; }
+mirror=${2:-$(apt-get indextargets --format '$(REPO_URI)' "Label: Debian" | head -n 1)}
+[ -n "$mirror" ] || { echo "This machine's apt has no mirror of Debian: name one." >&2; exit 2; }
 
 debootstrap --variant=minbase "$suite" "$root" "$mirror" >/dev/null
 mount -t proc proc "$root/proc"
@@ -54,7 +54,7 @@ while read -r step words; do
 done <"$root/tmp/steps"
 
 inside "id; shadefuzz list targets"
-for target in swiftshader lavapipe radv-navi21 naga; do
+for target in swiftshader lavapipe radv-navi21 nvk naga; do
     inside "shadefuzz check $target | tail -n 1; shadefuzz check $target >/dev/null"
 done
 

@@ -14,12 +14,12 @@ from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated
 
 T = TypeVar("T")
-#: It ends once no more than `_TOLERATED` of the last `_WINDOW` programs fail, or after the most.
-_WINDOW, _TOLERATED, _MOST_PROGRAMS = 20, 2, 320
+#: It ends once the last so many programs have no more than so many failures, or after the most.
+_ENOUGH, _MOST_PROGRAMS = {20: 0, 50: 4}, 300
 #: A feature is blamed if it is in nearly all the programs that fail in one way, and spoils this share of its
 #: own. It has to be too rare to be in all those by chance, once in this many tries.
 _IN_FAILURES, _SPOILT, _CHANCE = 0.85, 0.2, 1 / 1500
-_LARGE = ("size.150", "size.200", "size.400")
+_LARGE = ("size.200", "size.400")
 #: These say how a program is drawn, and not what is in it.
 _HABITS = {*BASE, *matching("values.*"), *matching("tree.*")} | {
     name for name, feature in FEATURES.items() if feature.group in ALTERNATIVES[2:]
@@ -37,12 +37,12 @@ def spoiling_features(
     device: Collection[str], lacking: Collection[str], run: Callable[[Generated], Sample[T]]
 ) -> Iterator[tuple[str, Sample[T]]]:
     """Each with its smallest program that fails. Later programs do without it."""
-    left_out, samples, recent = [*lacking, *_LARGE], list[Sample[T]](), list[bool]()
+    left_out, samples, failed = [*lacking, *_LARGE], list[Sample[T]](), list[bool]()
     policy = policy_for(device, lacking=left_out).for_the_interpreter()
     for seed in range(_MOST_PROGRAMS):
         samples.append(sample := run(generate(seed, policy)))
-        recent = [*recent[1 - _WINDOW :], sample.failure is not None]
-        if len(recent) == _WINDOW and sum(recent) <= _TOLERATED:
+        failed.append(sample.failure is not None)
+        if any(len(failed) >= last and sum(failed[-last:]) <= most for last, most in _ENOUGH.items()):
             return
         if sample.failure is not None and (name := _blamed(samples, sample.failure)):
             alike = (s for s in samples if s.failure == sample.failure and name in s.features)
