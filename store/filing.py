@@ -95,7 +95,7 @@ class Findings:
         work.subject_id = origin.id if isinstance(origin, Trial) else None
         work.key, work.decides_trial = storable(queue_key(case)), decides_trial
         work.build_id, work.checkpoint = origin.build_id, zlib.compress(stored.dump(case), 1)
-        work.is_quick, work.is_named = case.culprit is not None, bool(identities_of(case))
+        work.is_quick, work.is_named = case.is_quick, bool(identities_of(case))
         self._session.add(work)
 
     def keep(self, finding: int | None, case: Case, files: Files | None) -> int:

@@ -62,7 +62,7 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
         else "The variant is valid, and must do what the original does"
     )
     parts = [
-        f"# {case.target} {HEADLINES[failure.kind]}: {code_span(title)}",
+        f"# {_headline(case)}: {code_span(title)}",
         f"{module}. What happens: {code_span(failure.message or str(failure.signature))}",
         "\n".join(
             [
@@ -109,6 +109,19 @@ def report(case: Case, title: str, files: Collection[str], diff: str, reduced: s
 
 def _assignments(case: Case) -> str:
     return shlex.join(f"{name}={value}" for name, value in case.setup.env.items())
+
+
+def _headline(case: Case) -> str:
+    """Of a text that does not compile, it says what the step at fault does."""
+    failure, steps = case.failure, case.setup.steps
+    if len(steps) < 2 or not case.judged.steps:
+        return f"{case.target} {HEADLINES[failure.kind]}"
+    if not (failure.is_refusal and failure.step and (text := steps[failure.step - 1].writes) != "spirv"):
+        return f"{case.step} {HEADLINES[failure.kind]}"
+    writer, reader, language = steps[failure.step - 1].name, steps[failure.step].name, str(text).upper()
+    if reader not in case.judged.steps:
+        return f"{case.step} writes invalid {language}"
+    return f"{reader} refuses {f'valid {language}' if case.step == reader else f'the {language} of {writer}'}"
 
 
 def _steps(case: Case) -> list[str]:

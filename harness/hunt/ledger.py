@@ -133,7 +133,7 @@ class Ledger:
         id_ = self.state.cases_seen = self.state.cases_seen + 1
         self.folder.write_case(id_, case)
         waiting = Waiting(id_, case.target, queue_key(case), case.failure.kind if decides_trial else "")
-        waiting.is_quick, waiting.is_named = case.culprit is not None, bool(identities_of(case))
+        waiting.is_quick, waiting.is_named = case.is_quick, bool(identities_of(case))
         self.state.waiting[id_] = waiting
 
     def keep(self, finding: int | None, case: Case, files: Files | None) -> int:

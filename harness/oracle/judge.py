@@ -66,6 +66,11 @@ class Failure:
         return dataclasses.replace(self, signature=dataclasses.replace(self.signature, stage=stage))
 
     @property
+    def is_refusal(self) -> bool:
+        """By the target, or by the compiler that was given its text."""
+        return self.kind == "rejected" or self.message.startswith("does not compile")
+
+    @property
     def is_stuck_compiling(self) -> bool:
         """Unlike a hang of the shader, this is a loop in the target's own code."""
         return self.kind == "hang" and self.phase == "compile"

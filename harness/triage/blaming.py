@@ -32,13 +32,9 @@ def _suspects(case: Case, context: Context) -> list[int]:
         is_own = failure.signature.is_placed or failure.signature.message.endswith("lacks the entry point")
         return [failure.step] if is_own else list(range(len(steps)))
     first = failure.step
-    while _is_refusal(failure) and first and steps[first - 1].writes != "spirv":
+    while failure.is_refusal and first and steps[first - 1].writes != "spirv":
         first -= 1
     return list(range(first, failure.step + 1))
-
-
-def _is_refusal(failure: Failure) -> bool:
-    return failure.kind == "rejected" or failure.message.startswith("does not compile")
 
 
 def _narrowed(suspects: list[int], swap: Swap, shows: bool | None) -> list[int]:
@@ -55,13 +51,13 @@ def _shows(judge: Judge, spirv: bytes, ours: Failure, swap: Swap) -> bool | None
         result = dataclasses.replace(judge, target=swap.line).run(spirv, PATIENCE)
         theirs = judge.failure_in(result)
         if theirs is None:
-            is_checked = _is_refusal(ours) or result.buffers is not None
+            is_checked = ours.is_refusal or result.buffers is not None
             return False if result.status == "ok" and is_checked else None
-        if _is_refusal(ours):
+        if ours.is_refusal:
             is_alike = (
                 _line_of(ours) == _line_of(theirs) != "" if swap.is_independent else ours.is_like(theirs)
             )
-            return (_is_refusal(theirs) and is_alike) or None
+            return (theirs.is_refusal and is_alike) or None
         if theirs.phase == "run":
             # Another compiler has bugs too. Only the same values, or undefined ones, point at the text.
             is_text = len(swap.line.steps) > swap.kept

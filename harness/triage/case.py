@@ -167,6 +167,14 @@ class Case:
         )
 
     @property
+    def is_quick(self) -> bool:
+        """Whether its triage takes seconds: it has a culprit, or is a survey's table, which will give some."""
+        is_table = (
+            self.failure.kind == "wrong_result" and self.shader.has_known_answers and not self.log.steps
+        )
+        return self.culprit is not None or (is_table and not self.is_attributed)
+
+    @property
     def step(self) -> str:
         """The step at fault, or every step that it could be."""
         names = self.judged.steps or dict.fromkeys(step.name for step in self.setup.steps)

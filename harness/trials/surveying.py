@@ -1,5 +1,6 @@
 """Surveys a build: runs each stage's probes, splits those that fail, and blames a feature."""
 
+import dataclasses
 import itertools
 import time
 from collections.abc import Mapping, Sequence
@@ -122,11 +123,15 @@ class _Surveyor:
         return self._steady[answer]
 
     def _file(self, name: str, outcome: _Outcome) -> None:
-        if outcome.failure and not outcome.judge.refuses_anything(outcome.failure):
-            log = empty_log(outcome.judge.shader.code)
-            self.cases.append(
-                new_case(f"survey of {name}", outcome.judge, self._target.build, log, outcome.failure)
+        """One that says all that is to be known of it has its identity, so that its like need no triage."""
+        _, judge, failure = outcome
+        if failure and not judge.refuses_anything(failure):
+            case = new_case(
+                f"survey of {name}", judge, self._target.build, empty_log(judge.shader.code), failure
             )
+            has_passes = failure.kind == "invalid_output" and judge.options
+            is_told = failure.phase == "compile" and not (failure.lacks_backtrace or has_passes)
+            self.cases.append(dataclasses.replace(case, is_attributed=is_told))
 
     def try_each(self, names: Sequence[str]) -> None:
         """A feature works if one of a few small programs with it does. The others met some other bug."""
