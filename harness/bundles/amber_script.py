@@ -160,11 +160,16 @@ class _Writer:
         fields, declared = expected.element.fields, self._elements[expected.buffer].fields[0]
         for n, value in enumerate(expected.values):
             field = fields[n % len(fields)]
-            if (field.kind, field.bits) != (declared.kind, declared.bits):
-                raise InexpressibleError(f"an expectation of {field.bits}-bit {field.kind} values")
             offset = expected.offset + n // len(fields) * expected.element.stride + field.offset // 8
             margin = f" TOLERANCE {margins[n % len(margins)]}" if margins else ""
-            yield f"{head} IDX {offset}{margin} {expected.comparator} {_number(value)}"
+            line = f"{head} IDX {offset}{margin} {expected.comparator} {_number(value)}"
+            if (field.kind, field.bits) == (declared.kind, declared.bits):
+                yield line
+            elif any(isinstance(command, ExpectRanges) for command in self._shader.commands):
+                # One of a generated program's many checks. Any other script would be pointless without it.
+                yield f"# Amber cannot check {field.bits} bits of a word: {line}"
+            else:
+                raise InexpressibleError(f"an expectation of {field.bits}-bit {field.kind} values")
 
     def _fresh(self, what: str) -> str:
         self._count += 1

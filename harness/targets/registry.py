@@ -35,10 +35,13 @@ class Targets:
         self.tools, self._config = config.tools, config
         software = {d.name: d for d in drivers.software_drivers(self.tools, config.mesa)}
         self._made: dict[str, Target] = {n: d for n, d in software.items() if n not in config.targets}
-        own = config.targets.get("lavapipe")
-        icds = [own.icd] if isinstance(own, VulkanConfig) and not own.through else []
-        icds += [software[name].icd for name in ("lavapipe", "swiftshader") if name in software]
-        self._toolbox = Toolbox(config, next(iter(icds), ""))
+        icds = {name: driver.icd for name, driver in software.items() if name not in config.targets}
+        for name, own in config.targets.items():
+            if isinstance(own, VulkanConfig) and own.mode == "run" and not own.through:
+                icds[name] = own.icd
+        #: The drivers that check and give second opinions. The config file may have other builds of them.
+        self._software = [name for name in ("swiftshader", "lavapipe") if name in icds]
+        self._toolbox = Toolbox(config, icds.get("lavapipe") or icds.get("swiftshader", ""))
         self._configs = self._toolbox.configs
         self._making: list[str] = []
         self._has_looked_for_gpus = False
@@ -94,7 +97,7 @@ class Targets:
         """The software drivers that have no part in this target's results."""
         driver = target.ways[0].driver
         own = driver.icd if isinstance(driver, VulkanTarget) else None
-        found = [self._made.get(name) for name in ("swiftshader", "lavapipe")]
+        found = (self[name].ways[0] for name in self._software)
         return [d for d in found if isinstance(d, VulkanTarget) and d.icd != own]
 
     @contextlib.contextmanager
@@ -140,8 +143,7 @@ class Targets:
             )
         steps = (*before, *route.steps, *(toolbox.bridge(written, "spirv") or ()))
         helpers = [step for step in steps if step.reads != "spirv" and step is toolbox.reader(step.reads)]
-        default = next((driver for driver in ("swiftshader", "lavapipe") if driver in self._made), "")
-        named = default if route.checker is None else route.checker
+        named = next(iter(self._software), "") if route.checker is None else route.checker
         checkers = [first := self[named].ways[0], *self.second_opinions(first)] if named else []
         around = Surroundings(self.tools, checkers, toolbox.readers, helpers)
         line = Line(name, config.kind, steps, around, route.last)

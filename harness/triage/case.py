@@ -168,7 +168,7 @@ class Case:
 
     @property
     def is_quick(self) -> bool:
-        """Whether its triage takes seconds: it has a culprit, or is a survey's table, which will give some."""
+        """Whether it takes seconds to triage: it has a culprit, or is a survey's table of them."""
         is_table = (
             self.failure.kind == "wrong_result" and self.shader.has_known_answers and not self.log.steps
         )

@@ -297,7 +297,7 @@ def test_the_config_file_means_what_it_did(release):
         str(release / "mesa/lvp_icd.json"),
         "llvmpipe",
     )
-    assert (targets["planted"].command[0], targets["planted"].env) == ("planted-cc", {"PLANTED": "yes"})
+    assert (targets["planted"].command[0], *targets["planted"].env) == ("planted-cc", {"PLANTED": "yes"})
     assert (targets["opt-main"].passes, targets["opt-main"].driver) == (("-O",), "")
     assert (targets["cross"].languages, targets["optimised"].targets) == (
         ("glsl", "msl"),

@@ -36,10 +36,8 @@ _BY_MODEL = {ExecutionModel.Vertex: "stage.vertex", ExecutionModel.Fragment: "st
 
 @functools.cache
 def a_third(seed):
-    """Of all features, but for those of the plainest program."""
-    return frozenset(
-        random.Random(int(seed)).sample([name for name in FEATURES if name not in BASE], len(FEATURES) // 3)
-    )
+    """Of all features, but for those of the plainest program. Each is drawn by itself."""
+    return frozenset(n for n in FEATURES if n not in BASE and not random.Random(f"{seed} {n}").randrange(3))
 
 
 def features_shown(spirv):

@@ -9,7 +9,7 @@ from fuzzcore.spirv.enums import Decoration, Glsl, Op
 _WRAPPING: dict[int, Meaning] = {
     Op.IAdd: operator.add,
     Op.ISub: operator.sub,
-    Op.IMul: operator.mul,
+    Op.IMul: int.__mul__,  # `operator.mul` would repeat an ill-typed vector until memory ran out.
     Op.SNegate: operator.neg,
     Op.Not: operator.invert,
     Op.BitwiseAnd: operator.and_,

@@ -10,7 +10,7 @@ from fuzzcore.interpreter.evaluation import meaning_of
 from fuzzcore.interpreter.floats import FORMATS, Arithmetic
 from fuzzcore.interpreter.values import Cause, Doubt, bounds
 from fuzzcore.rng import Rng
-from fuzzcore.spirv.enums import Glsl
+from fuzzcore.spirv.enums import Glsl, Op
 from harness.model.expectations import wrong_offsets
 from harness.oracle.qualification import qualify
 from harness.reference.interpretation import interpret
@@ -236,3 +236,9 @@ def test_a_texel_offset_is_sure_only_within_the_least_limit(tmp_path, offset, is
 def test_an_unsigned_exponent_may_not_be_read_as_negative(is_signed, is_sure):
     meaning = meaning_of(Glsl.Ldexp, FLOAT, (FLOAT, integer(32, is_signed)), is_glsl=True)
     assert (meaning(3.0, 0xFFFFFFFF) == 1.5) == is_sure
+
+
+def test_a_cut_that_multiplies_a_vector_by_a_scalar_is_an_error_and_takes_no_memory():
+    wide = integer(64, False)
+    with pytest.raises(TypeError):
+        meaning_of(Op.IMul, wide, (wide, wide), (), (), False)((1, 2), 1 << 50)

@@ -122,10 +122,10 @@ def test_identical_cards_are_two_targets_with_two_locks(tmp_path, monkeypatch):
         "nvidia-geforce-rtx-3060-ti": "01" * 16,
     }
     first, second = found["nvidia-geforce-rtx-3060"], found["nvidia-geforce-rtx-3060-2"]
-    with first.alone(), second.alone():
-        assert {path.name for path in tmp_path.glob("*.lock")} == {
-            f"shadefuzz-{n * 16}.lock" for n in ("02", "03")
-        }
+    with first.alone():
+        (other := threading.Thread(target=second.check_health, daemon=True)).start()
+        other.join(60)
+        assert not other.is_alive()
     first.close()
     second.close()
 

@@ -131,3 +131,11 @@ def test_an_output_that_nothing_can_run_is_blamed_on_the_tool_only_by_two_driver
     assert (both.status, both.checker, bool(both.doubt)) == ("invalid_output", "", True)
     one = checked_by(tmp_path, RENAME, "crash", "unsupported")
     assert (one.status, one.checker) == ("crash", "driver-0")
+
+
+def test_a_software_driver_that_the_config_file_replaces_still_gives_second_opinions(tmp_path):
+    config = editing_config(
+        tmp_path, "", f"[targets.lavapipe]\nkind = 'vulkan'\nicd = '{icd_of('lavapipe')}'"
+    )
+    with Targets(load_config(config)) as targets:
+        assert [other.name for other in targets.second_opinions(targets["t"])] == ["lavapipe"]

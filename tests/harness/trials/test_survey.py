@@ -27,7 +27,7 @@ from tests.support.surveys import clean_survey
 
 _CHANCE = random.Random(1)
 #: Its third leaves rows of values and these two operations, and takes three widths, which saves time.
-SEED = 350
+SEED = 528
 
 
 def config_of(folder, function, *arguments, **settings):
