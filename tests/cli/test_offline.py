@@ -142,13 +142,14 @@ def test_a_hunt_that_finds_nothing_exits_0_and_keeps_an_earlier_one(tmp_path):
 
 
 def test_ctrl_c_stops_a_hunt_and_keeps_what_it_found(tmp_path):
+    store_clean_surveys(config := planted_config(tmp_path, "weights"), "planted")
     words = (
         "hunt",
         small_shader(tmp_path),
         "--target",
         "planted",
         "--config",
-        planted_config(tmp_path, "weights"),
+        config,
         # Others can set off the checking driver's own bugs, which would be reported unshrunk.
         *("--passes", ",".join(WEIGHTS["passes"])),
     )

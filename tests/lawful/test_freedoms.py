@@ -204,7 +204,8 @@ def test_an_execution_mode_takes_its_freedoms_away(tmp_path, mode, freedoms):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_its_output_is_valid_and_needs_nothing_new(seed):
-    given = generate(seed, policy_for(ANY_DEVICE)).spirv
+    """Nearly all its freedoms are with floats."""
+    given = generate(seed, policy_for(ANY_DEVICE), ["theme.both"]).spirv
     made, used = rewrite(given, seed)
     assert used
     assert validate(Tools(), made) == validate(Tools(), given)
