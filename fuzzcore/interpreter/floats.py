@@ -163,11 +163,21 @@ class Arithmetic:
             usual, low, high, expansion=whole if whole.roundoff and whole.terms <= _MOST_TERMS else None
         )
 
+    def _zero(self, usual: float, peak: float) -> Value:
+        """A product with a zero. The other factors may be taken first, and infinity times zero is a NaN."""
+        if peak > self._promised.largest:
+            return self.varying(usual, NOT_FINITE)
+        return between(
+            usual, usual, usual, expansion=leaf(0.0, 0.0)._replace(peak=peak) if peak > 1 else None
+        )
+
     def add(self, a: Value, b: Value) -> Value:
         x, y = self._expansion(a), self._expansion(b)
         if x is None or y is None:
             return self.monotone(float.__add__, a, b)
         usual = typical(a) + typical(b)
+        if not (x.magnitude or y.magnitude) and min(x.peak, y.peak) > 1:
+            return self._zero(usual, x.peak + y.peak)
         if not (x.magnitude and y.magnitude):
             kept, whole = (a, x) if x.magnitude else (b, y)
             return kept if whole.roundoff else self._rounded(usual, whole, True)
@@ -195,7 +205,7 @@ class Arithmetic:
         if x is None or y is None:
             return self.monotone(float.__mul__, a, b)
         if not (x.magnitude and y.magnitude):
-            return typical(a) * typical(b)
+            return self._zero(typical(a) * typical(b), x.peak * y.peak)
         for factor, other in ((a, b), (b, a)):
             if factor.__class__ is float and abs(factor) == 1:
                 return self.add(other if factor > 0 else self.negate(other), 0.0)

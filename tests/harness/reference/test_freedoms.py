@@ -242,3 +242,10 @@ def test_a_cut_that_multiplies_a_vector_by_a_scalar_is_an_error_and_takes_no_mem
     wide = integer(64, False)
     with pytest.raises(TypeError):
         meaning_of(Op.IMul, wide, (wide, wide), (), (), False)((1, 2), 1 << 50)
+
+
+@pytest.mark.parametrize(("factor", "is_sure"), [(1152.0, False), (2.0, True)])
+def test_a_product_with_a_zero_may_overflow_before_it_meets_the_zero(factor, is_sure):
+    half = Arithmetic(16, Doubt)
+    found = half.dot([half.multiply(x, 0.0) for x in (4.0, -1151.0)], [-1.0, factor])
+    assert isinstance(found, float) == is_sure
