@@ -73,11 +73,15 @@ def shell_script(case: Case) -> str:
 
 
 def _having(program: str) -> str:
-    message = shlex.quote(f"cannot tell: {program} is not installed")
-    return f"command -v -- {shlex.quote(program)} >/dev/null || {{ printf '%s\\n' {message} >&2; exit 125; }}"
+    return _cannot_tell_unless(f"command -v -- {shlex.quote(program)}", f"{program} is not installed")
 
 
 def _needing(variable: str) -> str:
     """Without its licence key, say, the tool would fail as if the bug were there."""
-    message = shlex.quote(f"cannot tell: set {variable}, whose value is not in this bundle")
-    return f"printenv -- {shlex.quote(variable)} >/dev/null || {{ printf '%s\\n' {message} >&2; exit 125; }}"
+    why = f"set {variable}, whose value is not in this bundle"
+    return _cannot_tell_unless(f"printenv -- {shlex.quote(variable)}", why)
+
+
+def _cannot_tell_unless(command: str, why: str) -> str:
+    message = shlex.quote(f"cannot tell: {why}")
+    return f"{command} >/dev/null || {{ printf '%s\\n' {message} >&2; exit 125; }}"

@@ -68,9 +68,8 @@ class Swap(NamedTuple):
 
     kept: int
     line: "Target"
-    #: Whether none of the later steps has a part in it. If one has, `goes_on_at` is its number.
-    is_independent: bool
-    goes_on_at: int = 0
+    #: The number of the later step that has a part in it, if one has.
+    goes_on_at: int | None = None
 
 
 class Blame(NamedTuple):

@@ -183,7 +183,8 @@ def rules_that_fit(made: bytes) -> Sequence[Rule]:
     moved = {rule: _moved(given, made, rule) for rule in _RULES}
     if moved[UNMOVED[0]] and len(set(filter(None, moved.values()))) == 1:
         return UNMOVED  # Even if it miscompiles the probe.
-    fitting = [rule for rule, spirv in moved.items() if spirv and results(spirv) == results(given)]
+    right = results(given)
+    fitting = [rule for rule, spirv in moved.items() if spirv and results(spirv) == right]
     return UNMOVED if UNMOVED[0] in fitting else fitting
 
 

@@ -196,17 +196,15 @@ class Line(Target):
         for count in range(1, len(self.steps)):
             first, language = steps[:count], steps[count - 1].writes
             if language == "spirv":
-                yield Swap(count, self._part(first), is_independent=True)
+                yield Swap(count, self._part(first))
                 continue
             assert language
             own = next((s for s in steps[count:] if (s.reads, s.writes) == (language, "spirv")), None)
             taken = {step.family for step in steps[count:] if step.reads != "spirv"}
             for other in (step for step in self.around.readers(language) if step.family not in taken):
-                yield Swap(count, self._part([*first, other], other), is_independent=True)
+                yield Swap(count, self._part([*first, other], other))
             if own and own is not steps[count]:
-                yield Swap(
-                    count, self._part([*first, own]), is_independent=False, goes_on_at=steps.index(own)
-                )
+                yield Swap(count, self._part([*first, own]), steps.index(own))
 
 
 def _fewest(passes: Options, fails: Callable[[Options], bool]) -> int:

@@ -3,9 +3,10 @@
 import contextlib
 import dataclasses
 import re
+from collections.abc import Sequence
 
 from harness.oracle.judge import PATIENCE, Failure, Judge
-from harness.targets.base import Swap, TargetError
+from harness.targets.base import StepFacts, Swap, TargetError
 from harness.triage.case import Case
 from harness.triage.context import Context
 
@@ -14,20 +15,20 @@ _LINE = re.compile(r"(?is)[:(](\d+)[:,\d)]* error|error.*?[\w.-][:(](\d+)[:,)]")
 
 
 def steps_at_fault(case: Case, context: Context) -> tuple[str, ...]:
-    steps, suspects = context.target.steps, _suspects(case, context)
+    steps = context.target.steps
+    suspects = _suspects(case.failure, steps)
     swaps = [s for s in context.target.swaps() if suspects[0] < s.kept <= suspects[-1]]
     judge = case.smallest_judge(context.target, context.tools)
     ours = judge.failure(case.smallest, PATIENCE) if swaps else None
     # What a later step makes of an earlier text says less than another compiler does, so it is asked last.
-    for swap in sorted(swaps, key=lambda swap: not swap.is_independent):
+    for swap in sorted(swaps, key=lambda swap: swap.goes_on_at is not None):
         if ours and len(suspects) > 1:
             suspects = _narrowed(suspects, swap, _shows(judge, case.smallest, ours, swap)) or suspects
     return tuple(dict.fromkeys(steps[number].name for number in suspects))
 
 
-def _suspects(case: Case, context: Context) -> list[int]:
+def _suspects(failure: Failure, steps: Sequence[StepFacts]) -> list[int]:
     """A crash is its own step's. So is the refusal of a module, which has been validated, unlike a text."""
-    failure, steps = case.failure, context.target.steps
     if failure.kind == "wrong_result" or failure.phase == "run":
         is_own = failure.signature.is_placed or failure.signature.message.endswith("lacks the entry point")
         return [failure.step] if is_own else list(range(len(steps)))
@@ -40,7 +41,7 @@ def _suspects(case: Case, context: Context) -> list[int]:
 def _narrowed(suspects: list[int], swap: Swap, shows: bool | None) -> list[int]:
     if shows is None:
         return suspects
-    if swap.is_independent:
+    if swap.goes_on_at is None:
         return [number for number in suspects if (number < swap.kept) == shows]
     return [number for number in suspects if (swap.kept <= number < swap.goes_on_at) != shows]
 
@@ -55,7 +56,7 @@ def _shows(judge: Judge, spirv: bytes, ours: Failure, swap: Swap) -> bool | None
             return False if result.status == "ok" and is_checked else None
         if ours.is_refusal:
             is_alike = (
-                _line_of(ours) == _line_of(theirs) != "" if swap.is_independent else ours.is_like(theirs)
+                _line_of(ours) == _line_of(theirs) != "" if swap.goes_on_at is None else ours.is_like(theirs)
             )
             return (theirs.is_refusal and is_alike) or None
         if theirs.phase == "run":
