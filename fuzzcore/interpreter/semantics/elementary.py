@@ -100,10 +100,6 @@ def _inverse_hyperbolic(m: Arithmetic, x: Value, one: float) -> Value:
     return m.monotone(math.log, inner, ulps=3, error=2.0 ** (-7 if m.width == 16 else -21))
 
 
-def _scaled(m: Arithmetic, x: Value, factor: float) -> Value:
-    return m.multiply(x, m.result(factor, factor, factor))
-
-
 #: The formula that each takes its precision from, and the exact function.
 _FUNCTIONS: dict[int, tuple[Meaning, Meaning]] = {
     Glsl.Sqrt: (sqrt, math.sqrt),
@@ -113,8 +109,6 @@ _FUNCTIONS: dict[int, tuple[Meaning, Meaning]] = {
     Glsl.Log: (_logarithm, math.log),
     Glsl.Log2: (lambda m, x: _logarithm(m, x, math.log2), math.log2),
     Glsl.Pow: (_power, math.pow),
-    Glsl.Radians: (lambda m, x: _scaled(m, x, math.pi / 180), math.radians),
-    Glsl.Degrees: (lambda m, x: _scaled(m, x, 180 / math.pi), math.degrees),
     Glsl.Sin: (lambda m, x: _wave(m, x, math.sin), math.sin),
     Glsl.Cos: (lambda m, x: _wave(m, x, math.cos), math.cos),
     Glsl.Tan: (lambda m, x: m.divide(_wave(m, x, math.sin), _wave(m, x, math.cos)), math.tan),
@@ -154,3 +148,11 @@ def elementary(site: Site) -> Meaning:
         return Approx(exact, max(low, 0.0) if site.opcode in _NEVER_NEGATIVE else low, exact + error)
 
     return site.each(compute)
+
+
+@means(GLSL, Glsl.Radians, Glsl.Degrees)
+def change_of_unit(site: Site) -> Meaning:
+    """It is a product with a constant, and may be regrouped with the steps around it like any other."""
+    m, ratio = site.arithmetic(), math.pi / 180 if site.opcode == Glsl.Radians else 180 / math.pi
+    factor = m.result(ratio, ratio, ratio, ulps=_REWRITTEN)
+    return site.each(lambda x: m.multiply(x, factor))

@@ -249,3 +249,9 @@ def test_a_product_with_a_zero_may_overflow_before_it_meets_the_zero(factor, is_
     half = Arithmetic(16, Doubt)
     found = half.dot([half.multiply(x, 0.0) for x in (4.0, -1151.0)], [-1.0, factor])
     assert isinstance(found, float) == is_sure
+
+
+@pytest.mark.parametrize(("times", "is_bounded"), [(2, True), (3, False)])
+def test_changes_of_unit_may_be_multiplied_together_first_and_overflow(tmp_path, times, is_bounded):
+    body = f"made[0] = float({'degrees(' * times}float16_t(given[0]) / 3.5hf{')' * times});"
+    assert admits(tmp_path, body, [0.75], float("inf"), SMALL_TYPES) != is_bounded
