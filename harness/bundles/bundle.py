@@ -96,7 +96,8 @@ def _results(case: Case) -> dict[str, bytes]:
 def _amber(case: Case, tools: Tools) -> str:
     reference = case.expected
     if case.failure.kind != "wrong_result":
-        shader = compile_only(case.shader) if case.reduced.spirv else case.shader
+        is_idle = case.reduced.spirv and not case.reduced.has_to_run
+        shader = compile_only(case.shader) if is_idle else case.shader
         return amber_script.running_script(tools, shader.with_spirv(case.smallest))
     variant = case.reduced.from_variant or case.variant
     if case.oracle.source != "baseline" or not (reference and case.failure.actual):

@@ -15,6 +15,13 @@ _STEPS = 400_000
 _MOST_SUSPECTS = 16
 
 
+def is_defined_throughout(shader: Shader) -> bool:
+    """Whether every lawful way through all of its work ends soon, and has no undefined behaviour."""
+    found = interpret(shader)
+    doubt = found.gravest(shader.results)
+    return not (found.stop or found.unexplored or (doubt and doubt.cause == Cause.UNDEFINED))
+
+
 class Sample:
     """Only the typical way through the shader is followed. A suspicion is then checked along every way."""
 

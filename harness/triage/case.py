@@ -86,6 +86,8 @@ class Reduced:
     needs_different_values: bool = False
     #: All that the steps wrote for the smallest module.
     artifacts: tuple[Artifact, ...] = ()
+    #: For a crash: whether the smaller module has to run to show it. The interpreter has followed that whole.
+    has_to_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -211,6 +213,8 @@ class Case:
         judge = self.judge(target, tools)
         if self.test:
             return dataclasses.replace(judge, shader=self.test, oracle=Oracle("interpreter"))
+        if self.reduced.has_to_run:
+            return dataclasses.replace(judge, shader=self.shader.without_expectations(), oracle=Oracle())
         return (
             judge
             if (self.failure.kind, self.failure.phase) == ("invalid_output", "run")

@@ -88,12 +88,21 @@ def traits_of(case: Case) -> tuple[Trait, ...]:
     elif case.is_flaky:
         found.append(Trait(target, "flaky", signature.signal or case.failure.kind))
     else:
-        if case.test:
-            found.append(Trait(target, "surroundings", described(case.test), signature.stage))
-        if case.shrunk and (case.log.steps or not case.test):
+        if code := _code_of(case):
+            found.append(
+                Trait(target, "surroundings", code, signature.stage if case.test else str(signature))
+            )
+        if case.shrunk and (case.log.steps or not code):
             step = case.log.kinds[-1] if case.log.steps else case.shader_name
             found.append(Trait(target, "step", step, str(signature)))
     return tuple(dict.fromkeys(found))
+
+
+def _code_of(case: Case) -> str:
+    """What is in its reduced test, if that is one that runs."""
+    if case.reduced.has_to_run:
+        return described(case.shader.with_spirv(case.smallest))
+    return described(case.test) if case.test else ""
 
 
 def title_of(case: Case) -> str:
@@ -104,6 +113,8 @@ def title_of(case: Case) -> str:
         return f"{signature}, since {spoiler.title}"
     if _says_which(case):
         return str(signature)
+    if code := _code_of(case):
+        return f"{code} gives {signature}"
     if not case.log.steps:
         return f"{signature} on the unchanged {case.shader_name}"
     if not (case.shrunk and case.shrunk.is_minimal):

@@ -1,13 +1,13 @@
 """Cuts the whole module down, original included, and then the target's passes.
 
-Cuts bring in undefined behaviour. So they are for a failure while compiling, and for a wrong result that the
-interpreter can judge again after each.
+Cuts bring in undefined behaviour. So a module is run only if the interpreter can judge it again after each.
 """
 
 import dataclasses
 
 from fuzzcore.analysis.objections import broken_rule
 from fuzzcore.reduction.cuts import ALL_CUTTERS
+from fuzzcore.reduction.known_values import shrink_workgroups
 from fuzzcore.reduction.members import drop_members
 from fuzzcore.reduction.modules import cutting, size_of, without_new_objections
 from fuzzcore.reduction.reducer import Reducer, without_items
@@ -16,7 +16,7 @@ from harness.culprits.attribution import attribute
 from harness.culprits.cutting import cut_down
 from harness.culprits.invocations import needs_different_values
 from harness.culprits.surroundings import described
-from harness.oracle.interpreted import Sample
+from harness.oracle.interpreted import Sample, is_defined_throughout
 from harness.oracle.judge import Deadline
 from harness.reference.lawful import Spot
 from harness.system.validator import validate
@@ -54,26 +54,40 @@ def reduce(case: Case, context: Context) -> Case:
 
 
 def _with_smallest_module(case: Case, context: Context) -> Case:
-    judge = case.reduced_judge(context.target, context.tools)
+    """Some drivers compile at the first draw, so even a crash while running is tried with no work first."""
+    found = _cut_down(case, context)
+    if found is None and (case.failure.kind, case.failure.phase) == ("crash", "run"):
+        found = _cut_down(dataclasses.replace(case, reduced=Reduced(has_to_run=True)), context)
+    return found or case
+
+
+def _cut_down(case: Case, context: Context) -> Case | None:
+    """None if the variant itself does not show it to the judge of reduced modules."""
+    judge, has_to_run = case.reduced_judge(context.target, context.tools), case.reduced.has_to_run
     search = Search(case, judge)
-    if not search.shows(case.variant, is_exact=True):
-        return case
+
+    def is_safe(spirv: bytes) -> bool:
+        shader = judge.shader.with_spirv(spirv)
+        if has_to_run:
+            return is_defined_throughout(shader)
+        return shader.mode != "run" or not Sample(shader).is_stopped
 
     def shows(spirv: bytes) -> bool:
-        if not validate(context.tools, spirv).is_valid:
-            return False
-        is_unsafe = judge.shader.mode == "run" and Sample(judge.shader.with_spirv(spirv)).is_stopped
-        return not is_unsafe and search.shows(spirv)
+        return validate(context.tools, spirv).is_valid and is_safe(spirv) and search.shows(spirv)
+
+    if (has_to_run and not is_safe(case.variant)) or not search.shows(case.variant, is_exact=True):
+        return None
 
     test, deadline = without_new_objections(case.variant, shows), Deadline(context.budget.reducing)
     reducer = Reducer(case.variant, test, size_of, check_budget=deadline)
     # Most bugs survive tidying, which lets one cut take a whole expression.
-    passes = cutting(COARSE_CUTTERS, TIDIERS), cutting((*ALL_CUTTERS, drop_members))
+    first = (shrink_workgroups,) * has_to_run
+    passes = cutting((*first, *COARSE_CUTTERS), TIDIERS), cutting((*first, *ALL_CUTTERS, drop_members))
     all(map(reducer.run, passes))
     if reducer.tighten(lambda spirv: test(spirv) and search.shows(spirv, is_exact=True)):
         all(map(reducer.run, passes))
-    smallest = None if reducer.best is case.variant else reducer.best
-    return dataclasses.replace(case, reduced=Reduced(smallest), others=search.others)
+    reduced = Reduced() if reducer.best is case.variant else Reduced(reducer.best, has_to_run=has_to_run)
+    return dataclasses.replace(case, reduced=reduced, others=search.others)
 
 
 def _with_test(case: Case, context: Context) -> Case:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,11 @@ import pytest
 from fuzzcore import Settings
 from fuzzcore.analysis.objections import broken_rule, objections
 from fuzzcore.context import Context
-from fuzzcore.spirv.binary import write_module
+from fuzzcore.spirv.binary import read_module, write_module
 from fuzzcore.spirv.enums import Op
+from harness.bundles.bundle import bundle_files
 from harness.oracle.comparison import Baseline
+from harness.oracle.interpreted import is_defined_throughout
 from harness.oracle.qualification import Qualification
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
@@ -19,10 +22,12 @@ from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage.case import empty_log, new_case
 from harness.triage.context import Budget
+from harness.triage.identity import title_of
 from harness.trials.loop import TrialLoop
 from harness.trials.sources import Original, Originals
 from tests.support import in_process
 from tests.support.glsl import compute, fragment
+from tests.support.hardware import stand_in_config
 from tests.support.hunting import (
     OUTAGES,
     Compiler,
@@ -84,6 +89,24 @@ def test_a_crash_is_dismissed_if_a_longer_look_finds_the_shader_undefined(target
     monkeypatch.setattr("tests.support.hunting.qualify", lambda *_: Qualification("crashes"))
     case = first_case(Original("store", shader), targets, "swiftshader")
     assert triage_alone(case, targets).dismissal.startswith("the shader is undefined")
+
+
+def test_a_crash_that_needs_the_shader_to_run_is_reduced_and_stays_defined(tmp_path):
+    body = """int n = int(gl_LocalInvocationIndex); made[n + 4] = given[n] * 3 + 1;
+    for (int k = 0; k < 2; k++) made[n] += given[k] ^ n;
+    made[n] = bitCount(made[n]);"""
+    original = Original("counts", compute(tmp_path, body, size=2))
+    with Targets(load_config(stand_in_config(tmp_path, fault_in=int(Op.BitCount)))) as targets:
+        judge = Qualification("crashes").judge(original.shader, targets["gpu"], targets.tools, ())
+        code = original.shader.code
+        case = new_case("counts", judge, targets["gpu"].build, empty_log(code), judge.failure(code.spirv))
+        case = triage_alone(case, targets).case
+        assert case.failure.is_like(case.reduced_judge(targets["gpu"], Tools()).failure(case.smallest))
+    opcodes = [instruction.opcode for instruction in read_module(case.smallest)]
+    assert (case.judged.status, Op.BitCount in opcodes, Op.LoopMerge in opcodes) == ("confirmed", True, False)
+    assert is_defined_throughout(case.shader.with_spirv(case.smallest))
+    assert "counts" not in title_of(case)
+    assert re.search(rb"RUN \w+ 1 1 1", bundle_files(case, Tools())["repro.amber"])
 
 
 def test_a_driver_that_runs_nothing_gives_no_result(tmp_path, targets, monkeypatch):

@@ -11,6 +11,7 @@ formats      the bits to take out of every format's features
 watchdog     the most rows or workgroups that a submission may have; more lose the device after half a second
 reports      how it owns up to a loss: "at once", "later" (the wait succeeds) or "never" (and nothing is done)
 fault        a number of workgroups that loses the device at once
+fault_in     an opcode: any work of a module that has it loses the device at once
 no_memory    a function that runs out of memory from its `after`th call on
 mediump      whether `RelaxedPrecision` is 16 bits
 portability  whether it is a portability driver
@@ -126,6 +127,10 @@ class StandIn:
         return real.vkCreateDevice(self.physical, info, *rest)
 
     def vkCreateShaderModule(self, device, info, *rest):
+        self.opcodes, at = set(), 5
+        while at < info[0].codeSize // 4:
+            self.opcodes.add(info[0].pCode[at] & 0xFFFF)
+            at += info[0].pCode[at] >> 16
         if WANTED.get("mediump"):
             command = ["spirv-opt", "--convert-relaxed-to-half", "-", "-o", "-"]
             given = ffi.buffer(info[0].pCode, info[0].codeSize)[:]
@@ -161,7 +166,8 @@ class StandIn:
             log(f"work {work}")
         if limit:
             time.sleep(0.5 * min(1, work / limit))
-        if work == WANTED.get("fault") or (limit and work > limit):
+        is_faulty = work == WANTED.get("fault") or (work and WANTED.get("fault_in") in self.opcodes)
+        if is_faulty or (limit and work > limit):
             self.is_lost = True
             # A soft reset kills the shader, and goes on with the commands after it.
             if WANTED.get("reports") != "later":
