@@ -21,8 +21,12 @@ BY_DECORATION: dict[int, str] = {
 
 @functools.lru_cache(16384)
 def features_of(operation: Operation, result: Type, operands: tuple[Type, ...]) -> tuple[str, ...]:
-    """The operation's own comes first. It is named for the first operand, unless that only selects."""
-    first = result if operands[0].scalar.is_bool else operands[0]
+    """The operation's own comes first. It is named for the first operand, unless that only selects.
+
+    A bitcast is named for its side that is not of 32 bits, so that a fault there leaves the plain ones usable.
+    """
+    is_plain_bits = operation.name == "Bitcast" and operands[0].scalar.width == 32 != result.scalar.width
+    first = result if operands[0].scalar.is_bool or is_plain_bits else operands[0]
     if Fact.TWO_RESULTS in operation.facts:
         result = result.members[0] if result.is_struct else result
     elif not (result.scalar.is_scalar and operands[0].scalar.is_scalar):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fuzzcore.expressions import types
-from fuzzcore.expressions.types import FLOAT, INT, UINT, VOID, vector
+from fuzzcore.expressions.types import FLOAT, UINT, VOID, vector
 from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.resources import UNWRITTEN, Resource, Slot
@@ -31,8 +31,8 @@ class _Packed(NamedTuple):
 class _Locations:
     """Packs scalars and vectors of 32 bits. The components of one location have one type."""
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    def __init__(self, count: int, may_share: bool = True) -> None:
+        self._count, self._room = count, 4 if may_share else 0
         self.scalars: list[Type] = []
         self.used: list[int] = []
         self.packed: list[_Packed] = []
@@ -42,9 +42,8 @@ class _Locations:
         return len(self.used) == self._count and min(self.used) >= 3
 
     def allocate(self, type_: Type) -> _Packed | None:
-        fitting = (
-            n for n, s in enumerate(self.scalars) if s is type_.scalar and self.used[n] + type_.size <= 4
-        )
+        alike = (n for n, scalar in enumerate(self.scalars) if scalar is type_.scalar)
+        fitting = (n for n in alike if self.used[n] + type_.size <= self._room)
         location = next(fitting, len(self.used))
         if location == self._count:
             return None
@@ -77,7 +76,8 @@ class _Draw(Stage):
     def __init__(self, builder: Builder, mix: Mix) -> None:
         super().__init__(builder, mix)
         self._results = _Locations(_ATTACHMENTS)
-        self._refusals = 0
+        self._refusals, self._is_packed = 0, "interface.packed" in mix.rates
+        self._outputs: dict[_Packed, Id] = {}
 
     @property
     def is_full(self) -> bool:
@@ -87,30 +87,36 @@ class _Draw(Stage):
         self, number: Id, type_: Type, value: Id, values: Sequence[Value] | None, is_counted: bool
     ) -> None:
         """A value that there is no room for stays in the module, unused."""
-        if output := self._output(type_):
-            self.builder.do(Op.Store, output, value)
-            packed = self._results.packed[-1]
-            self.slots.append(
-                Slot(f"color{packed.location}", 4 * packed.component, type_, values, is_counted)
-            )
-        else:
-            self._refusals += 1
-
-    def _output(self, type_: Type) -> Id | None:
-        """It is written first of all, since no path may leave it undefined."""
-        packed = self._results.allocate(type_)
+        builder, packed = self.builder, self._results.allocate(type_)
         if packed is None:
-            return None
-        output = _declare(self.builder, StorageClass.Output, packed, self.mix.stage == "VERTEX")
-        blank = types.filled(type_, lambda scalar: Codec.of(scalar).decode(bytes([UNWRITTEN] * 4)))
-        self.builder.do_first(Op.Store, output, self.builder.constant(type_, blank))
-        return output
+            self._refusals += 1
+            return
+        self.slots.append(Slot(f"color{packed.location}", 4 * packed.component, type_, values, is_counted))
+        if self._is_packed or type_.size == 4:
+            builder.do(Op.Store, self._output(packed), value)
+            return
+        whole = self._output(_Packed(vector(type_.scalar, 4), packed.location, 0))
+        pointer = builder.pointer(StorageClass.Output, type_.scalar)
+        for n in range(type_.size):
+            part = builder.emit(Op.CompositeExtract, type_.scalar, value, n) if type_.is_vector else value
+            place = builder.emit_typed(Op.AccessChain, pointer, whole, builder.number(packed.component + n))
+            builder.do(Op.Store, place, part)
+
+    def _output(self, packed: _Packed) -> Id:
+        """It is written first of all, since no path may leave it undefined."""
+        if packed not in self._outputs:
+            builder, type_ = self.builder, packed.type
+            self.mix.use(*["interface.packed"] * bool(packed.component))
+            self._outputs[packed] = _declare(builder, StorageClass.Output, packed, self.mix.stage == "VERTEX")
+            blank = types.filled(type_, lambda scalar: Codec.of(scalar).decode(bytes([UNWRITTEN] * 4)))
+            builder.do_first(Op.Store, self._outputs[packed], builder.constant(type_, blank))
+        return self._outputs[packed]
 
     def end(self) -> None:
         """Fills each location up, so that no channel is undefined."""
-        for location, scalar in enumerate(self._results.scalars):
-            while self._results.used[location] < 4:
-                self._output(scalar)
+        for location, scalar in enumerate(self._results.scalars) if self._is_packed else ():
+            for component in range(self._results.used[location], 4):
+                self._output(_Packed(scalar, location, component))
 
     def _attachments(self) -> list[Resource]:
         count, results = self.mix.invocations, self._results
@@ -142,9 +148,7 @@ class Vertex(_Draw):
     """Its results are flat outputs, which the fragment shader copies."""
 
     def number(self) -> Id:
-        builder = self.builder
-        vertex = builder.emit(Op.Bitcast, UINT, self.built_in(BuiltIn.VertexIndex, INT))
-        return builder.emit(Op.UDiv, UINT, vertex, builder.number(3))
+        return self.builder.emit(Op.UDiv, UINT, self.built_in(BuiltIn.VertexIndex), self.builder.number(3))
 
     def begin(self, number: Id) -> None:
         _pass_position(self.builder)
@@ -153,7 +157,7 @@ class Vertex(_Draw):
         resources = self._attachments()
         copier = Builder(0)
         main, _ = copier.begin_function(VOID, ())
-        for packed in self._results.packed:
+        for packed in self._outputs:
             value = copier.emit(Op.Load, packed.type, _declare(copier, StorageClass.Input, packed, True))
             copier.do(Op.Store, _declare(copier, StorageClass.Output, packed, False), value)
         copier.do(Op.Return)
@@ -167,7 +171,7 @@ class Fragment(_Draw):
 
     def __init__(self, builder: Builder, mix: Mix) -> None:
         super().__init__(builder, mix)
-        self._inputs = _Locations(_VARYINGS if mix.rng.percent(70) else 0)
+        self._inputs = _Locations(_VARYINGS if mix.rng.percent(70) else 0, self._is_packed)
         self._given: list[Sequence[Value]] = []
         self._number = self._input(UINT, range(mix.invocations))
 
@@ -176,6 +180,7 @@ class Fragment(_Draw):
         if packed is None:
             return None
         self._given.append(values)
+        self.mix.use(*["interface.packed"] * bool(packed.component))
         return _declare(self.builder, StorageClass.Input, packed, True)
 
     def number(self) -> Id:
@@ -191,7 +196,7 @@ class Fragment(_Draw):
 
     def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource]]:
         resources = self._attachments()
-        feeder = Vertex(Builder(0, self.mix), self.mix)
+        feeder = Vertex(Builder(0), self.mix)
         builder = feeder.builder
         main, _ = builder.begin_function(VOID, ())
         number = feeder.number()

@@ -67,7 +67,7 @@ _COMPUTE, _FEW = ("stage.compute",), ("stage.compute", "invocations.few")
 def _settings() -> Iterator[Feature]:
     yield Feature("stage.compute", "a compute shader", 27, is_basic=True)
     yield Feature("stage.fragment", "a fragment shader with integer and float targets", 2)
-    yield Feature("stage.vertex", "a vertex shader with packed flat outputs", 1)
+    yield Feature("stage.vertex", "a vertex shader with flat outputs", 1)
     for minor, weight, vulkan in ((0, 1, ""), (3, 2, ""), (4, 1, "1.2"), (5, 1, "1.2"), (6, 1, "1.3")):
         device = (f"Vulkan {vulkan}",) if vulkan else ()
         yield Feature(f"spirv.1.{minor}", f"SPIR-V 1.{minor}", weight, device=device, is_basic=True)
@@ -95,6 +95,7 @@ def _settings() -> Iterator[Feature]:
     yield Feature("layout.scalar", "the scalar block layout", rates=(15,), device=("scalarBlockLayout",))
     yield Feature("layout.gaps", "offsets and strides that are larger than they need be", 33, (30,))
     yield Feature("layout.matrix", "matrices in buffers")
+    yield Feature("interface.packed", "inputs or outputs of a stage that share a location", 70)
     yield Feature("layout.nested", "arrays and structs in buffers, but for a storage buffer's rows")
 
 
@@ -185,7 +186,8 @@ def _statements() -> Iterator[Feature]:
     yield Feature("memory.copy_logical", "arrays and structs that leave their layout whole", version=4)
     yield Feature("statement.local", "assignments to locals", 25)
     yield Feature("statement.branch", "selections, and early exits from them", 35)
-    yield Feature("statement.switch", "switches that may fall through", 15)
+    yield Feature("statement.switch", "switches", 15)
+    yield Feature("control.fall_through", "cases that fall through", rates=(35,), needs=("statement.switch",))
     yield Feature("control.odd_selector", "a switch on 8, 16 or 64 bits", needs=("statement.switch",))
     yield Feature("statement.loop", "counted loops, with every comparison, step and width", 35)
     yield Feature(

@@ -179,6 +179,8 @@ _SHOWN_BY = {
     "results.texel_buffer": ("invocations.few",),
     "results.widened": ("type.i64",),
     "control": ("statement.branch", "statement.local"),
+    "control.fall_through": ("statement.local",),
+    "interface": ("stage.fragment",),
     "control.odd_selector": ("statement.switch", "type.i64", "type.i16"),
     "memory.dynamic_index": ("memory.table", "type.vector"),
     "memory.aggregate": ("statement.local", "type.array", "type.struct"),

@@ -4,6 +4,7 @@ import itertools
 import shlex
 
 from harness.system.environment import HIDDEN
+from harness.targets.base import Command
 from harness.targets.translation import INPUT
 from harness.triage.case import Case
 
@@ -52,7 +53,7 @@ def shell_script(case: Case) -> str:
         "# Fails while the bug is there. Give it another module to try that one.",
         "set -e",
         *(_needing(name) for name, value in case.setup.env.items() if value == HIDDEN),
-        *(_having(program) for program in dict.fromkeys(command[0] for command in case.setup.commands)),
+        *map(_having, dict.fromkeys(map(_program_of, case.setup.commands))),
         'here=$(realpath -- "$(dirname -- "$0")")',
         f'module=$(realpath -- "${{1:-$here/{module_file(case)}}}")',
         "work=$(mktemp -d)",
@@ -70,6 +71,12 @@ def shell_script(case: Case) -> str:
             wrong, checks = _MOVED, [_CHECK, _CANNOT_TELL]
         lines += [check.format(made=made, wrong=wrong) for check in checks]
     return "\n".join(lines) + "\n"
+
+
+def _program_of(command: Command) -> str:
+    """Behind any `env` and its settings."""
+    words = (word for word in command[1:] if "=" not in word) if command[0] == "env" else iter(command)
+    return next(words, command[0])
 
 
 def _having(program: str) -> str:

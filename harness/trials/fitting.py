@@ -21,7 +21,7 @@ _ENOUGH, _MOST_PROGRAMS = {20: 0, 50: 4}, 300
 _IN_FAILURES, _SPOILT, _CHANCE = 0.85, 0.2, 1 / 1500
 _LARGE = ("size.200", "size.400")
 #: These say how a program is drawn, and not what is in it.
-_HABITS = {*BASE, *matching("values.*"), *matching("tree.*")} | {
+HABITS = {*BASE, *matching("values.*"), *matching("tree.*")} | {
     name for name, feature in FEATURES.items() if feature.group in ALTERNATIVES[2:]
 }
 
@@ -60,7 +60,7 @@ def _blamed(samples: Sequence[Sample[T]], failure: object) -> str | None:
     chances = {
         name: ((count + in_passing[name]) / (len(failing) + len(passing))) ** count
         for name, count in in_failing.items()
-        if name not in _HABITS
+        if name not in HABITS
         and count >= _IN_FAILURES * len(failing)
         and count >= _SPOILT * (count + in_passing[name])
     }

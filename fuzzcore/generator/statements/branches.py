@@ -131,7 +131,7 @@ def switch(g: Generation) -> None:
         inner.exits = [merge, *inner.loop_exits]
         g.enter(case, inner)
         write_body(g, 2)
-        g.branch_to(cases[n + 1] if n + 1 < len(cases) and rng.percent(35) else merge)
+        g.branch_to(cases[n + 1] if n + 1 < len(cases) and g.mix.roll("control.fall_through") else merge)
     g.enter(merge, outer)
     check_local(g)
 

@@ -98,7 +98,7 @@ def glslang(program: str, language: Language) -> Step:
 
 class _Tint(ProgramStep):
     def _own_commands(self, call: Call) -> list[Command]:
-        entry = ("--entry-point", call.entry.name) * (call.has_other_entries and self.reads == "spirv")
+        entry = (f"--entry-point={call.entry.name}",) * (call.has_other_entries and self.reads == "spirv")
         return [(*filled(self._words, call), *entry)]
 
 
