@@ -11,6 +11,8 @@ from fuzzcore import InputError
 from fuzzcore.generator.policy import policy_for
 from harness.system.config import load_config
 
+_BEYOND_AMBER = ("image.arrayed", "image.cube", "image.cube_array", "image.levels")
+
 
 def generate(
     seed: Annotated[int, Option(min=0, max=options.MAX_SEED, help="The same seed gives the same program.")],
@@ -33,7 +35,9 @@ def generate(
 
     if seed + count - 1 > options.MAX_SEED:
         raise InputError(f"the last seed would be over {options.MAX_SEED}", place="--count")
-    wishes = options.wishes_of(avoid, favour)
+    if beyond := next((name for name in favour or () if name in _BEYOND_AMBER), None):
+        raise InputError(f"an Amber script cannot have {beyond}, though a hunt can", place="--favour")
+    wishes = options.wishes_of([*(avoid or ()), *_BEYOND_AMBER], favour)
     with Targets(load_config(config)) as targets:
         tools, policy = targets.tools, policy_for(wishes=wishes)
         if target:

@@ -93,7 +93,9 @@ class _Schedule:
         self._chances = {found.name: rng.between(*found.chance) for found in self._enabled}
         self._scale = max(1, settings.max_transformations // Settings.max_transformations)
         run.most_ids = run.ctx.module.bound + settings.max_new_ids
-        run.allowed_capabilities = frozenset(getattr(Capability, name) for name in settings.capabilities)
+        run.allowed_extensions = frozenset(name for name in settings.capabilities if name.startswith("SPV_"))
+        others = (name for name in settings.capabilities if name not in run.allowed_extensions)
+        run.allowed_capabilities = frozenset(getattr(Capability, name) for name in others)
 
     def run_all(self) -> None:
         run, rng, limit = self._run, self._run.rng, self._settings.max_transformations

@@ -13,12 +13,14 @@ from fuzzcore.spirv.binary import MAX_BOUND
 from fuzzcore.transformation import Step
 from fuzzcore.version import VERSION
 
-FORMAT = 1
+FORMAT = 2
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Log:
+    #: In format 1, new declarations go between the first function and its `OpLine`.
+    format: int = FORMAT
     original_sha256: str
     uniforms_sha256: str
     #: The seed, settings and version say where the steps came from. Replay does not need them.
@@ -83,7 +85,7 @@ class Log:
 
 def lines_of(log: Log) -> list[dict[str, Any]]:
     """The header and then the steps, ready to be written as JSON."""
-    header = {"format": FORMAT} | {name: value for name, value in vars(log).items() if name != "steps"}
+    header = {name: value for name, value in vars(log).items() if name != "steps"}
     if not log.uniforms:
         del header["uniforms"]
     return [header, *map(_step_line, log.steps)]
@@ -118,10 +120,13 @@ def _object(line: str) -> dict[str, Any]:
 def _header(fields: dict[str, Any]) -> Log:
     if not {"format", "original_sha256", "uniforms_sha256"} <= fields.keys():
         raise InputError("not a log: the first line is not a log's header")
-    if fields["format"] != FORMAT:
-        raise InputError(f"the log has format {fields['format']!r}, and this version reads format {FORMAT}")
+    if fields["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"the log has format {fields['format']!r}, and this version reads formats 1 to {FORMAT}"
+        )
     settings = fields.get("settings")
     return Log(
+        format=codec.decode(int, fields["format"]),
         original_sha256=codec.decode(str, fields["original_sha256"]),
         uniforms_sha256=codec.decode(str, fields["uniforms_sha256"]),
         seed=codec.decode(int, fields.get("seed", 0)),

@@ -76,6 +76,7 @@ class PassRun:
         self.most_ids = 1 << 30
         #: The capabilities that a pass may add to the module. A replay adds whatever its steps need.
         self.allowed_capabilities: frozenset[int] = frozenset()
+        self.allowed_extensions: frozenset[str] = frozenset()
         #: The step being checked or applied, for the report of a fault.
         self.current: Transformation | None = None
         self._exact_floats = exact_floats

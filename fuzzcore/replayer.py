@@ -19,9 +19,18 @@ def replay(original: bytes, log: Log, *, uniforms: Sequence[UniformFact] = ()) -
     """
     uniforms = uniforms or log.uniforms
     log.check_belongs_to(original, uniforms)
-    ctx = Context(original, uniforms)
+    ctx = context_for(original, log, uniforms)
     applied, skipped = apply_steps(ctx, log.steps)
     return Variant(write_module(ctx.module), log.with_steps(applied), tuple(skipped))
+
+
+def context_for(original: bytes, log: Log, uniforms: Sequence[UniformFact]) -> Context:
+    ctx = Context(original, uniforms)
+    if log.format == 1:
+        first = ctx.module.functions[0]
+        ctx.module.globals += first.leading
+        first.leading = ()
+    return ctx
 
 
 def apply_steps(ctx: Context, steps: Sequence[Step]) -> tuple[list[Step], list[Step]]:

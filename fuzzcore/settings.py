@@ -8,6 +8,7 @@ from typing import Any
 from fuzzcore import catalogue, codec
 from fuzzcore.errors import InputError
 from fuzzcore.spirv.binary import MAX_BOUND
+from fuzzcore.spirv.debug_info import EXTENSION
 from fuzzcore.spirv.enums import Capability
 from fuzzcore.strategies import STRATEGIES
 
@@ -15,8 +16,8 @@ SUBGROUP_CAPABILITIES = tuple(
     f"GroupNonUniform{name}"
     for name in ("", "Vote", "Arithmetic", "Ballot", "Shuffle", "ShuffleRelative", "Clustered", "Quad")
 )
-#: The capabilities that some pass adds where the settings allow it.
-ADDABLE_CAPABILITIES = (*SUBGROUP_CAPABILITIES, "Int8", "Int16", "Int64", "Float16", "Float64")
+#: The capabilities, and the one extension, that some pass adds where the settings allow it.
+ADDABLE_CAPABILITIES = (*SUBGROUP_CAPABILITIES, "Int8", "Int16", "Int64", "Float16", "Float64", EXTENSION)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,7 @@ class Settings:
     max_new_ids: int = 50_000
     #: Allow only steps that cannot change a float's value.
     exact_floats: bool = False
-    #: The SPIR-V capabilities that a variant may have though its original lacks them.
+    #: The SPIR-V capabilities and extensions that a variant may have though its original lacks them.
     capabilities: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -43,7 +44,9 @@ class Settings:
         if self.strategy is not None:
             check_name("strategy", self.strategy, STRATEGIES)
         for name in self.capabilities:
-            check_name("capability", name, (known for known in vars(Capability) if known[0] != "_"))
+            check_name(
+                "capability", name, [EXTENSION, *(known for known in vars(Capability) if known[0] != "_")]
+            )
         if self.passes and self.all_passes:
             raise InputError("name some passes or ask for all, not both")
         if not 0 <= self.max_transformations <= 1_000_000:

@@ -62,7 +62,8 @@ done
 (user=root && inside "apt-get update -qq; apt-get install -y -qq make >/dev/null")
 inside "cp -r /src checkout; cd checkout; exec make run PORT=$port WORKERS=1" &
 export_token="export SHADEFUZZ_URL=http://127.0.0.1:$port SHADEFUZZ_TOKEN=\$(cat checkout/.data/admin-token)"
-for _ in $(seq 120); do
+# Its one worker surveys every target first.
+for _ in $(seq 360); do
     sleep 5
     kill -0 $! 2>/dev/null || break
     if inside "$export_token; shadefuzz campaigns --json" 2>/dev/null | grep -q '"trials_done": [1-9]'; then

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from operator import attrgetter
 
 from fuzzcore.analysis.type_table import TypeTable
+from fuzzcore.spirv import debug_info
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import implied_capabilities
 from fuzzcore.spirv.instruction import Id, Instruction, Place
@@ -247,6 +248,11 @@ class Index:
         if instruction.opcode == Op.ExtInst and self.instruction_sets[instruction.instruction_set] == GLSL:
             return instruction.extended_opcode
         return 0
+
+    def debug_opcode(self, instruction: Instruction) -> int:
+        """The instruction's number in NonSemantic.Shader.DebugInfo, or 0."""
+        name = self.instruction_sets[instruction.instruction_set] if instruction.opcode in EXTENDED else ""
+        return instruction.extended_opcode if name.startswith(debug_info.ANY_VERSION) else 0
 
     def is_debug(self, instruction: Instruction) -> bool:
         """A line or a non-semantic instruction. These may sit among phis and variables."""

@@ -1,10 +1,9 @@
 """Where a block may be cut in two."""
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.spirv.debug_info import Debug
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import Instruction
-
-_DEBUG_FUNCTION_DEFINITION = 101
 
 
 def can_split_before(flow: Flow, before: Instruction) -> bool:
@@ -25,4 +24,4 @@ def can_split_before(flow: Flow, before: Instruction) -> bool:
 
 def _stays_in_entry_block(flow: Flow, call: Instruction) -> bool:
     """`DebugFunctionDefinition` has to be in its function's first block."""
-    return call.extended_opcode == _DEBUG_FUNCTION_DEFINITION and flow.is_debug(call)
+    return flow.debug_opcode(call) == Debug.FunctionDefinition

@@ -8,6 +8,11 @@ from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction, string_words
 from fuzzcore.spirv.module import Function
 
+_PREAMBLE_ORDER = (
+    *(Op.Capability, Op.Extension, Op.ExtInstImport, Op.MemoryModel),
+    *(Op.EntryPoint, Op.ExecutionMode, Op.ExecutionModeId, Op.String),
+)
+
 
 class FunctionEditor(BlockEditor):
     def add_function(self, return_type: Id, function_type: Id, control: int = 0, result: Id = 0) -> Function:
@@ -94,13 +99,29 @@ class FunctionEditor(BlockEditor):
         return self.add_global_variable(pointer_type, initializer, result)
 
     def import_glsl(self) -> Id:
-        """The id of GLSL.std.450, imported if the module lacks it."""
-        flow = self._flow
-        for id_, name in flow.instruction_sets.items():
-            if name == GLSL:
-                return id_
-        new = self.new(Op.ExtInstImport, 0, *string_words(GLSL), result=self._fresh(GLSL))
-        preamble = flow.module.preamble
-        preamble.insert(preamble.index(flow.module.declared(Op.MemoryModel)[0]), new)
-        flow.register(new)
-        return new.result
+        return self.import_set(GLSL)
+
+    def import_set(self, name: str) -> Id:
+        """The id of an extended instruction set, imported if the module lacks it."""
+        return self._named(Op.ExtInstImport, name, name)
+
+    def add_extension(self, name: str) -> None:
+        self._named(Op.Extension, name)
+
+    def add_string(self, text: str) -> Id:
+        return self._named(Op.String, text)
+
+    def _named(self, opcode: int, text: str, key: str | None = None) -> Id:
+        """Finds it in the preamble, or puts it last of its kind there."""
+        preamble, words = self._flow.module.preamble, tuple(string_words(text))
+        found = next((i for i in preamble if i.opcode == opcode and i.operands == words), None)
+        if found is None:
+            found = self.new(opcode, 0, *words, result=self._fresh(key) if key else 0)
+            earlier = _PREAMBLE_ORDER[: _PREAMBLE_ORDER.index(opcode) + 1]
+            preamble.insert(1 + max(n for n, i in enumerate(preamble) if i.opcode in earlier), found)
+            self._flow.register(found)
+        return found.result
+
+    def add_line_before(self, function: Function, *operands: int) -> None:
+        function.leading = (*function.leading, self.new(Op.Line, 0, *operands))
+        self._flow.register(function.leading[-1])

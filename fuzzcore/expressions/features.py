@@ -23,7 +23,7 @@ BY_DECORATION: dict[int, str] = {
 def features_of(operation: Operation, result: Type, operands: tuple[Type, ...]) -> tuple[str, ...]:
     """The operation's own comes first. It is named for the first operand, unless that only selects.
 
-    A bitcast is named for its side that is not of 32 bits, so that a fault there leaves the plain ones usable.
+    A bitcast is named for its side that is not of 32 bits, so a fault there leaves the plain ones usable.
     """
     is_plain_bits = operation.name == "Bitcast" and operands[0].scalar.width == 32 != result.scalar.width
     first = result if operands[0].scalar.is_bool or is_plain_bits else operands[0]

@@ -137,7 +137,7 @@ class _Draw(Stage):
                     scalar.is_float,
                     words,
                     format_,
-                    (count, 1),
+                    (count, 1, 1),
                     stride=16,
                 )
             )

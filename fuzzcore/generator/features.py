@@ -60,7 +60,26 @@ SUBGROUP_IDENTITIES = {
     "shift": ("shuffleRelative", "i", "a shuffle up or down by nothing"),
     "cluster": ("clustered", "i", "a reduction over clusters of one"),
 }
+#: The same for the operations on values that differ by lane.
+LANE_OPERATIONS = {
+    "scan": ("arithmetic ballot", "i", "a reduction or a scan, against a loop over the active lanes"),
+    "cluster": ("clustered ballot", "i", "a reduction over clusters, against such a loop"),
+    "shuffle": (
+        "shuffle shuffleRelative ballot",
+        "i",
+        "a shuffle, against the value of the lane that it reads",
+    ),
+}
 _WIDTHS = {"i": (8, 16, 32, 64), "f": (16, 32, 64)}
+FLOAT_CONTROLS = (
+    *(
+        "DenormPreserve",
+        "DenormFlushToZero",
+        "SignedZeroInfNanPreserve",
+        "RoundingModeRTE",
+        "RoundingModeRTZ",
+    ),
+)
 _COMPUTE, _FEW = ("stage.compute",), ("stage.compute", "invocations.few")
 
 
@@ -193,6 +212,8 @@ def _statements() -> Iterator[Feature]:
     yield Feature(
         "statement.loop_exit", "a break or a continue with no selection", 20, needs=("statement.loop",)
     )
+    canonical = "loops in the one form that unrollers, peelers and fusers match"
+    yield Feature("control.canonical_loop", canonical, 60, (40, 90), ("statement.loop",))
     yield Feature("statement.call", "functions with value and pointer parameters", 22)
     fragment = ("stage.fragment", "statement.branch")
     yield Feature("control.kill", "OpKill", rates=(20,), needs=fragment)
@@ -229,30 +250,89 @@ def _statements() -> Iterator[Feature]:
         yield Feature(
             f"atomic.{place}.i64", f"64-bit atomics in {place} memory", 100, (50,), needs, (device,)
         )
-    yield Feature("image.fetch", "texel fetches and queries of size", 7, needs=("type.vector",))
-    yield Feature(
-        "image.storage", "reads, writes and atomics on an image", 7, needs=(*_COMPUTE, "type.vector")
-    )
+    yield Feature("interface.derivative", "derivatives", 30, needs=("stage.fragment", "type.f32"))
+
+
+def _images() -> Iterator[Feature]:
+    vectors, sampled = ("type.vector",), ("image.sample",)
+    yield Feature("image.fetch", "texel fetches and queries of size", 7, needs=vectors)
+    yield Feature("image.storage", "reads, writes and atomics on an image", 7, needs=(*_COMPUTE, *vectors))
+    yield Feature("image.sample", "samples of the nearest texel", 15, needs=(*vectors, "type.f32"))
+    for name, summary, rate in (
+        ("1d", "images of one dimension", 20),
+        ("3d", "images of three dimensions", 25),
+        ("arrayed", "images with layers", 25),
+        ("cube", "cube maps", 25),
+        ("levels", "images with several levels", 50),
+        ("depth", "depth comparisons", 25),
+        ("separate_sampler", "a sampler with a binding of its own", 40),
+        ("offset", "constant offsets", 35),
+        ("gradient", "explicit gradients", 30),
+        ("projection", "projective coordinates", 15),
+        ("gather", "gathers", 30),
+        ("query", "queries of a sampled image's size and levels", 10),
+    ):
+        yield Feature(f"image.{name}", summary, rates=(rate,), needs=sampled)
+    yield Feature("image.cube_array", "arrays of cubes", 100, (35,), ("image.cube",), ("imageCubeArray",))
+    yield Feature("image.narrow", "coordinates and texels of 16 bits", 30, (50, 100), (*sampled, "type.f16"))
+    implicit = "a level of detail that the device works out"
+    yield Feature("image.implicit_level", implicit, needs=(*sampled, "stage.fragment"))
+    indexing = "shaderSampledImageArray{}Indexing"
+    yield Feature("descriptor.array", "arrays of images", 100, (30,), sampled, (indexing.format("Dynamic"),))
+    summary, device = "an index into them that is NonUniform", (indexing.format("NonUniform"), "Vulkan 1.2")
+    yield Feature("descriptor.non_uniform", summary, 100, (50,), ("descriptor.array",), device)
+
+
+def _float_controls() -> Iterator[Feature]:
+    """A program has one at most. Its floats are still checked only as far as they are with none."""
+    for mode in FLOAT_CONTROLS:
+        for width in _WIDTHS["f"]:
+            name, device = f"mode.{mode}.f{width}", (f"shader{mode}Float{width}",)
+            yield Feature(name, f"{mode} for {width} bits", 1, (100,), (f"type.f{width}", *_COMPUTE), device)
+
+
+def _debug_info() -> Iterator[Feature]:
+    yield Feature("debug.lines", "OpLine and OpNoLine", 8)
+    summary, scopes = "functions, scopes and lines in NonSemantic.Shader.DebugInfo.100", ("debug.scopes",)
+    yield Feature("debug.scopes", summary, 12, device=("VK_KHR_shader_non_semantic_info",))
+    yield Feature("debug.variables", "DebugDeclare and DebugGlobalVariable", 80, needs=scopes)
+    yield Feature("debug.values", "DebugValue", 40, needs=scopes)
+    yield Feature("debug.inlined", "scopes that were inlined", 40, needs=scopes)
 
 
 def _subgroups() -> Iterator[Feature]:
     in_fragments = ("SubgroupSupportedOperations.arithmetic", "SubgroupSupportedStages.fragment")
     summary = "reductions and scans of a value that all fragments share"
     yield Feature("subgroup.fragment", summary, 10, needs=("stage.fragment",), device=in_fragments, version=3)
-    for identity, (groups, letter, summary) in SUBGROUP_IDENTITIES.items():
+    used = (f"SubgroupSupportedOperations.{name}" for name in ("arithmetic", "ballot", "shuffle", "vote"))
+    anywhere = (*used, "SubgroupSupportedStages.compute")
+    summary = "operations on values that differ by lane, in any control flow; they are not checked"
+    yield Feature("subgroup.divergent", summary, 12, needs=_COMPUTE, device=anywhere, version=3)
+    extended, divergent = ["shaderSubgroupExtendedTypes"], ("subgroup.divergent",)
+    yield Feature("subgroup.divergent_extended", "those at any width", 100, (100,), divergent, (*extended,))
+    by_lane = {f"lanes.{name}": row for name, row in LANE_OPERATIONS.items()}
+    for identity, (groups, letter, summary) in (SUBGROUP_IDENTITIES | by_lane).items():
         device = [f"SubgroupSupportedOperations.{name}" for name in ("basic", *groups.split())]
         device.append("SubgroupSupportedStages.compute")
         for width in _WIDTHS.get(letter, (32,)):
             ending, needs = (f".{letter}{width}", (*_FEW, f"type.{letter}{width}")) if letter else ("", _FEW)
-            extended = ["shaderSubgroupExtendedTypes"] * (width != 32)
-            yield Feature(
-                f"subgroup.{identity}{ending}", summary, 0.7, (100,), needs, (*device, *extended), 3
-            )
+            weight, offered = 1.5 if identity in by_lane else 0.7, (*device, *extended * (width != 32))
+            yield Feature(f"subgroup.{identity}{ending}", summary, weight, (100,), needs, offered, 3)
 
 
 FEATURES = {
     feature.name: feature
-    for part in (_settings, _types, _operands, _operations, _statements, _subgroups)
+    for part in (
+        _settings,
+        _types,
+        _operands,
+        _operations,
+        _statements,
+        _images,
+        _subgroups,
+        _float_controls,
+        _debug_info,
+    )
     for feature in part()
 }
 #: Of Vulkan's names: all that some feature needs, and what every device of Vulkan 1.1 has.

@@ -13,6 +13,7 @@ from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.log import Log
 from fuzzcore.replayer import apply_steps
 from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.debug_info import Debug
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
@@ -25,6 +26,7 @@ _WITHOUT_IDS = {
     Op.TerminateInvocation: "control.terminate",
     Op.DemoteToHelperInvocation: "statement.demote",
     Op.CopyMemory: "memory.copy",
+    Op.Line: "debug.lines",
 }
 _BY_OPCODE = BY_OPCODE | _WITHOUT_IDS | {Op.CopyLogical: "memory.copy_logical"}
 _BY_OPCODE |= dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids")
@@ -71,8 +73,21 @@ def _at_each(index: Index, ids: Iterable[Id]) -> set[str]:
     return {name for id_ in ids if id_ in index.places for name in _at(index, index.places[id_])}
 
 
+def debug_features(index: Index, instruction: Instruction) -> Iterator[str]:
+    opcode = index.debug_opcode(instruction)
+    yield from ["debug.lines"] * (instruction.opcode == Op.Line)
+    yield from ["debug.scopes"] * bool(opcode)
+    if opcode == Debug.Scope and len(instruction.arguments) > 1:
+        yield "debug.inlined"
+    elif opcode in (Debug.Declare, Debug.Value):
+        yield "debug.variables" if index.type_of(instruction.arguments[1]).is_pointer else "debug.values"
+    elif opcode == Debug.GlobalVariable:
+        yield "debug.variables"
+
+
 def _at(index: Index, instruction: Instruction) -> Iterator[str]:
     opcode = instruction.opcode
+    yield from debug_features(index, instruction)
     if opcode in _BY_OPCODE:
         yield _BY_OPCODE[opcode]
     if opcode == Op.Variable and instruction.storage_class in _OWN_MEMORY:

@@ -73,8 +73,8 @@ class Generation:
         self.tables: list[Place] = []
         self.mutable = Buffer(self.builder, mix, "memory", "STORAGE_BUFFER", mix.invocations, True)
         self.buffers: list[Buffer] = [*self.stage.buffers, *self.inputs.buffers, self.mutable]
-        #: Each takes a binding, and declares a resource that is no buffer.
-        self.finishers: list[Callable[[int], Resource]] = []
+        #: Each takes a binding, and declares there the resources that are no buffers.
+        self.finishers: list[Callable[[int], Sequence[Resource]]] = []
         self.needs: list[str] = []
         self.sources: list[Source] = [self._earlier, self._register, self._loaded, self._loaded]
         self._is_indexing = False

@@ -124,6 +124,13 @@ class Mix(Habits):
     def local_size(self) -> int:
         return self.invocations // self.groups
 
+    def roll(self, feature: str) -> bool:
+        """One that is wanted takes its first chance."""
+        if feature in self.wanted and feature in self.rates and feature not in self.used:
+            self.use(feature)
+            return True
+        return super().roll(feature)
+
     def is_drawn(self, feature: str) -> bool:
         return feature not in self.left_out and (self._weights[feature] > 0 or feature in self.wanted)
 

@@ -12,7 +12,7 @@ from fuzzcore.expressions.operations import OPERATIONS, Fact, Operation
 from fuzzcore.expressions.tree import Application, Expression, applications, constant, leaves
 from fuzzcore.generator import enumerating as forms
 from fuzzcore.generator.enumerating import Typed
-from fuzzcore.generator.features import ALTERNATIVES, FEATURES, matching
+from fuzzcore.generator.features import ALTERNATIVES, FEATURES, matching, with_needs
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.policy import Policy
 from fuzzcore.generator.program import generate, table_of
@@ -180,6 +180,7 @@ _SHOWN_BY = {
     "results.widened": ("type.i64",),
     "control": ("statement.branch", "statement.local"),
     "control.fall_through": ("statement.local",),
+    "debug": ("statement.local", "statement.branch", "statement.call"),
     "interface": ("stage.fragment",),
     "control.odd_selector": ("statement.switch", "type.i64", "type.i16"),
     "memory.dynamic_index": ("memory.table", "type.vector"),
@@ -244,7 +245,7 @@ def programs_with(feature: str, working: Collection[str]) -> Iterator[Generated]
     steady = [
         name for name in working if FEATURES[name].weight == 100 or FEATURES[name].group in ALTERNATIVES
     ]
-    needs = [name for name in working if any(name in FEATURES[own].needs for own in wanted)]
+    needs = [name for name in with_needs(wanted) if name in working]
     narrow = {"stage.fragment", "stage.vertex", "invocations.many"} - {*needs, *wanted}
     policy = _policy({*BASE, *steady, *needs, *wanted} - narrow)
     programs = (generate(seed, policy, wanted) for seed in range(_SEEDS))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fuzzcore.expressions.features import LeftOutError
 from fuzzcore.expressions.tree import Expression, is_loaded, leaves
 from fuzzcore.expressions.types import VOID
+from fuzzcore.generator.debugging import with_debug_info
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.policy import Policy
@@ -45,10 +46,12 @@ def generate(seed: int, policy: Policy, wanted: Sequence[str] = ()) -> Generated
 
 def _prepared(mix: Mix) -> Generation:
     kinds = [kind for kind in STATEMENTS if any(name in mix.rates for name in kind.features)]
-    if not (any(_is_wanted(kind, mix) for kind in kinds) or mix.rng.percent(_WITH_STATEMENTS[mix.amount])):
+    is_needed = "debug.scopes" in mix.rates or any(_is_wanted(kind, mix) for kind in kinds)
+    if not (is_needed or mix.rng.percent(_WITH_STATEMENTS[mix.amount])):
         kinds = []
     if any(kind.needs_all for kind in kinds):
-        mix.invocations, mix.groups = 4, 1
+        has_lanes = any(name.startswith("subgroup.lanes.") for name in mix.rates)
+        mix.invocations, mix.groups = 8 if has_lanes else 4, 1
     elif kinds and mix.amount == "many":
         splits = [split for split in _MANY_WITH_STATEMENTS if (split[1] > 1) == (mix.groups > 1)]
         (mix.invocations, mix.groups), mix.size = mix.rng.choice(splits), mix.size // 2
@@ -108,9 +111,10 @@ def _finished(g: Generation, entry: int) -> Generated:
     g.builder.end_function()
     buffers = [buffer for buffer in g.buffers if buffer.members]
     resources = [buffer.finish(n, has_floats=buffer.name == "floats") for n, buffer in enumerate(buffers)]
-    resources += [finish(len(buffers) + n) for n, finish in enumerate(g.finishers)]
-    spirv, others = g.stage.finish(entry, len(resources))
+    resources += (own for n, finish in enumerate(g.finishers, len(buffers)) for own in finish(n))
+    spirv, others = g.stage.finish(entry, len(buffers) + len(g.finishers))
     mix = g.mix
+    spirv = with_debug_info(spirv, mix)
     if mix.groups > 1:
         mix.use("workgroups.several")
     if "layout.scalar" in mix.used:

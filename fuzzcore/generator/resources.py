@@ -19,7 +19,7 @@ SAMPLED, STORED = 1, 2
 
 Kind = Literal[
     "UNIFORM_BUFFER", "STORAGE_BUFFER", "STORAGE_IMAGE", "COMBINED_IMAGE_SAMPLER", "UNIFORM_TEXEL_BUFFER",
-    "STORAGE_TEXEL_BUFFER", "PUSH_CONSTANT", "ADDRESSED", "COLOR", "POSITIONS",
+    "STORAGE_TEXEL_BUFFER", "PUSH_CONSTANT", "ADDRESSED", "COLOR", "POSITIONS", "SAMPLED_IMAGE", "SAMPLER",
 ]  # fmt: skip
 
 
@@ -29,7 +29,7 @@ class Resource:
     #: A Vulkan descriptor type, or another way to reach it.
     kind: Kind
     data: bytes
-    #: Its binding in set 0, or the location of a colour attachment.
+    #: Its binding in set 0, or the location of a colour attachment. Those with one binding are an array.
     number: int = 0
     #: Whether its words are floats, which have a tolerance, and not bits.
     has_floats: bool = False
@@ -37,7 +37,11 @@ class Resource:
     checked: tuple[int, ...] = ()
     #: Of an image or a texel buffer.
     format: str = ""
-    size: tuple[int, int] | None = None
+    extent: tuple[int, int, int] | None = None
+    view: str = "2D"
+    levels: int = 1
+    #: Fields of `VkSamplerCreateInfo`, if it is a sampler or has one.
+    sampler: dict[str, Value] | None = None
     #: For one that is reached by its address: the resource that has to hold the address, and where.
     address_at: tuple[str, int] | None = None
     #: What a uniform buffer or the push constants hold.

@@ -174,4 +174,12 @@ class Compute(Stage):
             )
             resources.append(dataclasses.replace(resource, stride=stride, has_any_length=True))
         size = (ExecutionMode.LocalSize, self.mix.local_size, 1, 1)
-        return builder.finish(ExecutionModel.GLCompute, entry, [size]), resources
+        return builder.finish(ExecutionModel.GLCompute, entry, [size, *self._float_control()]), resources
+
+    def _float_control(self) -> list[tuple[int, int]]:
+        for name in [name for name in self.mix.rates if name.startswith("mode.")][:1]:
+            _, mode, width = name.split(".")
+            self.builder.require(getattr(Capability, mode), "SPV_KHR_float_controls", core_from=4)
+            self.mix.use(name)
+            return [(getattr(ExecutionMode, mode), int(width[1:]))]
+        return []

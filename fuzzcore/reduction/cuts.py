@@ -8,7 +8,7 @@ from fuzzcore.reduction.repair import Repair, end_with, make, substitute
 from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
-from fuzzcore.spirv.opcodes import MERGES, TERMINATORS
+from fuzzcore.spirv.opcodes import EXTENDED, LINES, MERGES, TERMINATORS
 
 Cut = Callable[[], None]
 Cutter = Callable[[Repair], list[Cut]]
@@ -43,6 +43,17 @@ def drop_names(repair: Repair) -> list[Cut]:
         instruction for instruction in repair.module.preamble if instruction.opcode in _NAMES_AND_SOURCES
     ]
     return [functools.partial(repair.remove, names)] if names else []
+
+
+def drop_debug_info(repair: Repair) -> list[Cut]:
+    """All the lines at once, and all of each set of debug instructions."""
+    everything = list(repair.module)
+    sets = [i for i in repair.module.declared(Op.ExtInstImport) if "DebugInfo" in i.string(0)]
+    groups = [[i for i in everything if i.opcode in LINES]]
+    groups += (
+        [own, *(i for i in everything if i.opcode in EXTENDED and own.result in i.ids)] for own in sets
+    )
+    return [functools.partial(repair.remove, group) for group in groups if group]
 
 
 def drop_functions(repair: Repair) -> list[Cut]:
@@ -200,6 +211,7 @@ BODY_CUTTERS: tuple[Cutter, ...] = (
 )
 ALL_CUTTERS: tuple[Cutter, ...] = (
     drop_names,
+    drop_debug_info,
     drop_functions,
     *BODY_CUTTERS,
     drop_initialisers,

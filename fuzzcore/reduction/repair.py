@@ -68,6 +68,7 @@ class Repair:
             section[:] = [instruction for instruction in section if instruction not in gone]
         module.functions = [function for function in module.functions if function.definition not in gone]
         for function in module.functions:
+            function.leading = tuple(line for line in function.leading if line not in gone)
             for block in function.blocks:
                 block.instructions = [
                     instruction for instruction in block.instructions if instruction not in gone

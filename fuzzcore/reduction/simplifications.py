@@ -254,6 +254,7 @@ TIDIERS: tuple[Cutter, ...] = (drop_uncalled, drop_unread, cuts.drop_unused)
 #: The first make a driver's compiling quicker, which is where the time goes.
 COARSE_CUTTERS: tuple[Cutter, ...] = (
     cuts.drop_names,
+    cuts.drop_debug_info,
     drop_calls,
     cuts.skip_constructs,
     cuts.run_loops_once,

@@ -111,6 +111,9 @@ def _arrange(module: Module, stream: Iterator[tuple[int, Instruction]], end: int
     module.trailing = tuple(between)
     if not module.functions:
         raise _error(end, "the module has no function: is it truncated?")
+    first = module.functions[0]
+    while module.globals and module.globals[-1].opcode in LINES:
+        first.leading = (module.globals.pop(), *first.leading)
 
 
 def _function(definition: Instruction, stream: Iterator[tuple[int, Instruction]], end: int) -> Function:

@@ -38,6 +38,8 @@ _COMMON = ("a branch", "a variable", "a write to an image")
 
 def _constructs_at(flow: Flow, instruction: Instruction) -> Iterator[str]:
     opcode, block = instruction.opcode, instruction.block
+    if flow.is_debug(instruction):
+        yield "debug info"
     if opcode in _BY_OPCODE:
         yield _BY_OPCODE[opcode]
     if block:

@@ -116,7 +116,8 @@ def lacking(shader: Shader, offered: Collection[str], tools: Tools) -> str:
 
 def addable_capabilities(offered: Collection[str]) -> tuple[str, ...]:
     """Those that the device has. Subgroups count only if it has them in both stages where passes use them."""
-    found = [name for name in ADDABLE_CAPABILITIES if _CAPABILITIES[name] in offered]
+    needs = _CAPABILITIES | _EXTENSIONS
+    found = [name for name in ADDABLE_CAPABILITIES if any(n in offered for n in needs[name].split("|"))]
     if all(f"SubgroupSupportedStages.{stage}" in offered for stage in ("fragment", "compute")):
         return tuple(found)
     return tuple(name for name in found if name not in SUBGROUP_CAPABILITIES)

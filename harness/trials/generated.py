@@ -90,9 +90,9 @@ def _buffer_of(resource: Resource) -> Buffer:
     if not resource.format:
         word = elements.scalars("SFLOAT" if resource.has_floats else "UINT", 32)
         return Buffer(resource.data, word, row_bytes=row_bytes)
-    extent = resource.size and (*resource.size, 1)
+    shape = (resource.extent, resource.view, resource.levels)
     return Buffer(
-        resource.data, elements.texel(resource.format), resource.format, extent, row_bytes=row_bytes
+        resource.data, elements.texel(resource.format), resource.format, *shape, row_bytes=row_bytes
     )
 
 
@@ -100,7 +100,7 @@ def unjudged(program: Generated) -> Shader:
     """With no expectations."""
     facts = tuple(fact for resource in program.resources for fact in resource.facts)
     codes, stages = {SUBJECT: Code(program.spirv, facts)}, [Stage(program.stage, SUBJECT)]
-    bindings, push, colors, attributes = [], "", {}, []
+    bindings, push, colors, attributes = dict[int, Binding](), "", {}, []
     for resource in program.resources:
         if resource.kind == "PUSH_CONSTANT":
             push = resource.name
@@ -109,8 +109,9 @@ def unjudged(program: Generated) -> Shader:
         elif resource.kind == "POSITIONS":
             attributes.append(Attribute(0, resource.name, resource.format, 16))
         elif resource.kind != "ADDRESSED":
-            descriptor = Descriptor(resource.name, {} if resource.kind.endswith("SAMPLER") else None)
-            bindings.append(Binding(0, resource.number, resource.kind, (descriptor,)))
+            earlier = bindings[resource.number].descriptors if resource.number in bindings else ()
+            descriptors = (*earlier, Descriptor(resource.name, resource.sampler))
+            bindings[resource.number] = Binding(0, resource.number, resource.kind, descriptors)
     draw = None
     if program.partner:
         codes[PARTNER] = Code(program.partner, is_users=False)
@@ -120,8 +121,10 @@ def unjudged(program: Generated) -> Shader:
         size = (program.invocations, 1)
         draw = Draw(3 * program.invocations, attributes=tuple(attributes), colors=colors, size=size)
     addresses = tuple(DeviceAddress(r.name, *r.address_at) for r in program.resources if r.address_at)
-    run = Run(tuple(stages), tuple(bindings), push, draw, (program.groups, 1, 1), addresses=addresses)
-    buffers = {resource.name: _buffer_of(resource) for resource in program.resources}
+    run = Run(
+        tuple(stages), tuple(bindings.values()), push, draw, (program.groups, 1, 1), addresses=addresses
+    )
+    buffers = {resource.name: _buffer_of(resource) for resource in program.resources if resource.name}
     return Shader(
         codes, SUBJECT, buffers, (run,), program.needs, inputs="generated", features=program.features
     )

@@ -23,6 +23,9 @@ _TELLING: tuple[Status, ...] = ("wrong", "refused", "works", "unsupported")
 _LEAST_SECONDS, _LEAST_TRIALS = 300, 1000
 #: The percentage of programs whose results go to texel buffers, where those work and a driver compiles them.
 _TEXELS, _TEXEL_SHARE = "results.texel_buffer", 90
+#: Rows of values are of no use where nothing runs, and compilers crash in statements and in draws.
+_FOR_CRASHES = {"invocations.one": 8, "invocations.few": 50, "invocations.many": 12}
+_FOR_CRASHES |= {"stage.fragment": 9, "stage.vertex": 2, "image.sample": 25, "subgroup.divergent": 25}
 
 
 class UnsurveyedError(Exception):
@@ -127,6 +130,8 @@ def policy_of(target: Target, survey: Survey | None, wishes: Wishes) -> Policy:
     if survey and not survey.is_doubtful:
         lacking, rare = [*lacking, *survey.having("unsupported")], survey.having("refused", "wrong")
         raised = {_TEXELS: _TEXEL_SHARE} if _TEXELS in survey.having("works") and not target.checker else {}
+    if not target.runs_shaders:
+        raised = dict(_FOR_CRASHES)
     policy = policy_for(target.features, wishes, lacking, rare, raised)
     # A tool has no waves to fill, and its output is interpreted.
     return policy.for_the_interpreter() if target.checker else policy

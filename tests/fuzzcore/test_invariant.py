@@ -9,8 +9,12 @@ import pytest
 
 from fuzzcore import Log, Settings, catalogue, fuzz, replay
 from fuzzcore.interpreter.values import Cause
+from fuzzcore.reduction.cuts import drop_debug_info
+from fuzzcore.reduction.repair import Repair
 from fuzzcore.rng import Rng
 from fuzzcore.settings import SUBGROUP_CAPABILITIES
+from fuzzcore.spirv.binary import read_module, write_module
+from fuzzcore.spirv.debug_info import EXTENSION
 from fuzzcore.transformation import Transformation
 from harness.oracle.preparing import cropped
 from harness.readers.modules import from_glsl
@@ -27,23 +31,30 @@ from tests.support.tools import complaint
 
 SEEDS = 4
 #: Those that both software drivers have.
-CAPABILITIES = tuple(name for name in SUBGROUP_CAPABILITIES if name != "GroupNonUniformClustered")
+CAPABILITIES = (*(name for name in SUBGROUP_CAPABILITIES if name != "GroupNonUniformClustered"), EXTENSION)
 #: It has no float, so that there is a float type to add.
 INTEGERS_ONLY = "#version 450\nlayout(local_size_x = 1) in;\nshared uint x;\nvoid main() { x = 1u; }\n"
+#: Among all the passes, others declare the boolean type first, and a dead case is seldom left to fall.
+ALONE = {
+    "types alone": ("add_composite_types",),
+    "switches alone": (
+        *("add_dead_blocks", "replace_conditional_branches_with_switches"),
+        *("add_dead_cases", "add_dead_fall_throughs"),
+    ),
+}
 
 
 @functools.cache
 def samples():
     integers = build_shader(Parts(Tools(), {"s": Part.of(from_glsl(Tools(), INTEGERS_ONLY, "comp"))}, "s"))
-    shaders = own_shaders() | {"integers": integers, "types alone": integers}
+    shaders = own_shaders() | {"integers": integers} | dict.fromkeys(ALONE, integers)
     found = []
     for n, (name, whole) in enumerate(shaders.items()):
         for seed in range(n * SEEDS, (n + 1) * SEEDS):
             shader = in_version_1_3(whole.for_seed(seed)) if seed % 4 >= 2 else whole.for_seed(seed)
             settings = Settings(all_passes=seed % 2 == 0, capabilities=CAPABILITIES)
-            if name == "types alone":
-                # Most other passes declare the boolean type within their own steps, and get there first.
-                settings = Settings(passes=("add_composite_types",), max_transformations=40)
+            if name in ALONE:
+                settings = Settings(passes=ALONE[name], max_transformations=60)
             variant = fuzz(shader.code.spirv, seed, settings, uniforms=shader.code.uniforms, donors=donors())
             rng = Rng(seed)
             subset = variant.log.with_steps(step for step in variant.log.steps if rng.percent(70 + seed % 25))
@@ -88,10 +99,10 @@ def test_a_log_replays_to_the_same_bytes():
 
 def without_debug_info(shader):
     """SwiftShader crashes on it, and has to be heard where lavapipe goes wrong."""
-    if b"NonSemantic." not in shader.code.spirv:
-        return shader
-    command = ["spirv-opt", "--skip-validation", "--strip-nonsemantic", "-", "-o", "-"]
-    return shader.with_spirv(subprocess.check_output(command, input=shader.code.spirv))
+    repair = Repair(read_module(shader.code.spirv))
+    for cut in drop_debug_info(repair):
+        cut()
+    return shader.with_spirv(write_module(repair.module))
 
 
 def spots_that_differ(shader, expected, actual):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fuzzcore.expressions import domains, types
 from fuzzcore.expressions.evaluation import column, is_uniform
+from fuzzcore.expressions.tree import Expression
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.scope import Scope, Target
 from fuzzcore.generator.statements.registry import statement
@@ -52,11 +53,13 @@ def _header(g: Generation, merge: Target) -> None:
 
 @statement("statement.branch")
 def branch(g: Generation) -> None:
+    if g.scope.room > 0:
+        branch_on(g, g.condition())
+
+
+def branch_on(g: Generation, condition: Expression) -> None:
     """At most one arm leaves early, so the merge block is always reached."""
-    outer, rng = g.scope, g.rng
-    if outer.room <= 0:
-        return
-    condition, merge = g.condition(), g.target()
+    outer, rng, merge = g.scope, g.rng, g.target()
     id_, arms = g.emit(condition), [g.target(), g.target() if rng.coin() else merge]
     is_never = not any(column(condition) or [True])
     first, second = arms[::-1] if is_never or rng.percent(20) else arms

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fuzzcore.expressions.evaluation import column, in_each_row, is_uniform
 from fuzzcore.expressions.operations import NAMED, OPERATIONS, Operation
 from fuzzcore.expressions.tree import Expression, constant, is_known
-from fuzzcore.expressions.types import BOOL, UINT
+from fuzzcore.expressions.types import BOOL, UINT, integer
 from fuzzcore.generator.generation import Generation
 from fuzzcore.interpreter.evaluation import meaning_of
 from fuzzcore.interpreter.values import Value
@@ -73,14 +73,36 @@ def counter_for(g: Generation, most: int) -> tuple[Counter, list[list[Value]]]:
     type_ = g.mix.types.floating() if has_floats else g.mix.types.integer()
     for _ in range(_ATTEMPTS):
         counter = _proposal(g, type_, most)
-        is_taken = g.mix.takes(counter.advance, type_, type_, type_) and g.mix.takes(
-            counter.test, BOOL, type_, type_
-        )
-        trips = counter.trips(most) if is_taken else None
+        trips = counter.trips(most) if _is_taken(g, counter) else None
         if trips and (max(map(len, trips)) > 1 or g.rng.percent(12)):
             return counter, trips
     zero, one, two = (constant(UINT, n) for n in range(3))
     return Counter(zero, NAMED["IAdd"], one, NAMED["ULessThan"], two, False, True, False, False), [[0, 1]]
+
+
+def canonical_counter(g: Generation, most: int) -> tuple[Counter, list[list[Value]]] | None:
+    """All constant, of 32 bits, and tested first, as in `for (int n = 0; n < 4; n++)`. With its `trips`."""
+    rng, type_ = g.rng, integer(32, g.rng.percent(70))
+    is_rising, is_strict = rng.percent(75), rng.percent(70)
+    stride, count = rng.choice((1, 1, 1, 2, 3)), rng.between(1, most)
+    low = rng.choice((0, 0, 0, 1, -2 * type_.signed)) + stride * (not is_rising)
+    first, last = (low, low + stride * (count - 1))[:: 1 if is_rising else -1]
+    bound = last + (rng.between(1, stride) if is_strict else 0) * (1 if is_rising else -1)
+    is_sum = is_rising or rng.coin()
+    step = stride if is_rising or not is_sum else -stride
+    name = (
+        f"{'S' if type_.signed else 'U'}{'Less' if is_rising else 'Greater'}Than{'Equal' * (not is_strict)}"
+    )
+    start, amount, end = (constant(type_, number & 0xFFFFFFFF) for number in (first, step, bound))
+    advance, test = NAMED["IAdd" if is_sum else "ISub"], NAMED[name]
+    counter = Counter(start, advance, amount, test, end, False, True, False, False)
+    trips = counter.trips(most) if _is_taken(g, counter) else None
+    return (counter, trips) if trips else None
+
+
+def _is_taken(g: Generation, counter: Counter) -> bool:
+    type_ = counter.start.type
+    return g.mix.takes(counter.advance, type_, type_, type_) and g.mix.takes(counter.test, BOOL, type_, type_)
 
 
 def _proposal(g: Generation, type_: Type, most: int) -> Counter:

@@ -1,7 +1,5 @@
 """Texel fetches, and a storage image in which each invocation has a column."""
 
-import dataclasses
-
 from fuzzcore.expressions import types
 from fuzzcore.expressions.evaluation import column, in_each_row
 from fuzzcore.expressions.operations import NAMED
@@ -12,47 +10,12 @@ from fuzzcore.generator.resources import SAMPLED, STORAGE_FORMATS, STORED, Resou
 from fuzzcore.generator.statements.atomics import ATOMICS, emit_atomic
 from fuzzcore.generator.statements.checks import check, check_id
 from fuzzcore.generator.statements.registry import Write, prepared_statement
-from fuzzcore.interpreter.storage import Codec
-from fuzzcore.interpreter.values import Value, signed
-from fuzzcore.spirv.enums import Capability, Decoration, Dim, ImageOperands, Op, StorageClass
+from fuzzcore.generator.statements.textures import Image, Shape, drawn_view, joined
+from fuzzcore.spirv.enums import Capability, Decoration, ImageOperands, Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
-_2D = 1
 _COORDINATE = vector(INT, 2)
-
-
-class _Image:
-    def __init__(self, g: Generation, channel: Type, channels: int, size: tuple[int, int]) -> None:
-        self._g, self._channel, self._channels, self.size = g, channel, channels, size
-        self.scalar = FLOAT if channel.is_float else types.integer(32, channel.signed)
-        self.texel = vector(self.scalar, 4)
-        self._stored = [[g.numbers.any(channel) for _ in range(channels)] for _ in range(size[0] * size[1])]
-        self.variable = g.builder.fresh()
-
-    def at(self, x: int, y: int = 0) -> Value:
-        """As it is before the run."""
-        channel, stored = self._channel, self._stored[y * self.size[0] + x]
-        read = [signed(n, channel.width) & 0xFFFFFFFF for n in stored] if channel.signed else stored
-        return (*read, *((0.0, 0.0, 0.0, 1.0) if channel.is_float else (0, 0, 0, 1))[self._channels :])
-
-    def declare(self, type_id: Id, resource: Resource) -> None:
-        """`resource` gets its binding, its format and its bytes here."""
-        builder, channel = self._g.builder, self._channel
-        builder.global_variable(StorageClass.UniformConstant, type_id, id_=self.variable)
-        kind = "SFLOAT" if channel.is_float else "SINT" if channel.signed else "UINT"
-        format_ = "".join(f"{name}{channel.width}" for name in "RGBA"[: self._channels]) + f"_{kind}"
-        data = b"".join(Codec.of(channel).encode(n) for texel in self._stored for n in texel)
-
-        def finish(binding: int) -> Resource:
-            builder.bind(self.variable, binding)
-            return dataclasses.replace(resource, number=binding, data=data, format=format_)
-
-        self._g.finishers.append(finish)
-
-    def image_type(self, dimension: int, use: int, format_: int = 0) -> Id:
-        builder = self._g.builder
-        return builder.shared_type(Op.TypeImage, builder.type(self.scalar), dimension, 0, 0, 0, use, format_)
 
 
 def _coordinate(g: Generation, count: int) -> Expression:
@@ -65,16 +28,15 @@ def _coordinate(g: Generation, count: int) -> Expression:
 def fetch_texel(g: Generation) -> Write:
     builder, rng, is_buffer = g.builder, g.rng, g.rng.percent(30)
     channel = FLOAT if rng.percent(25) else types.integer(rng.choice((8, 16, 32)), rng.coin())
-    image = _Image(
-        g, channel, rng.choice((1, 2, 4)), (rng.between(1, 5), 1 if is_buffer else rng.between(1, 3))
-    )
-    type_id = variable_type = image.image_type(Dim.Buffer if is_buffer else _2D, SAMPLED)
+    size = (rng.between(1, 5), 1 if is_buffer else rng.between(1, 3))
+    image = Image(g, channel, rng.choice((1, 2, 4)), Shape("BUFFER" if is_buffer else "2D", (*size, 1)))
+    type_id = variable_type = image.image_type(SAMPLED)
     if is_buffer:
         builder.require(Capability.SampledBuffer)
         image.declare(type_id, Resource("texels", "UNIFORM_TEXEL_BUFFER", b""))
     else:
         variable_type = builder.shared_type(Op.TypeSampledImage, type_id)
-        image.declare(variable_type, Resource("texels", "COMBINED_IMAGE_SAMPLER", b"", size=image.size))
+        image.declare(variable_type, Resource("texels", "COMBINED_IMAGE_SAMPLER", b"", sampler={}))
 
     def loaded() -> Id:
         id_ = builder.emit_typed(Op.Load, variable_type, image.variable)
@@ -99,7 +61,7 @@ def fetch_texel(g: Generation) -> Write:
         is_part = type_ is image.scalar and g.mix.takes(NAMED["CompositeExtract"], type_, image.texel)
         if type_ is not image.texel and not is_part:
             return None
-        x, y = (_coordinate(g, side) for side in image.size)
+        x, y = (_coordinate(g, side) for side in size)
         texels, n = in_each_row(image.at, column(x) or (), column(y) or ()), rng.below(4)
         if type_.is_vector:
             return g.values.leaf(type_, texels, lambda: emit_fetch(x, y))
@@ -131,17 +93,18 @@ def fetch_texel(g: Generation) -> Write:
 def use_storage_image(g: Generation) -> Write:
     builder, rng = g.builder, g.rng
     scalar, channels = rng.choice([*STORAGE_FORMATS, (UINT, 1)])
-    image = _Image(g, scalar, channels, (g.mix.invocations, rng.between(1, 3)))
-    type_id = image.image_type(_2D, STORED, STORAGE_FORMATS[scalar, channels])
-    words = tuple(range(0, 4 * channels * image.size[0] * image.size[1], 4))
-    image.declare(
-        type_id, Resource("image", "STORAGE_IMAGE", b"", 0, scalar.is_float, words, size=image.size)
-    )
+    view = drawn_view(g, may_be_cube=False)
+    height, depth = 1 if view[0] == "1" else rng.between(1, 3), 1 if view in ("1D", "2D") else 2
+    image = Image(g, scalar, channels, shape := Shape(view, (g.mix.invocations, height, depth)))
+    builder.require(Capability.Image1D if view[0] == "1" else None)
+    type_id = image.image_type(STORED, STORAGE_FORMATS[scalar, channels])
+    words = tuple(range(0, 4 * channels * shape.texels, 4))
+    image.declare(type_id, Resource("image", "STORAGE_IMAGE", b"", 0, scalar.is_float, words))
     builder.decorate(image.variable, Decoration.Coherent)
 
     def write(g: Generation) -> None:
         own = builder.emit(Op.Bitcast, INT, g.scope.number)
-        place = builder.emit(Op.CompositeConstruct, _COORDINATE, own, g.emit(_coordinate(g, image.size[1])))
+        place = joined(g, INT, [own, *(g.emit(_coordinate(g, side)) for side in shape.sides()[1:])])
         if (scalar, channels) == (UINT, 1) and rng.coin():
             pointer_type = builder.pointer(StorageClass.Image, UINT)
             pointer = builder.emit_typed(

@@ -1,14 +1,16 @@
 """Counted loops, in the shapes that front ends and optimisers give them."""
 
 from fuzzcore.expressions.evaluation import evaluate
+from fuzzcore.expressions.tree import constant
 from fuzzcore.expressions.types import BOOL
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.scope import Scope, Target
-from fuzzcore.generator.statements.branches import conditional_exit, write_body
+from fuzzcore.generator.statements.branches import branch_on, conditional_exit, write_body
 from fuzzcore.generator.statements.checks import check
-from fuzzcore.generator.statements.counters import counter_for
+from fuzzcore.generator.statements.counters import Counter, canonical_counter, counter_for
 from fuzzcore.generator.statements.registry import statement
 from fuzzcore.generator.statements.variables import assign, check_local, declare_local
+from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import LoopControl, Op
 from fuzzcore.spirv.instruction import Id
 
@@ -25,14 +27,19 @@ def loop(g: Generation) -> None:
         return
     if len(g.scope.registers) + len(g.scope.places) < 3:
         declare_local(g)
-    _Loop(g, most).write()
+    canonical = canonical_counter(g, most) if g.mix.roll("control.canonical_loop") else None
+    counted = canonical or counter_for(g, most)
+    # Two alike, with nothing between them, can be fused.
+    for _ in range(2 if canonical and g.rng.percent(20) else 1):
+        _Loop(g, *counted, is_canonical=bool(canonical)).write()
     check_local(g)
 
 
 class _Loop:
-    def __init__(self, g: Generation, most: int) -> None:
+    def __init__(self, g: Generation, counter: Counter, trips: list[list[Value]], is_canonical: bool) -> None:
+        """One that `is_canonical` has no exit but its test."""
         self._g, self._builder, self._outer = g, g.builder, g.scope
-        self._counter, trips = counter_for(g, most)
+        self._counter, self._is_canonical = counter, is_canonical
         self._type, rows = self._counter.start.type, g.scope.rows
         self._length = max(1, *map(len, trips))
         trips = [seen or [evaluate(self._counter.start)] for seen in trips] * (rows // len(trips))
@@ -79,7 +86,7 @@ class _Loop:
         else:
             builder.do(Op.Branch, header)
         g.enter(self._merge, outer)
-        if g.rng.percent(60):
+        if g.rng.percent(25 if self._is_canonical else 60):
             last = following if counter.tests_last and len(self._merge.edges) == 1 else self._value()
             outer.values.append(g.unknown(self._type, last))
             check(g, outer.values[-1])
@@ -87,7 +94,8 @@ class _Loop:
     def _write_blocks(self) -> None:
         """From the rest of the header to the start of the continue target."""
         g, builder, counter, body = self._g, self._builder, self._counter, self._builder.fresh()
-        shapes = ["header", "block", "block", *["selection"] * g.mix.allows("statement.branch")]
+        may_branch = g.mix.allows("statement.branch")
+        shapes = ["header", "block", "block", *["selection"] * (may_branch and not self._is_canonical)]
         shape = "last" if counter.tests_last else g.rng.choice(shapes)
         if shape != "header":
             self._declare(self._onward.label)
@@ -107,7 +115,9 @@ class _Loop:
             else:
                 self._branch(answer, body, g.edge_to(self._merge))
             builder.begin_block(body)
-        self._begin_body(self._outer.inner(), False)
+        self._begin_body(self._outer.inner(), self._is_canonical)
+        if self._is_canonical and may_branch and g.rng.percent(40):
+            self._branch_on_counter()
         write_body(g)
         if g.rng.percent(15):
             conditional_exit(g)
@@ -115,17 +125,29 @@ class _Loop:
         g.branch_to(self._onward)
         g.enter(self._onward, self._outer.inner())
 
-    def _begin_body(self, scope: Scope, is_one_block: bool) -> None:
+    def _branch_on_counter(self) -> None:
+        """A peeler takes the first or the last trips out of such a loop."""
+        g, sign = self._g, "S" if self._type.signed else "U"
+        name = g.rng.choice(("IEqual", f"{sign}LessThan", f"{sign}GreaterThan", f"{sign}GreaterThanEqual"))
+        edge = constant(self._type, g.rng.choice(self._column))
+        if condition := g.trees.apply(name, BOOL, g.scope.values[-1], edge):
+            with g.statement(("statement.branch",)):
+                branch_on(g, condition)
+
+    def _begin_body(self, scope: Scope, has_no_exit: bool) -> None:
         g = self._g
         g.scope = scope
         scope.rows *= self._length
         scope.is_uniform = scope.is_uniform and self._counter.is_uniform
-        exits: list[Target] = [] if is_one_block else [self._merge, self._onward]
+        exits: list[Target] = [] if has_no_exit else [self._merge, self._onward]
         scope.exits = scope.loop_exits = exits
         scope.values.append(g.values.leaf(self._type, self._column, self._value()))
 
     def _declare(self, continue_target: Id) -> None:
         control = self._g.hint(LoopControl.Unroll, LoopControl.Unroll, LoopControl.DontUnroll)
+        if self._is_canonical and self._g.mix.allows("control.hints") and self._g.rng.percent(60):
+            control = LoopControl.Unroll
+            self._g.mix.use("control.hints")
         self._builder.do(Op.LoopMerge, self._merge.label, continue_target, control)
 
     def _value(self) -> Id:

@@ -23,6 +23,12 @@ _PASSES = (
     *("loop-invariant-code-motion", "loop-unroll", "loop-peeling", "loop-unswitch", "private-to-local"),
     *("reduce-load-size", "redundancy-elimination", "scalar-replacement", "simplify-instructions"),
     *("ssa-rewrite", "strength-reduction", "vector-dce", "wrap-opkill"),
+    *("strip-debug", "strip-nonsemantic", "trim-capabilities", "compact-ids", "canonicalize-ids"),
+    *("unify-const", "remove-duplicates", "remove-unused-interface-variables", "flatten-decorations"),
+    *("eliminate-insert-extract", "fix-func-call-param", "spread-volatile-semantics", "workaround-1209"),
+    *("replace-desc-array-access-using-var-index", "amd-ext-to-khr", "scalar-replacement=0"),
+    *(f"ssa-rewrite {name}" for name in ("loop-unroll", "loop-peeling", "loop-fusion=8", "loop-fission=4")),
+    *(f"ssa-rewrite loop-unroll-partial={factor}" for factor in (2, 3)),
     "eliminate-dead-branches merge-return",
     "wrap-opkill eliminate-dead-branches merge-return inline-entry-points-exhaustive",
 )
@@ -32,13 +38,17 @@ _FREEZE = ("--freeze-spec-const", "--fold-spec-const-op-composite")
 _COMMON_SHARE = 80
 
 
+def _is_offered(name: str, help_text: str) -> bool:
+    return f"\n  --{name.partition('=')[0]}" in help_text
+
+
 def _passes_of(option: str, help_text: str) -> Options:
     """Without those that have no flag of their own."""
     if option not in _RECIPES:
         return ()
     section = help_text.partition(f"\n  {option}\n")[2].partition("\n  -")[0]
     names = re.findall(r"^\s+(?:--)?([a-z][a-z0-9=-]+)$", section, re.M)
-    return tuple(f"--{name}" for name in names if f"\n  --{name.partition('=')[0]}" in help_text)
+    return tuple(f"--{name}" for name in names if _is_offered(name, help_text))
 
 
 class Optimiser(ProgramStep):
@@ -49,14 +59,25 @@ class Optimiser(ProgramStep):
         """With no `passes`, each seed draws `-O`, `-Os` or a list."""
         super().__init__(name, (program,), (program, "--version"), env)
         self.passes = passes
+        self._helps: dict[str, str] = {}
+
+    @property
+    def _help(self) -> str:
+        """It says which passes this build has."""
+        if (build := self.build.digest) not in self._helps:
+            with scratch_folder() as scratch:
+                process.run(["sh", "-c", '"$0" --help > help', self.program], scratch, 10, self._whole_env)
+                self._helps = {build: (scratch / "help").read_text(errors="replace")}
+        return self._helps[build]
 
     def options_for(self, seed: int, shader: Shader | None = None) -> Options:
         if self.passes or not seed:
             return self.passes or ("-O",)
         rng = Rng(seed + 1)
         if not rng.percent(_COMMON_SHARE):
-            return tuple(
-                f"--{name}" for _ in range(rng.between(3, 16)) for name in rng.choice(_PASSES).split()
+            names, text = (rng.choice(_PASSES) for _ in range(rng.between(3, 16))), self._help
+            return tuple(f"--{name}" for name in " ".join(names).split() if _is_offered(name, text)) or (
+                "-O",
             )
         recipe = rng.choice(("-O", "-O", "-Os", "--legalize-hlsl"))
         # Freezing gives a constant its default, which changes a shader that sets it to something else.
@@ -67,9 +88,7 @@ class Optimiser(ProgramStep):
         """With `-O` and its like as the passes that the program's own help lists for them."""
         if _RECIPES.isdisjoint(options):
             return options
-        with scratch_folder() as scratch:
-            process.run(["sh", "-c", '"$0" --help > help', self.program], scratch, 10, self._whole_env)
-            text = (scratch / "help").read_text(errors="replace")
+        text = self._help
         return tuple(name for option in options for name in _passes_of(option, text) or (option,))
 
     def _own_commands(self, call: Call) -> list[Command]:
