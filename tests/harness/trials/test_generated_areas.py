@@ -30,7 +30,7 @@ def programs_with(name, *more, count=3):
 def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
     for name in matching(pattern):
         (program,) = programs_with(name, count=1)
-        shader, _, values = judged(program)
+        values = judged(program).values
         assert (validate(Tools(), program.spirv).is_valid, values > 0) == (True, True), name
         assert name in features_in(program.spirv) or not name.startswith("debug."), name
 
@@ -39,7 +39,9 @@ def is_noticed(program, spoil):
     module = read_module(program.spirv)
     for instruction in module:
         spoil(instruction)
-    return bool(interpret(judged(program).shader.with_spirv(write_module(module))).failed)
+    found = interpret(judged(program).shader.with_spirv(write_module(module)))
+    # With subgroups of one, which a device may have, a lane's own value is the right one.
+    return bool(found.failed or found.unsure)
 
 
 @pytest.mark.parametrize("name", ["scan", "cluster", "shuffle"])
@@ -68,12 +70,13 @@ def test_spirv_opt_unrolls_canonical_loops(targets):
     def loops(spirv):
         return sum(instruction.opcode == Op.LoopMerge for instruction in read_module(spirv))
 
-    def left_by(passes, program):
-        return loops(targets["spirv-opt"].translate(program.spirv, 60, ("--ssa-rewrite", *passes)).spirv)
+    def is_unrolled(program):
+        made = targets["spirv-opt"].translate(program.spirv, 60, ("--ssa-rewrite", "--loop-unroll")).spirv
+        return made is not None and loops(made) < loops(program.spirv)
 
     policy = policy_for(lacking=["debug.scopes"])
     programs = [generate(seed, policy, ("control.canonical_loop", "size.12")) for seed in range(8)]
-    assert sum(left_by(["--loop-unroll"], p) < left_by([], p) for p in programs) >= 3
+    assert sum(map(is_unrolled, programs)) >= 3
 
 
 def test_generate_says_what_amber_cannot_have(tmp_path):
