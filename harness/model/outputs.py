@@ -45,7 +45,7 @@ _HEADING = re.compile(
 _SANITIZER = re.compile(r"ERROR: (\w+Sanitizer): ([\w-]+)")
 _PLUMBING = re.compile(
     r"^(?:__|_?_GI_|abort$|raise$|gsignal$|malloc|free$|_int_|operator (?:new|delete)|std::|"
-    r"mem(?:cpy|move|set)|<signal)"
+    r"mem(?:cpy|move|set)|<signal|no-code$)"
 )
 _SYSTEM_LIBRARIES = ("libc.so", "libstdc++", "libgcc", "libpthread")
 _VOLATILE = (

@@ -20,7 +20,7 @@ Read = Callable[[process.Child, Path, float], str]
 
 #: Files in the scratch folder.
 _PID, _MAPS, _STACKS = "gdb-pid", "gdb-maps", "gdb-stacks"
-_MAPPING = re.compile(r"^(\w+)-(\w+) \S+ (\w+) \S+ \d+ +(/(?!memfd:).*)$", re.M)
+_MAPPING = re.compile(r"^(\w+)-(\w+) ..x. (\w+) \S+ \d+ *(/(?!memfd:).*)?", re.M)
 _FIELD = re.compile(r'(frame=\{)?(\w+)="((?:[^"\\]|\\.)*)"')
 _SAMPLES, _SAMPLE_MARK = 24, "--- sample ---"
 _BETWEEN_SAMPLES = 0.007
@@ -141,14 +141,16 @@ def _busy_stack(text: str) -> list[Frame]:
 
 
 def _places(maps: str, adjusted: Callable[[Path, int], int]) -> Callable[[int], str]:
-    """Names an address by the file that is mapped there."""
-    mappings = [(int(m[1], 16), int(m[2], 16), int(m[3], 16), Path(m[4])) for m in _MAPPING.finditer(maps)]
+    """Names an address by the file that is mapped there. A call through a bad pointer reaches no code."""
+    mappings = [(int(m[1], 16), int(m[2], 16), int(m[3], 16), m[4]) for m in _MAPPING.finditer(maps)]
 
     def place_of(address: int) -> str:
         for start, end, offset, file in mappings:
             if start <= address < end:
-                return f"{file.name}+{adjusted(file, address - start + offset):#x}"
-        return "generated-code"
+                if not file:
+                    return "generated-code"
+                return f"{Path(file).name}+{adjusted(Path(file), address - start + offset):#x}"
+        return "no-code"
 
     return place_of
 

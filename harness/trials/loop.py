@@ -286,7 +286,9 @@ def _attributed(trial: Trial, case: Case, context: Context) -> Trial:
             return _ended(
                 trial, "skipped", f"the target refuses a known-good shader too: {failure.signature}"
             )
-        if failure.kind != "wrong_result":
+        if failure.kind == "hang" and not case.log.steps:
+            judge.rule_out_outage(failure)  # Its control would be the same long run.
+        elif failure.kind != "wrong_result":
             judge.control()
         return _ended(trial, failure.kind, failure.message, *attributed(case, context))
     except TargetError as error:

@@ -178,3 +178,13 @@ Shader validation error: Function [0] 'main' is invalid
 )
 def test_a_refusal_is_named_by_its_cause_and_not_its_heading(output, expected):
     assert str(outputs.signature(Result("error", "exit status 1", output))) == expected
+
+
+@pytest.mark.parametrize(
+    ("address", "title"), [("0x0", "SIGSEGV in libcc.so+0x210"), ("0x9010", "SIGSEGV in generated code")]
+)
+def test_a_call_through_a_bad_pointer_is_placed_at_its_caller(address, title):
+    frames = ",".join(f'frame={{addr="{at}",func="??"}}' for at in (address, "0x1210"))
+    maps = "1000-2000 r-xp 0000 08:01 7   /usr/lib/libcc.so\n9000-a000 r-xp 0000 00:00 0 \n"
+    backtrace = debugger.backtrace_in(f"^done,stack=[{frames}]", maps)
+    assert str(Signature("SIGSEGV").with_frames(outputs.own_frames(backtrace))) == title
