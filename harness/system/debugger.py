@@ -24,6 +24,7 @@ _MAPPING = re.compile(r"^(\w+)-(\w+) ..x. (\w+) \S+ \d+ *(/(?!memfd:).*)?", re.M
 _FIELD = re.compile(r'(frame=\{)?(\w+)="((?:[^"\\]|\\.)*)"')
 _SAMPLES, _SAMPLE_MARK = 24, "--- sample ---"
 _BETWEEN_SAMPLES = 0.007
+_DEEPEST = 200
 _DEBUGGER_SECONDS = 30
 _WAITING = re.compile(r"futex|_wait|poll|nanosleep|syscall")
 #: Where our runner calls the driver. The frames outside it are ours.
@@ -43,7 +44,7 @@ def command() -> tuple[str, ...]:
 
 def sampling_command() -> tuple[str, ...]:
     """The words that run a command under gdb for `sample`, or none if gdb is not installed."""
-    sample = (f"echo {_SAMPLE_MARK}\\n", f"thread apply all -ascending -q {_stack(200)}")
+    sample = (f"echo {_SAMPLE_MARK}\\n", f"thread apply all -ascending -q {_stack(_DEEPEST)}")
     return _gdb((*sample, *("continue", *sample) * (_SAMPLES - 1)))
 
 
@@ -105,7 +106,10 @@ def sample(child: process.Child, scratch: Path, seconds: float) -> str:
 
 def shared_frames(samples: str, maps: str) -> str:
     place_of = _places(maps, functools.cache(lambda file, offset: elf.function_start(file, offset - 1)))
-    busy = filter(None, map(_busy_stack, samples.split(_SAMPLE_MARK)))
+    busy = list(filter(None, map(_busy_stack, samples.split(_SAMPLE_MARK))))
+    busy = [
+        frames for frames in busy if len(frames) < _DEEPEST
+    ] or busy  # The others lack their outer frames.
     shared: list[str] = []
     for frames in zip(*map(reversed, busy), strict=False):
         names = {_named(frame, place_of) for frame in frames}

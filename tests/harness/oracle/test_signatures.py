@@ -188,3 +188,12 @@ def test_a_call_through_a_bad_pointer_is_placed_at_its_caller(address, title):
     maps = "1000-2000 r-xp 0000 08:01 7   /usr/lib/libcc.so\n9000-a000 r-xp 0000 00:00 0 \n"
     backtrace = debugger.backtrace_in(f"^done,stack=[{frames}]", maps)
     assert str(Signature("SIGSEGV").with_frames(outputs.own_frames(backtrace))) == title
+
+
+def test_one_sample_that_is_too_deep_does_not_take_a_hangs_place():
+    def stack(*names):
+        frames = ",".join(f'frame={{addr="0x1",func="{name}"}}' for name in names)
+        return f"--- sample ---\n^done,stack=[{frames}]\n"
+
+    samples = stack("copy", "unroll", "main") + stack(*["walk"] * 200) + stack("fold", "unroll", "main")
+    assert debugger.shared_frames(samples, "") == "#0 unroll ()\n#1 main ()"
