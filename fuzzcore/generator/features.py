@@ -36,6 +36,7 @@ ALTERNATIVES = ("stage", "spirv", "invocations", "size", "depth", "theme")
 #: The features that an instruction with no row among the operations shows.
 BY_OPCODE: dict[int, str] = {
     Op.ConstantNull: "operand.null",
+    Op.Undef: "operand.undef",
     Op.SpecConstant: "operand.specialisation",
     Op.SpecConstantTrue: "operand.specialisation",
     Op.SpecConstantFalse: "operand.specialisation",
@@ -155,6 +156,8 @@ def _operands() -> Iterator[Feature]:
     yield Feature("operand.repeated", "one value twice in an expression", rates=(10, 30, 60))
     yield Feature("operand.reused", "a value that the program has already", rates=(10, 35, 60))
     yield Feature("operand.through_variable", "a value that is stored and loaded again", 33, (10, 30))
+    undefined = "a value that passes through a vector whose other parts are OpUndef"
+    yield Feature("operand.undef", undefined, 15, (10, 30), ("type.vector",))
     constants = ("operand.constant",)
     yield Feature(
         "operand.guarded", "a count or a divisor that is brought into range", 67, (10, 25), constants
@@ -232,6 +235,12 @@ def _statements() -> Iterator[Feature]:
         ("address", "a buffer that is reached by its address", 8, "bufferDeviceAddress"),
     ):
         yield Feature(f"memory.{name}", summary, weight, needs=_COMPUTE, device=(device,), version=3)
+    for name, summary, need in (
+        ("pointer_phi", "a pointer that is a phi", "variable_pointer"),
+        ("pointer_in_local", "a pointer that is kept in a local", "variable_pointer"),
+        ("pointer_arithmetic", "OpPtrAccessChain on an address", "address"),
+    ):
+        yield Feature(f"memory.{name}", summary, rates=(35,), needs=(f"memory.{need}",))
     bytes_ = ("stage.fragment", "type.i8", "storage.buffer.8", "inputs.storage_buffer", "layout.std430")
     yield Feature(
         "memory.bytes",

@@ -9,6 +9,7 @@ from fuzzcore.expressions.drawing import Trees
 from fuzzcore.expressions.evaluation import column
 from fuzzcore.expressions.features import variable_features
 from fuzzcore.expressions.numbers import Numbers
+from fuzzcore.expressions.operations import NAMED
 from fuzzcore.expressions.tree import Application, Expression, Leaf, constant, is_known
 from fuzzcore.expressions.trust import Trust
 from fuzzcore.expressions.types import BOOL, UINT, Draw, filled
@@ -136,7 +137,22 @@ class Generation:
             found = self.inputs.value(type_, draw, form == "operand.uniform")
         if mix.allows(*variable_features(type_)) and mix.roll("operand.through_variable"):
             return self.values.leaf(type_, column(found), lambda: self._through_variable(found))
+        if type_.is_scalar and "operand.undef" in mix.rates and self._may_pass_through(type_):
+            if rng.percent(mix.rates["operand.undef"]):
+                return self.values.leaf(type_, column(found), lambda: self._beside_undef(found))
         return found
+
+    def _may_pass_through(self, scalar: Type) -> bool:
+        whole, takes = types.vector(scalar, 2), self.mix.takes
+        return takes(NAMED["CompositeInsert"], whole, scalar) and takes(
+            NAMED["CompositeExtract"], scalar, whole
+        )
+
+    def _beside_undef(self, value: Expression) -> Id:
+        builder, whole = self.builder, types.vector(value.type, self.rng.between(2, 4))
+        n, undefined = self.rng.below(whole.count), builder.shared_constant(Op.Undef, whole)
+        inserted = builder.emit(Op.CompositeInsert, whole, self.emit(value), undefined, n)
+        return builder.emit(Op.CompositeExtract, value.type, inserted, n)
 
     def _spec_constant(self, type_: Type, value: Value) -> Expression:
         if type_.is_scalar:

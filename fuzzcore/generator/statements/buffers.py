@@ -12,7 +12,7 @@ from fuzzcore.generator.layouts import Layout, Placed
 from fuzzcore.generator.places import Place
 from fuzzcore.generator.statements.checks import check
 from fuzzcore.generator.statements.registry import Write, prepared_statement
-from fuzzcore.generator.statements.variables import sharing
+from fuzzcore.generator.statements.variables import sharing, store_into
 from fuzzcore.spirv.enums import Capability, Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -71,16 +71,38 @@ def use_variable_pointer(g: Generation) -> Write:
     type_ = buffer.members[first].type
     builder.require(Capability.VariablePointersStorageBuffer)
 
-    def chosen() -> Sequence[Id]:
-        pointer = builder.pointer(buffer.storage, type_)
-        both = [
-            builder.emit_typed(Op.AccessChain, pointer, *buffer.path(g.scope.number, n))
-            for n in (first, second)
-        ]
-        condition = g.emit(g.inputs.value(BOOL, None, g.rng.coin()))
-        return (builder.emit_typed(Op.Select, pointer, condition, *both),)
+    pointer = types.pointer(buffer.storage, type_)
 
-    return sharing(g, [Place(type_, buffer.storage, chosen), member_place(g, first)])
+    def choices() -> tuple[Id, list[Id]]:
+        """A condition, and a pointer for each answer."""
+        paths = (buffer.path(g.scope.number, n) for n in (first, second))
+        both = [builder.emit_typed(Op.AccessChain, builder.type(pointer), *path) for path in paths]
+        return g.emit(g.inputs.value(BOOL, None, g.rng.coin())), both
+
+    def chosen() -> Sequence[Id]:
+        condition, both = choices()
+        id_ = builder.emit_typed(Op.Select, builder.type(pointer), condition, *both)
+        if g.mix.roll("memory.pointer_in_local"):
+            builder.do(Op.Store, variable := builder.unnamed_variable(pointer), id_)
+            id_ = builder.emit(Op.Load, pointer, variable)
+        return (id_,)
+
+    def write(g: Generation) -> None:
+        if not (g.scope.room > 0 and g.mix.allows("control.phi") and g.mix.roll("memory.pointer_phi")):
+            use_either(g)
+            return
+        (condition, both), before, arm, merge = choices(), builder.label, builder.fresh(), builder.fresh()
+        builder.do(Op.SelectionMerge, merge, 0)
+        builder.do(Op.BranchConditional, condition, arm, merge)
+        builder.begin_block(arm)
+        builder.do(Op.Branch, merge)
+        builder.begin_block(merge)
+        id_ = builder.emit(Op.Phi, pointer, both[0], arm, both[1], before)
+        store_into(g, place := Place(type_, buffer.storage, lambda: (id_,)))
+        check(g, g.memory.loaded(place))
+
+    use_either = sharing(g, [Place(type_, buffer.storage, chosen), member_place(g, first)])
+    return write
 
 
 def _storable(g: Generation, buffer: Buffer) -> Type:
@@ -99,6 +121,10 @@ def use_address(g: Generation) -> Write:
     buffer.address_at = (holder.name, holder.offsets[field])
     g.buffers.append(buffer)
 
+    to_record = builder.pointer(storage, buffer.block().type.members[0].element)
+    if "memory.pointer_arithmetic" in g.mix.rates:
+        builder.decorate(to_record, Decoration.ArrayStride, buffer.stride)
+
     def base() -> Id:
         place = builder.emit_typed(
             Op.AccessChain, builder.pointer(holder.storage, pointer), *holder.path(0, field)
@@ -107,6 +133,10 @@ def use_address(g: Generation) -> Write:
 
     def root(member: int) -> Sequence[Id]:
         placed = buffer.members[member]
+        if g.mix.roll("memory.pointer_arithmetic"):
+            first = builder.emit_typed(Op.AccessChain, to_record, base(), *[builder.number(0)] * 2)
+            own = builder.emit_typed(Op.PtrAccessChain, to_record, first, g.scope.number)
+            return (own, builder.number(member))
         if placed.matrix or not g.mix.types.allows(_LONG) or g.rng.percent(60):
             return (base(), *buffer.path(g.scope.number, member)[1:])
         record = builder.emit(Op.IMul, UINT, g.scope.number, builder.number(buffer.stride))

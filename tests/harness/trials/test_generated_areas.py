@@ -26,7 +26,9 @@ def programs_with(name, *more, count=3):
     return found
 
 
-@pytest.mark.parametrize("pattern", ["image.*", "descriptor.*", "debug.*", "mode.*", "interface.*"])
+@pytest.mark.parametrize(
+    "pattern", ["image.*", "descriptor.*", "debug.*", "mode.*", "interface.*", "memory.pointer*", "*undef"]
+)
 def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
     for name in matching(pattern):
         (program,) = programs_with(name, count=1)
