@@ -70,6 +70,8 @@ class Swap(NamedTuple):
     line: "Target"
     #: The number of the later step that has a part in it, if one has.
     goes_on_at: int | None = None
+    #: Whether it may get a text right that is wrong by the rules of its language.
+    is_lenient: bool = False
 
 
 class Blame(NamedTuple):

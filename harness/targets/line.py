@@ -202,7 +202,7 @@ class Line(Target):
             own = next((s for s in steps[count:] if (s.reads, s.writes) == (language, "spirv")), None)
             taken = {step.family for step in steps[count:] if step.reads != "spirv"}
             for other in (step for step in self.around.readers(language) if step.family not in taken):
-                yield Swap(count, self._part([*first, other], other))
+                yield Swap(count, self._part([*first, other], other), is_lenient=other.is_lenient)
             if own and own is not steps[count]:
                 yield Swap(count, self._part([*first, own]), steps.index(own))
 

@@ -53,7 +53,7 @@ def _shows(judge: Judge, spirv: bytes, ours: Failure, swap: Swap) -> bool | None
         theirs = judge.failure_in(result)
         if theirs is None:
             is_checked = ours.is_refusal or result.buffers is not None
-            return False if result.status == "ok" and is_checked else None
+            return False if result.status == "ok" and is_checked and not swap.is_lenient else None
         if ours.is_refusal:
             is_alike = (
                 _line_of(ours) == _line_of(theirs) != "" if swap.goes_on_at is None else ours.is_like(theirs)

@@ -63,6 +63,8 @@ class Step(Configured):
     writes: Language | None = None
     #: Whether it takes a module's entry points one at a time. Every step that writes a text does.
     is_for_one_entry = False
+    #: Whether it reads its language by rules of its own, so that what it makes of a text clears no writer.
+    is_lenient = False
     common_options: tuple[Options, ...] = ()
 
     def __init__(self, name: str, env: Mapping[str, str] = {}) -> None:

@@ -93,7 +93,9 @@ def glslang(program: str, language: Language) -> Step:
     )
     words = (program, "-V", *entry, "-S", "{stage}", "-o", "{output}", "{input}")
     rules = OutputRules(signature=r"ERROR: (?:\S*?:\d+: )?(.*)")
-    return _of(_Glslang("glslang", words, (program, "--version")), "glslang", language, "spirv", rules)
+    step = _Glslang("glslang", words, (program, "--version"))
+    step.is_lenient = language == "hlsl"  # Its `sign` gives a float, for one.
+    return _of(step, "glslang", language, "spirv", rules)
 
 
 class _Tint(ProgramStep):
@@ -133,6 +135,7 @@ def slang(name: str, program: str, language: Language, env: Mapping[str, str] = 
     step: Step = _Slangc(name, (program,), (program, "-version"), env)
     if not program:
         step = libraries.SlangLibrary(name, lambda call: _slang_words("slangc", language, call), env)
+    step.is_lenient = language == "glsl"  # It converts between any two types.
     return _of(step, "slang", language, "spirv", _SLANG_RULES)
 
 

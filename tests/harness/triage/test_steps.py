@@ -9,6 +9,7 @@ from harness.oracle.judge import Judge
 from harness.oracle.oracle import Oracle
 from harness.system.config import load_config
 from harness.targets.registry import Targets
+from harness.targets.steps.libraries import library_in
 from harness.triage.blaming import steps_at_fault
 from harness.triage.case import empty_log, new_case
 from harness.triage.context import Context
@@ -51,6 +52,21 @@ def test_a_wrong_value_in_a_chain_of_modules_that_ends_in_a_driver(tmp_path, ste
     for name in "abc":
         text += command_table(name, wrong if name == step else 'cp "$1" "$2"', "spirv", "spirv")
     assert blamed_on(write_files(tmp_path, {"config.toml": text})) == ("wrong_result", step)
+
+
+def test_glslangs_own_reading_of_hlsl_does_not_clear_the_writer(tmp_path):
+    """A compiler that keeps to HLSL may be right where the two differ."""
+    text = "[targets.chain]\nkind = 'chain'\ntargets = ['writer', 'compiler']\n"
+    text += command_table(
+        "writer", 'spirv-cross --hlsl --shader-model 60 "$1" --output "$2"', "spirv", "hlsl"
+    )
+    compiling = 'sed s/7u/8u/ "$1" > own.hlsl; glslangValidator -V -D -e main -S comp -o "$2" own.hlsl'
+    config = write_files(tmp_path, {"c.toml": text + command_table("compiler", compiling, "hlsl", "spirv")})
+    kind, *steps = blamed_on(config)
+    assert (kind, steps) == (
+        "wrong_result",
+        ["compiler"] if library_in("slangpy") else ["writer", "compiler"],
+    )
 
 
 def test_glslangs_crash_is_not_held_against_spirv_cross(tmp_path):
