@@ -229,7 +229,8 @@ def _statements() -> Iterator[Feature]:
     yield Feature("memory.copy", "copies from one place to another", 15)
     yield Feature("memory.private", "private variables", 15)
     yield Feature("memory.table", "loads of parts of nested inputs, and of tables of constants", 20)
-    yield Feature("memory.buffer", "a buffer that is changed, perhaps by two names", 22, needs=_COMPUTE)
+    yield Feature("memory.buffer", "a buffer that is changed", 22, needs=_COMPUTE)
+    yield Feature("memory.aliased", "two names for that buffer", rates=(35,), needs=("memory.buffer",))
     for name, summary, weight, device in (
         ("variable_pointer", "a pointer that is selected", 5, "variablePointersStorageBuffer"),
         ("address", "a buffer that is reached by its address", 8, "bufferDeviceAddress"),

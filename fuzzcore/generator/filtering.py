@@ -92,6 +92,8 @@ def _at(index: Index, instruction: Instruction) -> Iterator[str]:
         yield _BY_OPCODE[opcode]
     if opcode == Op.Variable and instruction.storage_class in _OWN_MEMORY:
         yield from variable_features(index.type_of(instruction.result).pointee)
+    if Op.GroupNonUniformIAdd <= opcode <= Op.GroupNonUniformLogicalXor and instruction.operands[1]:
+        yield "subgroup.scan.i32"
     if opcode == Op.Switch and index.type_of(instruction.operands[0]).width != 32:
         yield "control.odd_selector"
     if opcode in (Op.AccessChain, Op.InBoundsAccessChain):

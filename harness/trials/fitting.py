@@ -3,6 +3,7 @@
 A feature's own small programs may all pass, while it fails beside another or in some of its shapes.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -14,11 +15,11 @@ from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated
 
 T = TypeVar("T")
-#: It ends once the last so many programs have no more than so many failures, or after the most.
-_ENOUGH, _MOST_PROGRAMS = {20: 0, 50: 4}, 300
-#: A feature is blamed if it is in nearly all the programs that fail in one way, and spoils this share of its
-#: own. It has to be too rare to be in all those by chance, once in this many tries.
-_IN_FAILURES, _SPOILT, _CHANCE = 0.85, 0.2, 1 / 1500
+#: It ends once hardly any program has failed, once few of the last hundred fail, or after the most.
+_FEWEST, _FEW_IN_A_HUNDRED, _MOST_PROGRAMS = 20, 7, 300
+#: A feature is blamed if it is in most of the programs that fail in one way, and spoils this share of its
+#: own. It has to be too rare to be in so many by chance, once in this many tries.
+_IN_FAILURES, _SPOILT, _CHANCE = 0.6, 0.12, 1 / 1500
 _LARGE = ("size.200", "size.400")
 #: These say how a program is drawn, and not what is in it.
 HABITS = {*BASE, *matching("values.*"), *matching("tree.*")} | {
@@ -42,7 +43,8 @@ def spoiling_features(
     for seed in range(_MOST_PROGRAMS):
         samples.append(sample := run(generate(seed, policy)))
         failed.append(sample.failure is not None)
-        if any(len(failed) >= last and sum(failed[-last:]) <= most for last, most in _ENOUGH.items()):
+        is_clean = len(failed) >= _FEWEST * (1 + sum(failed))
+        if is_clean or (len(failed) >= 100 and sum(failed[-100:]) <= _FEW_IN_A_HUNDRED):
             return
         if sample.failure is not None and (name := _blamed(samples, sample.failure)):
             alike = (s for s in samples if s.failure == sample.failure and name in s.features)
@@ -58,7 +60,8 @@ def _blamed(samples: Sequence[Sample[T]], failure: object) -> str | None:
     passing = [s.features for s in samples if s.failure is None]
     in_failing, in_passing = (Counter(name for own in some for name in own) for some in (failing, passing))
     chances = {
-        name: ((count + in_passing[name]) / (len(failing) + len(passing))) ** count
+        name: math.comb(len(failing), count)
+        * ((count + in_passing[name]) / (len(failing) + len(passing))) ** count
         for name, count in in_failing.items()
         if name not in HABITS
         and count >= _IN_FAILURES * len(failing)

@@ -38,6 +38,10 @@ class Answer:
     reason: str = ""
 
 
+#: For a feature whose results the target does not give, though it gives others.
+ONLY_COMPILED = Answer("works", "it is only compiled")
+
+
 @dataclass
 class Survey:
     """It is stored, so add fields with a default."""
@@ -123,12 +127,13 @@ def avoided_by(target: Target) -> list[str]:
 
 
 def policy_of(target: Target, survey: Survey | None, wishes: Wishes) -> Policy:
-    """It leaves out what is unsupported, and draws what is refused or wrong only in programs of its own."""
+    """It leaves out what is unsupported, and draws only rarely what is refused, wrong or never compared."""
     target = target.ways[0]
     survey = survey and survey.of(target)
     lacking, rare, raised = avoided_by(target), list[str](), dict[str, float]()
     if survey and not survey.is_doubtful:
         lacking, rare = [*lacking, *survey.having("unsupported")], survey.having("refused", "wrong")
+        rare += (name for name in matching("stage.*") if survey.answers.get(name) == ONLY_COMPILED)
         raised = {_TEXELS: _TEXEL_SHARE} if _TEXELS in survey.having("works") and not target.checker else {}
     if not target.runs_shaders:
         raised = dict(_FOR_CRASHES)

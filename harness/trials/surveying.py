@@ -22,7 +22,7 @@ from harness.targets.base import Target, TargetError
 from harness.triage.case import empty_log, new_case
 from harness.trials.fitting import HABITS, Sample, spoiling_features
 from harness.trials.generated import judged, unjudged
-from harness.trials.survey import Answer, Survey
+from harness.trials.survey import ONLY_COMPILED, Answer, Survey
 
 #: A compiler's time grows faster than the size of a module. By the length of the columns.
 _BATCH = {1: 200, 32: 100, 256: 50}
@@ -271,7 +271,8 @@ def _outcome_of(judge: Judge) -> _Outcome:
         return _Outcome(Answer("unsupported", outputs.normalised(result.message)), judge)
     failure = judge.failure_in(result)
     if failure is None:
-        return _Outcome(_WORKS, judge)
+        is_unseen = judge.target.runs_shaders and judge.shader.mode == "run" and result.buffers is None
+        return _Outcome(ONLY_COMPILED if is_unseen else _WORKS, judge)
     if failure.kind == "wrong_result":
         return _Outcome(Answer("wrong", "gives a wrong value"), judge, failure)
     return _Outcome(Answer("refused", f"{_VERBS[failure.kind]}: {failure.signature}"), judge, failure)

@@ -40,7 +40,7 @@ def member_place(g: Generation, member: int) -> Place:
 
 @prepared_statement("memory.buffer")
 def use_buffer(g: Generation) -> Write:
-    if g.rng.percent(35):
+    if g.mix.roll("memory.aliased"):
         g.mutable.variables.append(g.builder.fresh())
         g.mutable.decorations.append(Decoration.Aliased)
     elif g.rng.percent(20):

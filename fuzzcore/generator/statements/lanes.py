@@ -9,13 +9,15 @@ from fuzzcore.expressions import types
 from fuzzcore.expressions.types import BOOL, UINT, like
 from fuzzcore.generator.features import LANE_OPERATIONS, matching
 from fuzzcore.generator.generation import Generation
-from fuzzcore.generator.statements.registry import statement
+from fuzzcore.generator.statements.registry import Write, prepared_statement, statement
 from fuzzcore.generator.statements.subgroups import ARITHMETIC, BALLOT, CLUSTERED, Code, write_identity
 from fuzzcore.spirv.enums import BuiltIn, Op
 from fuzzcore.spirv.instruction import Id
 
 #: By the group operation: how a lane that counts compares with the invocation's own.
 _REACH = {1: Op.ULessThanEqual, 2: Op.ULessThan}
+#: Three scans, a broadcast, a vote and a shuffle.
+_KINDS = 6
 #: For each shuffle, the instruction that gives the lane that it reads from the own lane and its operand.
 _SOURCES = {"ShuffleXor": Op.BitwiseXor, "ShuffleUp": Op.ISub, "ShuffleDown": Op.IAdd}
 
@@ -126,14 +128,21 @@ def check_lanes(g: Generation) -> None:
         write_identity(g, _FEATURES, lambda name: (LANE_OPERATIONS[name][0], _WRITERS[name]))
 
 
-@statement("subgroup.divergent")
-def use_anywhere(g: Generation) -> None:
-    """Vulkan does not say who takes part there, so the results are stored and not checked."""
+@prepared_statement("subgroup.divergent")
+def use_anywhere(g: Generation) -> Write:
+    """Each kind comes once at the start, so that a survey sees a target lack any of them."""
+    for kind in range(_KINDS):
+        _unchecked(g, kind)
+    return lambda g: _unchecked(g, g.rng.below(_KINDS))
+
+
+def _unchecked(g: Generation, kind: int) -> None:
+    """Vulkan does not say who takes part in divergent control flow, so results there are only stored."""
     is_extended = g.mix.allows("subgroup.divergent_extended")
     type_ = g.mix.scalar_or_vector() if is_extended else types.vector(UINT, g.rng.choice(g.mix.types.counts))
     g.mix.use(*["subgroup.divergent_extended"] * (type_.scalar.width not in (0, 32)))
     c = Code(g, f"i{type_.scalar.width or 32}", "arithmetic ballot shuffle vote")
-    c.type, kind = type_ if type_.scalar.is_int else c.type, g.rng.below(5)
+    c.type = type_ if type_.scalar.is_int else c.type
     if kind < 3:
         others = ("FAdd", "FMin", "FMax") if type_.has_floats else ("LogicalAnd", "LogicalOr", "LogicalXor")
         name = c.reduction(ARITHMETIC) if type_.scalar.is_int else g.rng.choice(others)
@@ -141,7 +150,7 @@ def use_anywhere(g: Generation) -> None:
         c.check(type_, c.group(name, type_, kind, c.value(type_)))
     elif kind == 3:
         c.check(type_, c.group("BroadcastFirst", type_, c.value(type_)))
-    elif g.rng.coin():
+    elif kind == 4:
         c.check(BOOL, c.group("AllEqual", BOOL, c.value(type_)))
     else:
         first = c.group("BallotFindLSB", UINT, c.group("Ballot", BALLOT, g.splat(BOOL, True)))
