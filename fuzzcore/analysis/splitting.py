@@ -24,4 +24,4 @@ def can_split_before(flow: Flow, before: Instruction) -> bool:
 
 def _stays_in_entry_block(flow: Flow, call: Instruction) -> bool:
     """`DebugFunctionDefinition` has to be in its function's first block."""
-    return flow.debug_opcode(call) == Debug.FunctionDefinition
+    return call.extended_opcode == Debug.FunctionDefinition and flow.is_debug(call)

@@ -159,7 +159,8 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
     yield ("layout.std430", "layout.matrix", "statement.local", "memory.aggregate")
     # A feature that changes statements comes after them, and the stages that need no statement come first.
     late = ("control.phi", "control.hints", "memory.dynamic_index", "memory.odd_index", "layout.nested")
-    names = sorted(FEATURES, key=lambda name: (name in late) + 2 * (name == "memory.copy_logical"))
+    last = ("memory.copy_logical", "memory.pointer_phi", *matching("subgroup.lanes.*"))
+    names = sorted(FEATURES, key=lambda name: (name in late) + 2 * (name in last))
     rest = (name for name in names if FEATURES[name].group not in ("op", "spec"))
     yield from (tuple(group) for _, group in itertools.groupby(rest, lambda name: FEATURES[name].group))
     yield (*matching("op.*"), *matching("spec.*"))
@@ -181,6 +182,7 @@ _SHOWN_BY = {
     "control": ("statement.branch", "statement.local"),
     "control.fall_through": ("statement.local",),
     "debug": ("statement.local", "statement.branch", "statement.call"),
+    "memory.pointer_phi": ("control.phi",),
     "interface": ("stage.fragment",),
     "control.odd_selector": ("statement.switch", "type.i64", "type.i16"),
     "memory.dynamic_index": ("memory.table", "type.vector"),

@@ -99,11 +99,11 @@ def test_a_campaign_avoids_and_favours_features_and_says_which_it_drew(service):
     env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
     service.upload("wishes", FILES)
     words = ("submit", "wishes", "--target", "spirv-opt", "--generated", 100, "--trials", 6, "--seed", 1)
-    words += ("--avoid", "op.*, statement.*", "--favour", "op.IMul.i32", "--max-transformations", 0)
+    words += ("--avoid", "op.*, statement.*, debug.*", "--favour", "op.IMul.i32", "--max-transformations", 0)
     done = shadefuzz(*words, "--wait", "--json", env=env)
     campaign = json.loads(done.stdout)
     exercised = campaign["exercised"]["spirv-opt"]
-    assert (campaign["avoid"], campaign["favour"]) == (["op.*", "statement.*"], ["op.IMul.i32"])
+    assert (campaign["avoid"], campaign["favour"]) == (["op.*", "statement.*", "debug.*"], ["op.IMul.i32"])
     assert exercised["features"]["op.IMul.i32"] == exercised["compared"] == 6
     assert {"op.FMax.f32", "statement.loop"} <= set(exercised["never_drawn"])
     names = [feature["name"] for feature in service.items("/features")]

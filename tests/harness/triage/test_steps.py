@@ -88,5 +88,5 @@ def test_a_hunt_names_the_step_and_its_bundle_has_each_text(tmp_path):
     assert "8u" in (bundle / "reduced-2.glsl").read_text()
     assert "- At fault: tidier" in (bundle / "report.md").read_text()
     done = subprocess.run(["sh", bundle / "repro.sh"], capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr[:12]) == (1, "wrong result")
+    assert (done.returncode, done.stderr.splitlines()[-1][:12]) == (1, "wrong result")
     shadefuzz("repro", bundle, "--config", chain_config(tmp_path))

@@ -65,7 +65,9 @@ def test_what_is_avoided_is_in_no_instruction_even_as_plumbing():
 def test_no_program_has_a_feature_that_the_target_lacks(seed):
     for program in programs(25, lacking=a_third(seed)):
         judged(program)
-        assert not a_third(seed) & {*program.features, *features_in(program.spirv)} - {"subgroup.ids"}
+        # A module does not show which of the subgroup features an instruction belongs to.
+        shown = features_in(program.spirv) - {"subgroup.ids", "subgroup.scan.i32"}
+        assert not a_third(seed) & {*program.features, *shown}
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_only_subgroups_at_16_bits(avoid):
     for program in programs(8, avoid, ("subgroup.*.i16",), ()):
         used = [name for name in program.features if name.startswith(("subgroup.", "statement."))]
         assert used
-        assert all(re.fullmatch(r"subgroup\.\w+\.i16", name) for name in used)
+        assert all(re.fullmatch(r"subgroup\.[\w.]+\.i16", name) for name in used)
         assert {"subgroup.ids", "type.i16"} <= features_shown(program.spirv)
         assert judged(program).expressions
 
@@ -152,7 +154,9 @@ def test_the_commands_list_features_and_a_script_names_its_own(tmp_path):
     assert (statuses["op.SMin.i32"], statuses["op.SMin.i64"]) == ("works", "unsupported")
     words = ("generate", "--seed", 1, "-o", tmp_path, "--json", "--avoid", "op.S*, op.U*", "--favour")
     (written,) = json.loads(shadefuzz(*words, "op.SMin.i32").stdout)
-    comment = " ".join(re.findall("^# (.*)", (tmp_path / "generated-1.amber").read_text(), re.M))
+    comment = " ".join(
+        re.findall("^# (?!Amber cannot)(.*)", (tmp_path / "generated-1.amber").read_text(), re.M)
+    )
     assert comment.split() == ["Features:", *written["features"]]
     assert [name for name in written["features"] if name.startswith(("op.S", "op.U"))] == ["op.SMin.i32"]
     assert "--target" in shadefuzz(*words, "op.SMin.i64", status=2).stderr

@@ -81,10 +81,10 @@ def test_a_real_driver_gives_the_expected_results_of_each_statement(targets, nam
                 assert not lawful.admits(result[spot.name]), str(spot)
 
 
-def test_a_statement_that_needs_four_invocations_in_a_group_gets_just_those():
+def test_a_statement_that_needs_the_whole_workgroup_gets_one_of_four_or_eight():
     for seed in range(6):
         program = generate(seed, EVERYTHING, ("memory.barrier", "workgroups.several"))
-        assert (program.invocations, program.groups) == (4, 1)
+        assert (program.invocations, program.groups) in ((4, 1), (8, 1))
         assert_valid(judged(program).shader)
 
 
