@@ -24,7 +24,7 @@ def test_a_compiler_is_tested_for_no_wrong_result():
     store_clean_surveys(None, "radv-navi21")
     found = json.loads(shadefuzz("check", "radv-navi21", "--json").stdout)
     assert found["trusted"]
-    assert found["env"]["RADV_FORCE_FAMILY"] == "navi21"
+    assert "navi21" in (found["env"].get("RADV_FORCE_FAMILY"), found["env"].get("AMDGPU_GPU_ID"))
     assert found["answers"][0]["outcome"] == "compiled"
     assert "wrong results" not in found["tested_for"]
 

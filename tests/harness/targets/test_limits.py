@@ -112,7 +112,7 @@ CASES = {
     ],
     "shaderSignedZeroInfNanPreserveFloat64": [preserving(32), preserving(64)],
     "scalarBlockLayout": [packed("std430"), packed("scalar")],
-    "maintenance4": [compute(target="spv1.5"), compute("layout(local_size_x = 2) in;", target="spv1.6")],
+    "maintenance4": [compute(target="spv1.5"), compute("layout(local_size_x_id = 0) in;", target="spv1.6")],
     "subgroups of 4": [required("MIN"), required(4)],
     "maxComputeWorkgroupSubgroups": [required(8, 32), required(8, 40)],
     "full subgroups": [required(8, 16, "on"), required(8, 12, "on")],

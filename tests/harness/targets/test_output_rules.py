@@ -40,12 +40,13 @@ def test_output_decides_as_the_rules_say(given, expected):
         "kind = 'command'\ncommand = ['sh', '-c', 'echo NIR oops', '{input}']",
         "kind = 'spirv-opt'\npasses = ['--print-all', '--ccp']",
         "kind = 'chain'\ntargets = ['spirv-opt', 'talkative']",
-        "kind = 'vulkan'\nicd = 'ICD'\nmode = 'compile'\n"
-        "env = { RADV_FORCE_FAMILY = 'navi21', RADV_DEBUG = 'shaders' }",
+        "kind = 'vulkan'\nicd = 'ICD'\nmode = 'compile'\nenv = { RADV_DEBUG = 'shaders', SETTINGS }",
     ],
 )
 def test_every_kind_of_target_takes_them(tmp_path, targets, target):
     talkative = "[targets.talkative]\nkind = 'command'\ncommand = ['echo', 'NIR', '{input}']\n"
+    settings = ", ".join(f"{name} = '{value}'" for name, value in targets["radv-navi21"].env.items())
+    target = target.replace("SETTINGS", settings)
     # Only this shader has atomics, so the driver still passes the control.
     for rule, status in (("", "ok"), ("fail_on = '^NIR|AtomicIAdd|atomic_add'", "crash")):
         text = f"{talkative}[targets.t]\n{target.replace('ICD', targets['radv-navi21'].icd)}\n{rule}"

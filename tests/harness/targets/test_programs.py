@@ -53,7 +53,8 @@ def test_spirv_opt_is_given_the_options_that_a_module_needs(tmp_path, targets, n
         script = compute_script("tight[1].x = 7;", SCALAR).replace("{ uint v[]; }", "{ uint unused; }")
         shader = shader_from(tmp_path, "a.amber", script)
     else:
-        shader = shader_from(tmp_path, "a.amber", compute_script("v[3] = 7;", target="spv1.6"))
+        script = compute_script("v[3] = 7;", "layout(local_size_x_id = 0) in;", target="spv1.6")
+        shader = shader_from(tmp_path, "a.amber", script)
         assert "LocalSizeId" in disassemble(targets.tools, shader.code.spirv)
         shader = shader.with_spirv(shader.code.spirv[:5] + b"\5" + shader.code.spirv[6:])
     result = targets["spirv-opt"].run(shader, 60)
