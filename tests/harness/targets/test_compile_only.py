@@ -50,7 +50,7 @@ def dumping(targets):
 def test_a_worker_offers_some_families_and_any_other_can_be_named(targets):
     assert {"radv-polaris10", "radv-vega10", "radv-navi21", "naga"} <= set(targets.names())
     assert "NAVI10" in targets["radv-navi10"].build.version
-    with pytest.raises(TargetError, match='Unknown family: voodoo|GPU named "voodoo"'):
+    with pytest.raises(TargetError, match=r'Unknown family: voodoo|GPU named "voodoo"'):
         targets["radv-voodoo"].check_health()
 
 
