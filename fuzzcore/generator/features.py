@@ -326,9 +326,9 @@ def _subgroups() -> Iterator[Feature]:
         device.append("SubgroupSupportedStages.compute")
         for width in _WIDTHS.get(letter, (32,)):
             ending, needs = (f".{letter}{width}", (*_FEW, f"type.{letter}{width}")) if letter else ("", _FEW)
-            needs += ("control.phi",) * (identity in by_lane)
+            phis = ("control.phi",) * (identity in by_lane)
             weight, offered = 1.5 if identity in by_lane else 0.7, (*device, *extended * (width != 32))
-            yield Feature(f"subgroup.{identity}{ending}", summary, weight, (100,), needs, offered, 3)
+            yield Feature(f"subgroup.{identity}{ending}", summary, weight, (100,), needs + phis, offered, 3)
 
 
 FEATURES = {
