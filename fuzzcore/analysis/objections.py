@@ -12,7 +12,7 @@ from fuzzcore.analysis.undefined_results import SHIFTS, UNDEFINED_COMPONENT
 from fuzzcore.interpreter.semantics.images import TEXEL_OFFSETS
 from fuzzcore.interpreter.values import Approx, scalars, signed, typical
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import ImageOperands, Op
+from fuzzcore.spirv.enums import Decoration, ImageOperands, Op, StorageClass
 from fuzzcore.spirv.grammar import FORMS
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, BIT_FIELDS
@@ -75,6 +75,8 @@ def _broken_rules(index: Index) -> Iterator[str]:
         for made in index.values_of_type(type_.id):
             if made.block and any(user.block is not made.block for user, _ in index.uses(made.result)):
                 yield STRAY_IMAGE
+    if any(_is_unconnected(index, v) for v in index.module.globals if v.opcode == Op.Variable):
+        yield "an input or an output has no location, and is no built-in"
     for constant in index.module.globals:
         if constant.opcode in (Op.Constant, Op.SpecConstant) and _has_stray_bits(index, constant):
             yield "a narrow constant has the wrong high bits"
@@ -85,6 +87,17 @@ def _broken_rules(index: Index) -> Iterator[str]:
             yield "an OpSpecConstantOp gives an aggregate"
         if _has_literal_out_of_range(index, operation):
             yield "a literal component of an OpSpecConstantOp is out of range"
+
+
+def _is_unconnected(index: Index, variable: Instruction) -> bool:
+    """The validator does not ask this of a compute shader's inputs."""
+    if variable.storage_class not in (StorageClass.Input, StorageClass.Output):
+        return False
+    type_ = index.type_of(variable.result).pointee
+    while type_.is_array or type_.opcode == Op.TypeRuntimeArray:
+        type_ = type_.element
+    ids, kinds = (variable.result, type_.id), (Decoration.BuiltIn, Decoration.Location)
+    return bool(index.uses(variable.result)) and not any(index.is_decorated(id_, *kinds) for id_ in ids)
 
 
 def _has_stray_bits(index: Index, constant: Instruction) -> bool:

@@ -187,3 +187,27 @@ def test_a_narrow_constant_must_have_the_right_high_bits(signed, word, is_broken
     ctx = Context(known_answer_shader().code.spirv)
     ctx.edit.add_global(Op.Constant, ctx.declare.int_type(8, bool(signed)).id, word & 0xFFFFFFFF)
     assert bool(broken_rule(write_module(ctx.module))) == is_broken
+
+
+@pytest.mark.parametrize("is_built_in", [True, False])
+def test_an_input_of_a_compute_shader_has_to_be_a_built_in(is_built_in):
+    decoration = "OpDecorate %lane BuiltIn LocalInvocationIndex" * is_built_in
+    spirv = assemble(
+        f"""OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %lane
+        OpExecutionMode %main LocalSize 1 1 1
+        {decoration}
+        %void = OpTypeVoid
+        %action = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %input = OpTypePointer Input %uint
+        %lane = OpVariable %input Input
+        %main = OpFunction %void None %action
+        %entry = OpLabel
+        %loaded = OpLoad %uint %lane
+        OpReturn
+        OpFunctionEnd""",
+        "vulkan1.1",
+    )
+    assert bool(broken_rule(spirv)) != is_built_in
