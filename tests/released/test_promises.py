@@ -17,7 +17,7 @@ from harness.bundles.bundle import read_bundle
 from harness.model.shader import Shader
 from harness.model.stored import load
 from harness.system.config import load_config
-from store import blobs
+from store import blobs, fleet
 from store.models import Base, Blob, File, Trial, Work
 from store.packs import unpack
 from tests.support import rows
@@ -200,6 +200,11 @@ def test_every_route_still_takes_and_gives_what_it_did(release, upgraded):
             assert set(after.get("required", ())) <= set(before.get("required", ())), name
 
 
+def live_targets(service):
+    with service.sessions() as session:
+        return {name for name, status in fleet.targets(session).items() if status.workers}
+
+
 def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release, upgraded, tmp_path):
     waiting = [campaign for campaign in upgraded.items("/campaigns") if not campaign["finished_at"]]
     assert len(waiting) == {FIRST: 1, SECOND: 3}[release]
@@ -207,9 +212,11 @@ def test_its_waiting_failures_are_triaged_and_its_findings_take_new_hits(release
         related = rows.finding(session, 1)
         related.traits = [["planted", "place", "weigh", ""]]
     assert upgraded.get("/findings/1")["group_reason"] == ""
+    targets = {"planted", *(target for campaign in waiting for target in campaign["targets"])}
+    upgraded.start("worker", "--config", str(config_in(tmp_path)), "--target", ",".join(targets))
+    # A campaign whose time is up waits only one lease for a worker, and a busy machine may take longer.
+    eventually(lambda: targets <= live_targets(upgraded))
     upgraded.start("scheduler")
-    targets = ",".join({"planted", *(target for campaign in waiting for target in campaign["targets"])})
-    upgraded.start("worker", "--config", str(config_in(tmp_path)), "--target", targets)
     for campaign in waiting:
         ended = upgraded.ended(campaign["id"])
         assert ended["problems"] == [], ended
