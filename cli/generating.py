@@ -11,7 +11,7 @@ from fuzzcore import InputError
 from fuzzcore.generator.policy import policy_for
 from harness.system.config import load_config
 
-_BEYOND_AMBER = ("image.arrayed", "image.cube", "image.cube_array", "image.levels")
+_BEYOND_AMBER = ("image.arrayed", "image.cube", "image.cube_array", "image.levels", "stage.mesh")
 
 
 def generate(

@@ -9,6 +9,7 @@ from fuzzcore import catalogue
 from fuzzcore.context import Context
 from fuzzcore.facts.uniforms import UniformFact, digest
 from fuzzcore.garbage import collected_afterwards
+from fuzzcore.interpreter.float_controls import controls_of
 from fuzzcore.log import Log
 from fuzzcore.passes import LimitReachedError, Pass, PassRun
 from fuzzcore.rng import Rng
@@ -59,7 +60,8 @@ def fuzz(
     """
     settings = settings or Settings()
     ctx = Context(original, uniforms)
-    run = PassRun(ctx, Rng(seed), sorted(set(donors) - {original}) or [original], settings.exact_floats)
+    exact_floats = settings.exact_floats or bool(controls_of(ctx))  # They make special values count.
+    run = PassRun(ctx, Rng(seed), sorted(set(donors) - {original}) or [original], exact_floats)
     log = Log(
         original_sha256=hashlib.sha256(original).hexdigest(),
         uniforms_sha256=digest(uniforms),

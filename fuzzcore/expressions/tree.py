@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from fuzzcore.expressions.operations import Operation, operation_named
 from fuzzcore.expressions.signatures import Signature
 from fuzzcore.expressions.types import Bits, bits_of
+from fuzzcore.interpreter.float_controls import mode_and_width
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.types import Type
 
@@ -47,6 +48,7 @@ class Application(NamedTuple):
     type: Type
     operands: tuple[Expression, ...]
     literals: tuple[int, ...] = ()
+    #: With the float controls that hold for it.
     decorations: tuple[int, ...] = ()
     #: Whether it stands among the constants, as it can if all its operands do.
     is_global: bool = False
@@ -99,6 +101,10 @@ def rebuilt(expression: Expression, change: Callable[[Expression, Expression], E
 
 def applications(expression: Expression) -> list[Application]:
     return [node for node in subtrees(expression) if isinstance(node, Application)]
+
+
+def float_controls(expression: Expression) -> set[int]:
+    return {each for node in applications(expression) for each in node.decorations if mode_and_width(each)}
 
 
 def leaves(expression: Expression) -> list[Leaf]:

@@ -7,7 +7,15 @@ from collections.abc import Iterator, Sequence
 from fuzzcore.expressions.domains import Domain
 from fuzzcore.expressions.evaluation import applied_to, column, evaluate
 from fuzzcore.expressions.operations import Fact
-from fuzzcore.expressions.tree import Application, Expression, applications, is_known, splat, subtrees
+from fuzzcore.expressions.tree import (
+    Application,
+    Expression,
+    applications,
+    float_controls,
+    is_known,
+    splat,
+    subtrees,
+)
 from fuzzcore.expressions.types import filled
 from fuzzcore.interpreter.floats import FORMATS
 from fuzzcore.interpreter.values import Approx, Cause, Unknown, Value, scalars, typical
@@ -105,5 +113,7 @@ def is_dependable(expression: Expression) -> bool:
         return False
     if any(len(list(_operand_columns(node))) < len(node.operands) for node in applications(expression)):
         return False
+    if float_controls(expression):
+        return True  # Those say what may be relied on.
     values = (scalar for node in subtrees(expression) for scalar in scalars(evaluate(node)))
     return all(math.isfinite(typical(scalar)) for scalar in values)

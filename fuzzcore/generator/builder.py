@@ -11,6 +11,7 @@ from fuzzcore.expressions.operations import Fact, Operation
 from fuzzcore.expressions.types import UINT, WIDTH_CAPABILITIES, children, width_name
 from fuzzcore.generator.features import BY_OPCODE
 from fuzzcore.generator.layouts import LaidOut
+from fuzzcore.interpreter.float_controls import mode_and_width, name_of
 from fuzzcore.interpreter.values import Value
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import MAGIC
@@ -44,6 +45,9 @@ class Builder:
         self._bound = 1
         self._capabilities: dict[int, None] = {Capability.Shader: None}
         self._extensions: dict[str, None] = {}
+        self._float_controls: dict[int, None] = {}
+        #: The functions of its other entry points, which are of the same stage.
+        self.other_entries: list[Id] = []
         self._glsl = 0
         self._names: list[int] = []
         self._annotations: list[int] = []
@@ -73,9 +77,17 @@ class Builder:
             self._extensions[extension] = None
 
     def decorate(self, id_: Id, *decoration: int) -> None:
+        if mode_and_width(decoration[0]):
+            self.control_floats(decoration[0])
+            return
         if decoration[0] in BY_DECORATION:
             self._habits.use(BY_DECORATION[decoration[0]])
         self._annotations += _words(Op.Decorate, id_, *decoration)
+
+    def control_floats(self, control: int) -> None:
+        """It holds for every entry point."""
+        self.require(getattr(Capability, name_of(control)), "SPV_KHR_float_controls", core_from=4)
+        self._float_controls[control] = None
 
     def decorate_member(self, id_: Id, member: int, *decoration: int) -> None:
         self._annotations += _words(Op.MemberDecorate, id_, member, *decoration)
@@ -310,8 +322,10 @@ class Builder:
             words += _words(Op.ExtInstImport, self._glsl, *string_words(GLSL))
         is_physical = Capability.PhysicalStorageBufferAddresses in self._capabilities
         words += _words(Op.MemoryModel, _PHYSICAL if is_physical else _LOGICAL, MemoryModel.GLSL450)
-        words += _words(Op.EntryPoint, model, entry, *string_words("main"), *self._interface)
-        for mode in modes:
-            words += _words(Op.ExecutionMode, entry, *mode)
+        entries = {entry: "main"} | {id_: f"other{n}" for n, id_ in enumerate(self.other_entries, 1)}
+        for id_, name in entries.items():
+            words += _words(Op.EntryPoint, model, id_, *string_words(name), *self._interface)
+        for mode in (*modes, *filter(None, map(mode_and_width, self._float_controls))):
+            words += (word for id_ in entries for word in _words(Op.ExecutionMode, id_, *mode))
         words += (*self._names, *self._annotations, *self._globals, *self._finished)
         return struct.pack(f"<{len(words)}I", *words)

@@ -1,8 +1,7 @@
 """The vertex and fragment stages. Each invocation has a triangle of its own, which covers one pixel."""
 
 import struct
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from fuzzcore.expressions import types
 from fuzzcore.expressions.types import FLOAT, UINT, VOID, vector
@@ -10,6 +9,7 @@ from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.resources import UNWRITTEN, Resource, Slot
 from fuzzcore.generator.stages import Stage
+from fuzzcore.generator.varyings import Locations, Varying, declare
 from fuzzcore.interpreter.storage import Codec
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass
@@ -17,106 +17,88 @@ from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
 #: Vulkan's least limits.
-_ATTACHMENTS, _VARYINGS = 4, 14
-_VEC4 = vector(FLOAT, 4)
+_ATTACHMENTS, VARYINGS = 4, 14
+VEC4 = vector(FLOAT, 4)
 _ORIGIN = [(ExecutionMode.OriginUpperLeft,)]
 
 
-class _Packed(NamedTuple):
-    type: Type
-    location: int
-    component: int
-
-
-class _Locations:
-    """Packs scalars and vectors of 32 bits. The components of one location have one type."""
-
-    def __init__(self, count: int, may_share: bool = True) -> None:
-        self._count, self._room = count, 4 if may_share else 0
-        self.scalars: list[Type] = []
-        self.used: list[int] = []
-        self.packed: list[_Packed] = []
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.used) == self._count and min(self.used) >= 3
-
-    def allocate(self, type_: Type) -> _Packed | None:
-        alike = (n for n, scalar in enumerate(self.scalars) if scalar is type_.scalar)
-        fitting = (n for n in alike if self.used[n] + type_.size <= self._room)
-        location = next(fitting, len(self.used))
-        if location == self._count:
-            return None
-        if location == len(self.used):
-            self.scalars.append(type_.scalar)
-            self.used.append(0)
-        self.packed.append(_Packed(type_, location, self.used[location]))
-        self.used[location] += type_.size
-        return self.packed[-1]
-
-
-def _declare(builder: Builder, storage: int, packed: _Packed, is_flat: bool) -> Id:
-    id_ = builder.global_variable(storage, builder.type(packed.type))
-    builder.decorate(id_, Decoration.Location, packed.location)
-    if packed.component:
-        builder.decorate(id_, Decoration.Component, packed.component)
-    if is_flat:
-        builder.decorate(id_, Decoration.Flat)
-    return id_
-
-
-def _pass_position(builder: Builder) -> None:
-    source = _declare(builder, StorageClass.Input, _Packed(_VEC4, 0, 0), False)
-    position = builder.global_variable(StorageClass.Output, builder.type(_VEC4))
-    builder.decorate(position, Decoration.BuiltIn, BuiltIn.Position)
-    builder.do(Op.Store, position, builder.emit(Op.Load, _VEC4, source))
-
-
-class _Draw(Stage):
-    def __init__(self, builder: Builder, mix: Mix) -> None:
+class Draw(Stage):
+    def __init__(self, builder: Builder, mix: Mix, varyings: int = 0) -> None:
+        """`varyings` is how many locations its inputs from an earlier stage may take."""
         super().__init__(builder, mix)
-        self._results = _Locations(_ATTACHMENTS)
+        self._results = Locations(_ATTACHMENTS)
         self._refusals, self._is_packed = 0, "interface.packed" in mix.rates
-        self._outputs: dict[_Packed, Id] = {}
+        self._inputs = Locations(varyings, self._is_packed)
+        self._outputs: dict[Varying, Id] = {}
+        #: What each invocation gets in each input.
+        self._given: dict[Varying, Sequence[Value]] = {}
 
     @property
     def is_full(self) -> bool:
         return self._results.is_full or self._refusals > 2
 
+    def varying(self, type_: Type, values: Sequence[Value]) -> Id | None:
+        builder, mix, width = self.builder, self.mix, type_.scalar.width
+        is_narrow = width == 16 and "interface.narrow" in mix.rates
+        if not (type_.is_scalar_or_vector and (width == 32 or is_narrow)):
+            return None
+        is_array = mix.allows("type.array") and mix.rng.percent(mix.rates.get("interface.array", 0))
+        whole = types.array(type_, 2) if is_array else type_
+        given = list(zip(values[::-1], values, strict=True)) if is_array else values
+        if (pointer := self._input(whole, given)) is None:
+            return None
+        mix.use(*["interface.narrow"] * is_narrow, *["interface.array"] * is_array)
+        if is_array:
+            element = builder.pointer(StorageClass.Input, type_)
+            pointer = builder.emit_typed(Op.AccessChain, element, pointer, builder.number(1))
+        return builder.emit(Op.Load, type_, pointer)
+
+    def _input(self, type_: Type, values: Sequence[Value]) -> Id | None:
+        """A pointer to a new one, if there is room."""
+        if (varying := self._inputs.allocate(type_)) is None:
+            return None
+        self._given[varying] = values
+        self.mix.use(*["interface.packed"] * bool(varying.component))
+        return self.input_at(varying)
+
+    def input_at(self, varying: Varying) -> Id:
+        return declare(self.builder, StorageClass.Input, varying, is_flat=True)
+
     def store(
         self, number: Id, type_: Type, value: Id, values: Sequence[Value] | None, is_counted: bool
     ) -> None:
         """A value that there is no room for stays in the module, unused."""
-        builder, packed = self.builder, self._results.allocate(type_)
-        if packed is None:
+        builder, varying = self.builder, self._results.allocate(type_)
+        if varying is None:
             self._refusals += 1
             return
-        self.slots.append(Slot(f"color{packed.location}", 4 * packed.component, type_, values, is_counted))
+        self.slots.append(Slot(f"color{varying.location}", 4 * varying.component, type_, values, is_counted))
         if self._is_packed or type_.size == 4:
-            builder.do(Op.Store, self._output(packed), value)
+            self.mix.use(*["interface.packed"] * bool(varying.component))
+            builder.do(Op.Store, self.output_at(varying), value)
             return
-        whole = self._output(_Packed(vector(type_.scalar, 4), packed.location, 0))
+        whole = self.output_at(Varying(vector(type_.scalar, 4), varying.location))
         pointer = builder.pointer(StorageClass.Output, type_.scalar)
         for n in range(type_.size):
             part = builder.emit(Op.CompositeExtract, type_.scalar, value, n) if type_.is_vector else value
-            place = builder.emit_typed(Op.AccessChain, pointer, whole, builder.number(packed.component + n))
+            place = builder.emit_typed(Op.AccessChain, pointer, whole, builder.number(varying.component + n))
             builder.do(Op.Store, place, part)
 
-    def _output(self, packed: _Packed) -> Id:
+    def output_at(self, varying: Varying) -> Id:
         """It is written first of all, since no path may leave it undefined."""
-        if packed not in self._outputs:
-            builder, type_ = self.builder, packed.type
-            self.mix.use(*["interface.packed"] * bool(packed.component))
-            self._outputs[packed] = _declare(builder, StorageClass.Output, packed, self.mix.stage == "VERTEX")
-            blank = types.filled(type_, lambda scalar: Codec.of(scalar).decode(bytes([UNWRITTEN] * 4)))
-            builder.do_first(Op.Store, self._outputs[packed], builder.constant(type_, blank))
-        return self._outputs[packed]
+        if varying not in self._outputs:
+            builder, type_ = self.builder, varying.type
+            self._outputs[varying] = declare(builder, StorageClass.Output, varying, isinstance(self, Vertex))
+            blank = types.filled(type_, lambda s: Codec.of(s).decode(bytes([UNWRITTEN] * (s.width // 8))))
+            builder.do_first(Op.Store, self._outputs[varying], builder.constant(type_, blank))
+        return self._outputs[varying]
 
     def end(self) -> None:
         """Fills each location up, so that no channel is undefined."""
         for location, scalar in enumerate(self._results.scalars) if self._is_packed else ():
             for component in range(self._results.used[location], 4):
-                self._output(_Packed(scalar, location, component))
+                self.mix.use("interface.packed")
+                self.output_at(Varying(scalar, location, component))
 
     def _attachments(self) -> list[Resource]:
         count, results = self.mix.invocations, self._results
@@ -128,88 +110,72 @@ class _Draw(Stage):
         for location, scalar in enumerate(results.scalars):
             format_ = f"R32G32B32A32_{'SFLOAT' if scalar.is_float else 'UINT'}"
             data, words = bytes([UNWRITTEN]) * 16 * count, (0, 4, 8, 12)
-            resources.append(
-                Resource(
-                    f"color{location}",
-                    "COLOR",
-                    data,
-                    location,
-                    scalar.is_float,
-                    words,
-                    format_,
-                    (count, 1, 1),
-                    stride=16,
-                )
-            )
+            about = (f"color{location}", "COLOR", data, location, scalar.is_float, words, format_)
+            resources.append(Resource(*about, (count, 1, 1), stride=16))  # type: ignore[arg-type]
         return resources
 
+    def _feeder(self) -> bytes:
+        """The vertex shader that gives it its inputs."""
+        feeder = Vertex(builder := Builder(0), self.mix)
+        main, _ = builder.begin_function(VOID, ())
+        feeder.begin(number := feeder.number())
+        for varying, values in self._given.items():
+            table_type = types.array(varying.type, self.mix.invocations)
+            table = builder.local_variable(table_type, builder.constant(table_type, tuple(values)))
+            entry = builder.pointer(StorageClass.Function, varying.type)
+            value = builder.emit(
+                Op.Load, varying.type, builder.emit_typed(Op.AccessChain, entry, table, number)
+            )
+            builder.do(Op.Store, declare(builder, StorageClass.Output, varying, is_flat=True), value)
+        builder.do(Op.Return)
+        builder.end_function()
+        return builder.finish(ExecutionModel.Vertex, main)
 
-class Vertex(_Draw):
+
+def copier(varyings: Iterable[Varying]) -> bytes:
+    """The fragment shader that takes an earlier stage's results to the attachments."""
+    builder = Builder(0)
+    main, _ = builder.begin_function(VOID, ())
+    for varying in varyings:
+        value = builder.emit(Op.Load, varying.type, declare(builder, StorageClass.Input, varying, True))
+        builder.do(Op.Store, declare(builder, StorageClass.Output, varying), value)
+    builder.do(Op.Return)
+    builder.end_function()
+    return builder.finish(ExecutionModel.Fragment, main, _ORIGIN)
+
+
+class Vertex(Draw):
     """Its results are flat outputs, which the fragment shader copies."""
 
     def number(self) -> Id:
         return self.builder.emit(Op.UDiv, UINT, self.built_in(BuiltIn.VertexIndex), self.builder.number(3))
 
     def begin(self, number: Id) -> None:
-        _pass_position(self.builder)
+        builder = self.builder
+        source = declare(builder, StorageClass.Input, Varying(VEC4, 0))
+        position = builder.global_variable(StorageClass.Output, builder.type(VEC4))
+        builder.decorate(position, Decoration.BuiltIn, BuiltIn.Position)
+        builder.do(Op.Store, position, builder.emit(Op.Load, VEC4, source))
 
     def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource]]:
-        resources = self._attachments()
-        copier = Builder(0)
-        main, _ = copier.begin_function(VOID, ())
-        for packed in self._outputs:
-            value = copier.emit(Op.Load, packed.type, _declare(copier, StorageClass.Input, packed, True))
-            copier.do(Op.Store, _declare(copier, StorageClass.Output, packed, False), value)
-        copier.do(Op.Return)
-        copier.end_function()
-        self.partner = copier.finish(ExecutionModel.Fragment, main, _ORIGIN)
-        return self.builder.finish(ExecutionModel.Vertex, entry), resources
+        self.partners["FRAGMENT"] = copier(self._outputs)
+        return self.builder.finish(ExecutionModel.Vertex, entry), self._attachments()
 
 
-class Fragment(_Draw):
+class Fragment(Draw):
     """It is numbered by its pixel or by its triangle, and never both: they differ in a helper."""
 
     def __init__(self, builder: Builder, mix: Mix) -> None:
-        super().__init__(builder, mix)
-        self._inputs = _Locations(_VARYINGS if mix.rng.percent(70) else 0, self._is_packed)
-        self._given: list[Sequence[Value]] = []
+        is_fed = any(name.startswith("interface.") for name in mix.wanted) or mix.rng.percent(70)
+        super().__init__(builder, mix, VARYINGS * is_fed)
         self._number = self._input(UINT, range(mix.invocations))
-
-    def _input(self, type_: Type, values: Sequence[Value]) -> Id | None:
-        packed = self._inputs.allocate(type_)
-        if packed is None:
-            return None
-        self._given.append(values)
-        self.mix.use(*["interface.packed"] * bool(packed.component))
-        return _declare(self.builder, StorageClass.Input, packed, True)
 
     def number(self) -> Id:
         builder = self.builder
         if self._number:
             return builder.emit(Op.Load, UINT, self._number)
-        return builder.emit(Op.ConvertFToU, UINT, self.built_in(BuiltIn.FragCoord, _VEC4))
-
-    def varying(self, type_: Type, values: Sequence[Value]) -> Id | None:
-        is_plain = type_.is_scalar_or_vector and type_.scalar.width == 32
-        variable = self._input(type_, values) if is_plain else None
-        return variable and self.builder.emit(Op.Load, type_, variable)
+        return builder.emit(Op.ConvertFToU, UINT, self.built_in(BuiltIn.FragCoord, VEC4))
 
     def finish(self, entry: Id, binding: int) -> tuple[bytes, list[Resource]]:
-        resources = self._attachments()
-        feeder = Vertex(Builder(0), self.mix)
-        builder = feeder.builder
-        main, _ = builder.begin_function(VOID, ())
-        number = feeder.number()
-        feeder.begin(number)
-        for packed, values in zip(self._inputs.packed, self._given, strict=True):
-            table_type = types.array(packed.type, self.mix.invocations)
-            table = builder.local_variable(table_type, builder.constant(table_type, tuple(values)))
-            entry_pointer = builder.pointer(StorageClass.Function, packed.type)
-            value = builder.emit(
-                Op.Load, packed.type, builder.emit_typed(Op.AccessChain, entry_pointer, table, number)
-            )
-            builder.do(Op.Store, _declare(builder, StorageClass.Output, packed, True), value)
-        builder.do(Op.Return)
-        builder.end_function()
-        self.partner = builder.finish(ExecutionModel.Vertex, main)
-        return self.builder.finish(ExecutionModel.Fragment, entry, _ORIGIN), resources
+        self.partners["VERTEX"] = self._feeder()
+        return self.builder.finish(ExecutionModel.Fragment, entry, _ORIGIN), self._attachments()

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from fuzzcore.errors import InputError
 from fuzzcore.expressions.operations import OPERATIONS, Fact
+from fuzzcore.interpreter import float_controls
 from fuzzcore.settings import check_name
 from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.grammar import enumerant_name
 
 
 class Feature(NamedTuple):
@@ -72,15 +74,13 @@ LANE_OPERATIONS = {
     ),
 }
 _WIDTHS = {"i": (8, 16, 32, 64), "f": (16, 32, 64)}
-FLOAT_CONTROLS = (
-    *(
-        "DenormPreserve",
-        "DenormFlushToZero",
-        "SignedZeroInfNanPreserve",
-        "RoundingModeRTE",
-        "RoundingModeRTZ",
-    ),
-)
+#: The stages that the interpreter lacks, each with what a device needs for it.
+ONLY_COMPILED_STAGES = {
+    "stage.geometry": "geometryShader",
+    "stage.tessellation_control": "tessellationShader",
+    "stage.tessellation_evaluation": "tessellationShader",
+    "stage.mesh": "meshShader",
+}
 _COMPUTE, _FEW = ("stage.compute",), ("stage.compute", "invocations.few")
 
 
@@ -88,6 +88,9 @@ def _settings() -> Iterator[Feature]:
     yield Feature("stage.compute", "a compute shader", 27, is_basic=True)
     yield Feature("stage.fragment", "a fragment shader with integer and float targets", 2)
     yield Feature("stage.vertex", "a vertex shader with flat outputs", 1)
+    for name, offered in ONLY_COMPILED_STAGES.items():
+        summary = f"a {name[6:].replace('_', ' ')} shader, which is only compiled"
+        yield Feature(name, summary, 0.2, device=(offered,), version=4 * (name == "stage.mesh"))
     for minor, weight, vulkan in ((0, 1, ""), (3, 2, ""), (4, 1, "1.2"), (5, 1, "1.2"), (6, 1, "1.3")):
         device = (f"Vulkan {vulkan}",) if vulkan else ()
         yield Feature(f"spirv.1.{minor}", f"SPIR-V 1.{minor}", weight, device=device, is_basic=True)
@@ -116,6 +119,7 @@ def _settings() -> Iterator[Feature]:
     yield Feature("layout.gaps", "offsets and strides that are larger than they need be", 33, (30,))
     yield Feature("layout.matrix", "matrices in buffers")
     yield Feature("interface.packed", "inputs or outputs of a stage that share a location", 70)
+    yield Feature("interface.array", "arrays as a stage's inputs", 40, (30,))
     yield Feature("layout.nested", "arrays and structs in buffers, but for a storage buffer's rows")
 
 
@@ -229,6 +233,9 @@ def _statements() -> Iterator[Feature]:
     yield Feature("memory.copy", "copies from one place to another", 15)
     yield Feature("memory.private", "private variables", 15)
     yield Feature("memory.table", "loads of parts of nested inputs, and of tables of constants", 20)
+    copied = "a local copy of such a table, made whole or part by part, and then only read"
+    yield Feature("memory.table_copy", copied, 100, (50,), ("memory.table", "memory.aggregate"))
+    yield Feature("memory.empty_chain", "access chains with no index", 10, (25,))
     yield Feature("memory.buffer", "a buffer that is changed", 22, needs=_COMPUTE)
     yield Feature("memory.aliased", "two names for that buffer", rates=(35,), needs=("memory.buffer",))
     for name, summary, weight, device in (
@@ -251,6 +258,8 @@ def _statements() -> Iterator[Feature]:
         version=3,
     )
     yield Feature("memory.workgroup", "workgroup memory", 12, needs=(*_COMPUTE, "memory.aggregate"))
+    stepped, cells = "OpPtrAccessChain in workgroup memory", ("memory.workgroup",)
+    yield Feature("memory.workgroup_pointer", stepped, 60, (60,), cells, ("variablePointers",), version=3)
     shared = (*_FEW, "memory.aggregate")
     yield Feature("memory.barrier", "values that pass between invocations across barriers", 20, needs=shared)
     yield Feature("atomic.own", "atomics on memory that only one invocation uses", 10, needs=_COMPUTE)
@@ -260,6 +269,13 @@ def _statements() -> Iterator[Feature]:
         yield Feature(
             f"atomic.{place}.i64", f"64-bit atomics in {place} memory", 100, (50,), needs, (device,)
         )
+    adds, own = ("shaderBufferFloat32AtomicAdd",), ("type.f32", *_COMPUTE)
+    yield Feature("atomic.float", "atomic sums of floats", 6, needs=own, device=adds)
+    yield Feature("interface.entry_points", "a second entry point, which is never run", 6, needs=_COMPUTE)
+    relaxed = ("decoration.relaxed", "statement.branch")
+    yield Feature("decoration.relaxed_variable", "RelaxedPrecision on variables and phis", 10, needs=relaxed)
+    narrow, offered = ("stage.fragment", "type.i16"), ("storageInputOutput16",)
+    yield Feature("interface.narrow", "16-bit inputs of a stage", needs=narrow, device=offered, version=3)
     yield Feature("interface.derivative", "derivatives", 30, needs=("stage.fragment", "type.f32"))
 
 
@@ -294,11 +310,15 @@ def _images() -> Iterator[Feature]:
 
 
 def _float_controls() -> Iterator[Feature]:
-    """A program has one at most. Its floats are still checked only as far as they are with none."""
-    for mode in FLOAT_CONTROLS:
+    """A program has one at most."""
+    for mode in (enumerant_name("ExecutionMode", mode) for mode in float_controls.MODES):
         for width in _WIDTHS["f"]:
             name, device = f"mode.{mode}.f{width}", (f"shader{mode}Float{width}",)
-            yield Feature(name, f"{mode} for {width} bits", 1, (100,), (f"type.f{width}", *_COMPUTE), device)
+            summary, needs = (
+                f"{mode} for {width} bits, and the floats that it makes sure",
+                (f"type.f{width}", *_COMPUTE),
+            )
+            yield Feature(name, summary, 3 if "Nan" in mode else 1, (100,), needs, device)
 
 
 def _debug_info() -> Iterator[Feature]:

@@ -19,6 +19,7 @@ from fuzzcore.generator.draws import Fragment, Vertex
 from fuzzcore.generator.inputs import Inputs
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.places import Memory, Place, variable_place
+from fuzzcore.generator.primitives import Geometry, Mesh, TessellationControl, TessellationEvaluation
 from fuzzcore.generator.resources import Resource
 from fuzzcore.generator.scope import Edge, Scope, Target
 from fuzzcore.generator.stages import Compute, Stage
@@ -36,6 +37,10 @@ _STAGES: dict[str, Callable[[Builder, Mix], Stage]] = {
     "COMPUTE": Compute,
     "FRAGMENT": Fragment,
     "VERTEX": Vertex,
+    "GEOMETRY": Geometry,
+    "TESSELLATION_CONTROL": TessellationControl,
+    "TESSELLATION_EVALUATION": TessellationEvaluation,
+    "MESH": Mesh,
 }
 _RECENT_VALUES = 12
 

@@ -1,7 +1,7 @@
 """Each program's own small mix of features, types and operations, so that rare pairs meet."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal, TypeVar, cast
+from typing import TypeVar
 
 from fuzzcore.expressions import types
 from fuzzcore.expressions.features import Habits, features_of
@@ -18,11 +18,12 @@ from fuzzcore.expressions.signatures import Signature, TypeChoices
 from fuzzcore.generator.features import ALTERNATIVES, FEATURES, with_needs
 from fuzzcore.generator.layouts import Rules
 from fuzzcore.generator.policy import Policy, usable
+from fuzzcore.interpreter.float_controls import control
 from fuzzcore.rng import Rng
+from fuzzcore.spirv.enums import ExecutionMode
 from fuzzcore.spirv.types import Type
 
 T = TypeVar("T")
-StageName = Literal["COMPUTE", "FRAGMENT", "VERTEX"]
 
 #: The percentage of programs that are about one of the policy's rare features.
 RARE_SHARE = 6
@@ -66,8 +67,8 @@ class Mix(Habits):
             self._weights.pop(name, None)
         self._weights = {name: self._weights[name] for name in usable(self._weights)}
 
-        self.stage = cast(StageName, self._one_of("stage").upper())
-        least = max((FEATURES[name].version for name in self.wanted), default=0)
+        self.stage = self._one_of("stage").upper()
+        least = max(FEATURES[name].version for name in (*self.wanted, f"stage.{self.stage.lower()}"))
         #: The minor version of SPIR-V.
         self.version = int(self._one_of("spirv", [f"spirv.1.{n}" for n in range(least, 7)])[2:])
         self.amount = self._one_of("invocations") if self.stage == "COMPUTE" else "few"
@@ -123,6 +124,17 @@ class Mix(Habits):
     @property
     def local_size(self) -> int:
         return self.invocations // self.groups
+
+    @property
+    def float_control(self) -> int:
+        """The one that it has, or 0."""
+        names = [
+            name for name in (*self.wanted, *self.rates) if name.startswith("mode.") and name in self.rates
+        ]
+        if not names:
+            return 0
+        _, mode, width = names[0].split(".")
+        return control(getattr(ExecutionMode, mode), int(width[1:]))
 
     def roll(self, feature: str) -> bool:
         """One that is wanted takes its first chance."""

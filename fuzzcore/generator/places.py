@@ -73,13 +73,13 @@ class Memory:
             place = self.component(place, self._rng.below(place.type.count))
         return place
 
-    def component(self, place: Place, n: int) -> Place:
+    def component(self, place: Place, n: int, may_vary: bool = True) -> Place:
         """Or, but for a struct's, any other by a dynamic index."""
         whole, rng = place.type, self._rng
         index: Expression
         if whole.is_struct:
             index = constant(rng.choice((types.INT, types.UINT)), n)
-        elif self._mix.roll("memory.dynamic_index"):
+        elif may_vary and self._mix.roll("memory.dynamic_index"):
             index = self._dynamic_index(whole.count, place.values is not None)
         else:
             index = constant(self._mix.index_type(), n)
@@ -87,20 +87,19 @@ class Memory:
         return place._replace(values=values, path=(*place.path, (index, whole.component(n))))
 
     def pointer(self, place: Place) -> Id:
-        builder, rng = self._builder, self._rng
         base, *indices = place.root()
         for n, (index, type_) in enumerate(place.path):
             indices.append(self._values.emit(index))
             self._mix.use(*["memory.odd_index"] * (index.type.width != 32))
-            if n + 1 < len(place.path) and rng.percent(20):
-                base = builder.emit_typed(
-                    Op.AccessChain, builder.pointer(place.storage, type_), base, *indices
-                )
-                indices = []
-        if not indices:
-            return base
-        opcode = Op.InBoundsAccessChain if place.path and rng.percent(10) else Op.AccessChain
-        return builder.emit_typed(opcode, builder.pointer(place.storage, place.type), base, *indices)
+            if n + 1 < len(place.path) and self._rng.percent(20):
+                base, indices = self._chain(place.storage, type_, base, indices), []
+        return self._chain(place.storage, place.type, base, indices) if indices else base
+
+    def _chain(self, storage: int, type_: Type, base: Id, indices: Sequence[Id]) -> Id:
+        pointer = self._builder.pointer(storage, type_)
+        opcode = Op.InBoundsAccessChain if self._rng.percent(8) else Op.AccessChain
+        id_ = self._builder.emit_typed(opcode, pointer, base, *indices)
+        return self._chain(storage, type_, id_, ()) if self._mix.roll("memory.empty_chain") else id_
 
     def loaded(self, place: Place) -> Expression:
         """It is loaded when the expression is first used."""

@@ -159,7 +159,12 @@ def _stages() -> Iterator[Table | tuple[str, ...]]:
     yield ("layout.std430", "layout.matrix", "statement.local", "memory.aggregate")
     # A feature that changes statements comes after them, and the stages that need no statement come first.
     late = ("control.phi", "control.hints", "memory.dynamic_index", "memory.odd_index", "layout.nested")
-    last = ("memory.copy_logical", "memory.pointer_phi", *matching("subgroup.lanes.*"))
+    last = (
+        "memory.copy_logical",
+        "memory.pointer_phi",
+        "decoration.relaxed_variable",
+        *matching("subgroup.lanes.*"),
+    )
     names = sorted(FEATURES, key=lambda name: (name in late) + 2 * (name in last))
     rest = (name for name in names if FEATURES[name].group not in ("op", "spec"))
     yield from (tuple(group) for _, group in itertools.groupby(rest, lambda name: FEATURES[name].group))
@@ -183,10 +188,13 @@ _SHOWN_BY = {
     "control.fall_through": ("statement.local",),
     "debug": ("statement.local", "statement.branch", "statement.call"),
     "memory.pointer_phi": ("control.phi",),
-    "interface": ("stage.fragment",),
+    "interface": ("stage.fragment", "operand.varying"),
+    "interface.entry_points": ("memory.private",),
     "control.odd_selector": ("statement.switch", "type.i64", "type.i16"),
     "memory.dynamic_index": ("memory.table", "type.vector"),
     "memory.aggregate": ("statement.local", "type.array", "type.struct"),
+    "memory.table_copy": ("type.array",),
+    "memory.empty_chain": ("memory.table", "type.array"),
     "memory.odd_index": ("memory.table", "type.i64", "type.i16"),
     "memory.copy_logical": ("memory.table", "type.struct", "layout.nested"),
     "layout.matrix": ("operand.uniform", "type.matrix"),
@@ -248,7 +256,7 @@ def programs_with(feature: str, working: Collection[str]) -> Iterator[Generated]
         name for name in working if FEATURES[name].weight == 100 or FEATURES[name].group in ALTERNATIVES
     ]
     needs = [name for name in with_needs(wanted) if name in working]
-    narrow = {"stage.fragment", "stage.vertex", "invocations.many"} - {*needs, *wanted}
+    narrow = {*matching("stage.*"), "invocations.many"} - {*BASE, *needs, *wanted}
     policy = _policy({*BASE, *steady, *needs, *wanted} - narrow)
     programs = (generate(seed, policy, wanted) for seed in range(_SEEDS))
     return (program for program in programs if feature in program.features)

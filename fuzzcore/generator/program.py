@@ -122,7 +122,7 @@ def _finished(g: Generation, entry: int) -> Generated:
     return Generated(
         spirv,
         mix.stage,
-        g.stage.partner,
+        g.stage.partners,
         mix.invocations,
         mix.groups,
         (*resources, *others),

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from fuzzcore.expressions.types import FLOAT, UINT
 from fuzzcore.facts.uniforms import UniformFact
-from fuzzcore.generator.mix import StageName
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.types import Type
 
@@ -66,9 +65,9 @@ class Slot(NamedTuple):
 @dataclass(frozen=True)
 class Generated:
     spirv: bytes
-    stage: StageName
-    #: The module of a draw's other stage, which only passes values on.
-    partner: bytes | None
+    stage: str
+    #: The modules of a draw's other stages, which only pass values on.
+    partners: dict[str, bytes]
     #: A draw has one triangle for each, over one pixel of a single row.
     invocations: int
     groups: int

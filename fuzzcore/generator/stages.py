@@ -11,6 +11,7 @@ from fuzzcore.generator.buffers import Buffer
 from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.resources import STORAGE_FORMATS, STORED, UNWRITTEN, Resource, Slot
+from fuzzcore.interpreter.float_controls import name_of
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import (
     BuiltIn,
@@ -31,14 +32,13 @@ _RESULTS = {UINT: "bits", FLOAT: "floats"}
 
 
 class Stage(abc.ABC):
-    #: The module of a draw's other stage, once it is finished.
-    partner: bytes | None = None
-
     def __init__(self, builder: Builder, mix: Mix) -> None:
         self.builder, self.mix = builder, mix
         #: The buffers that it keeps results in.
         self.buffers: list[Buffer] = []
         self.slots: list[Slot] = []
+        #: The modules of a draw's other stages, once it is finished.
+        self.partners: dict[str, bytes] = {}
         self._built_ins: dict[int, Id] = {}
 
     def built_in(self, built_in: int, type_: Type = UINT) -> Id:
@@ -173,13 +173,8 @@ class Compute(Stage):
                 _RESULTS[scalar], "STORAGE_TEXEL_BUFFER", data, number, scalar.is_float, words, format_
             )
             resources.append(dataclasses.replace(resource, stride=stride, has_any_length=True))
+        if control := self.mix.float_control:
+            builder.control_floats(control)
+            self.mix.use(f"mode.{name_of(control)}.f{control & 255}")
         size = (ExecutionMode.LocalSize, self.mix.local_size, 1, 1)
-        return builder.finish(ExecutionModel.GLCompute, entry, [size, *self._float_control()]), resources
-
-    def _float_control(self) -> list[tuple[int, int]]:
-        for name in [name for name in self.mix.rates if name.startswith("mode.")][:1]:
-            _, mode, width = name.split(".")
-            self.builder.require(getattr(Capability, mode), "SPV_KHR_float_controls", core_from=4)
-            self.mix.use(name)
-            return [(getattr(ExecutionMode, mode), int(width[1:]))]
-        return []
+        return builder.finish(ExecutionModel.GLCompute, entry, [size]), resources

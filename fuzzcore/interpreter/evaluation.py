@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.interpreter.float_controls import ARITHMETIC, TESTS, mode_and_width
 from fuzzcore.interpreter.semantics import GLSL, PURE
 from fuzzcore.interpreter.site import Meaning, Site
 from fuzzcore.interpreter.state import ProgramState
@@ -38,6 +39,13 @@ class _LoneSite(Site):
 
     def is_decorated(self, decoration: int) -> bool:
         return decoration in self._decorations
+
+    @property
+    def float_controls(self) -> tuple[int, ...]:
+        if self.opcode not in ARITHMETIC and self.opcode not in TESTS:
+            return ()
+        width = self._types[0].scalar.width
+        return tuple(each for each in self._decorations if (mode_and_width(each) or (0, 0))[1] == width)
 
     def stray(self, text: str) -> Doubt:
         self.misbehave(text)

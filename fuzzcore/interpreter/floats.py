@@ -69,7 +69,7 @@ def _attempt(function: Callable[..., float], *numbers: float) -> float:
         return math.nan
 
 
-def _quotient(a: float, b: float) -> float:
+def quotient(a: float, b: float) -> float:
     return a / b if b else a * math.copysign(math.inf, b)
 
 
@@ -217,7 +217,7 @@ class Arithmetic:
         return self._rounded(typical(a) * typical(b), whole, is_one_step)
 
     def divide(self, a: Value, b: Value) -> Value:
-        x, usual = self._expansion(a), _quotient(typical(a), typical(b))
+        x, usual = self._expansion(a), quotient(typical(a), typical(b))
         if a.__class__ is not Unknown and b.__class__ is not Unknown:
             low, high = self.span(b)
             if low <= 0 <= high or max(-low, high) > 1 / self._promised.least_normal:
@@ -225,7 +225,7 @@ class Arithmetic:
             if x and x.magnitude and math.isfinite(low):
                 reciprocal = leaf(1 / high, 1 / low)._replace(grain=0.0)
                 return self._rounded(usual, product_of(x, reciprocal, _DIVISION * self._epsilon), False)
-        return self.monotone(_quotient, a, b)
+        return self.monotone(quotient, a, b)
 
     def absolute(self, a: Value) -> Value:
         if a.__class__ is Unknown or not math.isfinite(typical(a)):

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
+from fuzzcore.interpreter.float_controls import Controlled, controls_at
 from fuzzcore.interpreter.floats import Arithmetic, relaxed
 from fuzzcore.interpreter.state import ProgramState
 from fuzzcore.interpreter.values import (
@@ -118,12 +119,17 @@ class Site:
         doubt = self.doubt(Cause.VARIES, "a number too large for RelaxedPrecision")
         return relaxed(value, doubt) if type_.is_float else Unknown(value, doubt)
 
+    @property
+    def float_controls(self) -> tuple[int, ...]:
+        """Those that hold for it."""
+        return controls_at(self.index, self.program.float_controls, self.instruction)
+
     def decorated(self, meaning: Meaning) -> Meaning:
-        """A pure instruction's meaning, as `NoContraction` and `RelaxedPrecision` change it."""
-        free = self.relaxing(meaning)
-        if not self.is_decorated(Decoration.NoContraction):
-            return free
-        return lambda *values: sealed(free(*map(sealed, values)))
+        """A pure instruction's meaning, as its decorations and the float controls change it."""
+        free = usual = self.relaxing(meaning)
+        if self.is_decorated(Decoration.NoContraction):
+            usual = lambda *values: sealed(free(*map(sealed, values)))  # noqa: E731
+        return Controlled(self.opcode, controls, usual) if (controls := self.float_controls) else usual
 
     def relaxing(self, meaning: Meaning, cuts_operands: bool = True) -> Meaning:
         """`RelaxedPrecision` may cut the operands as well as the result."""

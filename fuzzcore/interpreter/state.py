@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fuzzcore.analysis.flow import Flow
 from fuzzcore.analysis.layout import component_at
 from fuzzcore.interpreter.choices import Budget, Choices
+from fuzzcore.interpreter.float_controls import controls_of
 from fuzzcore.interpreter.values import Cause, Doubt, StoppedError, Value, tainted
 from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.instruction import Id, Instruction
@@ -21,6 +22,7 @@ class ProgramState:
     def __init__(self, index: Flow) -> None:
         self.index = index
         self.component_at = functools.cache(functools.partial(component_at, index))
+        self.float_controls = controls_of(index)
         #: Whether invocations are promised to meet again after they have parted.
         self.reconverges = False
         #: Those of the run in progress.

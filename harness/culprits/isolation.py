@@ -14,6 +14,7 @@ from fuzzcore.expressions.tree import (
     Expression,
     Leaf,
     applications,
+    float_controls,
     is_global,
     is_loaded,
     leaves,
@@ -121,6 +122,8 @@ class _Shader:
         self.outputs = [piece for expression in expressions for piece in _pieces(expression.type)]
         self.given = _Block(builder, [piece for leaf in loaded for piece in _pieces(leaf.type)], 0, self.rows)
         self.made = _Block(builder, self.outputs, 1, self.rows)
+        if self.given.variable and any(map(float_controls, expressions)):
+            builder.decorate(self.given.variable, Decoration.NonWritable)  # Only then is a zero's sign sure.
         self._invocation = self._spec_ids = 0
         if self.rows > 1:
             variable = builder.global_variable(StorageClass.Input, builder.type(UINT))

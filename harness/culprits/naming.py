@@ -6,6 +6,7 @@ from fuzzcore.expressions.tree import (
     Expression,
     Leaf,
     applications,
+    float_controls,
     is_global,
     is_loaded,
     leaves,
@@ -16,6 +17,7 @@ from fuzzcore.expressions.types import (
     value_of,
     width_name,
 )
+from fuzzcore.interpreter.float_controls import name_of
 from fuzzcore.interpreter.values import signed
 from fuzzcore.spirv.types import Type
 from harness.culprits.mistakes import NEGATED, Fault, mistakes_in
@@ -34,7 +36,9 @@ _COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
 def culprit_of(fault: Fault) -> Culprit:
-    return Culprit(key_of(fault.expression), _title(fault), *_family(fault.expression))
+    modes = sorted(map(name_of, float_controls(fault.expression)))
+    title = f"{_title(fault)}, under {listed(modes)}" if modes else _title(fault)
+    return Culprit(key_of(fault.expression), title, *_family(fault.expression))
 
 
 def key_of(expression: Application) -> str:

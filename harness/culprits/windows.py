@@ -8,6 +8,7 @@ from fuzzcore.expressions.types import (
     bits_of,
     unbound,
 )
+from fuzzcore.interpreter.float_controls import controls_at, controls_of
 from fuzzcore.interpreter.pointers import Address, Local
 from fuzzcore.spirv.enums import Glsl, Op
 from fuzzcore.spirv.grammar import FORMS
@@ -50,12 +51,13 @@ class _Window:
         if depth < -_DEPTH:
             return self._leaf(node, type_)
         first_literal = instruction.id_slots[-1] + 1
+        decorations = (kind for kind in BY_DECORATION if index.is_decorated(instruction.result, kind))
         return Application(
             _operation_name(node),
             type_,
             tuple(self.of(source, depth - 1) for source in node.sources),
             instruction.operands[first_literal:],
-            tuple(kind for kind in BY_DECORATION if index.decoration(instruction.result, kind) is not None),
+            (*decorations, *controls_at(index, controls_of(index), instruction)),
             instruction.block is None,
         )
 

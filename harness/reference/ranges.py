@@ -110,7 +110,7 @@ def well_defined_run(shader: Shader) -> Interpretation:
 
 def with_expectations(shader: Shader) -> Shader:
     """For a generated program. If it has none, it gets one for each word that it stores."""
-    if len(shader.commands) > len(shader.runs):
+    if len(shader.commands) > len(shader.runs) or shader.mode == "compile":
         return shader
     memory, expected = well_defined_run(shader).memory, list[Expectation]()
     for name in shader.results:

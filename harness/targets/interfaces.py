@@ -12,6 +12,7 @@ from fuzzcore import InputError
 from fuzzcore.analysis.index import Index
 from fuzzcore.expressions.types import UINT, VOID
 from fuzzcore.generator.builder import Builder
+from fuzzcore.interpreter.float_controls import controls_of
 from fuzzcore.spirv.binary import HEADER_WORDS, read_module
 from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass
 from harness.model import elements
@@ -200,6 +201,8 @@ def lost_setting(shader: Shader, made: bytes) -> str:
     if wanted & _decorations(shader.code.spirv, Decoration.SpecId):
         if wanted.isdisjoint(_decorations(made, Decoration.SpecId)):
             return "its output has none of the specialisation constants that are set"
+    if controls_of(declarations(shader.code.spirv)) - controls_of(declarations(made)):
+        return "its output lacks the float controls that are set"
     if any(run.draw and (run.draw.first or run.draw.first_instance) for run in shader.distinct_runs):
         added = _decorations(made, Decoration.BuiltIn) - _decorations(shader.code.spirv, Decoration.BuiltIn)
         if added & {BuiltIn.BaseVertex, BuiltIn.BaseInstance}:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Collection, Iterator
 
+from fuzzcore.interpreter import float_controls
 from fuzzcore.settings import ADDABLE_CAPABILITIES, SUBGROUP_CAPABILITIES
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
@@ -24,16 +25,13 @@ _NAMED_ALIKE = """
     StorageImageArrayNonUniformIndexing UniformTexelBufferArrayNonUniformIndexing
     StorageTexelBufferArrayNonUniformIndexing DrawParameters DemoteToHelperInvocation
 """
-_FLOAT_CONTROLS = """
-    DenormPreserve DenormFlushToZero SignedZeroInfNanPreserve RoundingModeRTE RoundingModeRTZ
-"""
 #: Any one of the names will do.
 _CAPABILITIES = {
     **dict.fromkeys(_CORE.split(), "Vulkan 1.0"),
     **{name: f"shader{name}" for name in _NAMED_ALIKE.split()},
     **{
         name: f"shader{name}Float16|shader{name}Float32|shader{name}Float64"
-        for name in _FLOAT_CONTROLS.split()
+        for name in (enumerant_name("ExecutionMode", mode) for mode in float_controls.MODES)
     },
     **{
         f"GroupNonUniform{name}": f"SubgroupSupportedOperations.{name[0].lower()}{name[1:]}"

@@ -12,6 +12,7 @@ from fuzzcore.generator.program import generate
 from fuzzcore.generator.resources import Generated, Resource
 from harness.model import elements
 from harness.model.shader import (
+    MESH_STAGES,
     Attribute,
     Binding,
     Buffer,
@@ -24,9 +25,12 @@ from harness.model.shader import (
     Shader,
     Stage,
 )
+from harness.oracle.preparing import compile_only
+from harness.readers.pipelines.building import INTERPRETED
+from harness.readers.pipelines.drawing import STAGES
 from harness.reference.ranges import Ranges, well_defined_run
 
-SUBJECT, PARTNER = "generated", "partner"
+SUBJECT = "generated"
 #: One straight program in this many is interpreted too, and has to give what its columns say.
 _INTERPRETED = 64
 
@@ -64,6 +68,8 @@ def generate_and_judge(seed: int, policy: Policy | None = None) -> Judged:
 def judged(program: Generated) -> Judged:
     """Raises `ValueError` if the interpreter does not find it well defined."""
     shader = unjudged(program)
+    if shader.mode == "compile":
+        return Judged(shader, 0, 0)
     memory = None if program.is_straight else well_defined_run(shader).memory
     expected, counts = list[Expectation](), list[int]()
     for resource in (resource for resource in program.resources if resource.checked):
@@ -113,18 +119,19 @@ def unjudged(program: Generated) -> Shader:
             descriptors = (*earlier, Descriptor(resource.name, resource.sampler))
             bindings[resource.number] = Binding(0, resource.number, resource.kind, descriptors)
     draw = None
-    if program.partner:
-        codes[PARTNER] = Code(program.partner, is_users=False)
-        stages = [
-            Stage(name, SUBJECT if name == program.stage else PARTNER) for name in ("VERTEX", "FRAGMENT")
-        ]
+    if program.partners:
+        codes |= {name.lower(): Code(spirv, is_users=False) for name, spirv in program.partners.items()}
+        stages += (Stage(name, name.lower()) for name in program.partners)
+        stages.sort(key=lambda stage: STAGES.index(stage.stage))
         size = (program.invocations, 1)
         draw = Draw(3 * program.invocations, attributes=tuple(attributes), colors=colors, size=size)
+        if "TESSELLATION" in program.stage:
+            draw = dataclasses.replace(draw, topology="PATCH_LIST", state={"patchControlPoints": 3})
     addresses = tuple(DeviceAddress(r.name, *r.address_at) for r in program.resources if r.address_at)
-    run = Run(
-        tuple(stages), tuple(bindings.values()), push, draw, (program.groups, 1, 1), addresses=addresses
-    )
+    run = Run(tuple(stages), tuple(bindings.values()), push, draw, (program.groups, 1, 1))
+    run = dataclasses.replace(run, addresses=addresses, is_only_made=program.stage in MESH_STAGES)
     buffers = {resource.name: _buffer_of(resource) for resource in program.resources if resource.name}
-    return Shader(
+    shader = Shader(
         codes, SUBJECT, buffers, (run,), program.needs, inputs="generated", features=program.features
     )
+    return shader if program.stage in INTERPRETED else compile_only(shader, is_undefined=True)

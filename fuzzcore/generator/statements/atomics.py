@@ -84,3 +84,17 @@ def common_atomic(g: Generation) -> None:
     place, family = common_place(g, atomic_type(g, g.mutable.storage)), g.rng.choice(FAMILIES)
     for _ in range(g.rng.between(1, 2)):
         emit_atomic(g, g.rng.choice(family), place.type, place.storage, g.memory.pointer(place))
+
+
+@statement("atomic.float")
+def float_atomic(g: Generation) -> None:
+    """On memory that no other invocation touches."""
+    builder = g.builder
+    builder.require(Capability.AtomicFloat32AddEXT, "SPV_EXT_shader_atomic_float_add")
+    place = member_place(g, add_member(g, g.mutable, types.FLOAT))
+    for _ in range(g.rng.between(1, 2)):
+        words = (g.memory.pointer(place), builder.number(Scope.Device), builder.number(0))
+        old = builder.emit(Op.AtomicFAddEXT, types.FLOAT, *words, g.emit(g.expression(types.FLOAT)))
+        if g.rng.percent(70):
+            check_id(g, types.FLOAT, old)
+    check(g, g.memory.loaded(place))

@@ -12,7 +12,7 @@ from fuzzcore.generator.places import Place, variable_place
 from fuzzcore.generator.scope import Scope
 from fuzzcore.generator.statements.branches import write_body
 from fuzzcore.generator.statements.checks import check
-from fuzzcore.generator.statements.registry import Write, prepared_statement
+from fuzzcore.generator.statements.registry import Write, prepared_statement, statement
 from fuzzcore.spirv.enums import Decoration, FunctionControl, Op, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
@@ -56,6 +56,20 @@ def call(g: Generation) -> Write:
             check(g, g.memory.loaded(g.memory.any_part(place)))
 
     return write
+
+
+@statement("interface.entry_points")
+def add_entry_point(g: Generation) -> None:
+    """It shares the first one's variables, and may call its functions."""
+    if g.scope.room > 0 and not g.builder.other_entries:
+        caller, (id_, _) = g.scope, g.builder.begin_function(VOID, ())
+        g.builder.other_entries.append(id_)
+        g.scope = Scope(None, g.first_number(), g.mix.invocations, places=g.global_places.copy(), room=1)
+        write_body(g)
+        g.builder.do(Op.Return)
+        g.builder.end_function()
+        g.scope = caller
+        g.mix.use("interface.entry_points")
 
 
 def _variables_for(g: Generation, function: _Function) -> list[Place]:

@@ -2,6 +2,7 @@
 
 from fuzzcore.expressions import types
 from fuzzcore.expressions.evaluation import column
+from fuzzcore.expressions.features import variable_features
 from fuzzcore.expressions.operations import NAMED
 from fuzzcore.expressions.tree import Expression
 from fuzzcore.generator.generation import Generation
@@ -10,6 +11,7 @@ from fuzzcore.generator.places import Place, variable_place
 from fuzzcore.generator.statements.checks import check, check_expression
 from fuzzcore.generator.statements.registry import Write, prepared_statement, statement
 from fuzzcore.spirv.enums import Op, StorageClass
+from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
 _MOST_LOCALS = 6
@@ -158,4 +160,39 @@ def use_table(g: Generation) -> Write:
             id_ = g.builder.own_variable(StorageClass.Private, type_, g.emit(value))
             table = variable_place(type_, StorageClass.Private, id_)._replace(values=column(value))
         g.tables.append(table)
-    return lambda g: check(g, g.memory.loaded(g.memory.any_part(g.rng.choice(g.tables))))
+
+    def write(g: Generation) -> None:
+        table = g.rng.choice(g.tables)
+        if _can_copy(g, table.type) and g.mix.roll("memory.table_copy"):
+            copy = g.local_place(logical(table.type))._replace(values=table.values)
+            g.memory.store(copy, _loaded_whole(g, table))
+            table = copy
+        check(g, g.memory.loaded(g.memory.any_part(table)))
+
+    return write
+
+
+def _can_copy(g: Generation, type_: Type) -> bool:
+    plain = logical(type_)
+    return type_.is_composite and g.mix.allows(*variable_features(plain)) and _can_build(g, plain)
+
+
+def _can_build(g: Generation, type_: Type) -> bool:
+    return type_.is_scalar_or_vector or (
+        g.mix.takes(NAMED["CompositeConstruct"], type_, *type_.parts)
+        and all(_can_build(g, part) for part in type_.parts)
+    )
+
+
+def _loaded_whole(g: Generation, table: Place) -> Id:
+    """In one of the ways in which a front end takes a value out of its layout."""
+    builder, mix, plain = g.builder, g.mix, logical(table.type)
+    if plain.is_scalar_or_vector or (g.memory.holds(table.type, plain) and g.rng.percent(25)):
+        return g.memory.load(table)
+    parts = [_loaded_whole(g, g.memory.component(table, n, may_vary=False)) for n in range(table.type.count)]
+    if not (g.rng.percent(35) and all(mix.takes(NAMED["CompositeInsert"], plain, p) for p in plain.parts)):
+        return builder.emit(Op.CompositeConstruct, plain, *parts)
+    whole = g.emit(g.trees.constant(plain))
+    for n, part in enumerate(parts):
+        whole = builder.emit(Op.CompositeInsert, plain, part, whole, n)
+    return whole

@@ -1,5 +1,8 @@
 """Workgroup memory, and values that pass between invocations across barriers."""
 
+import functools
+from collections.abc import Sequence
+
 from fuzzcore.expressions import types
 from fuzzcore.expressions.types import UINT
 from fuzzcore.generator.generation import Generation
@@ -9,7 +12,7 @@ from fuzzcore.generator.statements.buffers import add_member, member_place
 from fuzzcore.generator.statements.checks import check
 from fuzzcore.generator.statements.registry import Write, prepared_statement
 from fuzzcore.generator.statements.variables import sharing, store_into
-from fuzzcore.spirv.enums import BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass
+from fuzzcore.spirv.enums import BuiltIn, Capability, Decoration, MemorySemantics, Op, Scope, StorageClass
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
 
@@ -35,7 +38,21 @@ def _own_cell(g: Generation, type_: Type) -> Place:
 
 @prepared_statement("memory.workgroup")
 def use_workgroup_memory(g: Generation) -> Write:
-    return sharing(g, [_own_cell(g, g.mix.any_type()) for _ in range(g.rng.between(1, 3))])
+    cells = [_own_cell(g, g.mix.any_type()) for _ in range(g.rng.between(1, 3))]
+    return sharing(g, [cell._replace(root=functools.partial(_path_to, g, cell)) for cell in cells])
+
+
+def _path_to(g: Generation, cell: Place) -> Sequence[Id]:
+    """It may step there from the first cell, as a front end for C does."""
+    if not g.mix.roll("memory.workgroup_pointer"):
+        return cell.root()
+    builder, (variable, number) = g.builder, cell.root()
+    builder.require(Capability.VariablePointers)
+    pointer, zero = builder.pointer(cell.storage, cell.type), builder.number(0)
+    place = builder.emit_typed(Op.AccessChain, pointer, variable, zero)
+    for step in g.rng.choice(((number,), (zero, number), (number, zero))):
+        place = builder.emit_typed(Op.PtrAccessChain, pointer, place, step)
+    return (place,)
 
 
 def _barrier(g: Generation, place: Place) -> None:

@@ -4,7 +4,7 @@ from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.pointers import Address, Stray
 from fuzzcore.interpreter.races import ATOMIC_READ, ATOMIC_WRITE
 from fuzzcore.interpreter.site import EFFECTS, Meaning, Site, means, on_known
-from fuzzcore.interpreter.values import Cause, Value, is_same, tainted
+from fuzzcore.interpreter.values import Cause, Value, is_same, sealed, tainted
 from fuzzcore.spirv.enums import Op
 
 #: The family of each, and the new value from the sign bit, the old value and the operands.
@@ -24,13 +24,16 @@ _UPDATES: dict[int, tuple[str, Meaning]] = {
 }
 
 
-@means(EFFECTS, *_UPDATES, Op.AtomicLoad, Op.AtomicStore, Op.AtomicExchange)
+@means(EFFECTS, *_UPDATES, Op.AtomicFAddEXT, Op.AtomicLoad, Op.AtomicStore, Op.AtomicExchange)
 def atomic(site: Site) -> Meaning:
     sign = 1 << site.operand_type(0).pointee.width - 1
     way, update = _UPDATES.get(
         site.opcode, (ATOMIC_READ if site.opcode == Op.AtomicLoad else ATOMIC_WRITE, None)
     )
     combine = update and on_known(lambda *operands: update(sign, *operands) & 2 * sign - 1)
+    if site.opcode == Op.AtomicFAddEXT:
+        add = site.arithmetic().add
+        combine = lambda old, x: sealed(add(sealed(old), sealed(x)))  # noqa: E731
     doubt = site.doubt(Cause.VARIES, "the order of atomics")
 
     def compute(lane: Lane, pointer: Value, scope: int, semantics: int, *operands: Value) -> Value:

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from types import MethodType
 
+from fuzzcore.interpreter.float_controls import ORDERED, UNORDERED
 from fuzzcore.interpreter.floats import NOT_FINITE, Arithmetic
 from fuzzcore.interpreter.pointers import Address
 from fuzzcore.interpreter.semantics.composites import select
@@ -38,16 +39,6 @@ _EXTENDED: dict[int, Meaning] = {
     Glsl.FMax: Arithmetic.maximum,
     Glsl.NMax: Arithmetic.maximum,
 }
-_ORDERED = {
-    Op.FOrdEqual: operator.eq,
-    Op.FOrdNotEqual: operator.ne,
-    Op.FOrdLessThan: operator.lt,
-    Op.FOrdLessThanEqual: operator.le,
-    Op.FOrdGreaterThan: operator.gt,
-    Op.FOrdGreaterThanEqual: operator.ge,
-}
-#: Each unordered comparison follows its ordered one.
-_UNORDERED = {opcode + 1: test for opcode, test in _ORDERED.items()}
 _WHOLE: dict[int, Callable[[float], int]] = {
     Glsl.Floor: math.floor,
     Glsl.Ceil: math.ceil,
@@ -85,9 +76,9 @@ def comparison(site: Site, test: Meaning, if_unordered: bool = False) -> Meaning
     return compare
 
 
-@means(PURE, *_ORDERED, *_UNORDERED)
+@means(PURE, *ORDERED, *UNORDERED)
 def compare(site: Site) -> Meaning:
-    return site.each(comparison(site, (_ORDERED | _UNORDERED)[site.opcode], site.opcode in _UNORDERED))
+    return site.each(comparison(site, (ORDERED | UNORDERED)[site.opcode], site.opcode in UNORDERED))
 
 
 @means(PURE, Op.IsNan, Op.IsInf)

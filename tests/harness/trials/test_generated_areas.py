@@ -4,12 +4,13 @@ import itertools
 
 import pytest
 
-from fuzzcore.generator.features import ANY_DEVICE, matching
+from fuzzcore.generator.features import ANY_DEVICE, ONLY_COMPILED_STAGES, matching
 from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
+from fuzzcore.interpreter.float_controls import UNORDERED
 from fuzzcore.spirv.binary import read_module, write_module
-from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.enums import Capability, ExecutionMode, Op
 from harness.reference.interpretation import interpret
 from harness.system.config import Tools
 from harness.system.validator import validate
@@ -27,7 +28,11 @@ def programs_with(name, *more, count=3):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["image.*", "descriptor.*", "debug.*", "mode.*", "interface.*", "memory.pointer*", "*undef"]
+    "pattern",
+    [
+        *("image.*", "descriptor.*", "debug.*", "mode.*", "interface.*", "memory.*pointer*", "*undef"),
+        *("memory.table_copy", "memory.empty_chain", "decoration.relaxed_variable", "atomic.float"),
+    ],
 )
 def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
     for name in matching(pattern):
@@ -35,6 +40,17 @@ def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
         values = judged(program).values
         assert (validate(Tools(), program.spirv).is_valid, values > 0) == (True, True), name
         assert name in features_in(program.spirv) or not name.startswith("debug."), name
+
+
+@pytest.mark.parametrize("name", ONLY_COMPILED_STAGES)
+def test_a_stage_that_the_interpreter_lacks_makes_a_pipeline(targets, name):
+    driver, wanted = targets["lavapipe"], (name, "size.12")
+    policy = policy_for([*driver.features, "meshShader"], lacking=matching("type.*[864]"))
+    for shader in (judged(generate(seed, policy, wanted)).shader for seed in range(2)):
+        assert (shader.mode, name in shader.features) == ("compile", True)
+        assert all(validate(Tools(), code.spirv).is_valid for code in shader.codes.values())
+        is_offered = ONLY_COMPILED_STAGES[name] in driver.features
+        assert driver.run(shader, 60).status == ("ok" if is_offered else "unsupported")
 
 
 def is_noticed(program, spoil):
@@ -57,6 +73,45 @@ def test_an_operation_that_ignores_the_other_lanes_is_noticed(name):
     policy = policy_for(ANY_DEVICE, lacking=others)
     programs = (generate(seed, policy, (f"subgroup.lanes.{name}.i32", "size.12")) for seed in range(6))
     assert sum(is_noticed(program, keep_own_value) for program in programs) >= 3
+
+
+@pytest.mark.parametrize(("mode", "other"), [("RTZ", "RTE"), ("RTE", "RTZ")])
+def test_rounding_the_other_way_is_noticed(mode, other):
+    asked, done = (getattr(ExecutionMode, f"RoundingMode{name}") for name in (mode, other))
+
+    def swap(instruction):
+        if instruction.opcode == Op.ExecutionMode and instruction.operands[1] == asked:
+            instruction.operands = (instruction.operands[0], done, 32)
+
+    programs = programs_with(f"mode.RoundingMode{mode}.f32", count=5)
+    assert sum(is_noticed(program, swap) for program in programs) >= 3
+
+
+def test_a_comparison_that_forgets_nans_is_noticed():
+    def forget(instruction):
+        if instruction.opcode in UNORDERED:
+            instruction.opcode -= 1
+        elif instruction.opcode == Op.IsNan:
+            instruction.opcode = Op.IsInf
+
+    programs = programs_with("mode.SignedZeroInfNanPreserve.f32", count=10)
+    assert sum(is_noticed(program, forget) for program in programs) >= 3
+
+
+def test_a_driver_that_flushes_denormals_against_the_mode_is_noticed(targets):
+    def is_wrong_without_it(program):
+        module = read_module(program.spirv)
+        for instruction in module:
+            if instruction.opcode == Op.Capability and instruction.operands == (Capability.DenormPreserve,):
+                instruction.operands = (Capability.Shader,)
+        module.preamble = [i for i in module.preamble if i.operands[1:] != (ExecutionMode.DenormPreserve, 32)]
+        return bool(
+            targets["swiftshader"].run(judged(program).shader.with_spirv(write_module(module)), 60).failed
+        )
+
+    policy = policy_for([*targets["swiftshader"].features, "shaderDenormPreserveFloat32"])
+    wanted = ("mode.DenormPreserve.f32", "size.12", "invocations.few")
+    assert sum(is_wrong_without_it(generate(seed, policy, wanted)) for seed in range(5)) >= 3
 
 
 def test_a_sample_that_loses_its_offset_is_noticed():
