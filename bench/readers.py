@@ -5,9 +5,8 @@ Anything but an `InputError` is a bug. It needs `pip install atheris`.
 """
 
 import contextlib
-import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import atheris
@@ -15,13 +14,14 @@ import atheris
 with atheris.instrument_imports(include=["fuzzcore", "harness"]):
     from fuzzcore import InputError, Log, Settings, fuzz, replay
     from fuzzcore.spirv.binary import read_module, write_module
-    from harness.readers import given, kinds, modules
+    from harness.readers import given, hlsl, kinds, modules
     from harness.readers.amber.amberscript import read_amberscript
     from harness.readers.amber.sources import Sources
     from harness.readers.amber.vkrunner import read_vkrunner
     from harness.readers.amber.vkscript import read_vkscript
-    from harness.readers.fossilize import pipelines
-    from harness.readers.fossilize.container import Container, Tag
+    from harness.readers.fossilize.archive import Fossil
+    from harness.readers.fossilize.container import Container
+    from harness.readers.includes import with_headers
     from harness.readers.pipelines.building import build_shader
     from harness.readers.pipelines.parts import Part, Parts
     from harness.readers.surroundings import Surroundings
@@ -49,6 +49,11 @@ class _Precompiled(Sources):
     ) -> modules.Checked:
         return _STAGES.get(stage, _STAGES["COMPUTE"])
 
+    def linked(
+        self, texts: Mapping[int, str], language: str, stage: str, version: int | None
+    ) -> modules.Checked:
+        return self.compile("", language, stage, version, 1)
+
 
 def _spirv(data: bytes) -> None:
     assert write_module(read_module(data)) == data
@@ -60,19 +65,16 @@ def _job(data: bytes) -> None:
     build_shader(Parts(Tools(), {"shader": Part.of(_RECORDS)}, "shader", given.read_job(data, "job")))
 
 
-def _fossilize(data: bytes) -> None:
-    container = Container(io.BytesIO(data))
-    for tag, name in container.places:
-        with contextlib.suppress(InputError):
-            if tag in pipelines.PIPELINES:
-                pipelines.recorded(container, Tag(tag), name)
+def _fossilize(data: bytes, folder: Path) -> None:
+    (folder / "a.foz").write_bytes(data)
+    list(Fossil("a.foz", Container(folder / "a.foz"), []).tasks(Tools(), makes_up_inputs=False))
 
 
 def _includes(data: bytes, folder: Path) -> None:
     """The text can include itself."""
     (folder / "a.h").write_bytes(data)
-    with Surroundings(folder, folder).with_includes(decode_text(data)) as text:
-        kinds.stage_of_source(Path("a.hlsl"), text)
+    text = with_headers(decode_text(data), Surroundings(folder, folder)).whole
+    hlsl.entry_point(text, kinds.stage_of_source(Path("a.hlsl"), text))
 
 
 def _files(folder: Path, pattern: str) -> list[bytes]:
@@ -99,7 +101,10 @@ def main(scratch: Path) -> None:
             lambda data: read_vkrunner(decode_text(data), sources),
             _files(PUBLIC, "vkrunner/*.shader_test"),
         ),
-        "fossilize": (_fossilize, [unpacked(data) for data in _files(PUBLIC, "fossils/t*.foz")]),
+        "fossilize": (
+            lambda data: _fossilize(data, headers),
+            list(map(unpacked, sorted(PUBLIC.glob("fossils/t*.foz")))),
+        ),
         "includes": (lambda data: _includes(data, headers), [_INCLUDING]),
         "job": (_job, _files(CHECKOUT, "corpus/*.json")),
         "log": (lambda data: replay(_RECORDS.spirv, Log.from_bytes(data)), logs),

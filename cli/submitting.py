@@ -124,18 +124,20 @@ def _say_what_was_exercised(campaign: dict[str, Any]) -> None:
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:
     from harness.readers.archives import is_archive
+    from harness.readers.belonging import files_of
     from harness.readers.folders import LEADS_OUTSIDE, leads_outside, list_folder
-    from harness.readers.kinds import companion, vertex_of_job
 
     if not corpus.exists() and len(corpus.parts) == 1:
         return corpus.name
     if corpus.is_dir():
         files, passed_over = list_folder(corpus, stays_inside=True)
     else:
-        belonging = (companion(corpus, "json"), companion(corpus, "facts"), vertex_of_job(corpus))
-        beside = [path for path in belonging if path]
-        passed_over = {path.name: LEADS_OUTSIDE for path in beside if leads_outside(path, corpus.parent)}
-        files = {path.name: path for path in (corpus, *beside) if path.name not in passed_over}
+        files = files_of(corpus)
+        outside = [
+            file for file, path in files.items() if path != corpus and leads_outside(path, corpus.parent)
+        ]
+        passed_over = dict.fromkeys(outside, LEADS_OUTSIDE)
+        files = {file: path for file, path in files.items() if file not in passed_over}
     for file, reason in passed_over.items():
         say(f"ignored: {file}: {reason}")
     if not files:

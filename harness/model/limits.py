@@ -13,6 +13,8 @@ FILE_COUNT = 20_000
 #: A Fossilize archive with more is sampled.
 PIPELINES = 1000
 TYPE_NESTING = 64
+INCLUDES = 1000
+INCLUDE_NESTING = 32
 #: All the buffers and images of one shader together.
 BUFFER_BYTES = 256 * MIB
 IMAGE_SIDE = 8192

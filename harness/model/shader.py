@@ -15,7 +15,8 @@ from fuzzcore.spirv.enums import ExecutionModel
 from fuzzcore.spirv.grammar import enumerant_name
 from harness.model.entry_points import EntryPoint, new_names
 
-#: Vulkan's names for the fields of pipeline and sampler state. An enumerant is given by its name.
+#: Vulkan's names for the fields of pipeline and sampler state. An enumerant is given by its name. A field
+#: of one face, or of one colour attachment alone, is named like "front.passOp" or "1.blendEnable".
 State = dict[str, bool | int | float | str]
 
 #: The buffer that `run` saves as a picture, if there is one of this name.

@@ -1,7 +1,7 @@
 """Reads a folder or an archive of shaders, and says what became of each file."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from harness.model import limits
 from harness.readers import archives, kinds
 from harness.readers.entries import PART_OF, Entry
 from harness.readers.folders import list_folder
-from harness.readers.fossilize.archive import Fossil
+from harness.readers.fossilize.archive import Fossil, archives_beside
+from harness.readers.fossilize.container import Container
 from harness.readers.inputs import Reader
 from harness.system.config import Tools
 from harness.system.parallel import in_parallel
@@ -46,7 +47,7 @@ def read_corpus(path: Path, reading: Reading) -> list[Entry]:
         if archives.is_archive(path.name):
             return _read_archive(path, "", reading)
         if kinds.kind_of(path) == "fossilize":
-            return list(_read_files({path.name: path}, path.parent, reading))
+            return list(_read_files({path.name: path}, path.parent, reading, archives_beside(path)))
     except InputError as error:
         raise error.in_file(path) from None
     return [Entry(path.name, Reader(path, reading.tools).shader(reading.makes_up_inputs))]
@@ -85,13 +86,16 @@ def _read_folder(folder: Path, reading: Reading, with_archives: bool) -> Iterato
     yield from (Entry(name, remark=reason) for name, reason in passed_over.items())
 
 
-def _read_files(files: Mapping[str, Path], root: Path, reading: Reading) -> Iterator[Entry]:
+def _read_files(
+    files: Mapping[str, Path], root: Path, reading: Reading, beside: Sequence[Container] = ()
+) -> Iterator[Entry]:
     """Those with no shader come last, when it is known which of them are parts of others."""
     kind_of = {name: kinds.kind_of(path) for name, path in files.items()}
     owners = {part.resolve(): n for n, path in files.items() if (part := kinds.vertex_of_job(path))}
     shaders = [n for n in files if kind_of[n] not in (None, "fossilize") and files[n].resolve() not in owners]
-    fossils = {name: Fossil(name, files[name]) for name in files if kind_of[name] == "fossilize"}
-    count, held = len(shaders) + sum(len(fossil.chosen) for fossil in fossils.values()), 0
+    containers = {name: Container(files[name]) for name in files if kind_of[name] == "fossilize"}
+    fossils = {name: Fossil(name, own, [*containers.values(), *beside]) for name, own in containers.items()}
+    count, held = len(shaders) + sum(fossil.count for fossil in fossils.values()), 0
     limits.check("the number of shaders and pipelines", count, limits.FILE_COUNT)
     how = (reading.tools, reading.makes_up_inputs)
 
@@ -103,7 +107,7 @@ def _read_files(files: Mapping[str, Path], root: Path, reading: Reading) -> Iter
     rest = [entry for fossil in fossils.values() for entry in fossil.remarks]
     for done, entry in enumerate(in_parallel(tasks(), count), 1):
         reading.on_progress(done, count)
-        owners.update((path, entry.name) for path in entry.used if path not in owners)
+        owners.update((path, entry.name) for path in map(Path.resolve, entry.used) if path not in owners)
         held += entry.shader.size if entry.shader else 0
         limits.check("the size of the corpus's modules and buffers", held, limits.CORPUS_BYTES)
         if entry.shader:
@@ -114,7 +118,8 @@ def _read_files(files: Mapping[str, Path], root: Path, reading: Reading) -> Iter
         Entry(name, remark=_not_a_shader(files[name])) for name in files.keys() - shaders - fossils.keys()
     ]
     for entry in sorted(rest, key=lambda entry: entry.name):
-        owner = owners.get(files[entry.name].resolve()) if entry.name in files else None
+        is_part = entry.name in files and not (entry.name in fossils and fossils[entry.name].count)
+        owner = owners.get(files[entry.name].resolve()) if is_part else None
         yield Entry(entry.name, remark=PART_OF + owner) if owner and owner != entry.name else entry
 
 

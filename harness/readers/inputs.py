@@ -10,6 +10,7 @@ from fuzzcore import InputError
 from harness.model.result import UnsupportedError
 from harness.model.shader import Shader
 from harness.readers import given, kinds, modules
+from harness.readers.includes import with_headers, without_comments
 from harness.readers.modules import Checked
 from harness.readers.pipelines.building import build_shader
 from harness.readers.pipelines.parts import Part, Parts
@@ -89,13 +90,14 @@ class Reader:
             return modules.check_module(self._tools, data)
         if kind == "assembly":
             return modules.from_assembly(self._tools, decode_text(data))
-        with self.surroundings.with_includes(decode_text(data)) as text:
-            if not (stage := kinds.stage_of_source(path, text)):
-                example = f"{path.stem}.frag{path.suffix}"
-                raise InputError(f"its stage cannot be told: put that in its name, as in {example}")
-            if kinds.is_hlsl(path, text):
-                return modules.from_hlsl(self._tools, text, stage)
-            return modules.from_glsl(self._tools, text, stage, beside_fragment)
+        source = with_headers(decode_text(data), self.surroundings)
+        text = without_comments(source.whole)
+        if not (stage := kinds.stage_of_source(path, text)):
+            example = f"{path.stem}.frag{path.suffix}"
+            raise InputError(f"its stage cannot be told: put that in its name, as in {example}")
+        if kinds.is_hlsl(path, text):
+            return modules.from_hlsl(self._tools, source, stage)
+        return modules.from_glsl(self._tools, source, stage, beside_fragment)
 
     def _parts(self) -> Parts:
         path = self._path
@@ -110,7 +112,7 @@ class Reader:
     def _part(self, path: Path | None, read: Callable[[Path], T]) -> T | None:
         if path is None:
             return None
-        self.surroundings.used.add(path.resolve())
+        self.surroundings.used.add(path)
         try:
             return read(path)
         except InputError as error:

@@ -21,7 +21,7 @@ SUFFIXES: dict[str, Kind] = {
     "foz": "fossilize",
 }
 #: Other words that a file's name or a pragma has for a stage.
-_STAGE_WORDS = {
+STAGE_WORDS = {
     **{suffix: suffix for suffix in GLSL_STAGES},
     **dict.fromkeys(("vs", "vertex"), "vert"),
     **dict.fromkeys(("ps", "fs", "pixel", "fragment"), "frag"),
@@ -36,7 +36,7 @@ _TELLTALES = {
     "geom": r"\[\s*maxvertexcount\b",
     "tesc": r"\[\s*patchconstantfunc\b",
     "tese": r"\bSV_DomainLocation\b",
-    "frag": r"\bSV_Target\d?\b",
+    "frag": r"\bSV_(Target\d?|Depth\w*)\b",
     "vert": r"\bSV_Position\b",
 }
 
@@ -69,10 +69,13 @@ def stage_of_source(path: Path, text: str) -> str:
     """As glslang's suffix for it, or "" if it cannot be told. Its name says most, and then its text."""
     pragmas = re.findall(r"^\s*#\s*pragma\s+shader_stage\s*\(\s*(\w+)", text, re.M)
     stem, *suffixes = path.name.lower().split(".")
-    words = [*suffixes[::-1], *pragmas]
-    words += [stage for stage, telltale in _TELLTALES.items() if re.search(telltale, text, re.I)][:1]
-    words.append(re.split("[-_ ]", stem)[-1])
-    return next((_STAGE_WORDS[word] for word in words if word in _STAGE_WORDS), "")
+    words = [*suffixes[::-1], *pragmas, stage_of_code(text), re.split("[-_ ]", stem)[-1]]
+    return next((STAGE_WORDS[word] for word in words if word in STAGE_WORDS), "")
+
+
+def stage_of_code(text: str) -> str:
+    """By its attributes and semantics alone."""
+    return next((stage for stage, telltale in _TELLTALES.items() if re.search(telltale, text, re.I)), "")
 
 
 def companion(path: Path, suffix: str) -> Path | None:

@@ -1,6 +1,7 @@
 """Turns a user's SPIR-V, assembly, GLSL or HLSL into a checked, little-endian module."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.module import Module
 from fuzzcore.spirv.opcodes import TYPES
 from harness.model import limits
+from harness.readers import hlsl
+from harness.readers.includes import VERSION_LINE
 from harness.system import tools
 from harness.system.config import Tools
+from harness.system.tools import Source
 from harness.system.validator import validate
 
 _STATED_VERSION = re.compile(r"^\s*;\s*(?:Target:\s*(\S+)|Version:\s*1\.([0-6]))", re.M)
@@ -27,7 +31,6 @@ _FROM_DIRECT3D = (
     *("--shift-sampler-binding", "160", "--shift-UAV-binding", "192"),
 )
 _NEEDS_NEWER = re.compile("SPIR-V|requires|Vulkan 1|Invalid Opcode name|operand '|interfaces must")
-_VERSION_LINE = re.compile(r"^[ \t]*#[ \t]*version[ \t]+(\d+)[^\n]*", re.M)
 _ES2_NAMES = {
     "gl_FragColor": "_GLF_color",
     "texture2D": "texture",
@@ -80,28 +83,26 @@ def from_assembly(programs: Tools, text: str) -> Checked:
     return in_version(programs, version, lambda minor: tools.assemble(programs, text, minor))
 
 
-def from_glsl(programs: Tools, text: str, suffix: str, beside_fragment: bool = False) -> Checked:
+def from_glsl(programs: Tools, source: str | Source, suffix: str, beside_fragment: bool = False) -> Checked:
     """Takes OpenGL's GLSL too, at a second try: those options crash glslang on some newer GLSL."""
-    text, stated = _modernised(text, suffix), re.search(r"^// SPIR-V: 1\.([0-6])\s*$", text, re.M)
+    modern = _modernised(Source(source) if isinstance(source, str) else source, suffix)
+    stated = re.search(r"^// SPIR-V: 1\.([0-6])\s*$", modern.whole, re.M)
     version = int(stated[1]) if stated else None
 
     def compiled(*options: str) -> Checked:
-        return in_version(programs, version, lambda n: tools.compile_glsl(programs, text, suffix, n, options))
+        return in_version(
+            programs, version, lambda n: tools.compile_glsl(programs, [modern], suffix, n, options)
+        )
 
     with contextlib.suppress(InputError):
         return compiled()
     return compiled(*_FROM_OPENGL, *_VERTEX_SHIFT * beside_fragment)
 
 
-def from_hlsl(programs: Tools, text: str, suffix: str) -> Checked:
-    """Its entry point is `main`, or else its only function with "main" in its name."""
-    names = set(re.findall(r"\b(\w*main\w*)\s*\(", text, re.I))
-    if "main" not in names and len(names) != 1:
-        found = f"it could be any of {', '.join(sorted(names))}" if names else "it has no main"
-        raise InputError(f"its entry point cannot be told: {found}; name one function main")
-    entry = "main" if "main" in names else names.pop()
+def from_hlsl(programs: Tools, source: Source, suffix: str) -> Checked:
+    entry = hlsl.entry_point(tools.preprocess_hlsl(programs, source, suffix), suffix)
     options = ("-D", "--source-entrypoint", entry, "-e", "main", *_FROM_DIRECT3D)
-    return in_version(programs, None, lambda n: tools.compile_glsl(programs, text, suffix, n, options))
+    return in_version(programs, None, lambda n: tools.compile_glsl(programs, [source], suffix, n, options))
 
 
 def in_version(programs: Tools, version: int | None, make: Callable[[int], bytes]) -> Checked:
@@ -112,24 +113,24 @@ def in_version(programs: Tools, version: int | None, make: Callable[[int], bytes
             return check_module(programs, make(minor))
         except InputError as error:
             errors.append(error)
-            if error.cause.startswith("does not compile") and not re.search(r"SPIR-V 1\.", error.cause):
+            if "does not compile" in error.cause and not re.search(r"SPIR-V 1\.", error.cause):
                 break
     raise next((error for error in errors if not _NEEDS_NEWER.search(error.cause)), errors[-1])
 
 
-def _modernised(text: str, suffix: str) -> str:
+def _modernised(source: Source, suffix: str) -> Source:
     """Vulkan needs GLSL ES 3.10 or later. Lines keep their numbers."""
-    found = _VERSION_LINE.search(text)
+    found = VERSION_LINE.search(source.text)
     if found and found[1] not in ("100", "300"):
-        return text
+        return source
     head = ["#version 320 es"]
     if not found or found[1] == "100":
-        for old, new in (_ES2_NAMES | {"varying": "in" if suffix == "frag" else "out"}).items():
-            text = re.sub(rf"\b{old}\b", new, text)
-        found = _VERSION_LINE.search(text)
-        if suffix == "frag" and "_GLF_color" in text:
+        names = _ES2_NAMES | {"varying": "in" if suffix == "frag" else "out"}
+        renamed = functools.partial(re.compile(rf"\b({'|'.join(names)})\b").sub, lambda old: names[old[0]])
+        source = Source(renamed(source.text), {name: renamed(text) for name, text in source.headers.items()})
+        found = VERSION_LINE.search(source.text)
+        if suffix == "frag" and "_GLF_color" in source.whole:
             head.append("layout(location = 0) out highp vec4 _GLF_color;")
-    if not found:
-        return "\n".join([*head, "#line 1", text])
-    line = text.count("\n", 0, found.end()) + 2
-    return "\n".join([*head, f"#line {line}"]) + text[found.end() :]
+    end = found.end() + 1 if found else 0
+    line = source.text.count("\n", 0, end) + 1
+    return Source("\n".join([*head, f"#line {line}", source.text[end:]]), source.headers)

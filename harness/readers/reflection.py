@@ -22,6 +22,7 @@ _ARRAYED: dict[int, tuple[str, ...]] = {
     StorageClass.Output: ("TESSELLATION_CONTROL", "MESH"),
 }
 _COMPARING = [opcode for opcode, form in FORMS.items() if "Dref" in form.name]
+_CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 _VIEWS = {0: "1D", 1: "2D", 2: "3D", 3: "CUBE"}
 _BOUND = (
     StorageClass.PushConstant,
@@ -49,8 +50,14 @@ class Resource(NamedTuple):
     binding: int
     #: Inside the array of descriptors, if there is one.
     type: Type
+    #: How many descriptors it needs. For an unsized array, as many as its constant indices reach.
     length: int
     image: Image | None
+    is_unsized: bool = False
+
+    @property
+    def is_single(self) -> bool:
+        return self.length == 1 and not self.is_unsized
 
 
 class Varying(NamedTuple):
@@ -114,9 +121,7 @@ def declared_resources(index: Index) -> list[Resource]:
 def used_members(index: Index, block: Resource) -> set[int]:
     used = set()
     for user, _ in index.uses(block.variable):
-        is_chain = (
-            user.opcode in (Op.AccessChain, Op.InBoundsAccessChain) and user.indices and block.length == 1
-        )
+        is_chain = user.opcode in _CHAINS and user.indices and block.is_single
         member = index.integer(user.indices[0]) if is_chain else None
         used |= set(range(block.type.count)) if member is None else {member}
     return used
@@ -124,6 +129,9 @@ def used_members(index: Index, block: Resource) -> set[int]:
 
 def _resource(index: Index, variable: Instruction) -> Resource:
     type_, length = index.type_of(variable.result).pointee, 1
+    if is_unsized := type_.opcode == Op.TypeRuntimeArray:
+        chains = [user for user, _ in index.uses(variable.result) if user.opcode in _CHAINS and user.indices]
+        length += max([0, *(index.integer(chain.indices[0]) or 0 for chain in chains)])
     while type_.is_array or type_.opcode == Op.TypeRuntimeArray:
         type_, length = type_.element, length * (type_.count or 1)
     image = None
@@ -143,9 +151,8 @@ def _resource(index: Index, variable: Instruction) -> Resource:
         raise UnsupportedError(f"the runner has no descriptor for {index.places[type_.id].name}")
     (group,) = index.decoration(variable.result, Decoration.DescriptorSet) or (0,)
     (binding,) = index.decoration(variable.result, Decoration.Binding) or (0,)
-    return Resource(
-        variable.result, name_of(index, variable.result), kind, group, binding, type_, length, image
-    )
+    name = name_of(index, variable.result)
+    return Resource(variable.result, name, kind, group, binding, type_, length, image, is_unsized)
 
 
 def _image(index: Index, declaration: Instruction) -> tuple[str, Image]:

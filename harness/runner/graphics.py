@@ -26,8 +26,9 @@ class Graphics:
         self._state = _DEFAULTS | draw.state
         self._check_formats(device, shader)
         self._attached = names = [name for name in (*draw.colors.values(), draw.depth_stencil) if name]
+        samples = self._state["rasterizationSamples"]
         attachments = [
-            {"format": f"FORMAT_{shader.buffers[name].format}", "samples": 1}
+            {"format": f"FORMAT_{shader.buffers[name].format}", "samples": samples if name in names else 1}
             | {"initialLayout": GENERAL, "finalLayout": GENERAL}
             for name in (*names, *draw.subpass_inputs.values())
         ]
@@ -72,13 +73,9 @@ class Graphics:
             for n, a in enumerate(draw.attributes)
         ]
         viewport = draw.viewport or (0, 0, *draw.size, 0, 1)
-        blend = [self._part("ColorBlendAttachmentState")] * self._locations
-        faces = {
-            face: {
-                name.partition(".")[2]: v for name, v in self._state.items() if name.startswith(f"{face}.")
-            }
-            for face in ("front", "back")
-        }
+        shared = self._part("ColorBlendAttachmentState")
+        blend = [shared | self._own(location) for location in range(self._locations)]
+        faces = {face: self._own(face) for face in ("front", "back")}
         return {
             "renderPass": self._pass,
             "pDynamicState": _MOVING_SCISSOR if self._is_sliced else None,
@@ -119,12 +116,20 @@ class Graphics:
         names = fields_of(ffi.typeof(f"VkPipeline{struct}"))
         return {name: value for name, value in self._state.items() if name in names}
 
+    def _own(self, owner: str | int) -> dict[str, Any]:
+        """The fields of one face, or of one colour attachment."""
+        return {name.partition(".")[2]: v for name, v in self._state.items() if name.startswith(f"{owner}.")}
+
     def _check_formats(self, device: Device, shader: Shader) -> None:
         draw = self._draw
         if not device.can_draw:
             raise UnsupportedError("the device cannot draw")
-        for name in draw.colors.values():
-            use = "COLOR_ATTACHMENT_BLEND" if self._state.get("blendEnable") else "COLOR_ATTACHMENT"
+        limits, samples = device.abilities.limits, int(self._state["rasterizationSamples"])
+        if not samples & limits.framebufferColorSampleCounts & limits.framebufferDepthSampleCounts:
+            raise UnsupportedError(f"the device has no attachments with {samples} samples")
+        for location, name in draw.colors.items():
+            blends = (self._state | self._own(location)).get("blendEnable")
+            use = "COLOR_ATTACHMENT_BLEND" if blends else "COLOR_ATTACHMENT"
             device.require_format(shader.buffers[name].format, use)
         if draw.depth_stencil:
             device.require_format(shader.buffers[draw.depth_stencil].format, "DEPTH_STENCIL_ATTACHMENT")

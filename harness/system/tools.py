@@ -8,6 +8,7 @@ import shutil
 import struct
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fuzzcore import InputError
@@ -32,6 +33,11 @@ GLSL_STAGES = {
     },
 }
 GLSL_SUFFIXES = {stage: suffix for suffix, stage in GLSL_STAGES.items()}
+#: glslang would read any file of this machine, and quote it in its errors. So the word gets another spelling
+#: wherever it might start a directive, even split over lines, unless a name with no folder follows.
+_OTHER_INCLUDE = re.compile(
+    r"""(?<!["'])(?<![\w.]/)\b""" + r"(?:\\[\r\n]+)*".join("include") + r'\b(?! "\w+")', re.A
+)
 #: The Vulkan version that each minor version of SPIR-V needs.
 ENVIRONMENTS = ("vulkan1.0", *["vulkan1.1"] * 3, "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3")
 _SPIRV_VERSIONS = {name: minor for minor, name in enumerate(ENVIRONMENTS)} | {
@@ -130,34 +136,46 @@ def glslang_environment(version: int) -> tuple[str, ...]:
     return ("--target-env", ENVIRONMENTS[version].removesuffix("spv1.4"), "--target-env", f"spirv1.{version}")
 
 
+@dataclass(frozen=True)
+class Source:
+    """GLSL or HLSL, with all that it may include."""
+
+    text: str
+    #: By their names, each of which is one word.
+    headers: Mapping[str, str] = field(default_factory=dict)
+    #: The line of its file at which it starts.
+    first_line: int = 1
+
+    @property
+    def whole(self) -> str:
+        return "\n".join([self.text, *self.headers.values()])
+
+
 def compile_glsl(
-    tools: Tools, text: str, suffix: str, version: int, options: Sequence[str] = (), first_line: int = 1
+    tools: Tools, sources: str | Sequence[Source], suffix: str, version: int, options: Sequence[str] = ()
 ) -> bytes:
-    _refuse_includes(text, first_line, is_hlsl="-D" in options)
-    environment = glslang_environment(version)
-    name = f"in.{suffix}"
-    spirv, output = convert(
-        [tools.glslang, "-V", *environment, *options, "-o", "out", name], {name: text.encode()}
-    )
-    if spirv is None:
-        found = re.search(r"ERROR: (?:\S*?:(\d+): )?(.*)", output)
-        place = f"line {int(found[1]) + first_line - 1}" if found and found[1] else ""
-        raise InputError(f"does not compile: {(found[2] if found else output).strip()}", place=place)
-    return spirv
+    """Several sources are linked into one stage."""
+    command = [tools.glslang, "-V", *glslang_environment(version), *options, "-o", "out"]
+    return _glslang(command, [Source(sources)] if isinstance(sources, str) else sources, suffix)
 
 
-def _refuse_includes(text: str, first_line: int, is_hlsl: bool) -> None:
-    """The compiler would read any file of this machine, and quote it in its errors.
+def preprocess_hlsl(tools: Tools, source: Source, suffix: str) -> str:
+    command = ["sh", "-c", 'exec "$@" > out', "sh", process.find_program(tools.glslang), "-E", "-D"]
+    return _glslang(command, [source], suffix).decode(errors="replace")
 
-    The word is refused wherever it stands outside a comment, so that no trick of the preprocessor hides it.
-    """
-    joined = text.replace("\\\n", "")
-    if not is_hlsl and not re.search("include_directive|language_include", joined):
-        return
-    # A comment can hide from this search only inside a string, so text with a string is searched whole.
-    code = re.sub(r"//[^\n]*|/\*.*?\*/", lambda found: "\n" * found[0].count("\n"), joined, flags=re.S)
-    searched = joined if '"' in code or "'" in code or re.search("<[^>\n]*/[/*]", joined) else code
-    found = re.search(r"\binclude\b", searched)
-    if found:
-        line = first_line + searched.count("\n", 0, found.start())
-        raise InputError("an #include has to name its file outright, on one line", place=f"line {line}")
+
+def _glslang(command: Sequence[str], sources: Sequence[Source], suffix: str) -> bytes:
+    named = {f"source-{n}.{suffix}": source for n, source in enumerate(sources)}
+    files = {name: text for source in sources for name, text in source.headers.items()}
+    files |= {name: source.text for name, source in named.items()}
+    confined = {name: _OTHER_INCLUDE.sub(r"\g<0>_", text).encode() for name, text in files.items()}
+    made, output = convert([*command, *named], confined)
+    if made is not None:
+        return made
+    found = re.search(r"ERROR: (?:([^:\n]*):(\d+): )?(?:'#error' : )?(.*)", output)
+    cause = f"does not compile: {(found[3] if found else output).strip()}"
+    if not (found and found[2]):
+        raise InputError(cause)
+    if found[1] not in named and not found[1].isdigit():
+        raise InputError(f"in {found[1]}, line {found[2]}: {cause}")
+    raise InputError(cause, place=f"line {int(found[2]) + named.get(found[1], sources[0]).first_line - 1}")

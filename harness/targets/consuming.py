@@ -26,7 +26,8 @@ def _consuming(shader: Shader, run: Run) -> Run:
     """Adds to the shader's modules and buffers what the new run needs."""
     if run.draw is None:
         return run
-    state = run.draw.state | {"colorWriteMask": 0xF, "rasterizerDiscardEnable": False}
+    state = {name: value for name, value in run.draw.state.items() if not name.endswith(".colorWriteMask")}
+    state |= {"colorWriteMask": 0xF, "rasterizerDiscardEnable": False}
     run = dataclasses.replace(run, draw=dataclasses.replace(run.draw, state=state))
     stages = {stage.stage: stage for stage in run.stages}
     fragment = stages.get("FRAGMENT")

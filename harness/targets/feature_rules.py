@@ -30,6 +30,8 @@ _STATE_FEATURES = {
     "depthBoundsTestEnable": "depthBounds",
     "depthBiasClamp": "depthBiasClamp",
     "logicOpEnable": "logicOp",
+    "sampleShadingEnable": "sampleRateShading",
+    "alphaToOneEnable": "alphaToOne",
 }
 #: Each float control, and the property that says whether widths may differ in it.
 _FLOAT_CONTROLS: dict[int, str] = {
@@ -63,6 +65,10 @@ def pipeline_needs(shader: Shader, run: Run, offered: Collection[str]) -> Iterat
             yield _STAGE_FEATURES[stage.stage]
         if stage.subgroup_size:
             yield from ("subgroupSizeControl", f"requiredSubgroupSizeStages.{name}")
+        if stage.varying_subgroups:
+            yield "subgroupSizeControl"
+        if stage.full_subgroups:
+            yield "computeFullSubgroups"
         if run.draw and stage.stage not in MESH_STAGES and may_store(index):
             yield "fragmentStoresAndAtomics" if name == "fragment" else "vertexPipelineStoresAndAtomics"
         if has_local_size_id(spirv):
@@ -96,6 +102,8 @@ def _draw_needs(draw: Draw) -> Iterator[str]:
         yield "wideLines"
     if any("SRC1" in str(value) for value in state.values()):
         yield "dualSrcBlend"
+    if any(name[0].isdigit() for name in state):
+        yield "independentBlend"
     if draw.topology.endswith("ADJACENCY"):
         yield "geometryShader"
     if state.get("primitiveRestartEnable") and "LIST" in draw.topology:

@@ -1,7 +1,6 @@
 """Writes Fossilize archives."""
 
 import base64
-import io
 import json
 import struct
 import zlib
@@ -49,6 +48,6 @@ def stage(bit, number, *constants):
 
 def unpacked(archive):
     """With no compression and no checksums, so that a changed byte reaches the readers of the payloads."""
-    container = Container(io.BytesIO(archive))
-    payloads = ((tag, name, container.payload(Tag(tag), name)) for tag, name in container.places)
+    container = Container(archive)
+    payloads = ((tag, name, container.payload(tag, name)) for tag, name in container.places)
     return HEADER + b"".join(entry(*found, is_deflated=False) for found in payloads)

@@ -1,8 +1,10 @@
 """Compiles the shaders in a script, and reads the files that a script names."""
 
 import re
+from collections.abc import Mapping
 
 from fuzzcore import InputError
+from harness.readers.includes import with_headers
 from harness.readers.modules import Checked, check_module, in_version
 from harness.readers.surroundings import Surroundings
 from harness.system import tools
@@ -25,18 +27,20 @@ class Sources:
             return in_version(programs, version, lambda n: tools.assemble(programs, text, n, first_line))
         if language in ("SPIRV-HEX", "SPIRV-WORDS"):
             return self.binary(_from_hex(text, 1 if language == "SPIRV-HEX" else 4))
+        return self.linked({first_line: text}, language, stage, version)
+
+    def linked(self, texts: Mapping[int, str], language: str, stage: str, version: int | None) -> Checked:
+        """Makes one module of GLSL or HLSL texts, which are given by their first lines."""
         if stage not in tools.GLSL_SUFFIXES:
             raise InputError("a multi shader has to be SPIR-V")
+        programs, suffix, sources = self._programs, tools.GLSL_SUFFIXES[stage], []
         options = ("-D", "-e", "main") if language == "HLSL" else ()
-        if language == "GLSL" and "#version" not in text.replace(" ", ""):
-            text, first_line = "#version 450\n" + text, first_line - 1
-        suffix = tools.GLSL_SUFFIXES[stage]
-        with self._surroundings.with_includes(text, first_line) as whole:
-            return in_version(
-                programs,
-                version,
-                lambda n: tools.compile_glsl(programs, whole, suffix, n, options, first_line),
-            )
+        for line, text in texts.items():
+            head = "#version 450\n" if language == "GLSL" and "#version" not in text.replace(" ", "") else ""
+            sources.append(with_headers(head + text, self._surroundings, line - bool(head)))
+        return in_version(
+            programs, version, lambda n: tools.compile_glsl(programs, sources, suffix, n, options)
+        )
 
 
 def _from_hex(text: str, size: int) -> bytes:

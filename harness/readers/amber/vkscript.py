@@ -67,6 +67,8 @@ class VkScriptReader:
         self._tolerances: tuple[Tolerance, ...] = ()
         self._columns: list[str] = []
         self._rows: dict[str, list[bytes]] = {}
+        #: The sections of each stage that are not yet compiled, by their first lines.
+        self._glsl: dict[str, dict[int, str]] = {}
 
     def read(self) -> Shader:
         tokens = self._tokens
@@ -85,10 +87,13 @@ class VkScriptReader:
                     section = sections.get(title)
                     if section is None:
                         self._shader_or_comment(title)
+                    elif title == "test":
+                        self._link_sections()
                 elif section is None:
                     raise InputError(f"expected a section such as [test], not {tokens.peek()!r:.40}")
                 else:
                     section()
+            self._link_sections()
         except InputError as error:
             place = error.place if error.place.startswith("line") else f"line {tokens.line}"
             raise InputError(error.cause, place=place) from None
@@ -114,11 +119,28 @@ class VkScriptReader:
         found = _SHADER_HEADER.fullmatch(title)
         if found is None or (found[2] == " passthrough" and found[1] != "vertex"):
             raise InputError(f"unknown section [{title:.40}]")
-        name = found[1].replace(" ", "_")
-        language = _LANGUAGES.get(found[2])
-        module = self._sources.compile(text, language, name.upper(), None, first_line) if language else None
-        self._script.add_module(name, module)
+        name, language = found[1].replace(" ", "_"), _LANGUAGES.get(found[2])
+        if language == "GLSL":
+            self._glsl.setdefault(name, {})[first_line] = text
+        else:
+            module = (
+                self._sources.compile(text, language, name.upper(), None, first_line) if language else None
+            )
+            self._script.add_module(name, module)
         self._pipeline.stages[name.upper()] = Stage(name.upper(), name)
+
+    def _link_sections(self) -> None:
+        """The GLSL sections of one stage make one module."""
+        for name, texts in self._glsl.items():
+            if name in self._script.codes:
+                raise InputError(f"the {name} shader is given twice, and only GLSL sections can be linked")
+            try:
+                self._script.add_module(name, self._sources.linked(texts, "GLSL", name.upper(), None))
+            except InputError as error:
+                raise InputError(error.cause, place=error.place or f"line {min(texts) - 1}") from None
+        self._glsl = {}
+        # The last module is the subject, so they keep the order of their sections.
+        self._script.codes = {s.code: self._script.codes[s.code] for s in self._pipeline.stages.values()}
 
     def _require(self) -> None:
         tokens, word = self._tokens, self._tokens.word()

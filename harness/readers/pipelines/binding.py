@@ -19,8 +19,8 @@ from harness.readers.reflection import ACCELERATION_STRUCTURE, PUSH_CONSTANT, Re
 PUSHED = PUSH_CONSTANT.lower()
 _COMPARING: State = {"compareEnable": True, "compareOp": "COMPARE_OP_LESS_OR_EQUAL"}
 _TEXTURE_KINDS = {"SAMPLER", "SAMPLED_IMAGE", "COMBINED_IMAGE_SAMPLER"}
-#: A recorded layout may have room for every texture of a game.
-_MOST_SPARE_DESCRIPTORS = 8
+#: An unsized array gets this many. So does, at most, a recorded layout with room for all a game's textures.
+_SPARE_DESCRIPTORS = 8
 
 
 class Bound:
@@ -39,7 +39,7 @@ class Bound:
             compared = reflection.compared_variables(index)
             for resource in reflection.resources(index, part.entry):
                 self._bind(name, part, resource, resource.variable in compared)
-                if resource.kind in (PUSH_CONSTANT, "UNIFORM_BUFFER") and resource.length == 1:
+                if resource.kind in (PUSH_CONSTANT, "UNIFORM_BUFFER") and resource.is_single:
                     uniforms.append((name, index, resource))
             if Capability.PhysicalStorageBufferAddresses in index.capabilities:
                 self.made_up.append("physical addresses")
@@ -98,14 +98,15 @@ class Bound:
                 if not {kind, earlier.kind} <= _TEXTURE_KINDS:
                     raise UnsupportedError(f"descriptors of two kinds share {_name(resource)}")
                 kind = "COMBINED_IMAGE_SAMPLER"
-        recorded, count = self._parts.layout.get(slot, (kind, length))
+        usual = _SPARE_DESCRIPTORS if resource.is_unsized else length
+        recorded, count = self._parts.layout.get(slot, (kind, usual))
         if recorded == f"{kind}_DYNAMIC" or (kind, recorded) == ("SAMPLED_IMAGE", "COMBINED_IMAGE_SAMPLER"):
             kind = recorded
         descriptor = Descriptor(
             "" if kind in ("SAMPLER", ACCELERATION_STRUCTURE) else _name(resource),
             (_COMPARING if compares else {}) if kind.endswith("SAMPLER") else None,
         )
-        length = max(length, min(count, _MOST_SPARE_DESCRIPTORS))
+        length = max(length, min(count, _SPARE_DESCRIPTORS))
         self.bindings[slot] = Binding(*slot, kind, (descriptor,) * length)
 
 

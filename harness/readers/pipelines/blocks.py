@@ -45,7 +45,7 @@ def fill(
     data = bytearray(max(4, size))
     if guess:
         guess.fill(data, index, block.type, length)
-    if block.kind == "STORAGE_BUFFER" or block.length > 1 or block.type.size > _LARGEST_WALKED:
+    if block.kind == "STORAGE_BUFFER" or not block.is_single or block.type.size > _LARGEST_WALKED:
         return Filled(_buffer(data, block.type), [], [title])
     scalars = {scalar.path: scalar for scalar in laid_out(index, block.type)}
     known = _put_uniforms(data, index, block, slot, list(scalars.values()), job) if job else set()

@@ -39,7 +39,7 @@ def _built(users: Parts, guess: Guess | None) -> Shader:
         name: Code(part.module.spirv, tuple(dict.fromkeys(bound.facts.get(name, ()))), name not in ours)
         for name, part in parts.named.items()
     }
-    stages = [Stage(p.stage, name, p.entry.entry_name, p.specialization) for name, p in parts.named.items()]
+    stages = [part.as_stage(name) for name, part in parts.named.items()]
     buffers, made_up, draw = bound.buffers, bound.made_up, None
     if stages[0].stage in drawing.STAGES:
         completed = drawing.Completed(parts, guess)

@@ -44,4 +44,4 @@ def _completed(part: Part) -> Part:
         ctx.module.annotations.append(ctx.edit.new(Op.MemberDecorate, 0, *member))
     spirv = write_module(ctx.module)
     module = dataclasses.replace(part.module, spirv=spirv, index=Index(read_module(spirv)))
-    return Part(module, entry_named(module.index, part.stage, part.entry.entry_name), part.specialization)
+    return Part(module, entry_named(module.index, part.stage, part.entry.entry_name), part.settings)

@@ -4,6 +4,7 @@ import dataclasses
 
 from fuzzcore import InputError
 from fuzzcore.spirv.enums import ExecutionMode, StorageClass
+from fuzzcore.spirv.types import Type
 from harness.model import elements, limits
 from harness.model.shader import FRAMEBUFFER, MESH_STAGES, Attribute, Buffer, Code, Draw
 from harness.readers import geometry
@@ -87,21 +88,36 @@ class Completed:
         placed = inputs[-1:] if self._guess else inputs[:has_position]
         for varying in inputs:
             location, scalar = varying.location, varying.type.scalar
-            if varying in placed and scalar.is_float and scalar.width == 32:
+            recorded = None if self._guess and varying in placed else self._recorded_attribute(varying)
+            if varying in placed and scalar.is_float and scalar.width == 32 and not recorded:
                 found[location] = geometry.position(_POSITIONS, location)
                 continue
-            name, format_ = (
-                f"vertices{location}",
-                elements.vector_format(number_kind(scalar), scalar.width, 4),
-            )
-            element, guess = elements.texel(format_), self._guess
-            numbers = [
-                n for _ in range(self.draw.count) for n in (guess.vertex(scalar) if guess else [0] * 4)
-            ]
-            self.buffers[name] = Buffer(elements.pack(element, numbers), element)
-            found[location] = Attribute(location, name, format_, element.stride)
+            format_ = elements.vector_format(number_kind(scalar), scalar.width, 4)
+            attribute = recorded or Attribute(location, "", format_, elements.texel(format_).stride)
+            found[location] = dataclasses.replace(attribute, buffer=f"vertices{location}")
+            self.buffers[found[location].buffer] = self._vertices(attribute, scalar)
             self.made_up.append("the vertices")
         self._change(attributes=tuple(found.values()))
+
+    def _recorded_attribute(self, varying: Varying) -> Attribute | None:
+        """None too if its format has another kind of number than the input, which would be undefined."""
+        attribute = self._parts.attributes.get(varying.location)
+        if attribute is None:
+            return None
+        field = elements.texel(attribute.format).fields[0]
+        kind = field.kind if field.kind.endswith("INT") else "SFLOAT"
+        is_alike = kind == number_kind(varying.type) and 64 not in (field.bits, varying.type.scalar.width)
+        return attribute if is_alike and field.channel in "RGBA" else None
+
+    def _vertices(self, attribute: Attribute, scalar: Type) -> Buffer:
+        element, data = elements.texel(attribute.format), b""
+        for _ in range(self.draw.count):
+            value = elements.pack_color(
+                element, "RGBA", self._guess.vertex(scalar) if self._guess else [0] * 4
+            )
+            data += (bytes(attribute.offset) + value).ljust(attribute.stride, b"\0")
+        is_spaced = attribute.stride != element.stride
+        return Buffer(data, elements.scalars("UINT", 8) if is_spaced else element)
 
     def _attach(self, outputs: list[Varying]) -> None:
         colors = {}

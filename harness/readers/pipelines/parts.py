@@ -1,11 +1,12 @@
 """The modules that a pipeline is to be built from, and what their files say about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fuzzcore import UniformFact
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Instruction
+from harness.model.shader import Attribute, Stage
 from harness.readers import reflection
 from harness.readers.given import Job
 from harness.readers.modules import Checked
@@ -17,7 +18,8 @@ from harness.system.config import Tools
 class Part:
     module: Checked
     entry: Instruction
-    specialization: dict[int, bytes] = field(default_factory=dict)
+    #: Its specialisation and its subgroups, where a recorded pipeline gives them.
+    settings: Stage = field(default_factory=lambda: Stage("", ""))
 
     @staticmethod
     def of(module: Checked) -> "Part":
@@ -41,6 +43,9 @@ class Part:
         declared = self.module.index.module.declared(Op.ExecutionMode)
         return {m.operands[1]: m.operands[2:] for m in declared if m.operands[0] == self.entry.entry_function}
 
+    def as_stage(self, code: str) -> Stage:
+        return replace(self.settings, stage=self.stage, code=code, entry=self.entry.entry_name)
+
     def feeds(self, later: "Part") -> bool:
         return {varying.shape for varying in later.inputs} <= {varying.shape for varying in self.outputs}
 
@@ -56,6 +61,8 @@ class Parts:
     #: The type and the count of descriptors at each set and binding, where a recorded layout gives them.
     layout: Mapping[tuple[int, int], tuple[str, int]] = field(default_factory=dict)
     control_points: int = 3
+    #: How a recorded pipeline fetches the vertex input at each location. They name no buffers.
+    attributes: Mapping[int, Attribute] = field(default_factory=dict)
 
     @property
     def by_stage(self) -> dict[str, Part]:

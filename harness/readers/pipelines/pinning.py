@@ -41,7 +41,7 @@ def pinned(vertex: Part) -> Part:
                 ctx.edit.emit(end, Op.Store, 0, pointer, ones)
     spirv = write_module(ctx.module)
     module = dataclasses.replace(vertex.module, spirv=spirv, index=Index(read_module(spirv)))
-    return Part(module, entry_named(module.index, "VERTEX", entry.entry_name), vertex.specialization)
+    return Part(module, entry_named(module.index, "VERTEX", entry.entry_name), vertex.settings)
 
 
 def _after(varyings: list[Varying]) -> int:

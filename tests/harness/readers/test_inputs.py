@@ -124,7 +124,7 @@ NESTED = "%t0 = OpTypeInt 32 0\n" + "".join(f"%t{n + 1} = OpTypeStruct %t{n}\n" 
         ({"a.frag": SOURCE, "a.facts": '{"facts": []}'}, "a.facts: top level: unknown key 'facts'"),
         (
             {"a.frag": '#version 450\n#extension GL_GOOGLE_include_directive: enable\n#include "a"'},
-            "line 3: #include: the file 'a'",
+            "line 3: does not compile: a header is not read: the file 'a'",
         ),
     ],
 )

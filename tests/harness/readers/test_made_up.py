@@ -8,6 +8,7 @@ from harness.oracle.accounts import account_of
 from harness.oracle.preparing import compile_only
 from harness.readers.corpus import Reading, read_corpus
 from harness.system.config import Tools
+from tests.support.corpora import CHECKOUT
 from tests.support.folds import folds_config
 from tests.support.planted import shadefuzz, write_files
 
@@ -44,6 +45,16 @@ def assert_is_compared(entry, targets):
         result = targets[driver].run(entry.shader, 60)
         assert (result.status, result.failed) == ("ok", []), driver
         assert result.passed
+
+
+def test_an_unsized_array_gets_descriptors_for_its_indices(tmp_path, targets):
+    text = (CHECKOUT / "tests" / "cases" / "bindless_unsized.frag").read_text()
+    (entry,) = entries_of(
+        tmp_path, {"a.frag": text.replace("vec2(0.3), 0.0)", "vec2(0.3), tints[9].tint.x)")}
+    ).values()
+    assert [len(binding.descriptors) for binding in entry.shader.runs[0].bindings] == [8, 1, 10]
+    result = targets["swiftshader"].run(entry.shader, 60)
+    assert (account_of(entry).status, result.passed > 0, result.failed) == ("results", True, [])
 
 
 def test_siblings_are_linked_and_their_inputs_become_facts(tmp_path, targets):

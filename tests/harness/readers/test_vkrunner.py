@@ -32,7 +32,13 @@ def counts(result):
 
 
 @pytest.mark.parametrize(
-    "name", ["default_tolerance.shader_test", "ubo_float_array_stride.shader_test", "flat_grid.amber"]
+    "name",
+    [
+        "default_tolerance.shader_test",
+        "ubo_float_array_stride.shader_test",
+        "two_sections.shader_test",
+        "flat_grid.amber",
+    ],
 )
 def test_a_script_meets_what_its_own_runner_would(targets, name):
     assert counts(targets["lavapipe"].run(read_shader(CASES / name, Tools()), 60)) == ("ok", True, [])
@@ -52,6 +58,12 @@ def test_a_script_meets_what_its_own_runner_would(targets, name):
 def test_values_land_where_the_layout_says(tmp_path, targets, members, value, commands):
     shader = shader_from(tmp_path, "a.shader_test", SUM.format(members, value, commands))
     assert counts(targets["lavapipe"].run(shader, 60)) == ("ok", True, [])
+
+
+def test_an_error_in_a_later_section_of_a_stage_has_its_line(tmp_path):
+    text = (CASES / "two_sections.shader_test").read_text().replace("o = f()", "o = g()")
+    with pytest.raises(InputError, match="line 8: does not compile: 'g'"):
+        shader_from(tmp_path, "a.shader_test", text)
 
 
 def test_a_program_of_shader_db_is_named(tmp_path):
