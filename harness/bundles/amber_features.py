@@ -1,5 +1,6 @@
 """Says what a shader needs of a device, in the only names that Amber's parser takes."""
 
+import re
 from collections.abc import Iterator
 
 from harness.model.shader import Shader
@@ -65,8 +66,23 @@ _FLOAT_CONTROLS = ("shaderDenorm", "shaderRoundingMode", "shaderSignedZero")
 
 
 def feature_lines(shader: Shader, tools: Tools) -> list[str]:
-    lines = dict.fromkeys(line for need in needs_of(shader, tools) for line in _lines(need))
+    needs = list(needs_of(shader, tools))
+    lines = list(dict.fromkeys(line for need in needs for line in _lines(need)))
+    # Amber links each feature's struct into a chain, in the order of their names, and ignores this prefix.
+    groups = sorted(_GROUPED[name][0] for name in _GROUPED.keys() & needs)
+    groups = [group for group in groups if group != "VariablePointerFeatures"]
+    if groups[1:] and groups[-1] == groups[-2]:
+        lines.append("# The shader does not need the next feature. On some drivers, Amber hangs without it.")
+        lines += _lines("shaderZeroInitializeWorkgroupMemory")
     return [*lines, ""]
+
+
+def amber_command(shader: Shader, tools: Tools, file: str) -> str:
+    """What runs the shader's script. That is our own runner if it has an address, which Amber cannot pass."""
+    if any(run.addresses for run in shader.runs):
+        return f"shadefuzz run --target TARGET {file}"
+    versions = (re.search(r"Vulkan (1\.\d)", need) for need in needs_of(shader, tools))
+    return f"amber -d -v {max(['1.1', *(found[1] for found in versions if found)])} {file}"
 
 
 def _lines(need: str) -> Iterator[str]:
@@ -81,7 +97,8 @@ def _lines(need: str) -> Iterator[str]:
     elif name.startswith(_FLOAT_CONTROLS):
         # A capability allows any width. The execution mode's own need names one.
         if name == need:
-            yield f"DEVICE_PROPERTY FloatControlsProperties.{name}"
+            # Amber's program reads no properties from the device, so a DEVICE_PROPERTY would always fail.
+            yield f"# It also needs the property {name}."
             yield "DEVICE_EXTENSION VK_KHR_shader_float_controls"
     elif name.startswith("VK_") or name in _EXTENSIONS_OF:
         kind = "INSTANCE" if "physical_device" in name else "DEVICE"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 
+from harness.bundles.amber_words import InexpressibleError, number
 from harness.model.shader import Binding, Draw, Run, Stage, State
 
 _USES = {"UNIFORM_BUFFER": "uniform", "STORAGE_BUFFER": "storage"}
@@ -13,11 +14,12 @@ _MISSPELT = {
     "subtract": "substract",
     "reverse_subtract": "reverse_substract",
 }
-_INEXPRESSIBLE_STATE = ("cullMode", "logicOpEnable", "rasterizerDiscardEnable", "primitiveRestartEnable")
-
-
-class InexpressibleError(Exception):
-    """AmberScript has no way to say this."""
+#: Vulkan's values for the fields that a state leaves out, which are not all Amber's.
+_STENCIL: State = {"compareOp": "never", "compareMask": 0, "writeMask": 0, "reference": 0}
+_STENCIL |= dict.fromkeys(("failOp", "passOp", "depthFailOp"), "keep")
+_BLEND: State = {f"{side}{part}BlendFactor": "zero" for side in ("src", "dst") for part in ("Color", "Alpha")}
+_BLEND |= dict.fromkeys(("colorBlendOp", "alphaBlendOp"), "add")
+_SAMPLER_FIELDS = re.compile("(mag|min)Filter|addressMode.|borderColor|compareOp")
 
 
 def _word(value: object, prefix: str) -> str:
@@ -35,11 +37,13 @@ def _shout(field: str) -> str:
 def pipeline_lines(
     run: Run, name: str, codes: Mapping[str, str], buffers: Mapping[str, str], fresh: Callable[[str], str]
 ) -> Iterator[str]:
-    if run.is_only_made:
-        raise InexpressibleError("a pipeline that is made and not used")
     body = [line for stage in run.stages for line in _stage(stage, codes[stage.code], run)]
     for binding in run.bindings:
         samplers = []
+        if binding.kind != "SAMPLER" and any(
+            d.sampler != binding.descriptors[0].sampler for d in binding.descriptors
+        ):
+            raise InexpressibleError("an array of images with different samplers")
         for descriptor in binding.descriptors[: None if binding.kind == "SAMPLER" else 1]:
             if descriptor.sampler is not None:
                 samplers.append(fresh("sampler"))
@@ -95,9 +99,13 @@ def _sampler(state: State) -> Iterator[str]:
             yield "UNNORMALIZED_COORDS" if value else "NORMALIZED_COORDS"
         elif field == "compareEnable":
             yield f"COMPARE {_switch(value)}"
-        else:
+        elif field in ("minLod", "maxLod"):
+            yield f"{_shout(field)} {number(float(value))}"
+        elif _SAMPLER_FIELDS.fullmatch(field):
             word = re.sub("^(FILTER|SAMPLER_ADDRESS_MODE|BORDER_COLOR|COMPARE_OP)_", "", str(value))
             yield f"{_shout(field)} {word.lower()}"
+        elif value and not str(value).endswith("NEAREST"):
+            raise InexpressibleError(f"a sampler's {field}")
 
 
 def _binding(binding: Binding, buffers: Mapping[str, str], samplers: list[str]) -> str:
@@ -118,10 +126,6 @@ def _binding(binding: Binding, buffers: Mapping[str, str], samplers: list[str]) 
 
 
 def _draw(draw: Draw, buffers: Mapping[str, str]) -> Iterator[str]:
-    if any(draw.state.get(name) for name in _INEXPRESSIBLE_STATE) or not all(
-        a.stride for a in draw.attributes
-    ):
-        raise InexpressibleError("this state of the pipeline")
     yield f"FRAMEBUFFER_SIZE {draw.size[0]} {draw.size[1]}"
     yield from (f"BIND BUFFER {buffers[name]} AS color LOCATION {n}" for n, name in draw.colors.items())
     for a in draw.attributes:
@@ -130,33 +134,43 @@ def _draw(draw: Draw, buffers: Mapping[str, str]) -> Iterator[str]:
     if draw.indices:
         yield f"INDEX_DATA {buffers[draw.indices]}"
     if draw.viewport:
-        yield "VIEWPORT {:f} {:f} SIZE {:f} {:f} MIN_DEPTH {:f} MAX_DEPTH {:f}".format(*draw.viewport)
+        yield "VIEWPORT {} {} SIZE {} {} MIN_DEPTH {} MAX_DEPTH {}".format(
+            *(number(float(n)) for n in draw.viewport)
+        )
     if draw.depth_stencil:
         yield f"BIND BUFFER {buffers[draw.depth_stencil]} AS depth_stencil"
-    yield from _state(draw.state)
+    yield from _state(draw.state, bool(draw.depth_stencil))
 
 
-def _state(state: State) -> Iterator[str]:
+def _state(state: State, has_depth: bool) -> Iterator[str]:
+    """With no attachment for them, the depth and stencil tests do nothing, and Amber would add one."""
     if "polygonMode" in state:
         yield f"POLYGON_MODE {_word(state['polygonMode'], 'POLYGON_MODE')}"
     if "patchControlPoints" in state:
         yield f"PATCH_CONTROL_POINTS {state['patchControlPoints']}"
-    if state.get("depthTestEnable") or state.get("depthClampEnable"):
-        switches = (
-            f"{name.upper()} {_switch(state.get(f'depth{name}Enable'))}"
-            for name in ("Test", "Write", "Clamp")
-        )
-        yield from ("DEPTH", *switches, f"COMPARE_OP {_word(state['depthCompareOp'], 'COMPARE_OP')}", "END")
-    for face in ("front", "back") if state.get("stencilTestEnable") else ():
+    if depth := list(_depth(state, has_depth)):
+        yield from ("DEPTH", *depth, "END")
+    for face in ("front", "back") if has_depth and state.get("stencilTestEnable") else ():
         yield from (f"STENCIL {face}", "TEST on")
-        for field, value in state.items():
-            if field.startswith(f"{face}."):
-                yield f"{_shout(field.partition('.')[2])} {_word(_word(value, 'STENCIL_OP'), 'compare_op')}"
+        for field, default in _STENCIL.items():
+            value = state.get(f"{face}.{field}", default)
+            word = value & 0xFF if isinstance(value, int) else _word(_word(value, "STENCIL_OP"), "compare_op")
+            yield f"{_shout(field)} {word}"
         yield "END"
     if state.get("blendEnable"):
         yield "BLEND"
-        for field, value in state.items():
-            if "Blend" in field:
-                word = _word(_word(value, "BLEND_FACTOR"), "blend_op")
-                yield f"{_shout(field.replace('Blend', ''))} {_MISSPELT.get(word, word)}"
+        for field, default in _BLEND.items():
+            name = _word(_word(state.get(field, default), "BLEND_FACTOR"), "blend_op")
+            yield f"{_shout(field.replace('Blend', ''))} {_MISSPELT.get(name, name)}"
         yield "END"
+
+
+def _depth(state: State, has_depth: bool) -> Iterator[str]:
+    if has_depth and state.get("depthTestEnable"):
+        yield from ("TEST on", f"WRITE {_switch(state.get('depthWriteEnable'))}")
+        yield f"COMPARE_OP {_word(state.get('depthCompareOp', 'never'), 'COMPARE_OP')}"
+    if state.get("depthClampEnable"):
+        yield "CLAMP on"
+    if state.get("depthBiasEnable"):
+        factors = (state.get(f"depthBias{name}", 0) for name in ("ConstantFactor", "Clamp", "SlopeFactor"))
+        yield "BIAS constant {} clamp {} slope {}".format(*(number(float(n)) for n in factors))

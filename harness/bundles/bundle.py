@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fuzzcore import InputError
 from harness.bundles import amber_script
-from harness.bundles.amber_pipeline import InexpressibleError
+from harness.bundles.amber_words import InexpressibleError
 from harness.bundles.report import CONFIG_FILE, assembly_diff, report
 from harness.bundles.shell_script import TEST_FILE, artifact_files, shell_script
 from harness.model import limits, pictures, stored

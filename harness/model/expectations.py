@@ -44,8 +44,11 @@ def complaint(expected: Expectation, buffers: Mapping[str, Buffer], memory: Memo
 def _is_near(actual: float, wanted: float, tolerance: Tolerance) -> bool:
     if actual == wanted or (math.isnan(actual) and math.isnan(wanted)):
         return True
-    margin = tolerance.amount * abs(wanted) / 100 if tolerance.is_percent else tolerance.amount
-    return abs(actual - wanted) <= margin
+    return abs(actual - wanted) <= margin_of(wanted, tolerance)
+
+
+def margin_of(wanted: float, tolerance: Tolerance) -> float:
+    return tolerance.amount * abs(wanted) / 100 if tolerance.is_percent else tolerance.amount
 
 
 def _tolerance(tolerances: Sequence[Tolerance], n: int, default: Tolerance) -> Tolerance:
@@ -104,6 +107,12 @@ def _wrong_values(expected: ExpectValues, data: bytes | bytearray) -> Iterator[t
             holds = is_near == (expected.comparator == "EQ")
         if not holds:
             yield n, actual
+
+
+def color_margins(expected: ExpectColor) -> list[float]:
+    """How far each channel may be from the expected one."""
+    margins = (_tolerance(expected.tolerances, n, _COLOR_MARGIN) for n in range(len(expected.color)))
+    return [margin_of(wanted, margin) for wanted, margin in zip(expected.color, margins, strict=True)]
 
 
 def _color(expected: ExpectColor, image: Buffer, data: bytearray) -> str:

@@ -7,7 +7,17 @@ from collections.abc import Callable
 from fuzzcore import InputError
 from fuzzcore.settings import check_name
 from harness.model import limits
-from harness.model.shader import Copy, Draw, ExpectColor, ExpectSame, ExpectValues, Shader, Tolerance
+from harness.model.shader import (
+    Copy,
+    Descriptor,
+    Draw,
+    ExpectColor,
+    ExpectSame,
+    ExpectValues,
+    Shader,
+    Tolerance,
+)
+from harness.readers.amber import copier
 from harness.readers.amber.buffers import Declarations
 from harness.readers.amber.pipelines import STAGES, PipelineReader
 from harness.readers.amber.script import TOPOLOGIES, Pipeline, Script
@@ -31,6 +41,7 @@ class _Reader:
         self._tokens, self._sources, self._script = Tokens(text), sources, Script()
         self._data = Declarations(self._tokens, self._script, sources)
         self._stages: dict[str, str] = {}
+        self._copiers: set[str] = set()
         self._pipelines: dict[str, Pipeline] = {}
         self._virtual_files: dict[str, tuple[str, int]] = {}
         self._commands: dict[str, Callable[[], None]] = {
@@ -131,6 +142,8 @@ class _Reader:
             else:
                 text, first_line = self._text("SHADER")
             module = self._sources.compile(text, language, stage, version, first_line)
+            if text.strip() == copier.ASSEMBLY:
+                self._copiers.add(name)
         self._script.add_module(name, module)
 
     def _pipeline(self) -> None:
@@ -192,7 +205,11 @@ class _Reader:
         tokens.accept("TIMED_EXECUTION")
         pipeline = self._named_pipeline()
         if not pipeline.is_graphics:
-            script.dispatch(tokens.line, pipeline, (tokens.integer(), tokens.integer(), tokens.integer()))
+            groups = (tokens.integer(), tokens.integer(), tokens.integer())
+            if copy_ := self._as_copy(pipeline, groups):
+                script.add(tokens.line, copy_)
+            else:
+                script.dispatch(tokens.line, pipeline, groups)
             return
         how = tokens.one_of("draw", ("DRAW_RECT", "DRAW_GRID", "DRAW_ARRAY"))
         if how == "DRAW_ARRAY":
@@ -205,6 +222,18 @@ class _Reader:
         box += [2 * tokens.finite() / width, 2 * tokens.finite() / height]
         cells = (tokens.integer_after("CELLS", 1), tokens.integer(1)) if how == "DRAW_GRID" else None
         script.draw_rectangle(tokens.line, pipeline, box, cells)
+
+    def _as_copy(self, pipeline: Pipeline, groups: tuple[int, int, int]) -> Copy | None:
+        """A run of our copier over a whole buffer is read as a copy, so that it is never what is tested."""
+        stage = pipeline.stages.get("COMPUTE")
+        if not (stage and stage.code in self._copiers and list(pipeline.bindings) == [(0, 0), (0, 1)]):
+            return None
+        source, target = (binding.descriptors[0] for binding in pipeline.bindings.values())
+        if not all(d.buffer and d == Descriptor(d.buffer) for d in (source, target)):
+            return None
+        size, room = (len(self._script.buffers[d.buffer].data) for d in (source, target))
+        is_whole = size == room and groups == (copier.groups_for(size), 1, 1)
+        return Copy(source.buffer, target.buffer) if is_whole else None
 
     def _draw_array(self, pipeline: Pipeline) -> None:
         tokens = self._tokens

@@ -30,7 +30,7 @@ _BLEND_FACTORS = (
     *(
         f"{a}{b}_{c}"
         for a in ("", "one_minus_")
-        for b in ("src", "dst", "constant")
+        for b in ("src", "dst", "constant", "src1")
         for c in ("color", "alpha")
     ),
 )
@@ -253,6 +253,8 @@ class PipelineReader:
                 self._set("depthCompareOp", word, COMPARE_OPS)
             elif word not in numbers:
                 state[f"depth{word.title()}Enable"] = tokens.switch()
+            elif word == "BIAS":
+                state["depthBiasEnable"] = True
             for keyword, field in numbers.get(word, {}).items():
                 tokens.expect(keyword)
                 state[field] = tokens.finite()

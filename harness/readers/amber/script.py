@@ -31,7 +31,7 @@ from harness.readers.reflection import number_kind
 DEFAULT_COLOR_FORMAT = "B8G8R8A8_UNORM"
 _DEFAULT_DEPTH_FORMAT = "D32_SFLOAT_S8_UINT"
 _DEFAULT_STATE: State = {
-    "depthCompareOp": "COMPARE_OP_LESS",
+    "depthCompareOp": "COMPARE_OP_ALWAYS",
     "srcColorBlendFactor": "BLEND_FACTOR_ONE",
     "srcAlphaBlendFactor": "BLEND_FACTOR_ONE",
     **{f"{face}.compareOp": "COMPARE_OP_ALWAYS" for face in ("front", "back")},

@@ -34,6 +34,7 @@ class _Reader(VkScriptReader):
     def __init__(self, text: str, sources: Sources) -> None:
         super().__init__(text, sources)
         self._tolerances = (Tolerance(0.01),)
+        self._pipeline.state["depthCompareOp"] = "COMPARE_OP_LESS"
         #: For each kind of buffer, whether it is std140, and whether it is row-major.
         self._layouts = {"push": (False, False), "ubo": (True, False), "ssbo": (False, False)}
 

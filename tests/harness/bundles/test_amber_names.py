@@ -60,7 +60,7 @@ def test_address_modes_and_blending_are_read_and_written_as_amber_spells_them(tm
         ),
         (
             "shaderDenormPreserveFloat32",
-            "DEVICE_PROPERTY FloatControlsProperties.shaderDenormPreserveFloat32",
+            "# It also needs the property shaderDenormPreserveFloat32.",
         ),
         ("shaderIntegerDotProduct", "DEVICE_EXTENSION VK_KHR_shader_integer_dot_product"),
         ("shaderBufferInt64Atomics", "# It also needs shaderBufferInt64Atomics, which Amber cannot ask for."),
