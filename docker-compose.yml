@@ -72,6 +72,8 @@ services:
     environment:
       <<: *environment
       SHADEFUZZ_ADMIN_TOKEN: ${SHADEFUZZ_ADMIN_TOKEN:?set it in .env}
+      # A proxy on the host reaches the container from Docker's own network.
+      SHADEFUZZ_PROXIES: ${SHADEFUZZ_PROXIES:-172.16.0.0/12}
     ports: ["${SHADEFUZZ_LISTEN:-127.0.0.1:8000}:8000"]
     healthcheck:
       test: [CMD, python3, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz', timeout=5)"]
