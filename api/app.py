@@ -6,10 +6,12 @@ from typing import Any
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from api import describing, pages, problems, routes
 from api.gate import Gate
 from api.schemas import Problem
+from api.transactions import Transactions
 from fuzzcore.version import VERSION
 from store import access, database
 from store.settings import ServiceSettings
@@ -18,11 +20,12 @@ from store.settings import ServiceSettings
 def create_app(settings: ServiceSettings) -> FastAPI:
     app = FastAPI(title="shadefuzz", version=VERSION, docs_url=None, redoc_url=None, redirect_slashes=False)
     sessions = app.state.sessions = database.connect(settings.database_url)
-    app.state.settings = settings
+    app.state.settings, app.state.transactions = settings, Transactions(sessions)
     if settings.admin_token:
         with sessions.begin() as session:
             access.set_built_in(session, settings.admin_token)
-    app.add_middleware(Gate, sessions=sessions, per_minute=settings.requests_per_minute)
+    app.add_middleware(Gate, transactions=app.state.transactions, per_minute=settings.requests_per_minute)
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=settings.proxies)  # type: ignore[arg-type]
     problems.install(app)
     problem = {
         "description": "A problem",

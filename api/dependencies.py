@@ -19,8 +19,8 @@ from store.access import ROLES
 from store.models import Token
 
 
-def _transaction(request: Request) -> Iterator[Session]:
-    with request.app.state.sessions.begin() as session:
+async def _transaction(request: Request) -> AsyncIterator[Session]:
+    async with request.app.state.transactions.begin() as session:
         yield session
 
 

@@ -1,7 +1,9 @@
 """What every request passes before its body is read: the rate, the caller, and the size."""
 
+import functools
 import logging
 import math
+import threading
 import time
 from urllib.parse import quote
 
@@ -15,9 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api import problems
 from api.rendering import COOKIE
+from api.transactions import Transactions
 from harness.model import limits
 from store import access
-from store.database import Sessions
 from store.models import Token
 
 log = logging.getLogger(__name__)
@@ -38,16 +40,17 @@ class Buckets:
     """Each caller may make a minute's requests at once, and then has to keep to the rate."""
 
     def __init__(self, per_minute: int) -> None:
-        self._size = per_minute
+        self._size, self._lock = per_minute, threading.Lock()
         self._levels: dict[object, tuple[float, float]] = {}
 
     def take(self, caller: object) -> None:
         now = time.monotonic()
-        level, then = self._levels.pop(caller, (self._size, now))
-        level = min(self._size, level + (now - then) * self._size / 60)
-        self._levels[caller] = (level - (level >= 1), now)
-        if len(self._levels) > _MOST_CALLERS:
-            del self._levels[next(iter(self._levels))]
+        with self._lock:
+            level, then = self._levels.pop(caller, (self._size, now))
+            level = min(self._size, level + (now - then) * self._size / 60)
+            self._levels[caller] = (level - (level >= 1), now)
+            if len(self._levels) > _MOST_CALLERS:
+                del self._levels[next(iter(self._levels))]
         if level < 1:
             wait = math.ceil((1 - level) * 60 / self._size)
             raise HTTPException(
@@ -56,8 +59,8 @@ class Buckets:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, sessions: Sessions, per_minute: int) -> None:
-        self._app, self._sessions = app, sessions
+    def __init__(self, app: ASGIApp, transactions: Transactions, per_minute: int) -> None:
+        self._app, self._transactions = app, transactions
         self._known, self._strangers = Buckets(per_minute), Buckets(min(per_minute, _REFUSALS_PER_MINUTE))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -92,8 +95,13 @@ class Gate:
         await app(scope, receive, send_guarded)
 
     async def _admit(self, request: Request, path: str) -> bool:
-        """False sends a browser to sign in. REST takes only a bearer token, and pages only the cookie."""
+        """False sends a browser to sign in. REST takes only a bearer token, and pages only the cookie.
+
+        Only refusals count against an address, so strangers who share it keep nobody from signing in.
+        """
         request.state.token = None
+        address = request.client and request.client.host
+        request.state.count_refusal = functools.partial(self._strangers.take, address)
         if path.startswith("/static/") or (path in _OPEN and request.method == "GET"):
             return True
         is_rest = path.startswith("/api/") or path == "/metrics"
@@ -102,21 +110,21 @@ class Gate:
             secret = bearer.strip() if scheme.lower() == "bearer" else ""
         else:
             secret = request.cookies.get(COOKIE, "")
-        token = request.state.token = await run_in_threadpool(self._find, secret, is_rest) if secret else None
+        token = request.state.token = await self._find(secret, is_rest) if secret else None
         if token:
             self._known.take(token.id)
             return True
-        self._strangers.take(request.client and request.client.host)
         if is_rest:
+            request.state.count_refusal()
             detail = (
                 "the token is wrong or revoked" if secret else "send a token: Authorization: Bearer TOKEN"
             )
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         return path in _OPEN
 
-    def _find(self, secret: str, is_rest: bool) -> Token | None:
-        with self._sessions() as session:
-            return (access.by_secret if is_rest else access.by_cookie)(session, secret)
+    async def _find(self, secret: str, is_rest: bool) -> Token | None:
+        async with self._transactions.begin() as session:
+            return await run_in_threadpool(access.by_secret if is_rest else access.by_cookie, session, secret)
 
 
 def _limited(request: Request, receive: Receive, limit: int) -> Receive:

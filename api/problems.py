@@ -9,13 +9,13 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
-from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from api.rendering import render
 from fuzzcore import InputError
-from store.database import storable
+from store.database import outage_of, storable
 from store.errors import ConflictError, NotFoundError
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,6 @@ _STATUSES: dict[type[Exception], int] = {
     InputError: 422,
     ClientDisconnect: 400,
 }
-_DATABASE_AWAY = (OperationalError, InterfaceError, TimeoutError)
 
 
 def problem(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -58,13 +57,13 @@ def of_error(request: Request, error: Exception) -> Response:
         return problem(request, error.status_code, str(error.detail), error.headers)
     if isinstance(error, RequestValidationError | ValidationError):
         return problem(request, 422, "; ".join(map(str, causes(error.errors()))))
-    if isinstance(error, _DATABASE_AWAY):
+    if outage := outage_of(error):
         log.warning("the database cannot be used", extra={"cause": str(error).partition("\n")[0]})
-        return problem(
-            request, 503, "the database cannot be reached; try again shortly", {"Retry-After": "2"}
-        )
+        return problem(request, 503, f"{outage}; try again shortly", {"Retry-After": "2"})
     if type(error) in _STATUSES:
         return problem(request, _STATUSES[type(error)], str(error))
+    if isinstance(error, SQLAlchemyError):
+        log.error("a query failed", exc_info=error)  # uvicorn logs any other.
     return problem(request, 500, "this is a bug in shadefuzz; the service's log has the details")
 
 
@@ -73,7 +72,7 @@ def install(app: FastAPI) -> None:
         HTTPException,
         RequestValidationError,
         ValidationError,
-        *_DATABASE_AWAY,
+        SQLAlchemyError,
         *_STATUSES,
         Exception,
     ):

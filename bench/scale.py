@@ -1,14 +1,18 @@
-"""Times every page and list with a large store and with a tenth of it, or follows a worker's memory."""
+"""Times the pages with a large store, sends a burst of requests, or follows a worker's memory."""
 
 import argparse
+import itertools
+import resource
 import statistics
 import time
+from collections import Counter
 
 import httpx
 from sqlalchemy import text
 
 from cli.servers import Service
 from harness.system.tools import scratch_folder
+from tests.support.bursts import burst
 from tests.support.cluster import Cluster, bundled_files, cluster, eventually, resident_megabytes
 
 _REQUESTS = 20
@@ -102,6 +106,28 @@ def pages(service: Cluster) -> None:
         print(f"{columns[0][path]:6.0f} {columns[1][path]:6.0f} ms  {path}")
 
 
+def many_at_once(service: Cluster, count: int) -> None:
+    """The pages and the lists in turn, during a campaign."""
+    # It is too short to wait for a survey, and is over long after the burst.
+    request = {"corpus": 1, "targets": ["yes"], "seed": 1, "fuzzer": {"max_transformations": 10}}
+    path = f"/campaigns/{service.post('/campaigns', seconds=290, **request)['id']}"
+    eventually(lambda: service.get(path)["trials_done"])
+    cookie = service.http.post(f"{service.url}/sign-in", data={"token": service.token}).headers["set-cookie"]
+    headers = {"Authorization": f"Bearer {service.token}", "Cookie": cookie.partition(";")[0]}
+    paths = [*_PAGES, path, *(f"/api/v1{each}" for each in (*_PAGES[1:], *_LISTS, path))]
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    before = service.get(path)["trials_done"]
+    answers = burst(service.url, list(itertools.islice(itertools.cycle(paths), count)), headers, 150)
+    stored, seconds = service.get(path)["trials_done"] - before, [answer.seconds for answer in answers]
+    statuses = Counter(answer.status for answer in answers)
+    print(f"{count} requests for {len(paths)} pages and lists, by status: {dict(statuses)}")
+    print(f"the median took {statistics.median(seconds):.1f} s, and the last {max(seconds):.1f} s")
+    print(f"{stored} trials were stored meanwhile")
+    if statuses != {200: count} or not stored:
+        raise SystemExit(1)
+
+
 def memory(service: Cluster, worker: Service, trials: int) -> None:
     request = {
         "corpus": 1,
@@ -122,7 +148,8 @@ def memory(service: Cluster, worker: Service, trials: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.scale", description=__doc__)
-    parser.add_argument("what", choices=("pages", "memory"))
+    parser.add_argument("what", choices=("pages", "burst", "memory"))
+    parser.add_argument("--requests", type=int, default=1000, help="for a burst")
     parser.add_argument("--trials", type=int, default=50_000, help="for memory")
     options = parser.parse_args()
     with scratch_folder() as scratch, cluster(scratch / "data") as service:
@@ -130,7 +157,8 @@ def main() -> None:
         service.start_servers()
         service.start_api()
         scheduler = service.start("scheduler")
-        worker = service.start("worker", "--config", str(scratch / "config.toml"), "--target", "yes,no")
+        words = ("worker", "--config", str(scratch / "config.toml"), "--target", "yes,no")
+        worker = service.start(*words)
         service.wait_for_workers("no", 1)
         corpus = service.upload("scale", bundled_files("shared_scan", "histogram"))
         eventually(lambda: service.get(f"/corpora/{corpus}")["state"] == "ready")
@@ -141,6 +169,11 @@ def main() -> None:
         service.ended(
             service.post("/campaigns", corpus=corpus, targets=["no"], seed=1, trials=16, fuzzer=fuzzer)["id"]
         )
+        if options.what == "burst":
+            service.start(*words)
+            service.wait_for_workers("yes", 2)
+            many_at_once(service, options.requests)
+            return
         scheduler.stop()
         worker.stop()
         pages(service)

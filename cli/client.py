@@ -8,9 +8,12 @@ from typing import Any
 import httpx
 
 from fuzzcore import InputError
+from harness.system.deadline import DeadlineError, deadline
 
 #: A read is tried for this long, since a service may restart during a night's wait.
 _PATIENCE_SECONDS = 300
+#: For a whole request with its answer. httpx's own timeout is for each read.
+_WHOLE_SECONDS, _UPLOAD_SECONDS = 600, 4 * 3600
 
 
 class Client:
@@ -21,22 +24,30 @@ class Client:
             raise InputError("set it to a token of the service", place="SHADEFUZZ_TOKEN")
         if "://" not in self.url:
             self.url = f"http://{self.url}"
-        self._http = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=120)
+        try:
+            self._http = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=120)
+        except OSError as error:
+            place = "SSL_CERT_FILE or SSL_CERT_DIR"
+            raise InputError(f"the certificates cannot be read: {error}", place=place) from None
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            place = "HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY"
+            raise InputError(f"the proxy cannot be used: {error}", place=place) from None
         self._has_answered = False
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         may_wait = method == "GET" and self._has_answered
-        deadline = time.monotonic() + (_PATIENCE_SECONDS if may_wait else 0)
+        give_up = time.monotonic() + (_PATIENCE_SECONDS if may_wait else 0)
         while True:
             try:
-                response = self._http.request(method, f"{self.url}/api/v1{path}", **options)
+                with deadline(_UPLOAD_SECONDS if "files" in options else _WHOLE_SECONDS, "its answer"):
+                    response = self._http.request(method, f"{self.url}/api/v1{path}", **options)
                 if response.is_success:
                     self._has_answered = True
                     return response
                 cause, may_pass = _cause(response), response.status_code in (429, 502, 503, 504)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
+            except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, DeadlineError) as error:
                 cause, may_pass = f"cannot be reached: {error}", True
-            if not may_pass or time.monotonic() > deadline:
+            if not may_pass or time.monotonic() > give_up:
                 raise InputError(cause, file=self.url)
             time.sleep(2)
 

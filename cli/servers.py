@@ -24,15 +24,14 @@ _START_SECONDS = 120
 _GOING_AWAY_SECONDS = 90
 _HELD = re.compile(r"lock file .* already exists|pre-existing shared memory block")
 _ROLE = "shadefuzz"
+_DEBIAN = Path("/usr/lib/postgresql")
 
 
-def postgres_program(name: str, major: str = "") -> str:
-    """Debian keeps them off PATH. Data is opened by the major version that made it."""
-    installed = sorted(
-        Path("/usr/lib/postgresql").glob(f"{major or '*'}/bin/{name}"), key=lambda p: float(p.parts[-3])
-    )
-    found = str(installed[-1]) if installed else shutil.which(name)
-    if found is None:
+def postgres_programs(name: str, major: str = "") -> list[str]:
+    """Debian's, which it keeps off PATH, with the newest last. Without those, the one on PATH."""
+    installed = sorted(_DEBIAN.glob(f"{major or '*'}/bin/{name}"), key=lambda path: float(path.parts[-3]))
+    found = list(map(str, installed)) or list(filter(None, [shutil.which(name)]))
+    if not found:
         raise InputError(f"Postgres's {name} is not installed; Debian has it in the package postgresql")
     return found
 
@@ -142,7 +141,8 @@ class DataFolder:
         home, options = self._postgres_home()
         if not self.postgres_version:
             self._initialise(home, options)
-        command = [postgres_program("postgres", self.postgres_version), "-D", f"{home}/data", "-k", home]
+        # Data is opened by the major version that made it.
+        command = [postgres_programs("postgres", self.postgres_version)[-1], "-D", f"{home}/data", "-k", home]
         command += [
             word
             for setting in ("listen_addresses=", "max_connections=300", *settings)
@@ -199,7 +199,7 @@ class DataFolder:
         shutil.rmtree(draft, ignore_errors=True)
         # Only the folder's owner can reach the socket, so it needs no password.
         command = [
-            postgres_program("initdb"),
+            postgres_programs("initdb")[-1],
             "-D",
             f"{home}/new",
             "-U",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from cli import options
 from cli.console import say
@@ -27,8 +27,22 @@ def _data_path(given: Path | None) -> Path:
 
 
 @contextlib.contextmanager
+def _database_errors() -> Iterator[None]:
+    from sqlalchemy.exc import DBAPIError
+
+    from store.database import outage_of
+
+    try:
+        yield
+    except DBAPIError as error:
+        if outage := outage_of(error):
+            raise InputError(f"{outage}: {error.orig}", place="SHADEFUZZ_DATABASE_URL") from None
+        raise
+
+
+@contextlib.contextmanager
 def _part(name: str) -> "Iterator[ServiceSettings]":
-    from sqlalchemy.exc import OperationalError, ProgrammingError
+    from sqlalchemy.exc import ProgrammingError
 
     from store import logs
     from store.settings import load_settings
@@ -36,11 +50,8 @@ def _part(name: str) -> "Iterator[ServiceSettings]":
     settings = load_settings()
     logs.configure(name)
     try:
-        yield settings
-    except OperationalError as error:
-        raise InputError(
-            f"the database cannot be reached: {error.orig}", place="SHADEFUZZ_DATABASE_URL"
-        ) from None
+        with _database_errors():
+            yield settings
     except ProgrammingError as error:
         cause = str(error.orig).partition("\n")[0]
         raise InputError(f"the database is not ready ({cause}): run shadefuzz migrate") from None
@@ -65,15 +76,25 @@ def api(
 ) -> None:
     """Run only the REST routes and the dashboard."""
     import gc
+    import resource
     import socket
 
     import uvicorn
 
     from api.app import create_app
 
+    # Each waiting request holds a socket, and the usual soft limit is 1,024 files.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with _part("api") as settings:
         config = uvicorn.Config(
-            create_app(settings), host, port, log_config=None, access_log=False, timeout_graceful_shutdown=5
+            create_app(settings),
+            host,
+            port,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,  # The application reads them, from the proxies in its settings.
+            timeout_graceful_shutdown=5,
         )
         gc.freeze()  # Otherwise each full collection walks all that was imported, and stalls a request.
         uvicorn.Server(config).run(None if fd is None else [socket.socket(fileno=fd)])
@@ -88,7 +109,7 @@ def worker(
     from worker.main import run_worker
 
     with _part("worker") as settings:
-        run_worker(settings, load_config(config), options.names_in(*target or []), pulse)
+        raise Exit(run_worker(settings, load_config(config), options.names_in(*target or []), pulse))
 
 
 def scheduler(pulse: Pulse = None) -> None:
@@ -112,7 +133,7 @@ def backup(file: Annotated[Path, Argument(metavar="FILE")], data: Data = None) -
     """Write everything that the service has stored to one file. The service may be running."""
     from cli import backups
 
-    with backups.database_of(data, _data_path(data), must_exist=True) as address:
+    with _database_errors(), backups.database_of(data, _data_path(data), must_exist=True) as address:
         backups.dump(address, file)
     say(f"wrote {file}")
 
@@ -121,6 +142,6 @@ def restore(file: Annotated[Path, Argument(metavar="FILE")], data: Data = None) 
     """Fill a new data folder, or an empty database, from a backup."""
     from cli import backups
 
-    with backups.database_of(data, _data_path(data), must_exist=False) as address:
+    with _database_errors(), backups.database_of(data, _data_path(data), must_exist=False) as address:
         backups.load(address, file)
     say(f"restored {file}")

@@ -1,6 +1,8 @@
 """The service's settings, from `SHADEFUZZ_*` in the environment."""
 
-from pydantic import Field, ValidationError
+import ipaddress
+
+from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from fuzzcore import InputError
@@ -24,6 +26,15 @@ class ServiceSettings(BaseSettings):
     #: A task that takes longer is ended, and tried again.
     task_seconds: float = Field(TASK_SECONDS, ge=1, le=86400)
     requests_per_minute: int = Field(3000, ge=1)
+    #: The addresses and networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
+    proxies: str = "127.0.0.1,::1"
+
+    @field_validator("proxies")
+    @classmethod
+    def _networks(cls, text: str) -> str:
+        """uvicorn would take a misspelt one for a name, and never match it."""
+        words = text.replace(",", " ").split()
+        return ",".join(str(ipaddress.ip_network(word, strict=False)) for word in words)
 
 
 def load_settings() -> ServiceSettings:
@@ -31,5 +42,5 @@ def load_settings() -> ServiceSettings:
         return ServiceSettings()  # type: ignore[call-arg]
     except ValidationError as error:
         first = error.errors()[0]
-        cause = "it is not set" if first["type"] == "missing" else first["msg"]
+        cause = "it is not set" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
         raise InputError(cause, place=f"{PREFIX}{first['loc'][0]}".upper()) from None

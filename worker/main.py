@@ -14,8 +14,8 @@ from worker.state import WorkerState
 from worker.tasks import Tasks
 
 
-def run_worker(settings: ServiceSettings, config: Config, only: list[str], pulse: Path | None) -> None:
-    """On SIGTERM it records what it has, gives back the rest, and ends."""
+def run_worker(settings: ServiceSettings, config: Config, only: list[str], pulse: Path | None) -> int:
+    """Gives the exit status. On SIGTERM it records what it has, gives back the rest, and ends."""
     # Celery objects to root because of pickle, which it is not allowed here.
     os.environ.setdefault("C_FORCE_ROOT", "1")
     app, worker = queue.make_app(settings.broker_url), WorkerState(settings, config, only, pulse)
@@ -32,12 +32,14 @@ def run_worker(settings: ServiceSettings, config: Config, only: list[str], pulse
     gc.freeze()  # Otherwise each full collection walks all that was imported.
     try:
         quiet = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
-        app.Worker(
+        consumer = app.Worker(
             hostname=worker.name,
             pool="solo",
             concurrency=1,
             queues=[dispatch.IMPORT_QUEUE, *queues],
             **quiet,
-        ).start()
+        )
+        consumer.start()  # It logs an error and returns.
+        return 0 if worker.is_draining else int(consumer.exitcode or 1)
     finally:
         worker.close()

@@ -1,15 +1,24 @@
 """Celery, used only to say that there is work. A message holds an id, and may be lost or come twice."""
 
+import os
+
 from celery import Celery
 
 from fuzzcore import InputError
 
 TASK = "shadefuzz.work"
+#: Celery takes an address with no scheme for AMQP, and would wait for such a server for ever.
+_SCHEMES = ("redis://", "rediss://", "redis+socket://", "sentinel://")
 
 
 def make_app(broker_url: str) -> Celery:
     if not broker_url:
         raise InputError("it is not set", place="SHADEFUZZ_BROKER_URL")
+    if not broker_url.startswith(_SCHEMES):
+        raise InputError("it is not a URL such as redis://:password@host/0", place="SHADEFUZZ_BROKER_URL")
+    # Celery reads these at each use, and prefers them to what it is given. They are another program's.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("shadefuzz", broker=broker_url, set_as_current=False)
     app.conf.update(
         accept_content=["json"],

@@ -25,6 +25,7 @@ def sign_in(request: Request, form: Form, db: Db) -> Response:
         raise HTTPException(403, "another site cannot sign you in")
     wanted, token = _own_page(form.get("next")), access.by_secret(db, str(form.get("token", "")).strip())
     if token is None:
+        request.state.count_refusal()
         return render(request, "sign_in.html", 401, next=wanted, error="That token is wrong or revoked.")
     response = see(request, wanted)
     overview.mark_seen(db, token.id)

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -14,9 +14,11 @@ router = APIRouter(tags=["operations"])
 
 
 @router.get("/healthz")
-def health(db: Db) -> dict[str, str]:
-    """Needs no token. 503 while the database cannot be reached."""
-    database.now(db)
+def health(request: Request) -> dict[str, str]:
+    """Needs no token, and waits behind no other request. 503 while the database is away or read-only."""
+    with request.app.state.sessions() as session:
+        if database.is_read_only(session):
+            raise HTTPException(503, "the database is read-only")
     return {"status": "ok", "version": VERSION}
 
 
