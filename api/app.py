@@ -25,7 +25,7 @@ def create_app(settings: ServiceSettings) -> FastAPI:
         with sessions.begin() as session:
             access.set_built_in(session, settings.admin_token)
     app.add_middleware(Gate, transactions=app.state.transactions, per_minute=settings.requests_per_minute)
-    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=settings.proxies)  # type: ignore[arg-type]
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=settings.proxies)
     problems.install(app)
     problem = {
         "description": "A problem",

@@ -42,7 +42,7 @@ def _server_at(url: str) -> _Server:
     try:
         with engine.connect() as connection:
             version = connection.dialect.server_version_info or (0,)
-            return _Server(version[0], not inspect(connection).get_table_names())
+            return _Server(int(version[0]), not inspect(connection).get_table_names())
     finally:
         engine.dispose()
 

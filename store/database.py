@@ -94,7 +94,7 @@ def now(session: Session) -> datetime:
 
 
 def is_read_only(session: Session) -> bool:
-    return session.scalar(select(func.current_setting("transaction_read_only"))) == "on"
+    return bool(session.scalar(select(func.current_setting("transaction_read_only") == "on")))
 
 
 def allow_long_pause(session: Session) -> None:
