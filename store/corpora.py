@@ -1,7 +1,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 import corpus as bundled
@@ -12,7 +13,7 @@ from harness.readers.folders import list_folder
 from store import blobs, paging
 from store.database import require, storable
 from store.errors import NotFoundError
-from store.models import Corpus, File, Upload, Work
+from store.models import Corpus, File, RevisionCount, Upload, Work
 
 BUNDLED = "bundled"
 
@@ -27,9 +28,9 @@ def create(session: Session, name: str, files: Iterable[tuple[str, bytes]]) -> C
 
 
 def _create(session: Session, name: str, files: Iterable[tuple[str, bytes]]) -> Corpus:
-    session.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
-    latest = session.scalar(select(func.max(Corpus.revision)).where(Corpus.name == name))
-    corpus = Corpus(name=name, revision=(latest or 0) + 1)
+    counted = insert(RevisionCount).values(name=name, count=1)
+    counted = counted.on_conflict_do_update(index_elements=["name"], set_={"count": RevisionCount.count + 1})
+    corpus = Corpus(name=name, revision=session.scalar(counted.returning(RevisionCount.count)))
     session.add(corpus)
     session.flush()
     for file, data in files:

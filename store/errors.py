@@ -4,3 +4,7 @@ class NotFoundError(Exception):
 
 class ConflictError(Exception):
     """The thing is not in a state that allows this."""
+
+
+class StaleError(ConflictError):
+    """Someone has changed the thing since it was read."""

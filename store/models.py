@@ -1,8 +1,9 @@
 """Every table. A change here needs a migration, and a test holds the two equal."""
 
 import hashlib
+import json
 from datetime import datetime
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from sqlalchemy import (
     BigInteger,
@@ -40,6 +41,11 @@ Flag = Annotated[bool, mapped_column(server_default=false())]
 BlobKey = Annotated[bytes, mapped_column(ForeignKey("blobs.sha256"), index=True)]
 CampaignKey = Annotated[int, mapped_column(ForeignKey("campaigns.id"), primary_key=True)]
 FindingKey = Annotated[int, mapped_column(ForeignKey("findings.id"), primary_key=True)]
+
+
+def version_of(*values: object) -> str:
+    """A digest of what a person can edit, by which an edit of an older reading is caught."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 class Base(DeclarativeBase):
@@ -84,6 +90,14 @@ class Corpus(Base):
     shaders: Mapped[Count]
     refused: Mapped[int] = mapped_column(server_default=text("0"))
     created_at: Mapped[Created]
+
+
+class RevisionCount(Base):
+    """How many revisions a corpus has ever had, so that a removed one's number is not given again."""
+
+    __tablename__ = "revision_counts"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
 
 
 class Upload(Base):
@@ -191,6 +205,10 @@ class Schedule(Base):
     remark: Mapped[Words]
     created_at: Mapped[Created]
 
+    @property
+    def version(self) -> str:
+        return version_of(self.name, self.cron, self.timezone, json.dumps(self.campaign, sort_keys=True))
+
 
 class Campaign(Base):
     __tablename__ = "campaigns"
@@ -260,6 +278,9 @@ class Lane(Base):
     target: Mapped[str] = mapped_column(primary_key=True)
     next_number: Mapped[Count]
     trials_done: Mapped[Count]
+    #: When its latest batch was recorded, and how long its batches ran on while the campaign's clock stood.
+    recorded_at: Mapped[datetime | None]
+    overtime_seconds: Mapped[float] = mapped_column(server_default=text("0"))
     #: How many values its generated programs checked, and how many of those programs had each feature.
     values_checked: Mapped[int] = mapped_column(server_default=text("0"))
     features: Mapped[dict[str, Any]] = mapped_column(server_default="{}", deferred=True)
@@ -354,6 +375,8 @@ class Finding(Base):
     state: Mapped[str] = mapped_column(default="new")
     tracker_url: Mapped[Words]
     duplicate_of: Mapped[int | None] = mapped_column(ForeignKey("findings.id"))
+    #: For a duplicate that a person has merged: the fields of a `merging.Before`.
+    before_merge: Mapped[dict[str, Any] | None] = mapped_column(JSONB(none_as_null=True))
     is_regression: Mapped[bool] = mapped_column(default=False)
     #: The latest build that it has failed on, and the one that it was fixed in.
     failing_build_id: Mapped[int] = mapped_column(ForeignKey("builds.id"))
@@ -381,6 +404,8 @@ class Finding(Base):
     group_last_seen: Mapped[datetime | None] = query_expression()
     #: In a list of one campaign's findings.
     is_in_baseline: Mapped[bool | None] = query_expression()
+    campaign_hits: Mapped[int | None] = query_expression()
+    first_hit_at: Mapped[datetime | None] = query_expression()
 
     @property
     def is_proven(self) -> bool:
@@ -388,10 +413,17 @@ class Finding(Base):
 
     @property
     def version(self) -> str:
-        """It changes with whatever a person can edit."""
-        return hashlib.sha256(repr((self.state, self.tracker_url, self.duplicate_of)).encode()).hexdigest()[
-            :16
-        ]
+        return version_of(self.state, self.tracker_url, self.duplicate_of)
+
+
+class OriginalHit(Base):
+    """A finding that a corpus's shader showed in one campaign before any step changed it."""
+
+    __tablename__ = "original_hits"
+    campaign_id: Mapped[CampaignKey]
+    target: Mapped[str] = mapped_column(primary_key=True)
+    file_id: Mapped[int] = mapped_column(ForeignKey("files.id"), primary_key=True, index=True)
+    finding_id: Mapped[FindingKey]
 
 
 class Trial(Base):
@@ -425,10 +457,26 @@ class Trial(Base):
 
     file: Mapped[File] = relationship(lazy="selectin")
     build: Mapped[Build] = relationship(lazy="selectin")
+    if TYPE_CHECKING:
+        original_finding: Mapped[int | None]
 
     @property
     def shader_name(self) -> str:
         return generated_name(self.seed) if self.file.corpus_id is None else self.file.name
+
+    @property
+    def shown_finding(self) -> int | None:
+        """Its own, or for a trial that was skipped because its shader fails unchanged, the shader's."""
+        is_unfuzzed = self.outcome == "skipped" and self.log is None
+        return self.finding_id or (self.original_finding if is_unfuzzed else None)
+
+
+Trial.original_finding = column_property(
+    select(func.min(OriginalHit.finding_id))
+    .where(OriginalHit.campaign_id == Trial.campaign_id, OriginalHit.target == Trial.target)
+    .where(OriginalHit.file_id == Trial.file_id)
+    .scalar_subquery()
+)
 
 
 class OutcomeCount(Base):
@@ -474,6 +522,8 @@ class Sighting(Base):
     finding_id: Mapped[FindingKey] = mapped_column(index=True)
     count: Mapped[int]
     first_seen: Mapped[Created]
+    #: How many trials of its target it took to hit it. 0 if a survey did.
+    after_trials: Mapped[int] = mapped_column(server_default=text("0"))
     #: Whether its reproducer fails in the same way on the campaign's baseline. None until it has been tried.
     is_in_baseline: Mapped[bool | None]
 
@@ -514,6 +564,10 @@ class Token(Base):
     name: Mapped[str]
     role: Mapped[str]
     sha256: Mapped[bytes] = mapped_column(unique=True)
+    #: To tell it from others of its name: its last characters, who made it, and about when it was last used.
+    ending: Mapped[str] = mapped_column(server_default="")
+    created_by: Mapped[str] = mapped_column(server_default="")
+    used_at: Mapped[datetime | None]
     #: The one in the service's settings, which only they can change.
     is_built_in: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Created]
@@ -521,6 +575,14 @@ class Token(Base):
     #: When its holder last opened the home page, and since when that page shows what is new.
     looked_at: Mapped[datetime | None]
     news_since: Mapped[datetime | None]
+
+
+class Dismissal(Base):
+    """A warning of the home page that one user no longer wants to see."""
+
+    __tablename__ = "dismissals"
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id"), primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
 
 
 class SignIn(Base):
@@ -537,6 +599,12 @@ class Webhook(Base):
     id: Mapped[Key]
     url: Mapped[str]
     secret: Mapped[str]
+    #: "json" or "chat".
+    format: Mapped[str] = mapped_column(server_default="json")
+
+    @property
+    def version(self) -> str:
+        return version_of(self.url, self.format)
 
 
 class Delivery(Base):
@@ -551,6 +619,9 @@ class Delivery(Base):
     next_attempt_at: Mapped[datetime | None] = mapped_column(index=True)
     delivered_at: Mapped[datetime | None]
     error: Mapped[Words]
+
+    #: In a list: whether it is held back until its campaign's failures are triaged.
+    is_waiting: Mapped[bool | None] = query_expression()
 
     @property
     def state(self) -> str:

@@ -14,6 +14,7 @@ from store.models import (
     File,
     KindCount,
     Lane,
+    OriginalHit,
     OutcomeCount,
     Qualified,
     Schedule,
@@ -37,7 +38,7 @@ def remove_campaign(session: Session, campaign_id: int) -> None:
     if pending := campaigns.pending(session, campaign):
         raise ConflictError(f"campaign {campaign_id} is still in use by workers: {' and '.join(pending)}")
     counts = (OutcomeCount, ExercisedCount, KindCount, TimeCount)
-    for model in (Work, SurveyUse, Delivery, Sighting, *counts, Lane):
+    for model in (Work, SurveyUse, Delivery, Sighting, OriginalHit, *counts, Lane):
         session.execute(delete(model).filter_by(campaign_id=campaign_id))
     campaign.state, campaign.schedule_id = "removed", None
     session.flush()
