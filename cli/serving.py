@@ -62,7 +62,9 @@ def up(
     port: Port = 8000,
     workers: Annotated[int, Option(min=0, max=128, help="How many worker processes.")] = 1,
     host: Host = "127.0.0.1",
-    demo: Annotated[bool, Option("--demo", help="Start a first campaign on every target at hand.")] = False,
+    demo: Annotated[
+        bool, Option("--demo", help="The first time, start a campaign on every target at hand.")
+    ] = False,
     config: options.ConfigFile = None,
 ) -> None:
     """Run the whole service on this machine, with a private Postgres and Redis."""

@@ -104,13 +104,14 @@ def _serve(
         for part in parts:
             part.start()
         api.wait_until(lambda: _answers(url))
-        page = f"/campaigns/{_demo_campaign(folder, demo)}" if demo else "/"
+        campaign = _demo_campaign(folder, demo) if demo else None
+        page = f"/campaigns/{campaign}" if campaign else "/"
         print(f"shadefuzz is up at {url}, with {counted(workers, 'worker')}. Ctrl-C stops it.")
         print(f"Data and logs: {folder.path}")
         print(f"Admin token:   {'SHADEFUZZ_ADMIN_TOKEN' if given_token else folder.path / 'admin-token'}")
         if not given_token:
             page += f"#token={quote(token)}"
-        print(f"{'Campaign:' if demo else 'Sign in: '}      {url}{page}", flush=True)
+        print(f"{'Campaign:' if campaign else 'Sign in: '}      {url}{page}", flush=True)
         _keep_running([*servers, *parts])
     finally:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -128,16 +129,21 @@ def _answers(url: str) -> bool:
     return False
 
 
-def _demo_campaign(folder: DataFolder, targets: list[str]) -> int:
-    """One that was running at the last stop goes on."""
-    sessions, name = database.connect(folder.database_url), "a first campaign"
+def _demo_campaign(folder: DataFolder, targets: list[str]) -> int | None:
+    """It is started once for a data folder, even if it is then removed. Gives its id until it has ended."""
+    sessions, name, stamp = database.connect(folder.database_url), "a first campaign", folder.path / "demo"
     with sessions.begin() as session:
         named = campaigns.page(session, campaigns.Filter(q=name), 100, None).items
-        if earlier := [campaign for campaign in named if campaign.name == name and not campaign.is_over]:
-            return earlier[0].id
-        corpus = corpora.load_bundled(session).id
-        request = campaigns.Request(name, corpus, targets, seconds=_DEMO_SECONDS, generated=_DEMO_GENERATED)
-        return campaigns.create(session, request, also_known=targets).id
+        found = [campaign for campaign in named if campaign.name == name]
+        if not found and not stamp.exists():
+            corpus = corpora.load_bundled(session).id
+            request = campaigns.Request(
+                name, corpus, targets, seconds=_DEMO_SECONDS, generated=_DEMO_GENERATED
+            )
+            found = [campaigns.create(session, request, also_known=targets)]
+    sessions.kw["bind"].dispose()
+    stamp.touch()
+    return next((campaign.id for campaign in found if not campaign.is_over), None)
 
 
 def _keep_running(services: list[Service]) -> None:

@@ -1,7 +1,7 @@
 """Starting, pausing and ending campaigns."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from fuzzcore import InputError, Settings
+from fuzzcore import InputError, Settings, catalogue
 from fuzzcore.generator.features import matching
 from fuzzcore.generator.policy import Wishes
 from fuzzcore.settings import check_name
@@ -54,13 +54,15 @@ class Request:
 def check(session: Session, request: Request, also_known: Collection[str] = ()) -> Corpus:
     if (request.trials is None) == (request.seconds is None):
         raise InputError("give either trials or seconds")
+    if request.seconds and request.seconds < 1:
+        raise InputError("no trial would run in less than a second", place="seconds")
     known = {*fleet.target_names(session), *also_known}
     for target in request.targets:
         check_name("target", target, known)
     if request.baseline:
         check_name("baseline target", request.baseline, known)
     try:
-        Settings.from_json(request.fuzzer)
+        _check_it_fuzzes(Settings.from_json(request.fuzzer), request.generated_share)
     except InputError as error:
         raise InputError(error.cause, place="fuzzer") from None
     _check_wishes(request)
@@ -73,6 +75,20 @@ def check(session: Session, request: Request, also_known: Collection[str] = ()) 
     if corpus.state == "failed":
         raise InputError(f"its import failed: {corpus.error}", place="corpus")
     return corpus
+
+
+def _check_it_fuzzes(settings: Settings, generated: int) -> None:
+    if generated < 100 and set(settings.passes or catalogue.passes()) <= set(settings.without):
+        raise InputError("every pass that it may use is also left out, so no shader would be fuzzed")
+    if not generated and 0 in (settings.max_transformations, settings.max_new_ids):
+        raise InputError(
+            "with a limit of 0 steps or new ids, and no generated programs, nothing would be fuzzed: "
+            "raise the limit, or give generated programs a share of the trials"
+        )
+
+
+def _automatic_name(corpus: Corpus, targets: Sequence[str]) -> str:
+    return f"{corpus.name} on {', '.join(targets)}"[:200]
 
 
 def _check_wishes(request: Request) -> None:
@@ -98,7 +114,7 @@ def create(
     """`also_known` has targets that workers are about to announce."""
     corpus, settings = check(session, request, also_known), Settings.from_json(request.fuzzer).to_json()
     campaign = Campaign(
-        name=request.name or f"{corpus.name} on {', '.join(request.targets)}"[:200],
+        name=request.name or _automatic_name(corpus, sorted(set(request.targets))),
         corpus=corpus,
         seed=secrets.randbits(32) if request.seed is None else request.seed,
         trials=request.trials,
@@ -120,9 +136,15 @@ def create(
 
 
 def request_of(campaign: Campaign) -> Request:
-    """What would make it again."""
+    """What would make it again. A name that no person gave is left out, so that it follows the settings."""
     same = {name: getattr(campaign, name) for name in (field.name for field in fields(Request))}
-    return replace(Request(**same), corpus=campaign.corpus_id)
+    # Earlier versions named the targets in the order in which they were given.
+    corpus, _, targets = campaign.name.rpartition(" on ")
+    is_automatic = campaign.name == _automatic_name(campaign.corpus, campaign.targets) or (
+        (corpus, set(targets.split(", "))) == (campaign.corpus.name, set(campaign.targets))
+    )
+    name = "" if is_automatic or campaign.schedule_id or campaign.due_at else campaign.name
+    return replace(Request(**same), name=name, corpus=campaign.corpus_id)
 
 
 def clone(session: Session, campaign_id: int, seed: int | None = None) -> Campaign:
@@ -232,7 +254,11 @@ def pending(session: Session, campaign: Campaign) -> list[str]:
     """The work that is still to come. After a cancel, there may be some."""
     left = select(Work.kind, func.count()).filter_by(campaign_id=campaign.id, is_set_aside=False)
     by_kind = {kind: count for kind, count in session.execute(left.group_by(Work.kind))}  # noqa: C416
-    found = ["trials that had started are finishing"] if "batch" in by_kind and campaign.is_over else []
+    running = select(Work.id).filter_by(campaign_id=campaign.id, kind="batch").where(Work.lease.is_not(None))
+    is_finishing = "batch" in by_kind and (
+        campaign.is_over or (campaign.state == "paused" and session.scalar(running.limit(1)))
+    )
+    found = ["trials that had started are finishing"] if is_finishing else []
     if "survey" in by_kind and campaign.is_over:
         found.append("a survey is stopping")
     if count := by_kind.get("triage"):
@@ -268,16 +294,25 @@ def warnings(session: Session, campaign: Campaign) -> list[str]:
     return found
 
 
-def problems(session: Session, campaign: Campaign) -> list[str]:
-    """The ways in which a campaign that has ended did not do its whole job."""
+def problems(session: Session, campaign: Campaign, with_pending: bool = True) -> list[str]:
+    """The ways in which a campaign that has ended did not do its whole job.
+
+    After a cancel, one is the triage that is still to come. A page that says so apart leaves that out.
+    """
     if not campaign.is_over:
         return []
     by_target = counts.by_target(session, campaign.id)
     left = select(Work.kind, func.count(), func.sum(Work.count)).filter_by(campaign_id=campaign.id)
-    left = left.where(Work.is_set_aside | (Work.kind == "triage")).group_by(Work.kind)
-    by_kind = {kind: (pieces, trials) for kind, pieces, trials in session.execute(left)}
+    left = left.where(Work.is_set_aside | (Work.kind == "triage") if with_pending else Work.is_set_aside)
+    by_kind = {kind: (pieces, trials) for kind, pieces, trials in session.execute(left.group_by(Work.kind))}
+    # A target that a cancel kept from starting has not fallen short.
+    targets = [
+        lane.target
+        for lane in campaign.lanes
+        if campaign.state != "cancelled" or lane.target in by_target or lane.outage not in ("", lanes.ABSENT)
+    ]
     found = shortfalls(
-        {target: by_target.get(target, {}) for target in campaign.targets},
+        {target: by_target.get(target, {}) for target in targets},
         counts.exercised(session, campaign),
         {lane.target: lane.outage for lane in campaign.lanes if lane.outage},
         {lane.target: lane.lost_seconds / campaign.seconds for lane in campaign.lanes if campaign.seconds},
@@ -285,6 +320,8 @@ def problems(session: Session, campaign: Campaign) -> list[str]:
         sum(outcomes["fuzzer_fault"] for outcomes in by_target.values()),
         campaign.favour,
     )
+    if any(outcomes["ok"] for outcomes in by_target.values()) and _changed_nothing(session, campaign):
+        found.append("its passes could not change any of its shaders, so nothing was fuzzed")
     if "batch" in by_kind:
         found.append(f"{by_kind['batch'][1]} of its trials were set aside")
     if "baseline" in by_kind:
@@ -293,3 +330,9 @@ def problems(session: Session, campaign: Campaign) -> list[str]:
         amount = counted(by_kind["baseline"][0], "finding")
         found.append(f"the baseline {campaign.baseline} could not be used for {amount}: {cause}")
     return found
+
+
+def _changed_nothing(session: Session, campaign: Campaign) -> bool:
+    """Earlier versions took a limit of 0, with which that was what a user asked for."""
+    is_limited = 0 in (campaign.fuzzer.get("max_transformations"), campaign.fuzzer.get("max_new_ids"))
+    return not (campaign.generated or is_limited or counts.by_kind(session, campaign.id))

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from store.models import Campaign
+from store.models import Campaign, Lane
 
 _TICK = timedelta(seconds=1)
 #: With no tick for this long, the service was down.
@@ -13,6 +13,7 @@ _SILENCE = timedelta(seconds=4)
 class Progress(NamedTuple):
     #: From 0 to 1.
     done: float
+    #: With the time for which batches ran on after a pause or a cancel.
     seconds: float
     trials_per_second: float
     seconds_left: float | None
@@ -38,13 +39,21 @@ def go_on(campaign: Campaign, moment: datetime) -> None:
         campaign.ticked_at = moment
 
 
+def note_batch(campaign: Campaign, lane: Lane, moment: datetime) -> None:
+    """A batch runs on after a pause or a cancel. Its trials count in the rate, so its time has to."""
+    if (stop := stopped_at(campaign, moment)) and moment > (since := max(stop, lane.recorded_at or stop)):
+        lane.overtime_seconds += (moment - since).total_seconds()
+    lane.recorded_at = max(moment, lane.recorded_at or moment)
+
+
 def progress(campaign: Campaign, moment: datetime) -> Progress:
     end = stopped_at(campaign, moment) or moment
     seconds = max(0, (end - (campaign.started_at or end)).total_seconds() - campaign.idle_seconds)
-    rate = campaign.trials_done / seconds if seconds else 0
+    worked = seconds + max((lane.overtime_seconds for lane in campaign.lanes), default=0)
+    rate = campaign.trials_done / worked if worked else 0
     if campaign.trials:
         total = campaign.trials * len(campaign.lanes)
         left = (total - campaign.trials_done) / rate if rate else None
-        return Progress(campaign.trials_done / total, seconds, rate, left)
+        return Progress(campaign.trials_done / total, worked, rate, left)
     budget = campaign.seconds or 1
-    return Progress(min(1, seconds / budget), seconds, rate, max(0, budget - seconds))
+    return Progress(min(1, seconds / budget), worked, rate, max(0, budget - seconds))

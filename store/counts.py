@@ -109,10 +109,16 @@ def findings_in(session: Session, campaign_ids: list[int]) -> Counter[int]:
 
 
 def timeline(session: Session, campaign: Campaign, until: datetime) -> list[tuple[float, float, int]]:
-    """Points of a time, the trials per second up to it, and the distinct findings so far."""
+    """Points of a time, the trials per second up to it, and the distinct findings so far.
+
+    Trials and triage that end after a cancel are in it.
+    """
     if campaign.started_at is None:
         return []
-    start, end = campaign.started_at, campaign.finished_at or until
+    latest = [lane.recorded_at for lane in campaign.lanes]
+    for when in (TimeCount.at, Sighting.first_seen):
+        latest.append(session.scalar(select(func.max(when)).filter_by(campaign_id=campaign.id)))
+    start, end = campaign.started_at, max([campaign.finished_at or until, *filter(None, latest)])
     step = PERIOD * max(2, -(-(end - start) // (PERIOD * _MOST_POINTS)))
 
     def per_step(model: Any, when: Any, amount: Any) -> dict[int, int]:

@@ -141,8 +141,13 @@ def _advance(
             campaigns.end(session, campaign, "failed", "no worker could use its targets")
         if campaign.is_over or not any(slots.get(target) for target in campaign.targets):
             return
-        for lane in (lane for lane in campaign.lanes if slots.get(lane.target)):
-            lane.outage, lane.outage_since = "", None  # Its clock has not been running.
+        # Its clock has not been running, so no target has lost any of its time yet.
+        for lane in campaign.lanes:
+            if slots.get(lane.target):
+                lane.outage, lane.outage_since, lane.is_given_up = "", None, False
+            elif lane.outage_since and campaign.seconds:
+                lane.outage_since = moment
+            lane.lost_seconds = 0
         campaign.state, campaign.started_at, campaign.ticked_at = "running", moment, moment
         campaign.ends_at = moment + timedelta(seconds=campaign.seconds) if campaign.seconds else None
     is_late = campaign.ends_at is not None and moment >= campaign.ends_at

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Sequence
 
 from sqlalchemy import func, select, update
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session, defer
 
 from harness.bundles.bundle import bundle_files, zipped
@@ -18,7 +19,7 @@ from harness.triage.recheck import Recheck
 from harness.triage.triage import Triaged
 from store import blobs, counts, fleet, lifecycle
 from store.database import now, require, storable
-from store.models import Build, Check, Finding, Sighting, Trial, Work
+from store.models import Build, Check, Finding, OriginalHit, Sighting, Trial, Work
 
 #: In characters.
 _MOST_WORDS = 40_000
@@ -121,6 +122,13 @@ class Findings:
         row = self._add_hits(finding, 1)
         row.last_seen = now(self._session)
         lifecycle.note_hit(self._session, row, self._build_id(case.setup.build), identities)
+        trial = self._origin
+        # A trial that did not fail has no failure to file but that of its shader as it came.
+        if isinstance(trial, Trial) and trial.outcome in ("ok", "skipped") and not case.log.steps:
+            hit = {"campaign_id": trial.campaign_id, "target": trial.target, "file_id": trial.file_id}
+            self._session.execute(
+                insert(OriginalHit).values(finding_id=finding, **hit).on_conflict_do_nothing()
+            )
         self._session.flush()
 
     def uncount(self, finding: int) -> int:
@@ -139,12 +147,11 @@ class Findings:
     def _add_hits(self, finding: int, amount: int) -> Finding:
         row = self._locked(finding)
         row.hits += amount
-        counts.add(
-            self._session,
-            Sighting,
-            ("campaign_id", "finding_id"),
-            {(self._origin.campaign_id, finding): amount},
-        )
+        after = self._origin.number + 1 if isinstance(self._origin, Trial) else 0
+        key = {"campaign_id": self._origin.campaign_id, "finding_id": finding}
+        totals = {"count": Sighting.count + amount, "after_trials": func.least(Sighting.after_trials, after)}
+        sighting = insert(Sighting).values(count=amount, after_trials=after, **key)
+        self._session.execute(sighting.on_conflict_do_update(index_elements=list(key), set_=totals))
         return row
 
     def _build_id(self, digest: str) -> int:

@@ -10,9 +10,9 @@ from store.fleet import TargetStatus
 from store.models import Campaign, Lane
 
 ABSENT = "no live worker has it"
-#: A campaign for a number of trials waits this long for a worker to join.
-_ABSENCE = timedelta(hours=12)
-#: It waits this many leases for a target that its workers find unwell.
+#: A campaign waits this long for a worker to join, unless it runs for a time that has begun.
+ABSENCE = timedelta(hours=12)
+#: It waits this many leases, or as long as it would have run, for a target that its workers find unwell.
 UNWELL_LEASES = 4
 
 
@@ -47,8 +47,8 @@ def watch(
     _begin_outage(lane, errors[0] if errors else ABSENT, moment)
     assert lane.outage_since
     waited = moment - lane.outage_since
-    if campaign.seconds:
-        end = campaign.ends_at or campaign.created_at + timedelta(seconds=campaign.seconds)
-        lane.is_given_up = moment >= end and waited > lease
+    if campaign.ends_at:
+        lane.is_given_up = moment >= campaign.ends_at and waited > lease
     else:
-        lane.is_given_up = waited > (UNWELL_LEASES * lease if errors else _ABSENCE)
+        unwell = max(UNWELL_LEASES * lease, timedelta(seconds=campaign.seconds or 0))
+        lane.is_given_up = waited > (min(unwell, ABSENCE) if errors else ABSENCE)

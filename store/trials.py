@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import select, tuple_, update
+from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
 from fuzzcore import Log, replay
@@ -13,7 +13,7 @@ from harness.model import stored
 from harness.model.shader import Shader
 from harness.reference.ranges import with_expectations
 from harness.trials import loop
-from store import blobs, corpora, counts, filing, packs, paging
+from store import blobs, clocks, corpora, counts, filing, packs, paging
 from store.database import allow_long_pause, now, require, storable
 from store.errors import NotFoundError
 from store.models import Campaign, KindCount, Lane, TimeCount, Trial, Work
@@ -107,8 +107,11 @@ def _count(session: Session, campaign: Campaign, target: str, batch: Sequence[Do
         Counter((campaign.id, k) for log in logs for k in log.kinds),
     )
     counts.add(session, TimeCount, ("campaign_id", "at"), {(campaign.id, period): len(batch)})
-    lane = update(Lane).filter_by(campaign_id=campaign.id, target=target)
-    session.execute(lane.values(trials_done=Lane.trials_done + len(batch)))
+    lane = session.get_one(
+        Lane, (campaign.id, target), with_for_update={"key_share": True}, populate_existing=True
+    )
+    lane.trials_done += len(batch)
+    clocks.note_batch(campaign, lane, moment)
     counts.add_exercised(session, campaign.id, target, [done.trial for done in batch])
 
 

@@ -180,7 +180,8 @@ def test_a_campaign_for_a_time_ends_when_its_target_has_gone(db, campaign, has_s
     fleet.leave(db, "one")
     dispatch.tick(db)
     assert not campaign.is_over
-    campaign.created_at = campaign.lanes[0].outage_since = database.now(db) - timedelta(seconds=61)
+    waited = timedelta(seconds=61) if has_started else timedelta(hours=12, seconds=1)
+    campaign.created_at = campaign.lanes[0].outage_since = database.now(db) - waited
     campaign.ends_at = database.now(db) if has_started else None
     dispatch.tick(db)
     assert campaign.is_over

@@ -68,7 +68,8 @@ def test_trials_on_a_new_build_go_by_its_own_survey(tmp_path):
         for version in ("new", "old"):
             compiler.install(version=version)
             ready_surveys(service.sessions, "planted", config=compiler.config)
-        id_ = service.post("/campaigns", corpus=service.upload("small", FILES), trials=10**6, **PLAIN)["id"]
+        request = PLAIN | {"corpus": service.upload("small", FILES), "fuzzer": {"max_transformations": 1}}
+        id_ = service.post("/campaigns", trials=10**6, **request)["id"]
 
         def builds():
             return {trial["build"] for trial in service.items(f"/campaigns/{id_}/trials", limit=1000)}
