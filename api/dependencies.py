@@ -26,6 +26,13 @@ async def _transaction(request: Request) -> AsyncIterator[Session]:
 
 #: Committed before the answer is sent, so that a caller can at once read what it wrote.
 Db = Annotated[Session, Depends(_transaction, scope="function")]
+
+
+async def _public_url(request: Request) -> str:
+    return str(request.app.state.settings.public_url)
+
+
+PublicUrl = Annotated[str, Depends(_public_url)]
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 
 
@@ -42,6 +49,7 @@ def at_least(role: str) -> Callable[[Request], Any]:
 
 Viewer = Annotated[Token, Depends(at_least("viewer"))]
 Submitter = Annotated[Token, Depends(at_least("submitter"))]
+Admin = Annotated[Token, Depends(at_least("admin"))]
 SUBMITTER = [Depends(at_least("submitter"))]
 ADMIN = [Depends(at_least("admin"))]
 

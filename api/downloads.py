@@ -84,7 +84,11 @@ def _cell(value: object) -> object:
 
 
 def table_of(db: Session, query: FindingQuery) -> Response:
-    columns = _COLUMNS + ("group_hits",) * query.grouped + ("is_in_baseline",) * bool(query.campaign)
+    columns = (
+        _COLUMNS
+        + ("group_hits",) * query.grouped
+        + ("is_in_baseline", "campaign_hits") * bool(query.campaign)
+    )
     rows = ([_cell(getattr(f, name)) for name in columns] for f in _matching(db, query, _MOST_ROWS))
     text = io.StringIO()
     csv.writer(text).writerows([columns, *rows])

@@ -83,12 +83,7 @@ class Gate:
         app = self._app
         try:
             if not await self._admit(request, path):
-                wanted = (
-                    quote(f"{quote(path)}?{request.url.query}".rstrip("?"))
-                    if request.method == "GET"
-                    else "/"
-                )
-                app = RedirectResponse(f"/sign-in?next={wanted}", 303)
+                app = RedirectResponse(f"/sign-in?next={quote(_page_of(request, path))}", 303)
             receive = _limited(request, receive, limits.UPLOAD_BYTES if path in _UPLOADS else limits.MIB)
         except (HTTPException, SQLAlchemyError) as error:
             app = problems.of_error(request, error)
@@ -125,6 +120,13 @@ class Gate:
     async def _find(self, secret: str, is_rest: bool) -> Token | None:
         async with self._transactions.begin() as session:
             return await run_in_threadpool(access.by_secret if is_rest else access.by_cookie, session, secret)
+
+
+def _page_of(request: Request, path: str) -> str:
+    """Where to go after signing in: the page that was asked for, or the one that a form was sent from."""
+    if request.method == "GET":
+        return f"{quote(path)}?{request.url.query}".rstrip("?")
+    return "/" + "".join(request.headers.get("referer", "").split("/", 3)[3:])
 
 
 def _limited(request: Request, receive: Receive, limit: int) -> Receive:

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 from api.rendering import render
 from fuzzcore import InputError
 from store.database import outage_of, storable
-from store.errors import ConflictError, NotFoundError
+from store.errors import ConflictError, NotFoundError, StaleError
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,7 @@ _FOR_PROGRAMS = ("/api/", "/healthz", "/metrics")
 _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
     ConflictError: 409,
+    StaleError: 409,
     InputError: 422,
     ClientDisconnect: 400,
 }

@@ -1,10 +1,11 @@
 """The filters of the lists, for REST and the pages alike. An unknown name or value is refused."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import Query
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from sqlalchemy.orm import Session
 
 from api.schemas import CampaignState, CorpusState, DeliveryState, In, Key, Status, Text
@@ -18,16 +19,18 @@ from store.models import Campaign, Corpus, Finding, Schedule
 Outcome = Literal["ok", Kind, "flaky", "inconclusive", "skipped", "fuzzer_fault"]
 
 
-def _with_plus(text: Any) -> Any:
-    """The plus of an offset that was pasted into an address arrives as a space."""
-    return text.strip().replace(" ", "+") if isinstance(text, str) and "T" in text else text
+def _moment(given: Any) -> datetime:
+    """ISO 8601 alone. pydantic would take `2026` for seconds since 1970, which everything comes after."""
+    # The plus of an offset that was pasted into an address arrives as a space.
+    text = re.sub(r"(T[\d:.]+) (?=\d)", r"\1+", str(given).strip())
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text!r:.40} is not a date such as 2026-12-31 or 2026-12-31 22:00") from None
 
 
-Moment = Annotated[
-    datetime,
-    BeforeValidator(_with_plus),
-    AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC)),
-]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
 class Paging(In):
@@ -39,7 +42,7 @@ class Paging(In):
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A form sends the fields that are left empty."""
-        return {name: value for name, value in given.items() if value != ""}
+        return {name: value for name, value in given.items() if not isinstance(value, str) or value.strip()}
 
 
 class FindingQuery(Paging):
@@ -49,7 +52,7 @@ class FindingQuery(Paging):
     status: Status | None = None
     state: Literal["open", FindingState] | None = None
     q: Text | None = Field(
-        None, description="Words in its number, title, shader, steps, output, link or notes."
+        None, description="A finding's id, or words in its title, shader, steps, output, link or notes."
     )
     since: Moment | None = Field(
         None, description="First seen, or last returned, from then on. By default UTC."
@@ -63,6 +66,9 @@ class FindingQuery(Paging):
     in_baseline: bool | None = Field(
         None, description="With `campaign`: whether it fails in the same way on that campaign's baseline."
     )
+    novelty: findings.Novelty | None = Field(
+        None, description="With `campaign`: it hit it first, it returned during it, or it was known."
+    )
     sort: findings.Sort = "-id"
     grouped: bool = Field(False, description="One row for each group: the best of its findings that match.")
 
@@ -70,8 +76,8 @@ class FindingQuery(Paging):
         fleet.check_target(db, self.target)
         if self.campaign:
             require(db, Campaign, self.campaign)
-        elif self.in_baseline is not None:
-            raise InputError("it needs a campaign", place="in_baseline")
+        elif self.in_baseline is not None or self.novelty:
+            raise InputError("it needs a campaign", place="novelty" if self.novelty else "in_baseline")
         for id_ in self.group:
             require(db, Finding, id_)
         return findings.Filter(**self.model_dump(exclude={"limit", "cursor", "sort", "grouped"}))
@@ -106,6 +112,7 @@ class DeliveryQuery(Paging):
     state: DeliveryState | None = None
 
 
+TroubleKey = Annotated[str | None, Query(pattern="^[0-9a-f]{16}$", description="Dismiss just this one.")]
 Pages = Annotated[Paging, Query()]
 Findings = Annotated[FindingQuery, Query()]
 Campaigns = Annotated[CampaignQuery, Query()]

@@ -68,6 +68,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
         "is_admin": rank >= 2,
         "error": "",
         "given": FormData(),
+        "is_stale": False,
         "once": secrets.token_hex(16),
     }
     return HTMLResponse(_TEMPLATES.get_template(template).render(common | values), status)

@@ -18,7 +18,7 @@ from pydantic import (
 from api.describing import add_fuzzer_fields
 from harness.oracle.arbiter import Fault
 from harness.trials import survey
-from store import campaigns
+from store import campaigns, outlook, webhooks
 from store.lifecycle import FindingState
 
 T = TypeVar("T")
@@ -65,6 +65,10 @@ Hex = Annotated[str, BeforeValidator(lambda raw: raw.hex() if isinstance(raw, by
 Seed = Annotated[int, Field(ge=0, lt=2**53), BeforeValidator(_no_boolean)]
 Key = Annotated[int, Field(ge=1, lt=2**63), BeforeValidator(_no_boolean)]
 Keys = Annotated[list[Key], Field(min_length=1, max_length=10_000)]
+Versions = Annotated[
+    dict[Key, Text],
+    Field(description="Each `version` as it was read, by id. If one has changed since, the answer is 409."),
+]
 Role = Literal["viewer", "submitter", "admin"]
 Status = Literal["confirmed", "unconfirmed", "flaky"]
 CorpusState = Literal["importing", "ready", "failed"]
@@ -233,7 +237,35 @@ class SurveyDetail(SurveyOut):
     features: list[SurveyedFeature] = Field(description="Once it is finished. Failing ones come first.")
 
 
+class LastNewOut(Out):
+    finding: int
+    at: datetime
+    after_trials: int = Field(description="How many trials of the target it took. 0 if a survey found it.")
+
+
+class PreviousOut(Out):
+    campaign: int
+    name: str
+    finished_at: datetime
+    trials: int
+    findings: int
+    new: int
+    hit_again: int = Field(description="How many of its findings the later campaign has hit too.")
+
+
+class OutlookOut(Out):
+    trials: int
+    new: int = Field(description="The findings that this campaign hit first, and that its baseline lacks.")
+    back: int = Field(description="Those that had been fixed, and returned while it ran.")
+    known: int
+    last_new: LastNewOut | None
+    previous: PreviousOut | None = Field(description="The latest earlier campaign that ran on the target.")
+    more_time: outlook.Prospect = Field(description="Whether as many trials again would find a new bug.")
+    reason: str
+
+
 class CampaignDetail(CampaignOut):
+    outlook: dict[str, OutlookOut] = Field({}, description="By target.")
     exercised: dict[str, ExercisedOut] = Field({}, description="By target.")
     outcomes: dict[str, dict[str, int]] = Field({}, description="By target.")
     surveys: dict[str, list[SurveyOut]] = Field({}, description="By target, with one for each build.")
@@ -263,7 +295,10 @@ class TrialOut(Out):
     variant_sha256: Hex | None
     steps: int
     seconds: float
-    finding_id: int | None
+    finding_id: int | None = Field(
+        validation_alias="shown_finding",
+        description="For a trial that was skipped because its shader fails unchanged, it is that shader's.",
+    )
 
 
 class VerdictOut(Out):
@@ -285,7 +320,8 @@ class FindingOut(Out):
     is_regression: bool
     tracker_url: str
     duplicate_of: int | None
-    hits: int
+    hits: int = Field(description="In all campaigns.")
+    campaign_hits: int | None = Field(description="With `campaign`: its hits in that one.")
     shader: str
     transformations: list[str]
     first_seen: datetime
@@ -298,7 +334,9 @@ class FindingOut(Out):
         description="With `grouped`: the findings that this one stands for, itself first."
     )
     group_targets: list[str] | None = Field(description="With `grouped`: their targets.")
-    group_hits: int | None = Field(description="With `grouped`: their hits together.")
+    group_hits: int | None = Field(
+        description="With `grouped`: their hits together. With `campaign`, in that one."
+    )
     is_in_baseline: bool | None = Field(
         description="With `campaign`: whether it fails in the same way on that campaign's baseline."
     )
@@ -355,12 +393,14 @@ class FindingChange(_Edit):
 class BulkChange(_Edit):
     model_config = _example(ids=[1], state="confirmed")
     ids: Keys
+    versions: Versions = {}
 
 
 class MergeIn(In):
     model_config = _example(ids=[1, 2])
     ids: Keys
-    into: Key | None = Field(None, description="By default, the earliest.")
+    into: Key | None = Field(None, description="The one that stays. By default, the earliest that is open.")
+    versions: Versions = {}
 
 
 class NoteIn(In):
@@ -387,6 +427,9 @@ class ScheduleChange(In):
     timezone: Name | None = None
     enabled: bool | None = None
     campaign: CampaignChange | None = None
+    version: Text | None = Field(
+        None, description="As it was read. If it has changed since, the answer is 409."
+    )
 
 
 class ScheduleOut(Out):
@@ -398,6 +441,7 @@ class ScheduleOut(Out):
     enabled: bool
     next_run_at: datetime
     remark: str
+    version: str = Field(description="It changes with `name`, `cron`, `timezone` and `campaign`.")
 
 
 class FeaturesOut(BuildOut):
@@ -440,7 +484,12 @@ class TokenOut(Out):
     id: int
     name: str
     role: Role
+    ending: str = Field(
+        description="Its last characters. Empty for the one in the settings, and for old ones."
+    )
+    created_by: str
     created_at: datetime
+    used_at: datetime | None = Field(description="To within five minutes.")
     revoked_at: datetime | None
 
 
@@ -452,10 +501,13 @@ class WebhookIn(In):
     model_config = _example(url="https://ci.example/hooks/shadefuzz")
     url: Annotated[Link, StringConstraints(min_length=1)]
     secret: Name | None = Field(None, description="By default, a random one.")
+    format: webhooks.Format = Field("json", description="`chat` is a short message for Slack or Mattermost.")
 
 
 class WebhookOut(Out):
     url: str
+    format: webhooks.Format
+    warning: str = Field("", description="What to set, if others cannot open the links in its messages.")
 
 
 class NewWebhook(WebhookOut):
@@ -467,7 +519,8 @@ class DeliveryOut(Out):
     campaign_id: int | None = Field(description="Null for a test.")
     state: DeliveryState
     attempts: int
-    error: str
+    error: str = Field(description="Of the last try, with what the receiver said.")
+    is_waiting: bool | None = Field(description="In a list: whether it waits for its campaign's triage.")
     created_at: datetime
     tried_at: datetime | None
     next_attempt_at: datetime | None
@@ -488,6 +541,7 @@ class TrackerOut(Out):
 class TroubleOut(Out):
     text: str
     path: str
+    key: str = Field(description="To dismiss it: `POST /overview/seen?trouble=KEY`.")
 
 
 class OverviewOut(Out):

@@ -2,15 +2,17 @@
 
 import io
 import itertools
+import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm
 
 from cli import options
 from cli.console import print_json, print_table, say
+from fuzzcore import InputError
 
 if TYPE_CHECKING:
     from cli.client import Client
@@ -37,6 +39,8 @@ def print_findings(found: list[dict[str, Any]]) -> None:
 
 
 def _row(finding: dict[str, Any]) -> list[object]:
+    if finding["campaign_hits"] is not None:
+        finding = finding | {"hits": finding["campaign_hits"]}
     if others := (finding["group_findings"] or [])[1:]:
         finding = finding | {
             "target": ", ".join(dict.fromkeys((finding["target"], *finding["group_targets"]))),
@@ -110,9 +114,22 @@ def mark(
     print_findings(connect().request("PATCH", "/findings", json=body).json()["items"])
 
 
-def merge(ids: FindingIds) -> None:
-    """Make findings duplicates of the earliest among them."""
-    print_findings([connect().request("POST", "/findings/merge", json={"ids": ids}).json()])
+def merge(
+    ids: FindingIds,
+    into: Annotated[
+        int | None,
+        Option(min=1, metavar="FINDING", help="The one that stays. By default the earliest open one."),
+    ] = None,
+    undo: Annotated[bool, Option("--undo", help="Give these duplicates back what they had.")] = False,
+) -> None:
+    """Make findings duplicates of one of them, or undo that."""
+    if undo and into:
+        raise InputError("give either --into or --undo")
+    client = connect()
+    if undo:
+        print_findings([client.request("POST", f"/findings/{id_}/unmerge").json() for id_ in ids])
+    else:
+        print_findings([client.request("POST", "/findings/merge", json={"ids": ids, "into": into}).json()])
 
 
 def note(finding: Annotated[int, Argument(min=1)], text: str) -> None:
@@ -188,6 +205,11 @@ def schedules(
     """List the service's schedules, or run one."""
     client = connect()
     if run:
+        runs = client.items("/campaigns", schedule=run) if sys.stdin and sys.stdin.isatty() else ()
+        if going := next((each["id"] for each in runs if not each["finished_at"]), None):
+            confirm(
+                f"Campaign {going} of this schedule is still going. Start a second?", abort=True, err=True
+            )
         campaign = client.request("POST", f"/schedules/{run}/run").json()
         print_json(campaign) if as_json else print(f"{client.url}/campaigns/{campaign['id']}")
     else:

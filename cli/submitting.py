@@ -120,6 +120,9 @@ def _say_what_was_exercised(campaign: dict[str, Any]) -> None:
         for survey in (survey for survey in surveys if survey["counts"]):
             say(f"{name}: {summary_of(survey['counts'])}")
     say_exercised(campaign["exercised"])
+    for name, own in campaign["outlook"].items():
+        if own["more_time"] != "unknown":
+            say(f"{name}: will more time pay? {own['more_time'].capitalize()}. {own['reason']}")
 
 
 def _uploaded(client: "Client", corpus: Path, name: str) -> int | str:

@@ -4,18 +4,22 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Select, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from store import paging
-from store.database import now, require
+from store.database import is_read_only, now, require
 from store.errors import ConflictError
 from store.models import SignIn, Token
 
 #: Each may do all that those before it may.
 ROLES = ("viewer", "submitter", "admin")
 SIGN_IN_LIFE = timedelta(days=7)
+#: A use is written down no more often than this.
+_USE_PERIOD = timedelta(minutes=5)
+#: So many characters of a token that we made are kept, and say too little to guess the rest.
+_ENDING = 4
 
 
 def _hashed(secret: str) -> bytes:
@@ -26,9 +30,9 @@ def new_secret() -> str:
     return f"sf_{secrets.token_urlsafe(32)}"
 
 
-def create(session: Session, name: str, role: str) -> tuple[Token, str]:
+def create(session: Session, name: str, role: str, author: str) -> tuple[Token, str]:
     secret = new_secret()
-    token = Token(name=name, role=role, sha256=_hashed(secret))
+    token = Token(name=name, role=role, sha256=_hashed(secret), ending=secret[-_ENDING:], created_by=author)
     session.add(token)
     session.flush()
     return token, secret
@@ -59,7 +63,25 @@ def page(session: Session, limit: int, cursor: str | None) -> paging.Page[Token]
 
 
 def by_secret(session: Session, secret: str) -> Token | None:
-    return session.scalar(select(Token).filter_by(sha256=_hashed(secret), revoked_at=None))
+    return _used(session, select(Token).filter_by(sha256=_hashed(secret)))
+
+
+def _used(session: Session, query: Select[Token]) -> Token | None:
+    """The token that the query finds, unless it is revoked. Noting its use never makes a request wait."""
+    is_noted = Token.used_at > func.now() - _USE_PERIOD
+    row = session.execute(
+        query.where(Token.revoked_at.is_(None)).add_columns(is_noted.label("is_noted"))
+    ).first()
+    if row is None:
+        return None
+    token: Token = row[0]
+    if not row.is_noted and not is_read_only(session):
+        free = select(Token.id).filter_by(id=token.id).with_for_update(key_share=True, skip_locked=True)
+        session.execute(
+            update(Token).where(Token.id.in_(free)).values(used_at=func.now()),
+            execution_options={"synchronize_session": False},
+        )
+    return token
 
 
 def sign_in(session: Session, token: Token) -> str:
@@ -72,7 +94,7 @@ def sign_in(session: Session, token: Token) -> str:
 
 def by_cookie(session: Session, secret: str) -> Token | None:
     query = select(Token).join(SignIn).where(SignIn.sha256 == _hashed(secret), SignIn.expires_at > func.now())
-    return session.scalar(query.where(Token.revoked_at.is_(None)))
+    return _used(session, query)
 
 
 def sign_out(session: Session, secret: str) -> None:

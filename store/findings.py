@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Text, case, distinct, func, or_, select
+from sqlalchemy import ColumnElement, Select, Text, and_, case, distinct, func, or_, select, true
 from sqlalchemy.dialects.postgresql import ARRAY, aggregate_order_by
 from sqlalchemy.orm import Session, with_expression
 
@@ -17,12 +17,15 @@ from harness.model import stored
 from harness.triage.case import Case
 from store import blobs, lifecycle, paging
 from store.database import require
-from store.models import Event, Finding, Sighting
+from store.models import Campaign, Event, File, Finding, OriginalHit, Sighting
 
 Sort = Literal[
     "id", "-id", "hits", "-hits", "steps", "-steps", "last_seen", "-last_seen", "target", "-target",
     "kind", "-kind", "state", "-state", "signature", "-signature",
 ]  # fmt: skip
+#: In one campaign. "new": it hit it first. "back": a fixed bug that returned while it ran. "known": the rest,
+#: and whatever its baseline has too.
+Novelty = Literal["new", "back", "known"]
 _IS_PROVEN = (Finding.status == "confirmed") & Finding.verdict["fault"].astext.is_not_distinct_from("driver")
 _STEPS = func.jsonb_array_length(Finding.transformations)
 _SEARCHED = (
@@ -50,9 +53,9 @@ class Filter:
     ids: Sequence[int] = ()
     #: Those in the groups of these findings.
     group: Sequence[int] = ()
-    #: With a campaign: whether it is known from the baseline, and whether that campaign hit it first.
+    #: These two need a campaign.
     in_baseline: bool | None = None
-    is_first_hit: bool = False
+    novelty: Novelty | None = None
 
 
 class Totals(NamedTuple):
@@ -61,7 +64,34 @@ class Totals(NamedTuple):
 
 
 def _in_baseline(campaign_id: int | None) -> ColumnElement[bool]:
-    return Finding.id.in_(select(Sighting.finding_id).filter_by(campaign_id=campaign_id, is_in_baseline=True))
+    known = select(Sighting.finding_id).filter_by(campaign_id=campaign_id, is_in_baseline=True)
+    return Finding.id.in_(known.correlate(None))
+
+
+def novelty_in(campaign_id: int) -> ColumnElement[Novelty]:
+    """For findings that the campaign has hit."""
+    during = (
+        select(Event.finding_id).join(Campaign, Campaign.id == campaign_id).where(Event.kind == "returned")
+    )
+    during = during.where(
+        Event.at.between(Campaign.created_at, func.coalesce(Campaign.finished_at, Event.at))
+    )
+    return case(
+        (_in_baseline(campaign_id), "known"),
+        (Finding.first_campaign_id == campaign_id, "new"),
+        (Finding.id.in_(during), "back"),
+        else_="known",
+    )
+
+
+def _of_sighting(column: Any, campaign_id: int) -> Any:
+    own = select(column).where(Sighting.campaign_id == campaign_id, Sighting.finding_id == Finding.id)
+    return own.scalar_subquery()
+
+
+def _hits(wanted: Filter) -> Any:
+    """A campaign's list counts only its own."""
+    return _of_sighting(Sighting.count, wanted.campaign) if wanted.campaign else Finding.hits
 
 
 def _query(wanted: Filter) -> Select[Any]:
@@ -76,8 +106,8 @@ def _query(wanted: Filter) -> Select[Any]:
     if wanted.in_baseline is not None:
         known = _in_baseline(wanted.campaign)
         query = query.where(known if wanted.in_baseline else ~known)
-    if wanted.is_first_hit:
-        query = query.where(Finding.first_campaign_id == wanted.campaign)
+    if wanted.campaign and wanted.novelty:
+        query = query.where(novelty_in(wanted.campaign) == wanted.novelty)
     if wanted.group:
         groups = select(Finding.group).where(Finding.id.in_(wanted.group)).correlate(None)
         query = query.where(Finding.group.in_(groups))
@@ -94,12 +124,23 @@ def _query(wanted: Filter) -> Select[Any]:
         query = query.where(_IS_PROVEN if wanted.proven else ~_IS_PROVEN)
     if wanted.ids:
         query = query.where(Finding.id.in_(wanted.ids))
-    return query.where(*map(_has_word, (wanted.q or "").split()[:10]))
+    matches = and_(true(), *map(_has_word, (wanted.q or "").split()[:10]))
+    if number := number_in(wanted.q):
+        is_an_id = select(Finding.id).filter_by(id=number).correlate(None).exists()
+        matches = (Finding.id == number) | (~is_an_id & matches)
+    return query.where(matches)
+
+
+def number_in(q: str | None) -> int | None:
+    """A search for a number alone is for the finding with that id, if there is one. In quotes it is text."""
+    found = re.fullmatch("#?([0-9]{1,18})", (q or "").strip())
+    return int(found[1]) if found else None
 
 
 def _has_word(word: str) -> ColumnElement[bool]:
     if re.fullmatch("#[0-9]{1,18}", word):
         return Finding.id == int(word[1:])
+    word = word.strip('"') or word
     noted = select(Event.finding_id).where(Event.kind == "note", Event.text.icontains(word, autoescape=True))
     return or_(
         Finding.id.cast(Text) == word,
@@ -122,8 +163,8 @@ def _best_first(campaign_id: int | None) -> list[Any]:
 def _groups(wanted: Filter) -> Any:
     """A row for each group, of its findings that match."""
     place = func.row_number().over(order_by=_best_first(wanted.campaign)).label("place")
-    columns = (Finding.id, Finding.target, Finding.hits, Finding.last_seen, Finding.group.label("key"), place)
-    found = _query(wanted).with_only_columns(*columns).subquery()
+    columns = (Finding.id, Finding.target, Finding.last_seen, Finding.group.label("key"), place)
+    found = _query(wanted).with_only_columns(*columns, _hits(wanted).label("hits")).subquery()
     ids = func.array_agg(aggregate_order_by(found.c.id, found.c.place), type_=ARRAY(Finding.id.type))
     totals = select(
         ids[1].label("best"),
@@ -144,7 +185,7 @@ def page(
     grouped: bool = False,
 ) -> paging.Page[Finding]:
     """If `grouped`, the best of each group's findings that match stands for them, with their totals."""
-    query, columns = _query(wanted), {"steps": _STEPS}
+    query, columns = _query(wanted), {"steps": _STEPS, "hits": _hits(wanted)}
     if grouped:
         groups = _groups(wanted)
         columns |= {"hits": groups.c.hits, "last_seen": groups.c.last_seen}
@@ -152,7 +193,11 @@ def page(
         for name in ("findings", "targets", "hits", "last_seen"):
             query = query.options(with_expression(getattr(Finding, f"group_{name}"), groups.c[name]))
     if wanted.campaign:
-        query = query.options(with_expression(Finding.is_in_baseline, _in_baseline(wanted.campaign)))
+        query = query.options(
+            with_expression(Finding.is_in_baseline, _in_baseline(wanted.campaign)),
+            with_expression(Finding.campaign_hits, _hits(wanted)),
+            with_expression(Finding.first_hit_at, _of_sighting(Sighting.first_seen, wanted.campaign)),
+        )
     query = query.execution_options(populate_existing=True)
     if sort == "-id":
         return paging.newest_first(session, query, Finding, limit, cursor)
@@ -174,6 +219,19 @@ def duplicates(session: Session, finding_id: int) -> list[Finding]:
 def sightings(session: Session, finding_id: int, limit: int = 20) -> list[Sighting]:
     query = select(Sighting).filter_by(finding_id=finding_id).order_by(Sighting.campaign_id.desc())
     return list(session.scalars(query.limit(limit)))
+
+
+def of_originals(session: Session, **which: int) -> dict[str, list[tuple[str, int]]]:
+    """The target and the id of each finding that a shader showed unchanged, by the shader's name.
+
+    `which` is a `campaign_id` or a `corpus_id`.
+    """
+    hits = select(File.name, File.corpus_id, OriginalHit).join(OriginalHit).subquery()
+    query = select(hits.c.name, hits.c.target, hits.c.finding_id).filter_by(**which).distinct()
+    found: dict[str, list[tuple[str, int]]] = {}
+    for name, target, id_ in session.execute(query.order_by(*query.selected_columns)):
+        found.setdefault(name, []).append((target, id_))
+    return found
 
 
 def bundle(session: Session, finding: Finding) -> zipfile.ZipFile:

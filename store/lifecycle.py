@@ -14,7 +14,7 @@ from harness.triage.case import Trait
 from harness.triage.recheck import Recheck
 from store import fleet
 from store.database import now, require, storable
-from store.models import Build, Check, Event, Finding, Sighting
+from store.models import Build, Check, Event, Finding, OriginalHit, Sighting
 
 FindingState = Literal["new", "confirmed", "reported", "duplicate", "ignored", "fixed"]
 STATES: tuple[str, ...] = get_args(FindingState)
@@ -40,6 +40,7 @@ def withdraw(session: Session, finding: Finding, other: int | None, dismissal: s
     """For one that was reported unshrunk, and that triage has since found to be another bug, or none."""
     session.execute(update(Check).filter_by(finding_id=finding.id).values(identities=[]))
     session.execute(delete(Sighting).filter_by(finding_id=finding.id, count=0))
+    session.execute(delete(OriginalHit).filter_by(finding_id=finding.id))
     finding.traits = []
     if finding.state == "new":
         finding.state, finding.duplicate_of = "duplicate" if other else "ignored", other
@@ -104,6 +105,7 @@ def _note_failure(session: Session, finding: Finding, build: Build) -> None:
     if original is not finding:
         text += f", though finding {original.id} is fixed"
     finding.state, finding.duplicate_of, finding.fixed_build_id = "new", None, None
+    finding.before_merge = None
     finding.is_regression, finding.appeared_at = is_later and original is finding, now(session)
     add_event(session, finding, "returned", text)
 
@@ -123,13 +125,21 @@ def close_if_fixed(session: Session, finding: Finding, live: Sequence[Build]) ->
 
 
 def _merge_alike(session: Session, build_id: int, identities: Sequence[str]) -> None:
-    """Two findings that turn out to have one identity on one build are merged into the earlier."""
+    """Two findings that turn out to have one identity on one build are merged into the earlier.
+
+    One whose state a person has set is left alone, or a merge that they undid would be done again. So is one
+    that has duplicates, since only a duplicate's own original is asked whether it is fixed.
+    """
+    by_a_person = select(Event.id).where(Event.kind == "state", Event.author != "").limit(1)
     failing = select(Check.finding_id).filter_by(build_id=build_id, answer="fails", is_due=False)
     for identity in identities:
         sharing = failing.where(Check.identities.contains([identity]))
         alike = select(Finding).where(Finding.id.in_(sharing), Finding.state.in_(OPEN))
         rows = session.scalars(alike.order_by(Finding.id).with_for_update(key_share=True)).all()
         for later in (row for row in rows[1:] if row.state == "new"):
+            own = select(Finding.id).filter_by(duplicate_of=later.id).limit(1)
+            if session.scalar(by_a_person.filter_by(finding_id=later.id)) or session.scalar(own):
+                continue
             later.state, later.duplicate_of = "duplicate", rows[0].id
             why = f"marked duplicate of finding {rows[0].id}: they fail in the same way"
             add_event(session, later, "state", why)

@@ -8,13 +8,14 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
-from sqlalchemy import func, select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
 
 from fuzzcore import InputError
 from harness.trials.sources import trial_seed
 from store import campaigns, paging
 from store.database import now, require
+from store.errors import ConflictError, StaleError
 from store.models import Campaign, Corpus, Schedule
 
 
@@ -64,9 +65,12 @@ def change(
     timezone: str | None = None,
     enabled: bool | None = None,
     campaign: Mapping[str, Any] | None = None,
+    version: str | None = None,
 ) -> Schedule:
     """`campaign` has the fields that change. Within its `fuzzer`, None gives a setting its default."""
     schedule = require(session, Schedule, schedule_id, lock=True)
+    if version not in (None, schedule.version):
+        raise StaleError("the schedule has been changed since you read it")
     times = (cron or schedule.cron, timezone or schedule.timezone)
     if times != (schedule.cron, schedule.timezone) or (enabled and not schedule.enabled):
         schedule.next_run_at = next_run(*times, now(session))
@@ -104,9 +108,15 @@ def next_runs(session: Session, cron: str, timezone: str, count: int = 3) -> lis
     return [moment.astimezone(ZoneInfo(timezone)) for moment in moments[1:]]
 
 
-def run_now(session: Session, schedule_id: int) -> Campaign:
-    """One more run, which leaves its times as they are."""
+def _active_runs(schedule_id: int) -> Select[int]:
+    return select(Campaign.id).filter_by(schedule_id=schedule_id).where(Campaign.state.in_(campaigns.ACTIVE))
+
+
+def run_now(session: Session, schedule_id: int, only_if_idle: bool = False) -> Campaign:
+    """One more run. It leaves the times as they are, and keeps no run from starting at them."""
     schedule = require(session, Schedule, schedule_id, lock=True)
+    if only_if_idle and (running := session.scalar(_active_runs(schedule_id).limit(1))):
+        raise ConflictError(f"campaign {running} of this schedule is still going")
     schedule.remark = ""
     return campaigns.create(session, _request_at(schedule, now(session), secrets.randbits(32)), schedule.id)
 
@@ -130,14 +140,12 @@ def page(session: Session, limit: int, cursor: str | None) -> paging.Page[Schedu
 
 
 def fire_due(session: Session, moment: datetime) -> list[Campaign]:
-    """However many due times were missed, one campaign starts, and none while the last is still going."""
+    """However many due times were missed, one campaign starts, and none while the last due one is going."""
     started = []
     due = select(Schedule).where(Schedule.enabled, Schedule.next_run_at <= moment)
     for schedule in session.scalars(due.with_for_update(key_share=True, skip_locked=True)).all():
         due_at = schedule.next_run_at
-        active = select(Campaign.id).where(
-            Campaign.schedule_id == schedule.id, Campaign.state.in_(campaigns.ACTIVE)
-        )
+        active = _active_runs(schedule.id).where(Campaign.due_at.is_not(None))
         try:
             schedule.next_run_at, schedule.remark = next_run(schedule.cron, schedule.timezone, moment), ""
             if running := session.scalar(active.limit(1)):

@@ -29,6 +29,11 @@ class ServiceSettings(BaseSettings):
     #: The addresses and networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
     proxies: str = "127.0.0.1,::1"
 
+    @field_validator("public_url")
+    @classmethod
+    def _bare(cls, text: str) -> str:
+        return text.strip().rstrip("/")
+
     @field_validator("proxies")
     @classmethod
     def _networks(cls, text: str) -> str:

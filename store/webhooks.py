@@ -1,16 +1,21 @@
 """The admin's webhook, and the summaries that are due to it."""
 
+import contextlib
+import ipaddress
 import secrets
 from datetime import timedelta
+from typing import Literal
+from urllib.parse import urlsplit
 
 from sqlalchemy import delete, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, with_expression
 
-from store import paging
+from store import lanes, paging
 from store.database import now, require, storable
-from store.errors import ConflictError
-from store.models import Delivery, Webhook
+from store.errors import ConflictError, StaleError
+from store.models import Campaign, Delivery, Webhook, Work
 
+Format = Literal["json", "chat"]
 MOST_ATTEMPTS = 10
 _FIRST_PAUSE = timedelta(seconds=2)
 NOT_SET = "no webhook is set"
@@ -19,14 +24,42 @@ _STATES = {
     "failed": Delivery.delivered_at.is_(None) & (Delivery.error != ""),
     "due": Delivery.delivered_at.is_(None) & (Delivery.error == ""),
 }
+_IS_UNDONE = ~Work.is_set_aside | ((Work.kind == "triage") & ~Work.is_reviewed)
+#: A summary waits for its campaign's work, for as long as a campaign would wait for a worker.
+_IS_WAITING = (Delivery.created_at > func.now() - lanes.ABSENCE) & (
+    select(Work.id).where(Work.campaign_id == Delivery.campaign_id, _IS_UNDONE).exists()
+    | select(Campaign.id).where(Campaign.id == Delivery.campaign_id, Campaign.finished_at.is_(None)).exists()
+)
 
 
 def get(session: Session) -> Webhook | None:
     return session.get(Webhook, 1)
 
 
-def put(session: Session, url: str, secret: str | None) -> Webhook:
-    return session.merge(Webhook(id=1, url=url, secret=secret or secrets.token_urlsafe(32)))
+def put(
+    session: Session, url: str, secret: str | None, format: Format, version: str | None = None
+) -> Webhook:
+    """`version` is that of the webhook that was read, or empty if there was none."""
+    old = session.get(Webhook, 1, with_for_update=True, populate_existing=True)
+    if version not in (None, old.version if old else ""):
+        standing = f"it now posts {old.format} to {old.url}" if old else "it has been removed"
+        raise StaleError(f"the webhook has been changed since you read it: {standing}")
+    return session.merge(Webhook(id=1, url=url, secret=secret or secrets.token_urlsafe(32), format=format))
+
+
+def link_warning(public_url: str) -> str:
+    """What to tell the admin, if others could not open links that start with this."""
+    advice = "Set SHADEFUZZ_PUBLIC_URL to the address at which your team opens this service, and restart it"
+    host = ""
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(public_url)
+        host = (parts.hostname or "").rstrip(".") if parts.scheme in ("http", "https") else ""
+    if not host:
+        return f"The webhook's messages have no address for their links. {advice}"
+    is_local = host.rpartition(".")[2] == "localhost"
+    with contextlib.suppress(ValueError):
+        is_local = ipaddress.ip_address(host).is_loopback or ipaddress.ip_address(host).is_unspecified
+    return f"The webhook's links lead to {host}, which others cannot open. {advice}" if is_local else ""
 
 
 def remove(session: Session) -> None:
@@ -60,8 +93,10 @@ def resend(session: Session, delivery_id: int) -> Delivery:
 
 def claim(session: Session) -> Delivery | None:
     """The next attempt is set first, so a sender that dies is only one failed attempt."""
-    due = select(Delivery).where(Delivery.next_attempt_at <= func.now()).order_by(Delivery.next_attempt_at)
-    delivery = session.scalar(due.limit(1).with_for_update(skip_locked=True))
+    due = select(Delivery).where(Delivery.next_attempt_at <= func.now(), ~_IS_WAITING)
+    delivery = session.scalar(
+        due.order_by(Delivery.next_attempt_at).limit(1).with_for_update(skip_locked=True)
+    )
     if delivery:
         delivery.attempts, delivery.tried_at = delivery.attempts + 1, now(session)
         delivery.next_attempt_at = now(session) + timedelta(minutes=1)
@@ -79,6 +114,8 @@ def settle(session: Session, delivery_id: int, error: str) -> None:
 
 def page(session: Session, limit: int, cursor: str | None, state: str | None = None) -> paging.Page[Delivery]:
     query = select(Delivery).where(_STATES[state]) if state else select(Delivery)
+    is_waiting = Delivery.next_attempt_at.is_not(None) & _IS_WAITING
+    query = query.options(with_expression(Delivery.is_waiting, is_waiting))
     return paging.newest_first(session, query, Delivery, limit, cursor)
 
 

@@ -1,74 +1,93 @@
-"""Sends the summary of a campaign that has ended to the admin's webhook."""
+"""Sends what is due to the admin's webhook."""
 
-import dataclasses
+import asyncio
 import hashlib
 import hmac
 import json
+import logging
+import re
 import time
-from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 from sqlalchemy.orm import Session
 
-from store import campaigns, counts, findings, webhooks
-from store.database import Sessions, require
-from store.models import Campaign
+from store import groups, webhooks
+from store.database import Sessions, outage_of
+from store.models import Delivery, Webhook
+from worker import summaries
 
+log = logging.getLogger(__name__)
+
+#: For the whole exchange.
 _SECONDS = 10
-_MOST_FINDINGS = 100
+#: Of a refusal: how many bytes are read, and how many characters are kept.
+_MOST_READ, _LONGEST_REASON = 4096, 300
+_SHORTEST_KEY = 9
 
 
 def deliver_one(sessions: Sessions, public_url: str) -> bool:
-    """Says whether one was due."""
+    """Says whether one was due. Whatever goes wrong is one failed try, so none stays due for ever."""
     with sessions.begin() as session:
-        webhook, delivery = webhooks.get(session), webhooks.claim(session)
-        if not (webhook and delivery):
-            return False
-        campaign_id = delivery.campaign_id
-        fields = _summary(session, campaign_id, public_url.rstrip("/")) if campaign_id else {"event": "test"}
-        body = json.dumps(fields).encode()
-    timestamp = str(int(time.time()))
-    digest = hmac.new(webhook.secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
-    headers = {
-        "Content-Type": "application/json",
-        "X-Shadefuzz-Delivery": str(campaign_id or f"test-{delivery.id}"),
-        "X-Shadefuzz-Timestamp": timestamp,
-        "X-Shadefuzz-Signature": f"sha256={digest}",
-    }
+        webhook = webhooks.get(session)
+        delivery = webhook and webhooks.claim(session)
+    if not (webhook and delivery):
+        return False
     try:
-        with httpx.stream("POST", webhook.url, content=body, headers=headers, timeout=_SECONDS) as response:
-            error = "" if response.is_success else f"it answered {response.status_code}"
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as failure:
-        error = f"{type(failure).__name__}: {failure}"
+        with sessions.begin() as session:
+            body = _body(session, webhook, delivery, public_url)
+        error = _send(webhook.url, body, _headers(webhook, delivery, body))
+    except Exception as fault:
+        log.exception("a summary could not be sent", extra={"delivery": delivery.id})
+        ours = f"shadefuzz could not send it: {type(fault).__name__}; see the scheduler's log"
+        error = outage_of(fault) or ours
     with sessions.begin() as session:
         webhooks.settle(session, delivery.id, error)
     return True
 
 
-def _summary(session: Session, campaign_id: int, base: str) -> dict[str, Any]:
-    campaign = require(session, Campaign, campaign_id)
-    unknown, known = (findings.Filter(campaign=campaign_id, in_baseline=each) for each in (False, True))
-    found = [
-        f for wanted in (unknown, known) for f in findings.page(session, wanted, _MOST_FINDINGS, None).items
-    ]
-    total = findings.totals(session, findings.Filter(campaign=campaign_id))
-    new = findings.totals(session, dataclasses.replace(unknown, is_first_hit=True))
-    fields = ("id", "target", "kind", "signature", "status", "state", "is_regression", "hits")
-    more = ("group", "group_reason", "is_in_baseline")
+def _body(session: Session, webhook: Webhook, delivery: Delivery, base: str) -> bytes:
+    groups.regroup(session)  # Triage may have added findings since a cancel.
+    campaign_id = delivery.campaign_id
+    if webhook.format == "chat":
+        return json.dumps({"text": summaries.chat_message(session, campaign_id, base)}).encode()
+    fields = summaries.fields_of(session, campaign_id, base) if campaign_id else {"event": "test"}
+    return json.dumps(fields).encode()
+
+
+def _headers(webhook: Webhook, delivery: Delivery, body: bytes) -> dict[str, str]:
+    timestamp = str(int(time.time()))
+    digest = hmac.new(webhook.secret.encode(), f"{timestamp}.".encode() + body, hashlib.sha256).hexdigest()
     return {
-        "event": "campaign.ended",
-        "campaign": {
-            name: getattr(campaign, name)
-            for name in ("id", "name", "state", "error", "targets", "baseline", "trials_done")
-        }
-        | {"problems": campaigns.problems(session, campaign)}
-        | {"outcomes": counts.by_target(session, campaign_id), "url": f"{base}/campaigns/{campaign_id}"},
-        "counts": total._asdict()
-        | {"new": new.findings, "in_baseline": findings.totals(session, known).findings},
-        "findings": [
-            {name: getattr(finding, name) for name in (*fields, *more)}
-            | {"is_new": finding.first_campaign_id == campaign_id and not finding.is_in_baseline}
-            | {"url": f"{base}/findings/{finding.id}"}
-            for finding in found[:_MOST_FINDINGS]
-        ],
+        "Accept-Encoding": "identity",
+        "Content-Type": "application/json",
+        "X-Shadefuzz-Delivery": str(delivery.campaign_id or f"test-{delivery.id}"),
+        "X-Shadefuzz-Timestamp": timestamp,
+        "X-Shadefuzz-Signature": f"sha256={digest}",
     }
+
+
+def _send(url: str, body: bytes, headers: dict[str, str]) -> str:
+    """Gives why it did not arrive. httpx's own timeout is for each read, so asyncio has the deadline."""
+    try:
+        client = httpx.AsyncClient(timeout=None)
+    except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+        return f"the scheduler's proxy or certificate settings cannot be used: {error}"
+    try:
+        return asyncio.run(asyncio.wait_for(_post(client, url, body, headers), _SECONDS))
+    except TimeoutError:
+        return f"it did not answer within {_SECONDS} seconds"
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        return f"{type(error).__name__}: {error}"
+
+
+async def _post(client: httpx.AsyncClient, url: str, body: bytes, headers: dict[str, str]) -> str:
+    async with client, client.stream("POST", url, content=body, headers=headers) as response:
+        if response.is_success:
+            return ""
+        said = await anext(response.aiter_raw(_MOST_READ), b"")
+    reason = " ".join(said.decode(errors="replace").split())
+    # Every user sees the reason. A chat's address has the key for posting there, which a refusal may quote.
+    for part in re.split("[/&=]", "/".join(urlsplit(url)[2:4])):
+        reason = reason.replace(part, "\u2026") if len(part) >= _SHORTEST_KEY else reason
+    return f"it answered {response.status_code}" + (f": {reason[:_LONGEST_REASON]}" if reason else "")

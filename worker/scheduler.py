@@ -15,6 +15,7 @@ from store import (
     dispatch,
     fleet,
     groups,
+    overview,
     rechecks,
     removal,
     retention,
@@ -114,5 +115,6 @@ class Scheduler:
             surveys.delete_unused(session, self._settings.retention_days)
         with self._sessions.begin() as session:
             fleet.forget_the_dead(session)
+            overview.forget_mended(session)
             submissions.forget_old(session)
             return retention.thin(session, self._settings.retention_days) > 0

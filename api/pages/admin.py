@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
 
 from api import queries
-from api.dependencies import ADMIN, Db, Id, SignedForm
+from api.dependencies import ADMIN, Admin, Db, Id, SignedForm
 from api.pages.forms import attempt, filled
 from api.rendering import render, see
 from api.schemas import DeliveryState, Name, TokenIn, TrackerIn, WebhookIn
@@ -24,6 +24,7 @@ def _page(
         page=access.page(db, 50, cursor),
         roles=access.ROLES,
         webhook=webhooks.get(db),
+        link_warning=webhooks.link_warning(request.app.state.settings.public_url),
         failing=len(webhooks.failing(db)),
         trackers=trackers.every(db),
         targets=fleet.target_names(db),
@@ -43,12 +44,11 @@ def admin_page(request: Request, db: Db, query: queries.Pages) -> Response:
 
 
 @router.post("/admin/tokens")
-def create_token(request: Request, form: SignedForm, db: Db) -> Response:
+def create_token(request: Request, admin: Admin, form: SignedForm, db: Db) -> Response:
     def act() -> Response:
         wanted = TokenIn.model_validate(filled(form, "name", "role"))
-        return _with_secret(
-            request, db, f"The token {wanted.name}", access.create(db, wanted.name, wanted.role)[1]
-        )
+        token, secret = access.create(db, wanted.name, wanted.role, admin.name)
+        return _with_secret(request, db, f"Token {token.id}, {token.name},", secret)
 
     return attempt(db, form, act, functools.partial(_page, request, db))
 
@@ -64,11 +64,11 @@ def set_webhook(request: Request, form: SignedForm, db: Db) -> Response:
     """A new address keeps the secret, unless a new one is asked for."""
 
     def act() -> Response:
-        url, old = WebhookIn.model_validate(filled(form, "url")).url, webhooks.get(db)
-        if old and "renew" not in form:
-            webhooks.put(db, url, old.secret)
-            return see(request, "/admin")
-        return _with_secret(request, db, "The webhook's secret", webhooks.put(db, url, None).secret)
+        wanted, old = WebhookIn.model_validate(filled(form, "url", "format")), webhooks.get(db)
+        kept = old.secret if old and "renew" not in form else None
+        version = str(form["version"]) if "version" in form else None
+        secret = webhooks.put(db, wanted.url, kept, wanted.format, version).secret
+        return see(request, "/admin") if kept else _with_secret(request, db, "The webhook's secret", secret)
 
     return attempt(db, form, act, functools.partial(_page, request, db))
 

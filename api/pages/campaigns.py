@@ -1,4 +1,5 @@
 import functools
+from dataclasses import replace
 from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,7 +11,7 @@ from api.pages import campaign_form
 from api.pages.forms import attempt, filled
 from api.rendering import render, see
 from api.schemas import CampaignState, Key
-from store import campaigns, clocks, counts, findings, fleet, removal, surveys, trials
+from store import campaigns, clocks, counts, findings, fleet, outlook, removal, surveys, trials
 from store.database import now, require
 from store.models import Campaign
 
@@ -71,11 +72,18 @@ def steer(
     return attempt(db, form, act, functools.partial(_page, request, db, id))
 
 
+def _lacks_worker(db: Session, campaign: Campaign) -> bool:
+    live = {name for name, status in fleet.targets(db).items() if status.workers}
+    return not live.issuperset(campaign.targets)
+
+
 def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
     campaign, moment = require(db, Campaign, id_), now(db)
     # Before the findings, so that triage that ends in between leaves the page live.
     pending, by_target = campaigns.pending(db, campaign), counts.by_target(db, id_)
-    unknown, known = (findings.Filter(campaign=id_, in_baseline=each) for each in (False, True))
+    unknown = findings.Filter(campaign=id_, in_baseline=False)
+    lists = {novelty: replace(unknown, novelty=novelty) for novelty in get_args(findings.Novelty)}
+    lists["baseline"] = replace(unknown, in_baseline=True)
     return render(
         request,
         "campaign.html",
@@ -83,7 +91,7 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         campaign=campaign,
         pending=pending,
         warnings=campaigns.warnings(db, campaign),
-        problems=[] if pending else campaigns.problems(db, campaign),
+        problems=[] if pending else campaigns.problems(db, campaign, with_pending=False),
         can_retry=campaigns.can_retry(db, campaign),
         outcomes=[outcome for outcome in _OUTCOMES if any(found[outcome] for found in by_target.values())],
         by_target=by_target,
@@ -91,10 +99,11 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         kinds=counts.by_kind(db, id_).most_common(),
         exercised=counts.exercised(db, campaign),
         surveys=surveys.of_campaign(db, id_),
-        findings=findings.page(db, unknown, 25, None, grouped=True),
-        total=findings.totals(db, unknown),
-        known=findings.page(db, known, 25, None, grouped=True),
-        known_total=findings.totals(db, known),
+        found={name: findings.page(db, each, 25, None, "-hits", True).items for name, each in lists.items()},
+        totals={name: findings.totals(db, each) for name, each in lists.items()},
+        outlook=outlook.of_campaign(db, campaign),
+        failing=findings.of_originals(db, campaign_id=id_),
+        lacks_worker=not campaign.is_over and _lacks_worker(db, campaign),
         progress=clocks.progress(campaign, moment),
         points=list(zip(*counts.timeline(db, campaign, moment), strict=True)),
         **more,

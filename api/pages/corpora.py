@@ -9,7 +9,7 @@ from api.dependencies import SUBMITTER, Db, Id, SignedForm, upload_in
 from api.pages.forms import attempt
 from api.rendering import render, see
 from api.schemas import CorpusState
-from store import blobs, corpora, fleet, removal
+from store import blobs, corpora, findings, fleet, removal
 from store.database import require
 from store.errors import NotFoundError
 from store.models import Corpus, File
@@ -49,8 +49,8 @@ def load_bundled(request: Request, form: SignedForm, db: Db) -> Response:
 
 def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
     corpus, has_workers = require(db, Corpus, id_), any(alive for _, alive in fleet.workers(db))
-    files = corpora.files(db, id_)
-    return render(request, "corpus.html", status, corpus=corpus, files=files, has_workers=has_workers, **more)
+    values = {"files": corpora.files(db, id_), "failing": findings.of_originals(db, corpus_id=id_)} | more
+    return render(request, "corpus.html", status, corpus=corpus, has_workers=has_workers, **values)
 
 
 @router.get("/corpora/{id}")

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy.orm import Session
+from starlette.datastructures import FormData
 
 from api import downloads
 from api.dependencies import Db, Id, SignedForm, Submitter
@@ -17,7 +18,7 @@ from harness.oracle.arbiter import HEADLINES as VERDICTS
 from store import editing, findings, lifecycle, trackers
 from store.database import require
 from store.errors import NotFoundError
-from store.models import Finding
+from store.models import Finding, version_of
 
 router = APIRouter()
 _TEXTS = ("report.md", "message.txt", "output.txt", "variant.diff", "reduced.spvasm")
@@ -63,16 +64,27 @@ def finding_page(request: Request, id: Id, db: Db) -> Response:
     return _page(request, db, id)
 
 
+def _edit_in(form: FormData) -> FindingChange | None:
+    """None if those fields are as the page gave them."""
+    given = filled(form, "state", "tracker_url", "duplicate_of", "version")
+    wanted = FindingChange.model_validate({"tracker_url": ""} | given)
+    is_untouched = version_of(wanted.state, wanted.tracker_url, wanted.duplicate_of) == wanted.version
+    return None if is_untouched or not given else wanted
+
+
 @router.post("/findings/{id}")
 def change(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
+    """A note that has been typed is saved too."""
+
     def act() -> Response:
-        fields = {"tracker_url": ""} | filled(form, "state", "tracker_url", "duplicate_of", "version")
-        wanted = FindingChange.model_validate(fields)
-        if wanted.state == require(db, Finding, id).state:
-            wanted.state = None
-        elif wanted.state != "duplicate":
-            wanted.duplicate_of = None
-        editing.change(db, id, token.name, **wanted.model_dump())
+        if wanted := _edit_in(form):
+            if wanted.state == require(db, Finding, id).state:
+                wanted.state = None
+            elif wanted.state != "duplicate":
+                wanted.duplicate_of = None
+            editing.change(db, id, token.name, **wanted.model_dump())
+        if note := filled(form, "text"):
+            editing.add_note(db, id, token.name, NoteIn.model_validate(note).text)
         return see(request, f"/findings/{id}")
 
     return attempt(db, form, act, functools.partial(_page, request, db, id))
@@ -80,9 +92,22 @@ def change(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db)
 
 @router.post("/findings/{id}/notes")
 def add_note(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
+    """It changes nothing else. What has been typed in the other fields stays there."""
+
     def act() -> Response:
+        has_edit = _edit_in(form) is not None
         editing.add_note(db, id, token.name, NoteIn.model_validate(filled(form, "text")).text)
-        return see(request, f"/findings/{id}")
+        done = see(request, f"/findings/{id}")
+        rest = FormData([(name, value) for name, value in form.multi_items() if name != "text"])
+        return _page(request, db, id, given=rest, is_unsaved=True) if has_edit else done
+
+    return attempt(db, form, act, functools.partial(_page, request, db, id))
+
+
+@router.post("/findings/{id}/unmerge")
+def unmerge(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
+    def act() -> Response:
+        return see(request, f"/findings/{editing.unmerge(db, id, token.name).id}")
 
     return attempt(db, form, act, functools.partial(_page, request, db, id))
 

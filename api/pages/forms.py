@@ -10,13 +10,18 @@ from starlette.datastructures import FormData
 
 from api.problems import causes
 from fuzzcore import InputError
-from store.errors import ConflictError
+from store.errors import ConflictError, StaleError
 
 #: The forms' own words for the fields whose names are not those.
 _LABELS = {
     "cron": "Cron line",
     "timezone": "Time zone",
     "trials": "Budget",
+    "seconds": "Budget",
+    "since": "New or back since",
+    "until": "And before",
+    "fixed_since": "Fixed since",
+    "into": "The finding that stays",
     "generated": "Generated programs",
     "fuzzer": "How variants are made",
     "tracker_url": "Tracker link",
@@ -30,15 +35,17 @@ _LABELS = {
 def attempt(
     db: Session, form: FormData, act: Callable[[], Response], again: Callable[..., Response]
 ) -> Response:
-    """If `act` is refused it changes nothing, and `again` gets `status`, `error` and what was `given`."""
+    """If `act` is refused it changes nothing, and `again` gets `status`, `error` and what was `given`.
+
+    It also gets `is_stale`, if the cause is that someone has changed the thing since the form was shown.
+    """
     try:
         with db.begin_nested():
             return act()
     except (InputError, ValidationError, ConflictError) as error:
         db.expire_all()
-        return again(
-            status=409 if isinstance(error, ConflictError) else 422, error=in_words(error), given=form
-        )
+        status = 409 if isinstance(error, ConflictError) else 422
+        return again(status=status, error=in_words(error), given=form, is_stale=isinstance(error, StaleError))
 
 
 def in_words(error: Exception) -> str:

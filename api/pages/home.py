@@ -1,7 +1,7 @@
 from fastapi import APIRouter, Request, Response
 
-from api.dependencies import Db, SignedForm, Viewer
-from api.queries import Moment
+from api.dependencies import Db, PublicUrl, SignedForm, Viewer
+from api.queries import Moment, TroubleKey
 from api.rendering import render, see
 from store import campaigns, counts, findings, overview
 from store.database import now
@@ -11,7 +11,7 @@ _SHOWN = 15
 
 
 @router.get("/")
-def home(request: Request, token: Viewer, db: Db) -> Response:
+def home(request: Request, token: Viewer, public_url: PublicUrl, db: Db) -> Response:
     since = overview.look(db, token.id)
     recent = campaigns.since(db, since, _SHOWN)
     filters = {"new": findings.Filter(state="open", since=since), "fixed": findings.Filter(fixed_since=since)}
@@ -26,7 +26,7 @@ def home(request: Request, token: Viewer, db: Db) -> Response:
             for name, wanted in filters.items()
         },
         totals={name: findings.totals(db, wanted) for name, wanted in filters.items()},
-        troubles=overview.troubles(db, since),
+        troubles=overview.troubles(db, token.id, since, public_url),
         campaigns=recent,
         found_in=counts.findings_in(db, [campaign.id for campaign in recent]),
     )
@@ -34,7 +34,15 @@ def home(request: Request, token: Viewer, db: Db) -> Response:
 
 @router.post("/seen")
 def mark_seen(
-    request: Request, token: Viewer, form: SignedForm, db: Db, until: Moment | None = None
+    request: Request,
+    token: Viewer,
+    form: SignedForm,
+    db: Db,
+    until: Moment | None = None,
+    trouble: TroubleKey = None,
 ) -> Response:
-    overview.mark_seen(db, token.id, until)
+    if trouble:
+        overview.dismiss(db, token.id, trouble)
+    else:
+        overview.mark_seen(db, token.id, until)
     return see(request, "/")

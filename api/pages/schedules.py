@@ -69,7 +69,7 @@ def _page(
         runs=runs,
         found_in=counts.findings_in(db, [run.id for run in runs.items]),
         problems={run.id: campaigns.problems(db, run) for run in runs.items},
-        **more,
+        **{"asks_for_second": False} | more,
     )
 
 
@@ -81,7 +81,8 @@ def schedule_page(request: Request, id: Id, db: Db, query: queries.Pages) -> Res
 def _form(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
     schedule = require(db, Schedule, id_)
     own = {"name": schedule.name, "cron": schedule.cron, "timezone": schedule.timezone}
-    values = {"given": campaign_form.filled_from(db, campaigns.Request(**schedule.campaign), **own)} | more
+    wanted = campaigns.Request(**schedule.campaign)
+    values = {"given": campaign_form.filled_from(db, wanted, **own), "wanted": wanted} | more
     return render(
         request, "schedule_form.html", status, schedule=schedule, **campaign_form.choices(db), **values
     )
@@ -99,7 +100,9 @@ def edit(request: Request, id: Id, form: SignedForm, db: Db) -> Response:
         fields = wanted.campaign.model_dump(exclude={"name"})
         # A setting that is left empty goes back to its default.
         fields["fuzzer"] = dict.fromkeys(f.name for f in dataclasses.fields(Settings)) | fields["fuzzer"]
-        schedules.change(db, id, wanted.name, wanted.cron, wanted.timezone, campaign=fields)
+        schedules.change(
+            db, id, wanted.name, wanted.cron, wanted.timezone, campaign=fields, **filled(form, "version")
+        )
         return see(request, f"/schedules/{id}")
 
     return attempt(db, form, act, functools.partial(_form, request, db, id))
@@ -111,10 +114,14 @@ def steer(
 ) -> Response:
     def act() -> Response:
         if action == "run":
-            return see(request, f"/campaigns/{schedules.run_now(db, id).id}")
+            run = schedules.run_now(db, id, only_if_idle="second" not in form)
+            return see(request, f"/campaigns/{run.id}")
         if action == "delete":
             schedules.remove(db, id)
             return see(request, "/schedules")
         return see(request, f"/schedules/{schedules.change(db, id, enabled=action == 'enable').id}")
 
-    return attempt(db, form, act, functools.partial(_page, request, db, id, None))
+    def again(status: int, **more: Any) -> Response:
+        return _page(request, db, id, None, status, asks_for_second=(action, status) == ("run", 409), **more)
+
+    return attempt(db, form, act, again)

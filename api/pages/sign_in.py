@@ -1,9 +1,10 @@
 import re
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from api.dependencies import Db, Form, SignedForm
-from api.rendering import COOKIE, render, see
+from api.rendering import COOKIE, csrf_token, render, see
 from store import access, overview
 
 router = APIRouter()
@@ -35,6 +36,12 @@ def sign_in(request: Request, form: Form, db: Db) -> Response:
         COOKIE, access.sign_in(db, token), life, httponly=True, samesite="lax", secure=is_secure
     )
     return response
+
+
+@router.get("/csrf")
+def current_csrf(request: Request) -> Response:
+    """A page asks before it sends a form, so that the end of a sign-in loses nothing that was typed."""
+    return PlainTextResponse(csrf_token(request))
 
 
 @router.post("/sign-out")

@@ -3,7 +3,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from api import queries
-from api.dependencies import ADMIN, Db, Id
+from api.dependencies import ADMIN, Admin, Db, Id, PublicUrl
 from api.schemas import (
     DeliveryOut,
     Items,
@@ -24,8 +24,8 @@ router = APIRouter(tags=["admin"], dependencies=ADMIN)
 
 
 @router.post("/tokens", status_code=201)
-def create_token(body: TokenIn, db: Db) -> NewToken:
-    token, secret = access.create(db, body.name, body.role)
+def create_token(body: TokenIn, admin: Admin, db: Db) -> NewToken:
+    token, secret = access.create(db, body.name, body.role, admin.name)
     return NewToken.model_validate(token).model_copy(update={"token": secret})
 
 
@@ -39,15 +39,18 @@ def revoke_token(id: Id, db: Db) -> None:
     access.revoke(db, id)
 
 
-@router.put("/webhook", response_model=NewWebhook)
-def set_webhook(body: WebhookIn, db: Db) -> Any:
-    return webhooks.put(db, body.url, body.secret)
+@router.put("/webhook")
+def set_webhook(body: WebhookIn, public_url: PublicUrl, db: Db) -> NewWebhook:
+    webhook = NewWebhook.model_validate(webhooks.put(db, body.url, body.secret, body.format))
+    return webhook.model_copy(update={"warning": webhooks.link_warning(public_url)})
 
 
-@router.get("/webhook", response_model=WebhookOut)
-def get_webhook(db: Db) -> Any:
+@router.get("/webhook")
+def get_webhook(public_url: PublicUrl, db: Db) -> WebhookOut:
     if webhook := webhooks.get(db):
-        return webhook
+        return WebhookOut.model_validate(webhook).model_copy(
+            update={"warning": webhooks.link_warning(public_url)}
+        )
     raise NotFoundError(webhooks.NOT_SET)
 
 

@@ -4,8 +4,17 @@ from fastapi import APIRouter
 
 from api import queries
 from api.dependencies import SUBMITTER, Db, Id
-from api.schemas import CampaignDetail, CampaignIn, CampaignOut, CloneIn, ExercisedOut, Items, SurveyOut
-from store import campaigns, clocks, counts, removal, surveys
+from api.schemas import (
+    CampaignDetail,
+    CampaignIn,
+    CampaignOut,
+    CloneIn,
+    ExercisedOut,
+    Items,
+    OutlookOut,
+    SurveyOut,
+)
+from store import campaigns, clocks, counts, outlook, removal, surveys
 from store.database import now, require
 from store.models import Campaign
 
@@ -36,6 +45,9 @@ def get_campaign(id: Id, db: Db) -> CampaignDetail:
     detail.outcomes = {target: dict(found) for target, found in outcomes.items()}
     exercised = counts.exercised(db, campaign)
     detail.exercised = {target: ExercisedOut(**found.to_json()) for target, found in exercised.items()}
+    detail.outlook = {
+        t: OutlookOut.model_validate(own) for t, own in outlook.of_campaign(db, campaign).items()
+    }
     for target, _, survey in surveys.of_campaign(db, id):
         detail.surveys.setdefault(target, []).append(SurveyOut.model_validate(survey))
     detail.fuzzer_faults = sum(found["fuzzer_fault"] for found in outcomes.values())

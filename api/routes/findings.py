@@ -45,14 +45,21 @@ def get_bundles(db: Db, query: queries.Findings) -> Response:
 @router.patch("/findings", response_model=Items[FindingOut])
 def change_findings(body: BulkChange, token: Submitter, db: Db) -> Any:
     """All are changed, or none is."""
-    fields = body.model_dump(exclude={"ids"})
-    return paging.Page([editing.change(db, id_, token.name, **fields) for id_ in sorted(set(body.ids))], None)
+    chosen = editing.as_read(db, body.ids, body.versions)
+    fields = body.model_dump(exclude={"ids", "versions"})
+    return paging.Page([editing.change(db, finding.id, token.name, **fields) for finding in chosen], None)
 
 
 @router.post("/findings/merge")
 def merge_findings(body: MergeIn, token: Submitter, db: Db) -> FindingDetail:
-    """Gives the one that is kept. The others become its duplicates, which a change of their state undoes."""
-    return _detail(db, editing.merge(db, body.ids, token.name, body.into))
+    """Gives the one that is kept. The others become its duplicates. 409 if it would hide an open one."""
+    return _detail(db, editing.merge(db, body.ids, token.name, body.into, body.versions))
+
+
+@router.post("/findings/{id}/unmerge")
+def unmerge_finding(id: Id, token: Submitter, db: Db) -> FindingDetail:
+    """A duplicate gets back its state, its own duplicates and its link."""
+    return _detail(db, editing.unmerge(db, id, token.name))
 
 
 def _detail(db: Session, finding: Finding) -> FindingDetail:

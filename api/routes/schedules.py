@@ -43,9 +43,9 @@ def change_schedule(id: Id, body: ScheduleChange, db: Db) -> Any:
 
 
 @router.post("/schedules/{id}/run", status_code=201, response_model=CampaignOut, dependencies=SUBMITTER)
-def run_schedule(id: Id, db: Db) -> Any:
-    """One more run, now. `/campaigns?schedule=` lists them all."""
-    return schedules.run_now(db, id)
+def run_schedule(id: Id, db: Db, only_if_idle: bool = False) -> Any:
+    """One more run, now. With `only_if_idle`, 409 while one is going. `/campaigns?schedule=` lists them."""
+    return schedules.run_now(db, id, only_if_idle)
 
 
 @router.delete("/schedules/{id}", status_code=204, dependencies=SUBMITTER)

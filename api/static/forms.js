@@ -2,15 +2,6 @@
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// The service acts once on a form that is sent twice, but only its first answer may show a secret.
-const sentAt = new WeakMap();
-document.addEventListener("submit", (event) => {
-  const form = event.target;
-  const isRepeat = form.method === "post" && event.timeStamp < sentAt.get(form) + 3000;
-  if (isRepeat || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
-  else sentAt.set(form, event.timeStamp);
-});
-
 // After Back, a browser puts back what was typed last, which is not what the rows were filtered by.
 addEventListener("pageshow", (event) => event.persisted && all("form[role=search]").forEach((form) => form.reset()));
 

@@ -40,6 +40,8 @@ function selectedRange() {
 
 async function refresh() {
   const response = await fetch(live.dataset.live, { signal: AbortSignal.timeout(10000) });
+  // A form that waits for the user to sign in again is not taken away.
+  if (document.querySelector("dialog[open]")) return;
   // The sign-in has ended, or what the page shows has been removed.
   if (response.redirected || response.status === 404) return location.assign(live.dataset.live);
   if (!response.ok) throw new Error(response.statusText);

@@ -141,6 +141,7 @@ def test_many_are_marked_or_merged_at_once(filled, user):
     ] * 3
     page.get_by_label("Select all").check()
     press(page, "Merge selected")
+    press(page, "Merge")
     expect(heading(page)).to_contain_text("#6")
     expect(page.locator("dt:text('Duplicates') + dd")).to_have_text("finding 7, finding 8")
 

@@ -19,7 +19,7 @@ from store.packs import unpack
 from tests.support import rows
 from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader, write_files
-from worker.notifying import _summary
+from worker.summaries import fields_of
 
 CALM = {"passes": ["split_blocks"], "max_transformations": 5}
 
@@ -190,7 +190,7 @@ def test_a_campaign_for_a_time_ends_and_can_be_cloned(service, corpus):
 
 
 def test_with_feedback_each_trial_keeps_its_own_settings(service, corpus, targets):
-    fuzzer = {"without": ["adjust_branch_weights"], "max_transformations": 0}
+    fuzzer = {"without": ["adjust_branch_weights"], "max_transformations": 1}
     campaign = service.ended(start(service, corpus, trials=4, fuzzer=fuzzer, feedback=True))
     logs = [
         service.http.get(f"/trials/{t['id']}/log").text
@@ -250,7 +250,7 @@ def test_a_finding_that_the_baseline_has_too_is_known(service, corpus, tmp_path,
     assert [int(suite.get(name)) for name in ("skipped", "failures", "errors")] == [is_known, not is_known, 0]
     campaign = service.get("/campaigns", limit=1)["items"][0]["id"]
     with service.sessions() as session:
-        assert _summary(session, campaign, "")["counts"]["in_baseline"] == is_known
+        assert fields_of(session, campaign, "")["counts"]["in_baseline"] == is_known
     clone = service.post(f"/campaigns/{campaign}/clone")
     service.post(f"/campaigns/{clone['id']}/cancel")
     assert clone["baseline"] == baseline
@@ -326,4 +326,4 @@ def test_a_flaky_finding_fails_ci(service, corpus):
     campaign = json.loads(submitted(service, "--seed", 77, "--wait", "--json", status=1).stdout)
     assert [finding["status"] for finding in campaign["findings"]] == ["flaky"]
     with service.sessions() as session:
-        assert _summary(session, campaign["id"], "")["counts"]["new"] == 1
+        assert fields_of(session, campaign["id"], "")["counts"]["new"] == 1

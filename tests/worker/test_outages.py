@@ -13,7 +13,7 @@ from tests.support.cluster import eventually
 from tests.support.fixtures import running_service
 from tests.support.hunting import Compiler
 from tests.support.planted import FILES, WEIGHTS, shadefuzz, write_files
-from worker.notifying import _summary
+from worker.summaries import fields_of
 
 #: Puts a Python process's clock 90 seconds ahead.
 FAST_CLOCK = """
@@ -69,7 +69,7 @@ def test_an_unwell_target_shows_everywhere_and_its_work_can_be_tried_again(servi
     assert "it is unwell" in next(t for t in service.items("/targets") if t["name"] == "planted")["errors"][0]
     assert int(ElementTree.parse(tmp_path / "junit.xml").getroot().get("errors")) == len(campaign["problems"])
     with service.sessions() as session:
-        assert _summary(session, campaign["id"], "")["campaign"]["problems"] == campaign["problems"]
+        assert fields_of(session, campaign["id"], "")["campaign"]["problems"] == campaign["problems"]
     service.compiler.recover()
     service.wait_for_workers("planted", 1)
     shadefuzz("retry", campaign["id"], env=env)
