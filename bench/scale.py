@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import resource
 import statistics
 import time
 from collections import Counter
@@ -115,8 +114,6 @@ def many_at_once(service: Cluster, count: int) -> None:
     cookie = service.http.post(f"{service.url}/sign-in", data={"token": service.token}).headers["set-cookie"]
     headers = {"Authorization": f"Bearer {service.token}", "Cookie": cookie.partition(";")[0]}
     paths = [*_PAGES, path, *(f"/api/v1{each}" for each in (*_PAGES[1:], *_LISTS, path))]
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     before = service.get(path)["trials_done"]
     answers = burst(service.url, list(itertools.islice(itertools.cycle(paths), count)), headers, 150)
     stored, seconds = service.get(path)["trials_done"] - before, [answer.seconds for answer in answers]

@@ -8,8 +8,9 @@ from playwright.sync_api import expect
 from sqlalchemy import func, update
 
 from store import corpora, webhooks
-from store.models import Campaign, Lane, Schedule, Work
-from tests.support.browsing import press
+from store.models import Campaign, Finding, Lane, Schedule, Work
+from tests.support import rows
+from tests.support.browsing import heading, numbers, press
 from tests.support.planted import FILES
 
 FUZZER = {
@@ -44,6 +45,51 @@ def test_clone_opens_the_form_with_every_setting_and_its_revision(filled, user):
     page.goto("/corpora/1")
     page.get_by_role("link", name="Start a campaign").click()
     expect(page.get_by_label("Revision")).to_have_value("1")
+
+
+def test_a_clones_automatic_name_follows_its_settings_and_it_says_that_it_waits(filled, user):
+    old = filled.post("/campaigns", corpus=1, targets=["planted"], seconds=60)
+    page = user()
+    page.goto(f"/campaigns/{old['id']}")
+    page.get_by_role("link", name="Clone").click()
+    page.get_by_label("spirv-opt").first.check()
+    page.get_by_label("Most steps").fill("0")
+    press(page, "Start")
+    expect(page.get_by_role("alert")).to_contain_text("nothing would be fuzzed")
+    page.get_by_label("Most steps").fill("5")
+    press(page, "Start")
+    expect(heading(page)).to_contain_text("small on planted, spirv-opt")
+    expect(page.locator("[data-waiting]")).to_contain_text(
+        "12 hours for a worker to join, and its time starts"
+    )
+    press(page, "Cancel")
+    expect(page.get_by_text("It found nothing before it was cancelled")).to_be_visible()
+    expect(page.locator(".notice:visible")).to_have_count(0)
+
+
+def test_a_campaign_says_what_it_added_and_whether_to_run_it_longer(filled, user):
+    with filled.sessions.begin() as session:
+        new = rows.finding(session, rows.build(session, "a"), "a new bug")
+        new.target, hits = "planted", {new: (1, 400), session.get(Finding, 1): (2, 9)}
+        before = rows.ended_campaign(session, 300, {}, name="last night", corpus=1, targets=["planted"])
+        campaign = rows.ended_campaign(session, 500, hits, corpus=1, targets=["planted"])
+    page = user("viewer")
+    page.goto(f"/campaigns/{campaign.id}")
+    expect(page.locator(".outlook dd")).to_contain_text(
+        [
+            "1 new and 1 known, in 500 trials",
+            "after 400 of those trials",
+            "no finding in 300 trials",
+            "likely The later half of its 500 trials gave 1 new finding unlike any before",
+        ]
+    )
+    expect(page.locator("#new")).to_contain_text("a new bug")
+    expect(page.locator("#known [data-label=hits]")).to_have_text("2")
+    own = filled.get(f"/campaigns/{campaign.id}")["outlook"]["planted"]
+    assert (own["last_new"]["finding"], own["previous"]["campaign"]) == (new.id, before.id)
+    page.get_by_role("link", name="1 new").click()
+    expect(heading(page)).to_contain_text("that are new")
+    assert numbers(page) == [new.id]
 
 
 def test_an_error_has_the_forms_own_words_and_keeps_what_was_typed(user):
@@ -84,6 +130,7 @@ def test_a_cancelled_campaign_is_live_until_its_work_ends_and_its_figures_are_tr
     expect(page.locator("#figures")).to_contain_text("0.29Trials a second")
     assert round(page.locator("#progress").evaluate("bar => bar.position"), 2) == 0.11
     expect(page.locator("[data-pending]")).to_contain_text("for triage")
+    assert "triage" not in page.locator("#problems").inner_text()
     page.get_by_role("link", name="Clone").focus()
     page.locator("#settings dt").first.select_text()
     page.evaluate("scrollTo(0, 300)")
@@ -100,6 +147,8 @@ def test_a_cancelled_campaign_is_live_until_its_work_ends_and_its_figures_are_tr
     expect(page.get_by_text("could not do its whole job")).to_be_visible()
     expect(page.get_by_text("The service does not answer")).to_be_hidden()
     expect(page.locator("[data-live]")).to_have_count(0)
+    expect(page.locator("#problems .notice.warn")).to_contain_text("did not get through triage")
+    expect(page.locator(".notice.bad:visible")).to_have_count(0)
     page.goto("/")
     expect(page.get_by_text("The campaign unfinished: some of its work is set aside")).to_be_visible()
 

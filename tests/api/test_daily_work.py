@@ -61,6 +61,9 @@ def test_a_change_of_many_is_all_or_nothing(filled, command):
     assert filled.get("/findings/6")["duplicates"] == [8]
     rows = command("findings", "--state", "reported", "--search", "same", "--csv").stdout.splitlines()
     assert [row.partition(",")[0] for row in rows] == ["id", "6"]
+    command("merge", 8, 6, "--into", 8)
+    command("merge", 6, "--undo")
+    assert [filled.get(f"/findings/{id_}")["state"] for id_ in (6, 8)] == ["reported"] * 2
 
 
 def test_a_part_of_a_schedules_campaign_is_changed_alone(filled, command):

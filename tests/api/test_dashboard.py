@@ -4,11 +4,14 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, update
 
+from fuzzcore import Settings, fuzz
+from harness.readers.inputs import read_shader
+from harness.system.config import Tools
 from harness.trials.survey import Answer
 from store.models import Schedule
 from tests.support.browsing import browsing, press
 from tests.support.cluster import eventually
-from tests.support.planted import FILES, WEIGHTS
+from tests.support.planted import FILES, WEIGHTS, small_shader
 from tests.support.rows import ready_surveys
 from tests.support.surveys import clean_survey
 
@@ -127,6 +130,24 @@ def test_a_campaign_is_steered_by_its_buttons(service, page):
     ):
         page.get_by_role("button", name=button).click()
         expect(page.get_by_role("heading", level=1)).to_contain_text(state)
+
+
+def test_a_crash_on_an_unchanged_shader_links_to_its_finding(service, page, tmp_path):
+    service.bugs.write_text("weights")
+    code = read_shader(small_shader(tmp_path), Tools()).code
+    weighted = fuzz(code.spirv, 1, Settings(passes=("adjust_branch_weights",)), uniforms=code.uniforms)
+    corpus = service.upload("weighted", {"weighted.spv": weighted.spirv})
+    id_ = service.ended(service.post("/campaigns", corpus=corpus, targets=["planted"], trials=2)["id"])["id"]
+    (finding,) = service.items("/findings", campaign=id_)
+    assert [trial["finding_id"] for trial in service.items(f"/campaigns/{id_}/trials")] == [finding["id"]] * 2
+    for path, place in (
+        (f"/campaigns/{id_}", "#unchanged"),
+        (f"/campaigns/{id_}/trials", "tbody tr:last-child"),
+        (f"/corpora/{corpus}", ".gallery"),
+    ):
+        page.goto(path)
+        link = page.locator(place).get_by_role("link", name="finding")
+        expect(link).to_have_attribute("href", f"/findings/{finding['id']}")
 
 
 def test_a_builds_survey_lists_what_fails_first_and_goes_with_its_qualifications(service, page):

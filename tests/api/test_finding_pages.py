@@ -10,12 +10,8 @@ from sqlalchemy import func, update
 
 from store import groups
 from store.models import Finding
-from tests.support.browsing import heading, press
+from tests.support.browsing import heading, numbers, press
 from tests.support.planted import shadefuzz
-
-
-def numbers(page):
-    return [int(text) for text in page.locator("tr[id^=finding] td.muted").all_inner_texts()]
 
 
 def change(service, id_, **values):

@@ -1,11 +1,8 @@
-"""The API under a burst, behind a proxy, and with a database that refuses."""
+"""The API when it is too busy, behind a proxy, and with a database that refuses."""
 
-import asyncio
 import time
-from collections import Counter
 from urllib.parse import quote
 
-import httpx
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import text
@@ -31,16 +28,6 @@ def make_app(sessions, database_url):
     yield make
     for app in made:
         app.state.sessions.kw["bind"].dispose()
-
-
-def test_more_requests_than_threads_and_connections_are_all_answered(make_app):
-    async def burst():
-        transport = httpx.ASGITransport(make_app())
-        async with httpx.AsyncClient(transport=transport, base_url="http://test", headers=ADMIN) as client:
-            await client.get("/api/v1/tokens")
-            return await asyncio.gather(*(client.get("/api/v1/tokens") for _ in range(200)))
-
-    assert Counter(response.status_code for response in asyncio.run(burst())) == {200: 200}
 
 
 def test_a_request_that_gets_no_turn_is_told_so_and_health_does_not_wait(make_app, monkeypatch):

@@ -1,12 +1,11 @@
 import hashlib
 import hmac
-import http.server
 import io
 import json
 import os
 import re
-import threading
 import zipfile
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -17,8 +16,10 @@ from store import blobs
 from store.models import Trial
 from store.packs import unpack
 from tests.support import rows
+from tests.support.bursts import burst
 from tests.support.cluster import eventually
 from tests.support.planted import FILES, WEIGHTS, shadefuzz, small_shader, write_files
+from tests.support.receivers import receiver
 from worker.summaries import fields_of
 
 CALM = {"passes": ["split_blocks"], "max_transformations": 5}
@@ -161,13 +162,17 @@ def test_a_bad_request_is_a_problem_document(service, corpus, fields, cause):
     assert cause in response.json()["detail"]
 
 
-def test_two_campaigns_share_the_workers_and_can_be_steered(service, corpus):
+def test_two_campaigns_share_the_workers_through_a_burst_of_requests_and_can_be_steered(service, corpus):
     rows.ready_surveys(service.sessions, "planted", config=service.bugs.with_name("config.toml"))
     first, second = (start(service, corpus, trials=10**6, fuzzer=CALM) for _ in range(2))
 
     def done(id_):
         return service.get(f"/campaigns/{id_}")["trials_done"]
 
+    eventually(lambda: done(first))
+    paths = ["/api/v1/tokens", "/api/v1/corpora", "/api/v1/schedules", "/api/v1/trackers"] * 250
+    answers = burst(service.url, paths, {"Authorization": f"Bearer {service.token}"}, 120)
+    assert Counter(answer.status for answer in answers) == {200: 1000}
     eventually(lambda: done(first) + done(second) >= 192)
     assert min(done(first), done(second)) >= 32
     assert service.post(f"/campaigns/{first}/pause")["state"] == "paused"
@@ -292,25 +297,15 @@ def test_submit_uploads_no_link_that_leads_outside(service, tmp_path):
 
 
 def test_the_webhook_gets_a_signed_summary_and_is_tried_again(service, corpus):
-    received = []
-
-    class Receiver(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(500 if len(received) == 1 else 204)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        secret = service.http.put("/webhook", json={"url": f"http://127.0.0.1:{server.server_port}/"}).json()[
-            "secret"
-        ]
+    with receiver() as hook:
+        received = hook.received
+        hook.answers.append((500, b""))
+        secret = service.http.put("/webhook", json={"url": hook.url}).json()["secret"]
         campaign = start(service, corpus, trials=2, fuzzer=WEIGHTS)
         eventually(lambda: len(received) == 2)
         test = service.post("/webhook/test")["id"]
         eventually(lambda: len(service.items("/webhook/deliveries", state="delivered")) == 2)
         service.http.delete("/webhook")
-        server.shutdown()
     assert (received[2][0]["X-Shadefuzz-Delivery"], received[2][1]) == (f"test-{test}", b'{"event": "test"}')
     assert [delivery["attempts"] for delivery in service.items("/webhook/deliveries")] == [1, 2]
     headers, body = received[1]

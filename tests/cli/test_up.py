@@ -5,11 +5,13 @@ import signal
 import subprocess
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 
 from cli.servers import data_folder
-from store import database, schema
+from cli.supervisor import _demo_campaign
+from store import campaigns, database, removal, schema
 from tests.support.cluster import eventually
 from tests.support.corpora import CHECKOUT
 from tests.support.planted import command_line, shadefuzz, small_shader
@@ -83,6 +85,19 @@ def test_the_demo_fuzzes_the_bundled_corpus(tmp_path):
     with up(tmp_path, "--demo") as env:
         eventually(lambda: get(env, "/campaigns/1").json()["trials_done"], 240)
         assert get(env, "/corpora/1").json()["shaders"] >= 24
+
+
+def test_the_demo_starts_once_even_if_it_is_removed(sessions, database_url, tmp_path):
+    def start():
+        return _demo_campaign(SimpleNamespace(path=tmp_path, database_url=database_url), ["lavapipe"])
+
+    assert [start(), start()] == [1, 1]
+    for step in (campaigns.cancel, removal.remove_campaign):
+        with sessions.begin() as session:
+            step(session, 1)
+        assert start() is None
+    with sessions() as session:
+        assert campaigns.page(session, campaigns.Filter(), 9, None).items == []
 
 
 def test_postgres_starts_while_a_killed_one_is_still_going_away(tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from fuzzcore import InputError
 from store import campaigns, schedules
+from store.errors import ConflictError
 from store.models import Schedule
 from tests.support import rows
 
@@ -57,3 +58,10 @@ def test_does_not_pile_up_behind_a_campaign_that_is_still_going(db, schedule):
 def test_a_wrong_line_or_zone_is_named(cron, zone, place):
     with pytest.raises(InputError, match=f"^{place}: "):
         schedules.next_run(cron, zone, START)
+
+
+def test_a_run_by_hand_does_not_cost_the_nights_run_and_a_second_can_be_refused(db, schedule):
+    by_hand = schedules.run_now(db, schedule.id, only_if_idle=True)
+    with pytest.raises(ConflictError, match=f"campaign {by_hand.id} of this schedule is still going"):
+        schedules.run_now(db, schedule.id, only_if_idle=True)
+    assert ([run.due_at for run in schedules.fire_due(db, START)], schedule.remark) == ([START], "")

@@ -46,5 +46,10 @@ def press(page, name):
         page.get_by_role("button", name=name, exact=True).click()
 
 
+def numbers(page):
+    """Of the findings that it lists."""
+    return [int(text) for text in page.locator("tr[id^=finding] td.muted").all_inner_texts()]
+
+
 def heading(page):
     return page.get_by_role("heading", level=1)

@@ -1,6 +1,7 @@
 """Many requests at once, each on a connection of its own."""
 
 import asyncio
+import resource
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -15,6 +16,8 @@ class Answer(NamedTuple):
 
 def burst(url: str, paths: Sequence[str], headers: Mapping[str, str], seconds: float) -> list[Answer]:
     """It connects for them all before it sends any. Bare sockets leave the processor to the service."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     address = urlsplit(url)
     lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
 

@@ -4,8 +4,9 @@ from harness.system.config import load_config
 from harness.targets.base import Build
 from harness.targets.registry import Targets
 from harness.trials.survey import survey_key
-from store import blobs, campaigns, corpora, fleet, surveys
-from store.models import Finding, Survey
+from store import blobs, campaigns, corpora, counts, fleet, surveys
+from store.database import now
+from store.models import Finding, KindCount, Sighting, Survey
 from tests.support.surveys import clean_survey
 
 
@@ -50,3 +51,21 @@ def finding(db, build_id, cause="a cause"):
     db.add(made)
     db.flush()
     return made
+
+
+def hit(db, campaign, finding, count, after_trials):
+    finding.hits += count
+    finding.first_campaign_id = finding.first_campaign_id or campaign.id
+    db.add(Sighting(campaign_id=campaign.id, finding_id=finding.id, count=count, after_trials=after_trials))
+
+
+def ended_campaign(db, trials, hits, state="finished", **fields):
+    """It ran so many trials. `hits` has each finding's count, and how many trials its first hit took."""
+    campaign = campaigns.create(db, request(**fields))
+    campaign.started_at, campaign.lanes[0].trials_done = now(db), trials
+    counts.add_outcomes(db, {(campaign.id, campaign.targets[0], 1, "ok"): trials})
+    counts.add(db, KindCount, ("campaign_id", "kind"), {(campaign.id, "split_block"): trials})
+    for finding, amounts in hits.items():
+        hit(db, campaign, finding, *amounts)
+    campaigns.end(db, campaign, state)
+    return campaign
