@@ -19,13 +19,20 @@ from store.access import ROLES
 from store.models import Token
 
 
-def _transaction(request: Request) -> Iterator[Session]:
-    with request.app.state.sessions.begin() as session:
+async def _transaction(request: Request) -> AsyncIterator[Session]:
+    async with request.app.state.transactions.begin() as session:
         yield session
 
 
 #: Committed before the answer is sent, so that a caller can at once read what it wrote.
 Db = Annotated[Session, Depends(_transaction, scope="function")]
+
+
+async def _public_url(request: Request) -> str:
+    return str(request.app.state.settings.public_url)
+
+
+PublicUrl = Annotated[str, Depends(_public_url)]
 Id = Annotated[int, Path(ge=1, lt=2**63)]
 
 
@@ -42,6 +49,7 @@ def at_least(role: str) -> Callable[[Request], Any]:
 
 Viewer = Annotated[Token, Depends(at_least("viewer"))]
 Submitter = Annotated[Token, Depends(at_least("submitter"))]
+Admin = Annotated[Token, Depends(at_least("admin"))]
 SUBMITTER = [Depends(at_least("submitter"))]
 ADMIN = [Depends(at_least("admin"))]
 

@@ -10,12 +10,8 @@ from sqlalchemy import func, update
 
 from store import groups
 from store.models import Finding
-from tests.support.browsing import heading, press
+from tests.support.browsing import heading, numbers, press
 from tests.support.planted import shadefuzz
-
-
-def numbers(page):
-    return [int(text) for text in page.locator("tr[id^=finding] td.muted").all_inner_texts()]
 
 
 def change(service, id_, **values):
@@ -141,6 +137,7 @@ def test_many_are_marked_or_merged_at_once(filled, user):
     ] * 3
     page.get_by_label("Select all").check()
     press(page, "Merge selected")
+    press(page, "Merge")
     expect(heading(page)).to_contain_text("#6")
     expect(page.locator("dt:text('Duplicates') + dd")).to_have_text("finding 7, finding 8")
 
