@@ -361,7 +361,8 @@ class FindingDetail(FindingOut):
     events: list[EventOut] = []
     builds: list[CheckOut] = []
     duplicates: list[int] = []
-    new_issue_url: str = Field("", description="Its target's tracker, with the report filled in.")
+    new_issue_url: str = Field("", description="Its target's tracker, with the issue's text filled in.")
+    new_issue_needs_attachment: bool = Field(False, description="Whether that text has no room for the test.")
 
 
 class DifferenceOut(Out):

@@ -238,5 +238,10 @@ def bundle(session: Session, finding: Finding) -> zipfile.ZipFile:
     return zipfile.ZipFile(io.BytesIO(blobs.get(session, finding.bundle)))
 
 
+def bundle_files(session: Session, finding: Finding) -> dict[str, bytes]:
+    with bundle(session, finding) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 def reproducer(session: Session, finding_id: int) -> Case:
     return stored.load(Case, bundle(session, require(session, Finding, finding_id)).read(CASE_FILE))

@@ -1,10 +1,12 @@
 """Where each target's bugs are reported."""
 
-from urllib.parse import quote, urlencode
+from typing import NamedTuple
+from urllib.parse import urlencode
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from harness.bundles.issue import issue_body, issue_title, needs_attachment
 from store import findings, fleet
 from store.models import Finding, Tracker
 
@@ -14,7 +16,14 @@ _FORMS = {
     "gitlab": ("/-/issues/new", "issue[title]", "issue[description]"),
 }
 #: Trackers refuse an address of about 8,000 characters.
-_MOST_QUOTED = 5000
+_LONGEST_ADDRESS = 7500
+
+
+class NewIssue(NamedTuple):
+    """The tracker's form, filled in."""
+
+    url: str
+    needs_attachment: bool
 
 
 def put(session: Session, target: str, kind: str, url: str) -> Tracker:
@@ -34,17 +43,13 @@ def every(session: Session) -> list[Tracker]:
     return list(session.scalars(select(Tracker).order_by(Tracker.target)))
 
 
-def new_issue_url(session: Session, finding: Finding) -> str:
-    """It has as many of the report's sections as fit. Empty if the target has no tracker."""
+def new_issue(session: Session, finding: Finding) -> NewIssue | None:
+    """With as much of the issue's text as an address can hold. None if the target has no tracker."""
     tracker = session.get(Tracker, finding.target)
     if tracker is None:
-        return ""
-    sections = findings.bundle(session, finding).read("report.md").decode().split("\n## ")
-    while len(sections) > 1 and len(quote("\n## ".join(sections), safe="")) > _MOST_QUOTED:
-        sections.pop()
+        return None
+    case, files = findings.reproducer(session, finding.id), findings.bundle_files(session, finding)
     path, title, body = _FORMS[tracker.kind]
-    fields = {
-        title: f"{finding.target}: {finding.signature}"[:200],
-        body: "\n## ".join(sections)[:_MOST_QUOTED],
-    }
-    return f"{tracker.url}{path}?{urlencode(fields)}"
+    start = f"{tracker.url}{path}?{urlencode({title: issue_title(case)[:200]})}&"
+    text = issue_body(case, files, lambda text: len(start + urlencode({body: text})) <= _LONGEST_ADDRESS)
+    return NewIssue(start + urlencode({body: text}), needs_attachment(text))

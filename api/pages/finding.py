@@ -13,7 +13,9 @@ from api.pages.forms import attempt, filled
 from api.rendering import render, see
 from api.schemas import FindingChange, NoteIn
 from harness.bundles.differences import differences_of
-from harness.bundles.report import HEADLINES, commands_for, steps_in_words
+from harness.bundles.issue import issue
+from harness.bundles.report import commands_for, steps_in_words
+from harness.bundles.story import headline_of, story_of
 from harness.oracle.arbiter import HEADLINES as VERDICTS
 from store import editing, findings, lifecycle, trackers
 from store.database import require
@@ -21,30 +23,30 @@ from store.errors import NotFoundError
 from store.models import Finding, version_of
 
 router = APIRouter()
-_TEXTS = ("report.md", "message.txt", "output.txt", "variant.diff", "reduced.spvasm")
+_TEXTS = ("output.txt", "variant.diff", "reduced.spvasm")
 _MOST_CHARACTERS, _MOST_RELATED = 60_000, 5
 
 
 def _page(request: Request, db: Session, id_: int, status: int = 200, **more: Any) -> Response:
     finding, case = require(db, Finding, id_), findings.reproducer(db, id_)
     group = findings.Filter(group=[id_])
-    with findings.bundle(db, finding) as bundle:
-        names = bundle.namelist()
-        texts = {
-            name: bundle.read(name).decode(errors="replace")[:_MOST_CHARACTERS]
-            for name in _TEXTS
-            if name in names
-        }
+    files = findings.bundle_files(db, finding)
+    texts = {
+        name: files[name].decode(errors="replace")[:_MOST_CHARACTERS] for name in _TEXTS if name in files
+    }
     return render(
         request,
         "finding.html",
         status,
         finding=finding,
-        headline=HEADLINES[finding.kind],
-        command=commands_for(case, names)[0],
+        headline=headline_of(case),
+        story=story_of(case),
+        issue=issue(case, files),
+        is_its_own_test=case.is_its_own_test,
+        command=commands_for(case, files)[0],
         texts=texts,
         verdicts=VERDICTS,
-        has_pictures="difference.png" in names,
+        has_pictures="difference.png" in files,
         differences=differences_of(case),
         steps=steps_in_words(finding.transformations[:50]),
         events=lifecycle.events(db, id_),
@@ -53,7 +55,7 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         related=findings.page(db, group, _MOST_RELATED + 1, None, "id").items,
         group_size=findings.totals(db, group).findings,
         duplicates=findings.duplicates(db, id_),
-        new_issue_url=trackers.new_issue_url(db, finding),
+        new_issue=trackers.new_issue(db, finding),
         states=lifecycle.STATES,
         **more,
     )

@@ -14,7 +14,7 @@ from api.pages.forms import attempt, filled, in_words
 from api.rendering import render, see
 from api.schemas import BulkChange, MergeIn, Status
 from fuzzcore import InputError
-from harness.bundles.report import HEADLINES
+from harness.bundles.story import HEADLINES
 from store import editing, findings, fleet, lifecycle
 from store.database import require
 from store.models import Finding

@@ -67,7 +67,8 @@ def _detail(db: Session, finding: Finding) -> FindingDetail:
     detail.events = [EventOut.model_validate(event) for event in lifecycle.events(db, finding.id)]
     detail.builds = [CheckOut.model_validate(check) for check in lifecycle.checks(db, finding.id)]
     detail.duplicates = [other.id for other in findings.duplicates(db, finding.id)]
-    detail.new_issue_url = trackers.new_issue_url(db, finding)
+    if new_issue := trackers.new_issue(db, finding):
+        detail.new_issue_url, detail.new_issue_needs_attachment = new_issue
     return detail
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness.model.shader import Shader
 from harness.system.config import Tools
-from harness.targets.requirements import needs_of
+from harness.targets.requirements import needs_of, stated_needs
 
 #: The features of Vulkan 1.0 that a shader can need. They are written as they are.
 _PLAIN = """
@@ -77,11 +77,11 @@ def feature_lines(shader: Shader, tools: Tools) -> list[str]:
     return [*lines, ""]
 
 
-def amber_command(shader: Shader, tools: Tools, file: str) -> str:
-    """What runs the shader's script. That is our own runner if it has an address, which Amber cannot pass."""
+def amber_command(shader: Shader, file: str) -> str:
+    """What runs the shader's script. Empty if it has an address, which only our own runner can pass."""
     if any(run.addresses for run in shader.runs):
-        return f"shadefuzz run --target TARGET {file}"
-    versions = (re.search(r"Vulkan (1\.\d)", need) for need in needs_of(shader, tools))
+        return ""
+    versions = (re.search(r"Vulkan (1\.\d)", need) for need in stated_needs(shader))
     return f"amber -d -v {max(['1.1', *(found[1] for found in versions if found)])} {file}"
 
 

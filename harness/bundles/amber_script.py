@@ -35,9 +35,10 @@ def comparing_script(tools: Tools, original: Shader, variant: bytes, compared: l
     return _script(tools, dataclasses.replace(original, codes=both), lines)
 
 
-def running_script(tools: Tools, shader: Shader, with_expectations: bool = False) -> str:
+def running_script(tools: Tools, shader: Shader, with_expectations: bool = False, listing: str = "") -> str:
+    """With the name of a `listing`, the script reads the subject from that file."""
     shader = shader if with_expectations else shader.without_expectations()
-    return _script(tools, shader, list(_Writer(tools, shader, "variant").lines()))
+    return _script(tools, shader, list(_Writer(tools, shader, "variant").lines(listing)))
 
 
 def expecting_script(tools: Tools, shader: Shader, baseline: Baseline, actual: dict[str, bytes]) -> str:
@@ -67,7 +68,8 @@ def expecting_script(tools: Tools, shader: Shader, baseline: Baseline, actual: d
 
 def _script(tools: Tools, shader: Shader, lines: list[str]) -> str:
     used = textwrap.wrap(f"Features: {' '.join(shader.features)}", 118) if shader.features else []
-    comments = (f"# {line}" for line in (*used, f"Run it with: {amber_command(shader, tools, 'FILE')}"))
+    command = amber_command(shader, "FILE") or "shadefuzz run --target TARGET FILE"
+    comments = (f"# {line}" for line in (*used, f"Run it with: {command}"))
     return "\n".join(["#!amber", *comments, "", *feature_lines(shader, tools), *lines, ""])
 
 
@@ -77,8 +79,8 @@ class _Writer:
         self._codes = {name: f"{prefix}_shader{n}" for n, name in enumerate(self._shader.codes)}
         self.buffers = Buffers(self._shader, prefix)
 
-    def lines(self) -> Iterator[str]:
-        yield from self._shaders()
+    def lines(self, listing: str = "") -> Iterator[str]:
+        yield from self._shaders(listing)
         for command in self._shader.commands:
             if isinstance(command, Run):
                 yield from self._run(command)
@@ -87,15 +89,18 @@ class _Writer:
             else:
                 yield from expectation_lines(command, self.buffers)
 
-    def _shaders(self) -> Iterator[str]:
+    def _shaders(self, listing: str) -> Iterator[str]:
         for name, code in self._shader.codes.items():
             stages = {stage.stage for run in self._shader.runs for stage in run.stages if stage.code == name}
             if stages:
                 kind = stages.pop().lower() if len(stages) == 1 else "multi"
-                yield f"SHADER {kind} {self._codes[name]} SPIRV-ASM TARGET_ENV spv1.{code.spirv[5]}"
+                head = f"SHADER {kind} {self._codes[name]} SPIRV-ASM TARGET_ENV spv1.{code.spirv[5]}"
+                if listing and name == self._shader.subject:
+                    yield from (f"{head} FILE {listing}", "")
+                    continue
                 text = disassemble(self._tools, code.spirv, "--raw-id", "--no-header").rstrip()
                 # Amber ends a shader at these three letters, even inside a string.
-                yield from (text.replace("END", "E\\ND"), "END", "")
+                yield from (head, text.replace("END", "E\\ND"), "END", "")
 
     def _run(self, run: Run) -> Iterator[str]:
         draw, buffers = run.draw, self.buffers

@@ -12,18 +12,25 @@ from pathlib import Path
 from fuzzcore import InputError
 from harness.bundles import amber_script
 from harness.bundles.amber_words import InexpressibleError
+from harness.bundles.issue import ISSUE_FILE, issue
 from harness.bundles.report import CONFIG_FILE, assembly_diff, report
-from harness.bundles.shell_script import TEST_FILE, artifact_files, shell_script
+from harness.bundles.shell_script import (
+    OUTPUT_LISTING,
+    OUTPUT_SCRIPT,
+    TEST_FILE,
+    artifact_files,
+    output_test,
+    shell_script,
+)
 from harness.model import limits, pictures, stored
 from harness.model.elements import values_at
-from harness.oracle.preparing import compile_only
 from harness.system.config import Tools
 from harness.system.files import read_file
 from harness.system.tools import disassemble
 from harness.triage.case import Case
-from harness.triage.identity import title_of
 
 CASE_FILE = "case.json"
+_IS_OUTPUT = "# This holds what the tool wrote, so it fails after a fix too. repro.sh runs the tool again."
 
 
 def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
@@ -43,8 +50,6 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
     if case.setup.config:
         files[CONFIG_FILE] = case.setup.config.encode()
     no_script = ""
-    if case.setup.commands:
-        files["repro.sh"] = shell_script(case).encode()
     if case.reduced.from_variant or not case.setup.commands:
         try:
             files["repro.amber"] = _amber(case, tools).encode()
@@ -54,14 +59,15 @@ def bundle_files(case: Case, tools: Tools) -> dict[str, bytes]:
             no_script = str(error)
     if case.test and case.reduced.translated:
         files |= {"reduced-translated.spv": case.reduced.translated, TEST_FILE: stored.dump(case.test)}
-    if case.test:
-        test = case.test.with_spirv(case.reduced.translated or case.smallest)
+    tests = {"reduced.amber": (case.test, ""), OUTPUT_SCRIPT: (output_test(case), OUTPUT_LISTING)}
+    for name, (test, listing) in tests.items():
         with contextlib.suppress(InexpressibleError, InputError, OSError):
-            files["reduced.amber"] = amber_script.running_script(tools, test, True).encode()
-    files["report.md"] = report(
-        case, title_of(case), files, diff, listings.get("reduced", ""), no_script
-    ).encode()
-    return files
+            if test:
+                files[name] = amber_script.running_script(tools, test, bool(case.test), listing).encode()
+    if case.setup.commands:
+        files["repro.sh"] = shell_script(case, tools, files).encode()
+    files["report.md"] = report(case, files, diff, listings.get("reduced", ""), no_script).encode()
+    return files | {ISSUE_FILE: issue(case, files).encode()}
 
 
 def _listing(tools: Tools, spirv: bytes) -> str:
@@ -94,11 +100,15 @@ def _results(case: Case) -> dict[str, bytes]:
 
 
 def _amber(case: Case, tools: Tools) -> str:
+    script = _failing_script(case, tools)
+    is_output = case.reduced.from_variant and case.failure.kind == "wrong_result"
+    return script.replace("\n", f"\n{_IS_OUTPUT}\n", 1) if is_output else script
+
+
+def _failing_script(case: Case, tools: Tools) -> str:
     reference = case.expected
     if case.failure.kind != "wrong_result":
-        is_idle = case.reduced.spirv and not case.reduced.has_to_run
-        shader = compile_only(case.shader) if is_idle else case.shader
-        return amber_script.running_script(tools, shader.with_spirv(case.smallest))
+        return amber_script.running_script(tools, case.smallest_test)
     variant = case.reduced.from_variant or case.variant
     if case.oracle.source != "baseline" or not (reference and case.failure.actual):
         return amber_script.running_script(tools, case.shader.with_spirv(variant), with_expectations=True)

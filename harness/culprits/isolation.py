@@ -34,8 +34,10 @@ from fuzzcore.spirv.enums import (
 )
 from fuzzcore.spirv.instruction import Id
 from fuzzcore.spirv.types import Type
+from harness.culprits.mistakes import Fault
 from harness.model import elements
 from harness.model.shader import Binding, Buffer, Code, Descriptor, Run, Shader, Stage
+from harness.oracle.judge import Comparison
 from harness.reference.lawful import Spot
 
 GIVEN, MADE = "given", "made"
@@ -50,14 +52,20 @@ class Isolated(NamedTuple):
     spans: list[list[range]]
     row_bytes: int
 
-    def stored(self, number: int, type_: Type, data: bytes | bytearray, spot: Spot) -> list[int]:
-        """The bits of each scalar of an expression's value, as the invocation that owns the spot gave it."""
-        row = spot.span.start // self.row_bytes * self.row_bytes
-        return [
-            int.from_bytes(data[row + start : row + start + piece.scalar.width // 8], "little")
-            for piece, span in zip(_pieces(type_), self.spans[number], strict=True)
-            for start in span[:: piece.scalar.width // 8]
-        ]
+    def fault(self, number: int, expression: Application, found: Comparison, spot: Spot) -> Fault:
+        """As the invocation that owns the spot gave it. A scalar that is lawful counts as right."""
+        row, actual = spot.span.start // self.row_bytes * self.row_bytes, []
+        for piece, span in zip(_pieces(expression.type), self.spans[number], strict=True):
+            size = piece.scalar.width // 8
+            for start in (row + start for start in span[::size]):
+                is_wrong = found.is_wrong(spot._replace(number=start // spot.buffer.element.stride))
+                data = (
+                    found.actual[MADE]
+                    if is_wrong or piece.scalar.is_int
+                    else found.expected.memory[MADE].data
+                )
+                actual.append(int.from_bytes(data[start : start + size], "little"))
+        return Fault(expression, actual)
 
 
 def _pieces(type_: Type) -> Iterator[Type]:
@@ -190,8 +198,7 @@ def isolate(expressions: Sequence[Expression]) -> Isolated:
     spirv, given, made = builder.finish(), builder.given, builder.made
     word, scalars = elements.scalars("UINT", 32), {piece.scalar for piece in builder.outputs}
     only = scalars.pop()
-    # An expectation of a float has a tolerance, which needs the buffer to hold floats.
-    element = elements.scalars("SFLOAT", only.width) if only.is_float and not scalars else word
+    element = word if scalars else elements.of_scalar(only)
     buffers = {GIVEN: Buffer(bytes(given.row) * builder.rows, word)} if given.variable else {}
     buffers[MADE] = Buffer(bytes(made.stride * builder.rows), element)
     bindings = tuple(

@@ -14,12 +14,11 @@ from fuzzcore.expressions.tree import (
 )
 from fuzzcore.expressions.types import (
     shape_name,
-    value_of,
     width_name,
 )
 from fuzzcore.interpreter.float_controls import name_of
-from fuzzcore.interpreter.values import signed
 from fuzzcore.spirv.types import Type
+from harness.culprits.examples import remark_on, value_text, worked_expression
 from harness.culprits.mistakes import NEGATED, Fault, mistakes_in
 from harness.culprits.simpler import edge_value, signs_of
 from harness.culprits.witness import Culprit
@@ -38,7 +37,8 @@ _COUNTS = {2: "two", 3: "three", 4: "four"}
 def culprit_of(fault: Fault) -> Culprit:
     modes = sorted(map(name_of, float_controls(fault.expression)))
     title = f"{_title(fault)}, under {listed(modes)}" if modes else _title(fault)
-    return Culprit(key_of(fault.expression), title, *_family(fault.expression))
+    words = (worked_expression(fault), _values(fault), remark_on(fault))
+    return Culprit(key_of(fault.expression), title, *_family(fault.expression), *words)
 
 
 def key_of(expression: Application) -> str:
@@ -155,20 +155,20 @@ def listed(phrases: list[str]) -> str:
 
 
 def _number(type_: Type, bits: int) -> str:
-    if type_.is_bool:
-        return "true" if bits else "false"
-    if type_.is_float:
-        return f"{value_of(type_, bits):.7g}"
-    number = signed(bits, type_.width) if type_.signed else bits
-    return str(number) if abs(number) < 1 << 16 else f"{bits:#x}"
+    text = value_text(type_, bits)
+    return f"{bits:#x}" if type_.is_int and abs(int(text)) >= 1 << 16 else text
 
 
 def _outcome(fault: Fault) -> str:
-    """Of the first scalar that differs."""
-    name, n, mistakes = fault.expression.name, fault.wrong_at, mistakes_in(fault)
+    name, mistakes = fault.expression.name, mistakes_in(fault)
     if name[1:] in ("Min", "Max") and not mistakes.isdisjoint(("operand 0", "operand 1")):
         return "gives the larger" if name.endswith("Min") else "gives the smaller"
     if NEGATED in mistakes and not fault.expression.type.parts:
         return "has the wrong sign"
-    type_ = fault.expression.type.scalars[n]
-    return f"gives {_number(type_, fault.actual[n])} instead of {_number(type_, fault.right[n])}"
+    return _values(fault)
+
+
+def _values(fault: Fault) -> str:
+    """Of the first scalar that differs."""
+    type_, n = fault.expression.type.scalars[fault.wrong_at], fault.wrong_at
+    return f"gives {value_text(type_, fault.actual[n])} instead of {value_text(type_, fault.right[n])}"

@@ -8,7 +8,7 @@ from fuzzcore.expressions.trust import is_dependable
 from fuzzcore.expressions.types import (
     nested,
 )
-from harness.culprits.isolation import MADE, isolate
+from harness.culprits.isolation import isolate
 from harness.culprits.mistakes import Fault, is_wrong_alike, scalar_bits
 from harness.culprits.naming import culprit_of, key_of
 from harness.culprits.simpler import comparisons, replaced, simpler
@@ -45,7 +45,7 @@ class Prober:
         expected = interpret(isolated.shader)
         if found := not expected.stop and self.judge.compare(isolated.shader, expected):
             return {
-                expression: Fault(expression, isolated.stored(n, expression.type, found.actual[MADE], spot))
+                expression: isolated.fault(n, expression, found, spot)
                 for n, expression in enumerate(expressions)
                 if (spot := next(filter(found.is_wrong, isolated.spots[n]), None))
             }
@@ -77,7 +77,9 @@ class Prober:
             isolated = isolate([last.expression])
             if (proof := witness(self.judge, isolated.shader, isolated.spots[0], STEPS)) is None:
                 return None
-            proof = proof._replace(culprit=culprit_of(last))
+            proof = proof._replace(
+                culprit=culprit_of(isolated.fault(0, last.expression, proof.comparison, proof.spot))
+            )
             break
         if len(self.simplified) > _REMEMBERED:
             self.simplified.clear()

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fuzzcore.interpreter.values import Cause
@@ -26,6 +26,10 @@ class Culprit:
     #: The first relative of its innermost operation, and what that works on. Related faults share them.
     operation: str = ""
     operands: str = ""
+    #: For a reader: its inputs and values; words such as "gives 3 instead of 7"; and the rule that it breaks.
+    example: str = field(default="", compare=False)
+    outcome: str = field(default="", compare=False)
+    remark: str = field(default="", compare=False)
 
 
 class Witness(NamedTuple):

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzcore import InputError
+from fuzzcore.spirv.types import Type
 from harness.model.shader import Buffer, Element, Field
 
 Number = int | float
@@ -46,6 +47,11 @@ def scalars(kind: str, bits: int, count: int = 1) -> Element:
     return Element(tuple(Field(kind, bits, n * bits) for n in range(count)), count * bits // 8)
 
 
+def of_scalar(type_: Type) -> Element:
+    """A boolean takes a word."""
+    return scalars("SFLOAT" if type_.is_float else "SINT" if type_.signed else "UINT", type_.width or 32)
+
+
 def vector_format(kind: str, bits: int, count: int) -> str:
     return "".join(f"{channel}{bits}" for channel in "RGBA"[:count]) + f"_{kind}"
 
@@ -72,6 +78,14 @@ def from_bits(field: Field, bits: int) -> Number:
     if field.kind == "SFLOAT":
         return float(struct.unpack(_FLOATS[field.bits], bits.to_bytes(field.bits // 8, "little"))[0])
     return bits - (1 << field.bits) if field.kind in SIGNED and bits >> (field.bits - 1) else bits
+
+
+def shown(field: Field, number: Number) -> str:
+    """A float gets just the digits that tell it from its neighbours at that width."""
+    if field.kind != "SFLOAT" or not math.isfinite(number):
+        return str(number)
+    rounded = (float(f"{number:.{digits}g}") for digits in range(1, 18))
+    return str(next(x for x in rounded if to_bits(field, x) == to_bits(field, number)))
 
 
 def scale(field: Field) -> int:
@@ -136,5 +150,7 @@ def level_extents(extent: tuple[int, int, int], levels: int, view: str) -> list[
 
 
 def values_at(buffer: Buffer, data: bytes, n: int) -> str:
-    stride = buffer.element.stride
-    return ", ".join(map(str, unpack(buffer.element, data[n * stride : (n + 1) * stride])))
+    element = buffer.element
+    return ", ".join(
+        map(shown, element.fields, unpack(element, data[n * element.stride : (n + 1) * element.stride]))
+    )

@@ -59,8 +59,9 @@ def _values(expected: ExpectValues, data: bytearray) -> str:
     for n, actual in _wrong_values(expected, data):
         if actual is None:
             return f"value {n} lies past the end of the buffer"
-        wanted = f"{expected.comparator} {expected.values[n]}"
-        return f"value {n} from byte {expected.offset} is {actual}, expected {wanted}"
+        field = expected.element.fields[n % len(expected.element.fields)]
+        wanted = f"{expected.comparator} {elements.shown(field, expected.values[n])}"
+        return f"value {n} from byte {expected.offset} is {elements.shown(field, actual)}, expected {wanted}"
     return ""
 
 

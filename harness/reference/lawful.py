@@ -99,12 +99,13 @@ class Lawful:
             return float(margins.get(start + field.offset // 8, 0))
 
         has_parts = any(8 * mark.codec.size < element.fields[0].bits for mark in self.marks)
-        if spot.pixel and element.fields[0].kind != "SFLOAT" and not has_parts:
+        if spot.pixel and element.fields[0].kind in ("UNORM", "SRGB") and not has_parts:
             color = elements.unpack_color(element, bytes(self._data[start : spot.span.stop]))
             slack = {f.channel: round((margin(f) + 0.5) / elements.scale(f), 6) for f in element.fields}
             tolerances = tuple(Tolerance(slack.get(channel, 1.0)) for channel in "RGBA")
             wanted = tuple(color.get(channel, 0.0) for channel in "RGBA")
-            return ExpectColor(0, spot.name, (*spot.pixel, 1, 1), wanted, tolerances)
+            scale = elements.scale(element.fields[0])
+            return ExpectColor(0, spot.name, (*spot.pixel, 1, 1), wanted, tolerances, scale=scale)
         for mark in self.marks:
             if not (_is_free(mark) or _admits(mark, wrong)):
                 return expectation_of(spot.name, mark)

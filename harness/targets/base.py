@@ -198,6 +198,10 @@ class Target(Configured):
         """What a maintainer runs to see a failure with the bare tools. A driver has none."""
         return ()
 
+    def failing_in(self, output: str) -> Sequence[str]:
+        """The expressions that make a failure of this output, whatever the exit status."""
+        return self.rules.failing_in(output)
+
     def config_text(self) -> str:
         """A config file that defines it, for a driver. A program's `commands` say as much."""
         return ""

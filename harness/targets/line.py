@@ -172,6 +172,9 @@ class Line(Target):
     def commands(self, spirv: bytes, options: Options) -> tuple[Command, ...]:
         return self._translation(spirv, options).commands()
 
+    def failing_in(self, output: str) -> Sequence[str]:
+        return [pattern for part in (self, *self._steps) for pattern in part.rules.failing_in(output)]
+
     def _part(self, steps: Sequence[Step], *helpers: Step) -> "Line":
         around = dataclasses.replace(self.around, helpers=(*self.around.helpers, *helpers))
         return Line(self.name, self.kind, steps, around)

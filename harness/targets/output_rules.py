@@ -8,7 +8,7 @@ from harness.model.result import Result
 from harness.model.signature import ABORTS
 
 #: A driver may catch one, and go on or give an error code.
-_PANIC = re.compile(r"^thread '.*'(?: \(\d+\))? panicked at ", re.M)
+_PANIC = r"^thread '.*'(?: \(\d+\))? panicked at "
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,14 @@ class OutputRules:
     #: What tells failures apart: its groups if it has any, or else the line.
     signature: str = ""
 
+    def failing_in(self, output: str) -> list[str]:
+        """The expressions that make a failure of this output, whatever the exit status."""
+        return [pattern for pattern in (self.fail_on, _PANIC) if _search(pattern, output)]
+
     def applied(self, result: Result) -> Result:
         if result.status == "unsupported" or result.checker:
             return result
-        if result.status in ("ok", "error") and _PANIC.search(result.output):
+        if result.status in ("ok", "error") and _search(_PANIC, result.output):
             result = dataclasses.replace(result, status="crash", message="a panic", doubt="")
         if failed := _search(self.fail_on, result.output):
             statement = _statement(failed)

@@ -123,13 +123,18 @@ def addable_capabilities(offered: Collection[str]) -> tuple[str, ...]:
 
 def needs_of(shader: Shader, tools: Tools, offered: Collection[str] = ()) -> Iterator[str]:
     """Each has its alternatives between bars, and may come again. What is `offered` may be left out."""
+    yield from stated_needs(shader, offered)
+    for name in shader.subjects:
+        yield from feature_rules.layout_needs(shader.codes[name].spirv, offered, tools)
+
+
+def stated_needs(shader: Shader, offered: Collection[str] = ()) -> Iterator[str]:
+    """All but those of its layouts, which only the validator can tell."""
     yield from shader.needs
     for code in shader.codes.values():
         yield from _module_needs(code.spirv)
     for run in shader.distinct_runs:
         yield from feature_rules.pipeline_needs(shader, run, offered)
-    for name in shader.subjects:
-        yield from feature_rules.layout_needs(shader.codes[name].spirv, offered, tools)
 
 
 def _module_needs(spirv: bytes) -> Iterator[str]:

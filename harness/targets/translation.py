@@ -16,6 +16,8 @@ from harness.targets.base import Artifact, Command, Options, Translated
 from harness.targets.steps.step import Call, Step, suffix_of
 
 INPUT, OUTPUT = "variant.spv", "output.spv"
+#: A script puts the configured helpers in place of this and of `validating`'s program.
+LINKER = "spirv-link"
 
 
 class Translation:
@@ -101,14 +103,14 @@ class Translation:
             for number, step in enumerate(self._steps):
                 found += step.commands(call := self._next_call(number, entry, call))
                 is_inner = step.writes == "spirv" and number + 1 < len(self._steps)
-                found += [_validating(call.output)] * is_inner
+                found += [validating(call.output)] * is_inner
             made += [call.output] if call and self._steps[-1].writes == "spirv" else []
         if len(made) > 1:
-            found.append(("spirv-link", *made, "-o", OUTPUT))
-        return (*found, *[_validating(OUTPUT)] * bool(made))
+            found.append((LINKER, *made, "-o", OUTPUT))
+        return (*found, *[validating(OUTPUT)] * bool(made))
 
 
-def _validating(file: str) -> Command:
+def validating(file: str) -> Command:
     """For the latest version, since a step may write another than it was given."""
     return ("spirv-val", "--target-env", ENVIRONMENTS[-1], *LAYOUT_OPTIONS, "--allow-localsizeid", file)
 

@@ -14,6 +14,7 @@ from harness.oracle.arbiter import Verdict
 from harness.oracle.comparison import Baseline
 from harness.oracle.judge import Failure, Judge, wrong_result
 from harness.oracle.oracle import Oracle
+from harness.oracle.preparing import compile_only
 from harness.system.config import Tools
 from harness.targets.base import Artifact, Build, Options, StepFacts, Target
 
@@ -51,6 +52,8 @@ class Setup:
     #: Which of the target's ways it was, and that way's steps.
     way: str = ""
     steps: tuple[StepFacts, ...] = ()
+    #: The driver under test that the commands' output goes to, in a chain that ends with one.
+    driver: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,15 @@ class Reduced:
     artifacts: tuple[Artifact, ...] = ()
     #: For a crash: whether the smaller module has to run to show it. The interpreter has followed that whole.
     has_to_run: bool = False
+    #: The expressions that make a crash of what the commands print, whatever they exit with.
+    fail_on: tuple[str, ...] = ()
+
+    #: For a reader: the test as a worked example, and words such as "gives 3 instead of 7"; the functions
+    #: that a tool wrote in its place; and for a driver, GLSL that shows the bug too.
+    example: str = ""
+    outcome: str = ""
+    written: str = ""
+    glsl: str = ""
 
 
 @dataclass(frozen=True)
@@ -147,6 +159,17 @@ class Case:
     @property
     def test(self) -> Shader | None:
         return self.reduced.test
+
+    @property
+    def smallest_test(self) -> Shader:
+        """The smallest module, with what it needs to show the failure."""
+        is_idle = self.reduced.spirv and not self.reduced.has_to_run
+        return self.test or (compile_only(self.shader) if is_idle else self.shader).with_spirv(self.smallest)
+
+    @property
+    def is_its_own_test(self) -> bool:
+        """Whether its shader is no more than the test of a wrong result."""
+        return self.test is not None and self.smallest == self.shader.code.spirv
 
     @property
     def expected(self) -> Baseline | None:
@@ -232,7 +255,8 @@ def empty_log(code: Code, seed: int = 0) -> Log:
 
 def setup_of(target: Target, build: Build, spirv: bytes, options: Options) -> Setup:
     about = (target.commands(spirv, options), dict(target.env), target.config_text(), target.runs_shaders)
-    return Setup(target.kind, build.version, build.digest, *about, target.way, target.steps)
+    driver = target.driver.name if about[0] and target.driver and not target.checker else ""
+    return Setup(target.kind, build.version, build.digest, *about, target.way, target.steps, driver)
 
 
 def new_case(name: str, judge: Judge, build: Build, log: Log, failure: Failure) -> Case:

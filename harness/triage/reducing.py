@@ -14,6 +14,7 @@ from fuzzcore.reduction.reducer import Reducer, without_items
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, TIDIERS
 from harness.culprits.attribution import attribute
 from harness.culprits.cutting import cut_down
+from harness.culprits.examples import in_its_own_type, outcome_of, worked_function
 from harness.culprits.invocations import needs_different_values
 from harness.culprits.surroundings import described
 from harness.oracle.interpreted import Sample, is_defined_throughout
@@ -24,6 +25,7 @@ from harness.targets.base import Options, Target
 from harness.triage.attributing import prober_for
 from harness.triage.case import Case, Reduced, setup_of
 from harness.triage.context import Context
+from harness.triage.explaining import explained
 from harness.triage.searching import Search, patience_for
 
 #: For the passes, when cutting has used up the time.
@@ -42,7 +44,8 @@ def reduce(case: Case, context: Context) -> Case:
     reduced = dataclasses.replace(case.reduced, shown_by=_shown_by(case, context))
     if case.setup.commands:
         artifacts = target.translate(case.smallest, patience_for(case) * case.seconds, case.options).artifacts
-        reduced = dataclasses.replace(reduced, artifacts=artifacts)
+        fail_on = tuple(dict.fromkeys(target.failing_in(case.failure.output)))
+        reduced = dataclasses.replace(reduced, artifacts=artifacts, fail_on=fail_on)
     if case.setup.commands and case.failure.phase == "run" and case.failure.kind != "crash":
         from_variant, translated = (
             spirv and target.translate(spirv, case.seconds, case.options).spirv
@@ -50,7 +53,7 @@ def reduce(case: Case, context: Context) -> Case:
         )
         reduced = dataclasses.replace(reduced, from_variant=from_variant, translated=translated)
     setup = setup_of(target, target.build, case.smallest, case.options)
-    return dataclasses.replace(case, reduced=reduced, setup=setup)
+    return explained(dataclasses.replace(case, reduced=reduced, setup=setup), context)
 
 
 def _with_smallest_module(case: Case, context: Context) -> Case:
@@ -94,8 +97,9 @@ def _with_test(case: Case, context: Context) -> Case:
     verdict = case.verdict
     if verdict is None or verdict.fault != "driver":
         return case
-    if case.culprit:
-        return dataclasses.replace(case, reduced=Reduced(case.variant, case.shader))
+    if culprit := case.culprit:
+        reduced = Reduced(case.variant, case.shader, example=culprit.example, outcome=culprit.outcome)
+        return dataclasses.replace(case, reduced=reduced)
     spot = Spot(verdict.buffer, case.shader.buffers[verdict.buffer], verdict.element)
     prober = prober_for(case, context, context.budget.reducing)
     found, others = cut_down(prober, case.shader.with_spirv(case.variant), spot)
@@ -104,13 +108,18 @@ def _with_test(case: Case, context: Context) -> Case:
     named = attribute(prober_for(case, context), found.shader, [found.spot], found.comparison.actual)
     if named.proofs and not named.rest:
         found = named.proofs.pop(0)  # With less code around it, it turns out to need none.
-    right, wrong = (value if "," in value else value.strip("[]") for value in found.values)
-    test, title = found.test[0], f"{described(found.shader)} gives {wrong} instead of {right}"
+    if found.culprit:
+        example, outcome = found.culprit.example, found.culprit.outcome
+    else:
+        found = in_its_own_type(found)
+        example, outcome = worked_function(context.tools, found), str(outcome_of(found))
+    test, title = found.test[0], f"{described(found.shader)} {outcome}"
+    reduced = Reduced(test.code.spirv, test, title, example=example, outcome=outcome)
     others = [other for other in (*others, *named.proofs) if other.culprit != found.culprit]
     return dataclasses.replace(
         case,
-        reduced=Reduced(
-            test.code.spirv, test, title, needs_different_values=needs_different_values(prober.judge, found)
+        reduced=dataclasses.replace(
+            reduced, needs_different_values=needs_different_values(prober.judge, found)
         ),
         culprit=found.culprit,
         others=(*case.others, *map(case.shown_by, others)),

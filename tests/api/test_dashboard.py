@@ -72,12 +72,13 @@ def test_from_upload_to_the_bundle(service, page):
         "the target is wrong. pixel (3, 2) must be [46, 100,"
     )
     assert service.items("/findings")[0]["verdict"]["fault"] == "driver"
+    expect(page.locator("#story")).to_contain_text("but is  [")
     expect(page.locator("#command")).to_contain_text("sh repro.sh")
     width = page.locator(".pane img").last.bounding_box()["width"]
     page.get_by_label("Zoom").fill("4")
     assert page.locator(".pane img").last.bounding_box()["width"] > 3 * width
     expect(page.locator(".diff .added", has_text="OpBranchConditional")).to_be_visible()
-    page.get_by_role("button", name="Copy the report").click()
+    page.get_by_role("button", name="Copy the issue's text").click()
     assert page.evaluate("navigator.clipboard.readText()").startswith("# planted gives a wrong result")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the bundle").click()

@@ -98,7 +98,7 @@ def test_a_note_is_only_a_note_and_a_stale_edit_is_caught(filled, user):
     expect(heading(one)).to_contain_text("ignored")
 
 
-def test_a_page_leads_with_its_command_and_goes_to_the_wrong_pixel(user):
+def test_a_page_has_its_command_and_goes_to_the_wrong_pixel(user):
     page = user("viewer")
     page.goto("/findings/2")
     expect(page.locator("#command")).to_contain_text("cd finding-2\nsh repro.sh")
@@ -119,7 +119,10 @@ def test_an_admins_tracker_gives_a_link_to_a_new_issue(user):
     page.goto("/findings/6")
     link = urlsplit(page.get_by_role("link", name="New issue").get_attribute("href"))
     assert link.path == "/team/opt/-/issues/new"
-    assert parse_qs(link.query)["issue[description]"][0].startswith("# spirv-opt crashes")
+    fields = parse_qs(link.query)
+    assert fields["issue[title]"][0].startswith("spirv-opt crashes: ")
+    has_test = "Save this as `test.spvasm`" in fields["issue[description]"][0]
+    expect(page.locator("[data-attach]")).to_have_count(0 if has_test else 1)
     page.goto("/findings/1")
     expect(page.get_by_role("link", name="New issue")).to_have_count(0)
 

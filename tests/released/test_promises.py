@@ -110,9 +110,11 @@ def upgraded(release, tmp_path_factory):
 def test_the_database_gives_the_answers_and_the_bundles_that_it_gave(release, upgraded, bundles):
     for path, old in stored(release, "answers.json").items():
         new = upgraded.get(path)
-        if LICENCE_KEY in old.get("new_issue_url", ""):
+        if old.get("new_issue_url"):  # Its text is made afresh, and has the test or says to attach it.
+            assert ("Save+this+as" in new["new_issue_url"]) != new["new_issue_needs_attachment"]
+            assert LICENCE_KEY not in new["new_issue_url"]
             for answer in (old, new):
-                answer["new_issue_url"] = answer["new_issue_url"].partition("body=")[0]
+                answer["new_issue_url"] = answer["new_issue_url"].partition("?")[0]
         assert kept(old, new) == old, path
     for finding in upgraded.items("/findings"):
         old = files_of(next(bundles.glob(f"{finding['id']}-*")))

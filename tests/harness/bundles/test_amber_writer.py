@@ -136,4 +136,4 @@ def test_the_last_struct_of_features_is_named_only_once(drawing):
     shader = dataclasses.replace(drawing, needs=("shaderFloat16", "shaderInt8", "Vulkan 1.2"))
     features = sorted(line for line in feature_lines(shader, Tools()) if line.startswith("DEVICE_FEATURE"))
     assert len({line.partition(".")[0] for line in features[-2:]}) == 2
-    assert amber_command(shader, Tools(), "a.amber") == "amber -d -v 1.2 a.amber"
+    assert amber_command(shader, "a.amber") == "amber -d -v 1.2 a.amber"

@@ -46,10 +46,12 @@ def planted(tmp_path):
 
 
 def check_test(found, targets, folder):
-    """It fails with the tool's output in it, and passes with the tool's input."""
+    """One script has the tool's input and passes. The other has its output, fails, and says so."""
     files = bundle_files(found, Tools())
-    script = read_shader(write_files(folder, {"reduced.amber": files["reduced.amber"]}), Tools())
-    assert len(targets["lavapipe"].run(script, 60).failed) == 1
+    for name, failures in (("reduced.amber", 0), ("repro.amber", 1)):
+        script = read_shader(write_files(folder, {name: files[name]}), Tools())
+        assert len(targets["lavapipe"].run(script, 60).failed) == failures
+    assert b"fails after a fix too" in files["repro.amber"]
     assert [targets[name].run(found.test, 60).passed for name in ("lavapipe", "reference", "planted")] == [
         1,
         1,

@@ -6,7 +6,7 @@ import pytest
 
 from harness.bundles import amber_script
 from harness.bundles.bundle import read_bundle
-from harness.bundles.report import code_block, code_span
+from harness.bundles.markdown import code_block, code_span
 from harness.readers.inputs import read_shader
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets

@@ -12,6 +12,7 @@ watchdog     the most rows or workgroups that a submission may have; more lose t
 reports      how it owns up to a loss: "at once", "later" (the wait succeeds) or "never" (and nothing is done)
 fault        a number of workgroups that loses the device at once
 fault_in     an opcode: any work of a module that has it loses the device at once
+miscompiles  an opcode, and the one that it takes it for
 no_memory    a function that runs out of memory from its `after`th call on
 mediump      whether `RelaxedPrecision` is 16 bits
 portability  whether it is a portability driver
@@ -129,7 +130,9 @@ class StandIn:
     def vkCreateShaderModule(self, device, info, *rest):
         self.opcodes, at = set(), 5
         while at < info[0].codeSize // 4:
-            self.opcodes.add(info[0].pCode[at] & 0xFFFF)
+            self.opcodes.add(opcode := info[0].pCode[at] & 0xFFFF)
+            if opcode == WANTED.get("miscompiles", [None])[0]:
+                ffi.cast("uint32_t *", info[0].pCode)[at] += WANTED["miscompiles"][1] - opcode
             at += info[0].pCode[at] >> 16
         if WANTED.get("mediump"):
             command = ["spirv-opt", "--convert-relaxed-to-half", "-", "-o", "-"]
