@@ -16,6 +16,7 @@ from fuzzcore.interpreter.values import Cause
 from fuzzcore.settings import ADDABLE_CAPABILITIES
 from harness.model.shader import Shader
 from harness.oracle.memory import default_folder
+from harness.oracle.qualification import GENERATED
 from harness.reference.expecting import wrong_spots
 from harness.reference.interpretation import STEPS, interpret
 from harness.system.config import Tools, load_config
@@ -23,6 +24,8 @@ from harness.system.validator import validate
 from harness.targets.base import Target
 from harness.targets.registry import Targets
 from harness.trials.generated import generate_and_judge, generated_shader
+from harness.trials.loop import TrialLoop
+from harness.trials.sources import Originals, trial_seed
 from harness.trials.survey import Survey, policy_of, summary_of
 from harness.trials.surveying import advance
 from harness.trials.surveys import Surveys
@@ -138,6 +141,28 @@ def speed(targets: Targets, options: argparse.Namespace) -> Counter[str]:
     return tally
 
 
+def compared(targets: Targets, options: argparse.Namespace) -> Counter[str]:
+    """The share of a hunt's generated trials whose results reach a comparison, in each way of each target."""
+    tally = Counter[str]()
+    for target in (targets[name] for name in options.target):
+        found = Surveys(default_folder()).finished(target, targets.tools)
+        settings = Settings(capabilities=targets.common_capabilities([target.name]))
+        for way in (way for way in target.ways if way.runs_shaders):
+            loop = TrialLoop(Originals([], options.seed, 100), settings, targets, lambda *_: GENERATED)
+            policy, own = policy_of(way, found, Wishes()), Counter[str]()
+            for number in range(options.count):
+                made = loop.generated(number, trial_seed(options.seed, number), policy)
+                result = (
+                    None if made.fault else way.run(made.original.shader.with_spirv(made.spirv), _SECONDS)
+                )
+                own["FAULT" if result is None else "compared" if result.is_checked else result.status] += 1
+            print(
+                f"{target.name} {way.way}: {own['compared'] / options.count:.0%} of {dict(own)}", flush=True
+            )
+            tally += own
+    return tally
+
+
 def survey(targets: Targets, options: argparse.Namespace) -> Counter[str]:
     """It is done afresh, whatever is stored."""
     target, found = targets[options.target[0]], Survey()
@@ -152,7 +177,7 @@ def survey(targets: Targets, options: argparse.Namespace) -> Counter[str]:
 
 
 def main() -> None:
-    runs = {"validity": validity, "drivers": drivers, "speed": speed, "survey": survey}
+    runs = {"validity": validity, "drivers": drivers, "speed": speed, "compared": compared, "survey": survey}
     parser = argparse.ArgumentParser(prog="python -m bench.generated", description=__doc__)
     parser.add_argument("what", choices=runs)
     parser.add_argument("--seed", type=int, default=0, help="the first")

@@ -131,6 +131,7 @@ def in_its_own_type(found: Witness) -> Witness:
 class Outcome(NamedTuple):
     """Of the one expectation of a test."""
 
+    place: str
     right: str
     wrong: str
     #: How far from the right value a result may be, or "".
@@ -144,22 +145,30 @@ class Outcome(NamedTuple):
             return f"loses a store of {self.right}" if self.is_lost else f"has a stray store of {self.wrong}"
         return f"gives {self.wrong} instead of {self.right}"
 
-    def lines(self, spot: Spot) -> list[str]:
+    def lines(self) -> list[str]:
         right = f"{self.right} ± {self.margin}" if self.margin else self.right
         right = f"keep its first value, {right}" if self.is_stray else f"be {right}"
         wrong = f"the store is lost, and it keeps its first value, {self.wrong}"
-        return [str(spot), f"  must {right}", f"  but {wrong}" if self.is_lost else f"  but is  {self.wrong}"]
+        return [
+            self.place,
+            f"  must {right}",
+            f"  but {wrong}" if self.is_lost else f"  but is  {self.wrong}",
+        ]
 
 
 def outcome_of(found: Witness) -> Outcome:
     expected, actual = found.test[0].commands[-1], found.comparison.actual[found.spot.name]
     if not isinstance(expected, ExpectValues):
-        return Outcome(*found.values)
+        return Outcome(str(found.spot), *found.values)
     (field,), start = expected.element.fields, expected.offset
     right, wrong = expected.values[0], next(elements.unpack(expected.element, actual, start))
     mark = bytes([UNWRITTEN]) * expected.element.stride
     is_marked = found.spot.buffer.data[start : start + len(mark)] == mark
+    parts = (
+        f.channel for f in found.spot.buffer.element.fields if found.spot.span.start + f.offset // 8 == start
+    )
     return Outcome(
+        " of ".join([*filter(None, parts), str(found.spot)]),
         elements.shown(field, right),
         elements.shown(field, wrong),
         "".join(f"{tolerance.amount:.2g}" for tolerance in expected.tolerances),
@@ -180,7 +189,7 @@ def worked_function(tools: Tools, found: Witness) -> str:
     notes = {id_: texts.pop() for id_, texts in values.items() if len(texts) == 1}
     listings = [functions_in(tools, shader.code.spirv, notes)]
     listings += (functions_in(tools, shader.codes[name].spirv) for name in _other_subjects(shader))
-    return "\n".join([*listings, "", *outcome_of(found).lines(found.spot)])
+    return "\n".join([*listings, "", *outcome_of(found).lines()])
 
 
 def _other_subjects(shader: Shader) -> list[str]:

@@ -44,7 +44,8 @@ class Witness(NamedTuple):
     def test(self) -> tuple[Shader, Oracle]:
         """With an expectation that the target fails, and every correct driver meets."""
         lawful, wrong = self.comparison.lawful(self.spot), self.comparison.actual[self.spot.name]
-        return expecting_only(dataclasses.replace(self.shader, inputs="generated"), lawful, self.spot, wrong)
+        shader = dataclasses.replace(self.shader, inputs="generated", features=())
+        return expecting_only(shader, lawful, self.spot, wrong)
 
     @property
     def values(self) -> tuple[str, str]:

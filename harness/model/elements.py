@@ -81,8 +81,8 @@ def from_bits(field: Field, bits: int) -> Number:
 
 
 def shown(field: Field, number: Number) -> str:
-    """A float gets just the digits that tell it from its neighbours at that width."""
-    if field.kind != "SFLOAT" or not math.isfinite(number):
+    """A float that is no integer gets just the digits that tell it from its neighbours at that width."""
+    if field.kind != "SFLOAT" or not math.isfinite(number) or (number == int(number) and abs(number) < 1e16):
         return str(number)
     rounded = (float(f"{number:.{digits}g}") for digits in range(1, 18))
     return str(next(x for x in rounded if to_bits(field, x) == to_bits(field, number)))

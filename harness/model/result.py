@@ -45,3 +45,8 @@ class Result:
     @property
     def seconds(self) -> float:
         return self.compile_seconds + self.run_seconds
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether there are values to hold to an oracle, or some have met their expectations."""
+        return self.buffers is not None or bool(self.passed)

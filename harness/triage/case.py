@@ -163,8 +163,10 @@ class Case:
     @property
     def smallest_test(self) -> Shader:
         """The smallest module, with what it needs to show the failure."""
-        is_idle = self.reduced.spirv and not self.reduced.has_to_run
-        return self.test or (compile_only(self.shader) if is_idle else self.shader).with_spirv(self.smallest)
+        if self.test or not self.reduced.spirv:
+            return self.test or self.shader.with_spirv(self.variant)
+        shader = self.shader if self.reduced.has_to_run else compile_only(self.shader)
+        return dataclasses.replace(shader, features=()).with_spirv(self.smallest)
 
     @property
     def is_its_own_test(self) -> bool:

@@ -87,7 +87,7 @@ def _once(case: Case, judge: Judge, spirv: bytes) -> Recheck:
     if failure is None:
         if result.status != "ok":
             return Recheck("cannot tell", f"it could not be run: {result.message}")
-        if case.failure.kind == "wrong_result" and result.buffers is None and not result.passed:
+        if case.failure.kind == "wrong_result" and not result.is_checked:
             return Recheck("cannot tell", "the bug is a wrong result, and the target has no driver to run it")
         return Recheck("passes", "it passed")
     failure = judge.with_backtrace(failure, spirv)

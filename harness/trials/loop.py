@@ -156,7 +156,7 @@ class TrialLoop:
         policies = {way: self._policy(target, way, build) for way in target.ways}
         if turn is None:
             way = _drawn(target.ways, seed)
-            return self._try(self._generate(number, seed, policies[way]), way, build, GENERATED)
+            return self._try(self.generated(number, seed, policies[way]), way, build, GENERATED)
         (name, shader), settings = self._choose(turn, seed)
         whole, is_first = self._qualified(name, shader, target), turn < len(self._originals.corpus)
         found = (case_of_original(name, shader, whole.of(w), w, self._targets) for w in target.ways)
@@ -197,7 +197,7 @@ class TrialLoop:
         index = turn if turn < len(corpus) else self._feedback.shader(rng)
         return corpus[index], self._feedback.settings(self._settings, rng)
 
-    def _generate(self, number: int, seed: int, policy: Policy) -> Input:
+    def generated(self, number: int, seed: int, policy: Policy) -> Input:
         is_rewritten = Rng(seed + _REWRITING_STREAM).percent(_REWRITTEN)
         policy = policy.for_the_interpreter() if is_rewritten else policy
         try:
@@ -263,8 +263,7 @@ def try_input(made: Input, judge: Judge, build: Build, simplified: Simplified) -
 
 def _judged(trial: Trial, judge: Judge, simplified: Simplified) -> Trial:
     made, result = trial.input, judge.run(trial.input.spirv)
-    has_result = result.buffers is not None or bool(result.passed)
-    is_compared = has_result and judge.oracle.source != "none" and judge.shader.mode == "run"
+    is_compared = result.is_checked and judge.oracle.source != "none" and judge.shader.mode == "run"
     trial = dataclasses.replace(trial, is_compared=is_compared)
     if failure := judge.failure_in(result):
         assert made.log
