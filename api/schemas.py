@@ -209,6 +209,10 @@ class ExercisedOut(Out):
     values: int = Field(description="How many values its generated programs checked.")
     features: dict[str, int] = Field(description="How many of those programs had each feature.")
     never_drawn: list[str] = Field(description="The other features. Empty if it ran no generated program.")
+    edges: list[tuple[float, int]] = Field(
+        description="If it is instrumented: the edges that its build had ever run, after so many seconds."
+    )
+    new_edges: int = Field(description="How many of those were first run in this campaign.")
 
 
 class BuildOut(Out):

@@ -31,6 +31,10 @@ def say_exercised(exercised: Mapping[str, Any]) -> None:
         if counts["features"]:
             drawn = f"{len(counts['features'])} features drawn, and {len(counts['never_drawn'])} never"
             say(f"{name}: {counts['values']:,} values checked; {drawn}")
+        if curve := counts["edges"]:
+            seconds, total = curve[-1]
+            late = total - next(count for at, count in curve[::-1] if at <= seconds / 2)
+            say(f"{name}: {total:,} edges, {counts['new_edges']:,} of them new, {late:,} in the second half")
         for reason, count in sorted(counts["skipped"].items(), key=lambda each: -each[1])[:_REASONS_SHOWN]:
             say(f"{name}: {counted(count, 'trial')} skipped: {reason}")
 

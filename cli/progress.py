@@ -85,6 +85,8 @@ def hunt_progress(state: "State") -> Iterator[Callable[[], None]]:
                 done = state.seconds / (request.seconds or 1)
             words = f"{counted(state.trials, 'trial')} ({state.trials / max(1, state.seconds):.1f}/s)"
             found = counted(len(state.new_findings), "finding")
+            if edges := sum(lane.exercised.edges[-1][1] for _, lane in lanes if lane.exercised.edges):
+                words += f", {edges:,} edges"
             update(done, f"{words}, {found}, {len(state.waiting)} to triage")
 
         yield on_tick

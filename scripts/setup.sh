@@ -63,6 +63,7 @@ look() {
         need SwiftShader chromium-common has_swiftshader
         need "a C compiler" gcc command -v cc
         need "the C library's headers" libc6-dev any_file /usr/include/stdio.h
+        need "AFL++'s compilers" afl++ command -v afl-cc
         need "an SSH server" openssh-server any_file "$usr"/sbin/sshd
         need "an SSH client" openssh-client command -v ssh
         need "cffi for the system's Python" python3-cffi-backend any_file "$usr"/lib/python3/dist-packages/_cffi_backend*.so

@@ -10,9 +10,20 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from harness.findings.shortfalls import Exercised
+from harness.system.coverage import packed, unpacked
 from harness.trials.loop import Trial
 from store.database import storable
-from store.models import Campaign, ExercisedCount, File, KindCount, Lane, OutcomeCount, Sighting, TimeCount
+from store.models import (
+    Build,
+    Campaign,
+    ExercisedCount,
+    File,
+    KindCount,
+    Lane,
+    OutcomeCount,
+    Sighting,
+    TimeCount,
+)
 
 PERIOD = timedelta(seconds=5)
 _MOST_POINTS = 120
@@ -58,12 +69,26 @@ def add_exercised(session: Session, campaign_id: int, target: str, trials: Itera
         session.execute(update(Lane).where(*own).values(values_checked=total, features=features))
 
 
+def add_edges(session: Session, lane: Lane, by_build: Mapping[int, int], seconds: float) -> None:
+    """The caller has locked the lane. Builds are locked after it, and in order."""
+    for id_, edges in sorted(by_build.items()):
+        before = unpacked(
+            session.scalar(select(Build.edges).filter_by(id=id_).with_for_update(key_share=True))
+        )
+        if edges & ~before:
+            session.execute(update(Build).filter_by(id=id_).values(edges=packed(before | edges)))
+        found = Exercised(edges=lane.edges, new_edges=lane.new_edges)
+        found.note_edges(seconds, before.bit_count(), (before | edges).bit_count())
+        lane.edges, lane.new_edges = found.edges, found.new_edges
+
+
 def exercised(session: Session, campaign: Campaign) -> dict[str, Exercised]:
     """By target, with the commonest reason first. Trials that an earlier version ran are not in it."""
-    lanes = select(Lane.target, Lane.values_checked, Lane.features).filter_by(campaign_id=campaign.id)
+    lanes = select(Lane.target, Lane.values_checked, Lane.features, Lane.edges, Lane.new_edges)
+    lanes = lanes.filter_by(campaign_id=campaign.id).order_by(Lane.target)
     found = {
-        target: Exercised(values=values, features=features)
-        for target, values, features in session.execute(lanes.order_by(Lane.target))
+        target: Exercised(values=values, features=features, edges=edges, new_edges=new_edges)
+        for target, values, features, edges, new_edges in session.execute(lanes)
     }
     rows = select(ExercisedCount.target, ExercisedCount.way, ExercisedCount.reason, ExercisedCount.count)
     rows = rows.filter_by(campaign_id=campaign.id).order_by(ExercisedCount.count.desc(), "reason")

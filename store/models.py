@@ -64,6 +64,7 @@ class Base(DeclarativeBase):
         datetime: DateTime(timezone=True),
         list[str]: JSONB,
         list[list[str]]: JSONB,
+        list[tuple[float, int]]: JSONB,
         dict[str, Any]: JSONB,
         list[dict[str, Any]]: JSONB,
     }
@@ -133,6 +134,8 @@ class Build(Base):
     kind: Mapped[str]
     version: Mapped[str]
     features: Mapped[list[str]]
+    #: All that its trials have run, if it is instrumented.
+    edges: Mapped[bytes | None] = mapped_column(deferred=True)
     created_at: Mapped[Created]
 
 
@@ -284,6 +287,9 @@ class Lane(Base):
     #: How many values its generated programs checked, and how many of those programs had each feature.
     values_checked: Mapped[int] = mapped_column(server_default=text("0"))
     features: Mapped[dict[str, Any]] = mapped_column(server_default="{}", deferred=True)
+    #: As in `Exercised`.
+    edges: Mapped[list[tuple[float, int]]] = mapped_column(server_default="[]", deferred=True)
+    new_edges: Mapped[int] = mapped_column(server_default=text("0"))
     #: Failures that version 0.2.0 did not keep.
     overflow: Mapped[int] = mapped_column(server_default=text("0"))
     #: Why no work gets done on the target, since when, and for how long none did before.

@@ -113,6 +113,10 @@ def _count(session: Session, campaign: Campaign, target: str, batch: Sequence[Do
     lane.trials_done += len(batch)
     clocks.note_batch(campaign, lane, moment)
     counts.add_exercised(session, campaign.id, target, [done.trial for done in batch])
+    edges: dict[int, int] = {}
+    for trial, _, build_id in (done for done in batch if done.trial.edges):
+        edges[build_id] = edges.get(build_id, 0) | trial.edges
+    counts.add_edges(session, lane, edges, (moment - start).total_seconds())
 
 
 def page(

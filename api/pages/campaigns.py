@@ -84,6 +84,10 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
     unknown = findings.Filter(campaign=id_, in_baseline=False)
     lists = {novelty: replace(unknown, novelty=novelty) for novelty in get_args(findings.Novelty)}
     lists["baseline"] = replace(unknown, in_baseline=True)
+    exercised, start = (
+        counts.exercised(db, campaign),
+        (campaign.started_at or campaign.created_at).timestamp(),
+    )
     return render(
         request,
         "campaign.html",
@@ -97,7 +101,12 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         by_target=by_target,
         by_shader=counts.by_shader(db, id_),
         kinds=counts.by_kind(db, id_).most_common(),
-        exercised=counts.exercised(db, campaign),
+        exercised=exercised,
+        curves={
+            target: [[start + seconds for seconds, _ in own.edges], [count for _, count in own.edges]]
+            for target, own in exercised.items()
+            if own.edges
+        },
         surveys=surveys.of_campaign(db, id_),
         found={name: findings.page(db, each, 25, None, "-hits", True).items for name, each in lists.items()},
         totals={name: findings.totals(db, each) for name, each in lists.items()},

@@ -2,6 +2,9 @@
 
 const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
 
+// Counts have only whole numbers on their axis.
+const STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((unit) => [unit, 2 * unit, 5 * unit]);
+
 let plots = [];
 function drawPlots() {
   plots.forEach((plot) => plot.destroy());
@@ -15,7 +18,7 @@ function drawPlots() {
       legend: { show: false },
       cursor: { show: false },
       scales: { y: { range: (_, low, high) => [0, Math.max(1, high) * 1.1] } },
-      axes: [{ ...axis, space: 80 }, counts ? { ...axis, incrs: [1, 2, 5, 10, 20, 50, 100, 500, 1000] } : axis],
+      axes: [{ ...axis, space: 80 }, counts ? { ...axis, size: 64, incrs: STEPS } : axis],
       series: [{}, counts ? { ...line, paths: uPlot.paths.stepped({ align: 1 }) } : line],
     };
     return new uPlot(options, JSON.parse(place.dataset.plot), place);

@@ -9,6 +9,7 @@ from harness.model.words import counted
 
 #: An outage counts if it took this share of the time, even though the target came back.
 _LOST_SHARE = 0.1
+_CURVE_FACTOR, _CURVE_SECONDS = 1.03, 5
 
 
 @dataclass
@@ -21,6 +22,16 @@ class Exercised:
     #: How many values its generated programs checked, and how many of those programs had each feature.
     values: int = 0
     features: dict[str, int] = field(default_factory=dict)
+    #: For an instrumented target: how many edges its build had ever run after so many seconds, and how many
+    #: of those were first run here.
+    edges: list[tuple[float, int]] = field(default_factory=list)
+    new_edges: int = 0
+
+    def note_edges(self, seconds: float, before: int, after: int) -> None:
+        """The later a point of the curve is, the further it lies from the one before."""
+        curve, self.new_edges = self.edges or [(0.0, before)], self.new_edges + after - before
+        is_near = len(curve) > 1 and curve[-1][0] < curve[-2][0] * _CURVE_FACTOR + _CURVE_SECONDS
+        self.edges = [*curve[: -1 if is_near else None], (round(max(seconds, curve[-1][0]), 1), after)]
 
     @property
     def never_drawn(self) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harness.findings import queue
+from harness.hunt.coverage import Coverage
 from harness.hunt.ledger import Ledger
 from harness.hunt.plan import Plan
 from harness.hunt.pool import WorkerDied, WorkerPool
@@ -63,7 +64,7 @@ class Hunt:
         self._deadline = time.monotonic() + (plan.request.seconds or math.inf) - self.state.seconds
         #: When each case that had a setback may be tried again.
         self._retry_at: dict[int, float] = {}
-        self._saved = -math.inf
+        self._saved, self._coverage = -math.inf, Coverage(plan.cache)
         for lane in self.state.lanes.values():
             lane.survey_progress = 0 if plan.request.is_surveyed else None
         #: Set it, from a signal handler too, to end the hunt and keep what it has found.
@@ -79,6 +80,7 @@ class Hunt:
                 self.state.error = f"the hunt was stopped after {self._share_done()}"
             for waiting in list(self.state.waiting.values()):
                 self._ledger.report_unfinished(waiting)
+            self._coverage.save()
             self._try_baseline(self._plan.request.baseline)
             self.state.has_ended = True
             self._ledger.save()
@@ -129,6 +131,7 @@ class Hunt:
             if last > self._saved + _SAVE_SECONDS:
                 self._saved = last
                 self._ledger.save()
+                self._coverage.save()
             while pool.idle and self._hand_out(pool):
                 pass
             busy = list(pool.busy.values())
@@ -269,6 +272,9 @@ class Hunt:
         lane, health = self.state.lanes[name], self._health[name]
         if isinstance(answer, Trial):
             self._ledger.add_trial(answer)
+            if answer.edges:
+                counts = self._coverage.add(answer.build.digest, answer.edges)
+                lane.exercised.note_edges(self.state.seconds, *counts)
             health.skips = health.skips + 1 if answer.input.log is None else 0
             if answer.outage:
                 self._take_out_of_service(name, answer.outage)

@@ -78,6 +78,9 @@ class Host:
     `arguments` are a module that calls `harness.runner.serving.serve`, and the words for it.
     """
 
+    #: Whether its runners can share memory with the caller.
+    is_here = True
+
     def __init__(self) -> None:
         self._runner: _Runner | None = None
 

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import functools
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -15,6 +16,7 @@ from harness.model.languages import Language
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system import environment
+from harness.system.coverage import EdgeMap
 from harness.targets.output_rules import OutputRules
 
 #: What a trial draws for a target, such as an optimiser's list of passes.
@@ -97,6 +99,14 @@ class Configured(abc.ABC):  # noqa: B024
 
     def close(self) -> None:  # noqa: B027
         """End its processes. The next run starts fresh ones."""
+
+    def take_edges(self) -> int:
+        """Those of its own code that have run since it was last asked. 0 unless it is instrumented."""
+        return self._edge_map.take()
+
+    @functools.cached_property
+    def _edge_map(self) -> EdgeMap:
+        return EdgeMap()
 
     def _masked(self, text: str) -> str:
         return environment.masked(text, self._whole_env)

@@ -10,6 +10,7 @@ from harness.model.languages import Language
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.system.config import Tools
+from harness.system.coverage import MAP_BYTES
 from harness.targets import interfaces
 from harness.targets.base import (
     Blame,
@@ -113,6 +114,10 @@ class Line(Target):
     def close(self) -> None:
         for part in (*self._steps, *filter(None, [self._last]), *self.around.checkers):
             part.close()
+
+    def take_edges(self) -> int:
+        parts = (*self._steps, *filter(None, [self._last]))
+        return sum(part.take_edges() << n * MAP_BYTES for n, part in enumerate(parts))
 
     def _translation(self, spirv: bytes, options: Options) -> Translation:
         around = self.around

@@ -117,6 +117,8 @@ class _Link:
 class RemoteHost(Host):
     """The link outlasts each runner, and is made again when it has been lost."""
 
+    is_here = False
+
     def __init__(self, target: str, command: Sequence[str]) -> None:
         super().__init__()
         self._target, self._command = target, command

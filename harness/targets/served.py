@@ -44,7 +44,8 @@ class Served(Configured):
     def _start(self) -> None:
         if self.icd and not self._host.stamps([self.icd]):
             raise TargetError(self.name, f"the driver's file {self.icd} does not exist")
-        greeting = self._host.start(self._arguments(), self._environment())
+        counting = self._edge_map.env if self._host.is_here else {}
+        greeting = self._host.start(self._arguments(), counting | self._environment())
         self._greeted(greeting)
         if "error" in greeting:
             self.close()

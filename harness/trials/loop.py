@@ -83,6 +83,8 @@ class Trial:
     outage: str = ""
     #: Whether its result was held to an oracle, and not only compiled.
     is_compared: bool = False
+    #: Those of the target's own code that the run took, if it is instrumented.
+    edges: int = 0
 
     @property
     def skip_reason(self) -> str:
@@ -262,9 +264,10 @@ def try_input(made: Input, judge: Judge, build: Build, simplified: Simplified) -
 
 
 def _judged(trial: Trial, judge: Judge, simplified: Simplified) -> Trial:
+    judge.target.take_edges()  # Those of earlier runs, such as triage's.
     made, result = trial.input, judge.run(trial.input.spirv)
     is_compared = result.is_checked and judge.oracle.source != "none" and judge.shader.mode == "run"
-    trial = dataclasses.replace(trial, is_compared=is_compared)
+    trial = dataclasses.replace(trial, is_compared=is_compared, edges=judge.target.take_edges())
     if failure := judge.failure_in(result):
         assert made.log
         start, case = time.monotonic(), new_case(made.original.name, judge, trial.build, made.log, failure)

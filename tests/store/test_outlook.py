@@ -62,10 +62,13 @@ def test_more_time_is_judged_by_the_later_half_of_the_trials(db):
     assert outlook_of(db, campaign).reason.endswith("and it has 50.")
 
 
-def record(db, campaign, count):
+def record(db, campaign, count, edges=0):
     """A batch of passing trials whose variants have no step."""
     log, original = Log(original_sha256="", uniforms_sha256=""), Original("a.frag", Shader({}, ""))
-    made = (loop.Trial(loop.Input(n, 0, original, log), "swiftshader", None, "ok") for n in range(count))
+    made = (
+        loop.Trial(loop.Input(n, 0, original, log), "swiftshader", None, "ok", edges=edges)
+        for n in range(count)
+    )
     batch = [stored_trials.Done(trial, 1, 1) for trial in made]
     stored_trials.record(db, Work(campaign_id=campaign.id, target="swiftshader"), batch)
 
@@ -80,6 +83,15 @@ def test_trials_that_end_after_a_stop_are_in_the_chart_and_their_time_in_the_rat
     record(db, campaign, 30)
     assert clocks.progress(campaign, moment)[1:3] == (60, 0.5)
     assert counts.timeline(db, campaign, moment)[-1] == (moment.timestamp(), 3, 0)
+
+
+def test_an_edge_is_new_only_in_the_first_campaign_that_runs_it_on_a_build(db):
+    first, second = (campaigns.create(db, rows.request(seed=seed)) for seed in (1, 2))
+    dispatch.tick(db)
+    record(db, first, 1, edges=0b0111)
+    record(db, second, 1, edges=0b1110 | 1 << 100_000)
+    found = [counts.exercised(db, campaign)["swiftshader"] for campaign in (first, second)]
+    assert [([count for _, count in own.edges], own.new_edges) for own in found] == [([0, 3], 3), ([3, 5], 2)]
 
 
 def test_a_cancel_is_no_shortfall_but_a_run_that_changed_no_shader_is(db):

@@ -32,7 +32,7 @@ def numbers_in(text):
 
 
 def values_in_title(text):
-    found = re.search(r"(?:gives|store of) (.*?)(?:, (?:in|under) .*)?`$", text.partition("\n")[0])
+    found = re.search(r"`.*(?:gives|store of) (.*?)(?:, (?:in|under) .*)?`$", text.partition("\n")[0])
     return numbers_in(found[1]) if found else []
 
 

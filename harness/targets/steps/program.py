@@ -104,7 +104,9 @@ class ProgramStep(Step):
             (scratch / call.input).write_bytes(call.data)
             first, *rest = self._own_commands(call)
             try:
-                result = result_of(process.run(first, scratch, seconds, self._whole_env))
+                result = result_of(
+                    process.run(first, scratch, seconds, self._edge_map.env | dict(self._whole_env))
+                )
                 for command in rest if result.status == "ok" else ():
                     process.run(command, scratch, seconds)
             except InputError as error:
