@@ -59,6 +59,8 @@ def fitted(shader: Shader, compared: Collection[str] = ()) -> Shader:
             _refuse_spoilt(spoilt, [command.buffer])
         commands.append(command)
     _refuse_spoilt(spoilt, compared)
+    if any("D24" in shader.buffers[name].format for name in compared):
+        raise InexpressibleError("a comparison of 24-bit depths, beside which Amber keeps undefined bytes")
     return dataclasses.replace(shader, commands=tuple(commands))
 
 
@@ -110,6 +112,9 @@ def _lacking_state(shader: Shader, run: Run, draw: Draw) -> list[str]:
     sees_face = any(_sees_face(shader, stage) for stage in run.stages)
     if state.get("frontFace") == "FRONT_FACE_CLOCKWISE" and (sees_face or not may_swap):
         lacking.append("frontFace")
+    depth = shader.buffers[draw.depth_stencil].format if draw.depth_stencil else ""
+    if state.get("stencilTestEnable") and depth == "D24_UNORM_S8_UINT":
+        lacking.append(f"stencil test on {depth}, whose stencil values Amber loses")
     if any(name[0].isdigit() for name in state):
         lacking.append("blend state for each attachment")
     return lacking

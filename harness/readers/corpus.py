@@ -94,7 +94,8 @@ def _read_files(
     owners = {part.resolve(): n for n, path in files.items() if (part := kinds.vertex_of_job(path))}
     shaders = [n for n in files if kind_of[n] not in (None, "fossilize") and files[n].resolve() not in owners]
     containers = {name: Container(files[name]) for name in files if kind_of[name] == "fossilize"}
-    fossils = {name: Fossil(name, own, [*containers.values(), *beside]) for name, own in containers.items()}
+    others = [*containers.values(), *beside]
+    fossils = {name: Fossil(name, own, others) for name, own in containers.items()}
     count, held = len(shaders) + sum(fossil.count for fossil in fossils.values()), 0
     limits.check("the number of shaders and pipelines", count, limits.FILE_COUNT)
     how = (reading.tools, reading.makes_up_inputs)

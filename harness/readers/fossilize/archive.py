@@ -25,18 +25,18 @@ AS_RECORDED = "-as-recorded"
 
 def archives_beside(path: Path) -> list[Container]:
     """The other archives in its folder, which are opened only if it lacks an entry."""
-    found = (other for other in sorted(path.parent.iterdir()) if kinds.suffix_of(other) == "foz")
+    found = (other for other in sorted(path.parent.glob("*")) if kinds.suffix_of(other) == "foz")
     return [Container(o) for o in found if o != path and o.is_file() and not leads_outside(o, path.parent)]
 
 
 class Fossil:
     def __init__(self, name: str, own: Container, others: Sequence[Container]) -> None:
-        self._name, self._containers = name, [own, *(other for other in others if other is not own)]
+        self._name = name
         #: Each pipeline, or why it cannot be read.
         self._chosen: dict[tuple[Tag, str], Linked | InputError] = {}
         self.remarks: list[Entry] = []
         try:
-            self._choose(own)
+            self._choose(own, others)
         except InputError as error:
             self.remarks = [Entry(name, refusal=error.cause)]
 
@@ -45,7 +45,7 @@ class Fossil:
         """How many entries its tasks make."""
         return len(self._chosen) + sum(map(_has_render_state, self._chosen.values()))
 
-    def _choose(self, own: Container) -> None:
+    def _choose(self, own: Container, others: Sequence[Container]) -> None:
         """Those with the least hashes are a fair sample, and mostly stay the same when an archive grows."""
         found = sorted((key for key in own.places if key[0] in pipelines.PIPELINES), key=lambda k: k[::-1])
         said, linked = [], set[tuple[Tag, str]]()
@@ -56,7 +56,7 @@ class Fossil:
                 said.append(f"it is sampled: {len(self._chosen):,} of its {len(found):,} pipelines are read")
                 break
             try:
-                pipeline = Linked(Archives(self._containers), tag, digest)
+                pipeline = Linked(Archives(own, others), tag, digest)
             except InputError as error:
                 self._chosen[tag, digest] = error
                 continue

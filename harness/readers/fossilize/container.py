@@ -4,6 +4,7 @@ import contextlib
 import enum
 import functools
 import io
+import itertools
 import re
 import struct
 import zlib
@@ -106,15 +107,15 @@ class Container:
 class Archives:
     """A pipeline's own archive, and then others. A hash is of the content, so it holds in any of them."""
 
-    def __init__(self, containers: Sequence[Container]) -> None:
-        self._containers = containers
+    def __init__(self, own: Container, others: Sequence[Container]) -> None:
+        self._own, self._others = own, others
         #: The others that an entry has been taken from.
         self.borrowed = frozenset[Path]()
 
     def payload(self, tag: Tag, name: str) -> bytes:
-        for container in self._containers:
+        for container in itertools.chain([self._own], self._others):
             if container.is_readable and (tag, name.lower()) in container.places:
-                if container is not self._containers[0]:
+                if container is not self._own:
                     self.borrowed |= {container.path}
                 return container.payload(tag, name)
         raise InputError(f"{_title(tag, name)} is not in the archive, nor in another beside it")

@@ -14,7 +14,15 @@ from harness.model.result import UnsupportedError
 from harness.model.shader import MESH_STAGES, Attribute, Stage
 from harness.readers import reflection
 from harness.readers.fossilize.container import Archives, Tag, words_from
-from harness.readers.fossilize.records import NONE, Extension, Record, read_fields, read_record, validated
+from harness.readers.fossilize.records import (
+    NONE,
+    DynamicState,
+    Extension,
+    Record,
+    read_fields,
+    read_record,
+    validated,
+)
 from harness.readers.fossilize.render_state import format_name
 from harness.readers.modules import check_module
 from harness.readers.pipelines.built_ins import with_matching_built_ins
@@ -81,6 +89,7 @@ class _Pipeline(Record):
     stages: Annotated[list[_Stage], Field(max_length=8)] = []
     stage: _Stage | None = None
     tessellation_state: _Tessellation = _Tessellation()
+    dynamic_state: DynamicState = DynamicState()
     vertex_input_state: _VertexInput = _VertexInput()
     p_next: list[Extension] = []
 
@@ -111,7 +120,8 @@ class Linked:
     def __init__(self, archives: Archives, tag: Tag, name: str) -> None:
         self.archives = archives
         names, records = [name], list[_Pipeline]()
-        #: Each piece of state is in one of the records.
+        chain, dynamic = list[Any](), list[int]()
+        #: Each piece of state is in one of the records, but any may add to these two lists.
         self.fields: dict[str, Any] = {}
         for each in names:
             fields, _ = read_fields(archives, tag, each)
@@ -119,9 +129,10 @@ class Linked:
             names += [library for extension in records[-1].p_next for library in extension.libraries]
             if len(names) > _MOST_LIBRARIES:
                 raise InputError("its libraries are linked in a circle, or are too many")
-            chain = self.fields.get("pNext", []) + fields.get("pNext", [])
             self.fields = {key: v for key, v in fields.items() if v and v != NONE} | self.fields
-            self.fields["pNext"] = chain
+            chain += fields.get("pNext", [])
+            dynamic += records[-1].dynamic_state.dynamic_state
+        self.fields |= {"pNext": chain, "dynamicState": {"dynamicState": dynamic}}
         self.libraries = names[1:]
         self.stages = [stage for own in records for stage in (*own.stages, own.stage) if stage]
         self.layouts = [own.layout for own in records if own.layout != NONE]

@@ -28,6 +28,10 @@ class Extension(Record):
     stencil_attachment_format: int = 0
 
 
+class DynamicState(Record):
+    dynamic_state: list[int] = []
+
+
 R = TypeVar("R", bound=Record)
 
 

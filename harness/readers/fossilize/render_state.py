@@ -14,7 +14,7 @@ from harness.model import elements
 from harness.model.shader import FRAMEBUFFER, Buffer, Shader, State
 from harness.readers.fossilize import enumerants
 from harness.readers.fossilize.container import Archives, Tag
-from harness.readers.fossilize.records import NONE, Extension, Record, read_record, validated
+from harness.readers.fossilize.records import NONE, DynamicState, Extension, Record, read_record, validated
 from harness.system.files import whole_number
 
 _SIDE = 16
@@ -49,15 +49,11 @@ _PARTS = (
 )
 
 
-class _Dynamic(Record):
-    dynamic_state: list[int] = []
-
-
 class _Pipeline(Record):
     render_pass: str = NONE
     subpass: NonNegativeInt = 0
     p_next: list[Extension] = []
-    dynamic_state: _Dynamic = _Dynamic()
+    dynamic_state: DynamicState = DynamicState()
     input_assembly_state: dict[str, Any] = {}
     rasterization_state: dict[str, Any] = {}
     multisample_state: dict[str, Any] = {}

@@ -87,6 +87,15 @@ def test_state_that_amber_cannot_set_is_named(drawing, state):
         comparing_script(Tools(), with_state(drawing, state), drawing.code.spirv, ["frame"])
 
 
+def test_what_amber_loses_of_a_24_bit_depth_buffer_is_named(drawing):
+    depth = dataclasses.replace(drawing.buffers["depth"], format="D24_UNORM_S8_UINT")
+    shader = dataclasses.replace(drawing, buffers=drawing.buffers | {"depth": depth})
+    with pytest.raises(InexpressibleError, match="stencil test on D24_UNORM_S8_UINT"):
+        running_script(Tools(), with_state(shader, {"stencilTestEnable": True}))
+    with pytest.raises(InexpressibleError, match="24-bit depths"):
+        comparing_script(Tools(), shader, shader.code.spirv, ["depth"])
+
+
 def test_a_write_mask_may_be_dropped_if_nothing_looks_behind_it(drawing):
     red, green = (ExpectValues(0, "frame", offset, FLOAT, "EQ", (0.25,)) for offset in (0, 4))
     assert "IDX 0 EQ 0.25" in running_script(Tools(), with_state(drawing, {"colorWriteMask": 1}, red), True)

@@ -97,7 +97,12 @@ def graphics():
 
 def libraries():
     rendering = {"colorAttachmentFormats": COLORS, "depthAttachmentFormat": FORMAT["D32_SFLOAT"]}
-    parts = (SHADING, BEFORE_RASTERISER, VERTEX_INPUT, OUTPUT | {"pNext": [rendering]})
+    parts = (
+        SHADING | {"dynamicState": {"dynamicState": [8]}},
+        BEFORE_RASTERISER,
+        VERTEX_INPUT,
+        OUTPUT | {"pNext": [rendering]},
+    )
     return graphics_modules() + b"".join(
         record(Tag.GRAPHICS, number, part | {"flags": 0x800})
         for number, part in zip((28, 31, 32, 33), parts, strict=True)

@@ -66,6 +66,14 @@ def test_an_error_in_a_later_section_of_a_stage_has_its_line(tmp_path):
         shader_from(tmp_path, "a.shader_test", text)
 
 
+@pytest.mark.parametrize(("suffix", "test"), [("shader_test", "LESS"), ("vkscript", "ALWAYS")])
+def test_each_dialect_has_its_own_default_depth_test(tmp_path, suffix, test):
+    shader = shader_from(
+        tmp_path, f"a.{suffix}", "[vertex shader passthrough]\n[test]\ndraw rect -1 -1 2 2\n"
+    )
+    assert shader.runs[0].draw.state["depthCompareOp"] == f"COMPARE_OP_{test}"
+
+
 def test_a_program_of_shader_db_is_named(tmp_path):
     with pytest.raises(InputError, match="OpenGL program for Mesa's shader-db"):
         shader_from(tmp_path, "a.shader_test", "[require]\nGLSL >= 1.30\n\n[vertex shader]\nvoid main() {}\n")
