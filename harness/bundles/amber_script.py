@@ -67,8 +67,9 @@ def expecting_script(tools: Tools, shader: Shader, baseline: Baseline, actual: d
 
 def _script(tools: Tools, shader: Shader, lines: list[str]) -> str:
     used = textwrap.wrap(f"Features: {' '.join(shader.features)}", 118) if shader.features else []
-    comments = (f"# {line}" for line in (*used, f"Run it with: {amber_command(shader, tools, 'FILE')}"))
-    return "\n".join(["#!amber", *comments, "", *feature_lines(shader, tools), *lines, ""])
+    head = ["#!amber", *(f"# {line}" for line in used), ""]
+    head += [f"# Run it with: {amber_command(shader, tools, 'FILE')}", *feature_lines(shader, tools)]
+    return "\n".join([*head, *lines, ""])
 
 
 class _Writer:

@@ -154,9 +154,8 @@ def test_the_commands_list_features_and_a_script_names_its_own(tmp_path):
     assert (statuses["op.SMin.i32"], statuses["op.SMin.i64"]) == ("works", "unsupported")
     words = ("generate", "--seed", 1, "-o", tmp_path, "--json", "--avoid", "op.S*, op.U*", "--favour")
     (written,) = json.loads(shadefuzz(*words, "op.SMin.i32").stdout)
-    comment = " ".join(
-        re.findall("^# (?!Amber cannot)(.*)", (tmp_path / "generated-1.amber").read_text(), re.M)
-    )
+    head = (tmp_path / "generated-1.amber").read_text().partition("\n\n")[0]
+    comment = " ".join(re.findall("^# (.*)", head, re.M))
     assert comment.split() == ["Features:", *written["features"]]
     assert [name for name in written["features"] if name.startswith(("op.S", "op.U"))] == ["op.SMin.i32"]
     assert "--target" in shadefuzz(*words, "op.SMin.i64", status=2).stderr
