@@ -69,8 +69,8 @@ def expecting_script(tools: Tools, shader: Shader, baseline: Baseline, actual: d
 def _script(tools: Tools, shader: Shader, lines: list[str]) -> str:
     used = textwrap.wrap(f"Features: {' '.join(shader.features)}", 118) if shader.features else []
     command = amber_command(shader, "FILE") or "shadefuzz run --target TARGET FILE"
-    comments = (f"# {line}" for line in (*used, f"Run it with: {command}"))
-    return "\n".join(["#!amber", *comments, "", *feature_lines(shader, tools), *lines, ""])
+    head = ["#!amber", *(f"# {line}" for line in used), "", f"# Run it with: {command}"]
+    return "\n".join([*head, *feature_lines(shader, tools), *lines, ""])
 
 
 class _Writer:
