@@ -12,9 +12,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from harness.culprits.probing import SHORT_TEST
 from tests.support.issues import follow, has_failed, local_paths, numbers_in, values_in_title
-
-_SMALL = 40
 
 
 def _outcome(text: str) -> tuple[str, str]:
@@ -46,10 +45,9 @@ def main() -> None:
         if outcome != "reproduces":
             print(f"{outcome}: {finding['bundle']}\n  {said.strip()[-300:]}", flush=True)
     sizes = sorted(finding["instructions"] for finding in findings if finding["kind"] == "wrong_result")
-    large = [size for size in sizes if size > _SMALL]
-    print(
-        f"{dict(tally)}\n{len(large)} of {len(sizes)} proven results have over {_SMALL} instructions: {large}"
-    )
+    large = [size for size in sizes if size > SHORT_TEST]
+    print(dict(tally))
+    print(f"{len(large)} of {len(sizes)} proven results have over {SHORT_TEST} instructions: {large}")
     sys.exit(any(outcome.isupper() for outcome in tally))
 
 

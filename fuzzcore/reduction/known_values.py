@@ -39,6 +39,16 @@ def use_values(values: Mapping[Id, Bits]) -> Cutter:
     return cutter
 
 
+def run_alone(inputs: Mapping[Id, Bits]) -> Cutter:
+    """One invocation is left, and its loads of inputs become the values that they had in some other."""
+
+    def cut(repair: Repair) -> None:
+        for part in (*use_values(inputs)(repair), *shrink_workgroups(repair)[-1:]):
+            part()
+
+    return lambda repair: [functools.partial(cut, repair)] if shrink_workgroups(repair) else []
+
+
 def shrink_workgroups(repair: Repair) -> list[Cut]:
     """To one invocation, or else to half as many along one side."""
 

@@ -1,9 +1,9 @@
-"""Cuts the members that nothing uses out of a buffer's struct. The others keep their offsets."""
+"""Cuts what nothing uses out of a buffer's struct. The rest keeps its offsets."""
 
 import functools
 
 from fuzzcore.reduction.cuts import Cut
-from fuzzcore.reduction.repair import Repair, body_of
+from fuzzcore.reduction.repair import Repair, body_of, make
 from fuzzcore.spirv.enums import Decoration, Op
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS
@@ -34,6 +34,54 @@ def drop_members(repair: Repair) -> list[Cut]:
         if len(kept) < len(struct.operands):
             found.append(functools.partial(_keep, repair, struct, kept, own))
     return found
+
+
+def flatten_buffers(repair: Repair) -> list[Cut]:
+    """A buffer that is only reached by constant indices becomes a struct of the numbers that are used."""
+    found: list[Cut] = []
+    for variable in (v for v in repair.module.globals if v.opcode == Op.Variable):
+        users = [instruction for instruction in body_of(repair) if variable.result in instruction.ids]
+        places = {chain: place for chain in users if (place := _place_of(repair, chain))}
+        if len(places) == len(users) and any(len(chain.indices) > 1 for chain in users):
+            block = repair.definitions[_pointee(repair, variable.result)]
+            found += [functools.partial(_flatten, repair, block, places)] * (block.opcode == Op.TypeStruct)
+    return found
+
+
+def _place_of(repair: Repair, chain: Instruction) -> tuple[int, Id] | None:
+    """The offset and the type of the scalar or the vector that it leads to, if that is known."""
+    if chain.opcode not in ACCESS_CHAINS:
+        return None
+    notes = {note.operands[:-1]: note.operands[-1] for note in repair.module.annotations}
+    offset, type_ = 0, repair.definitions[_pointee(repair, chain.pointer)]
+    for index in (repair.definitions[id_] for id_ in chain.indices):
+        is_struct, n = (
+            type_.opcode == Op.TypeStruct,
+            index.operands[0] if index.opcode == Op.Constant else None,
+        )
+        step = notes.get(
+            (type_.result, n or 0, Decoration.Offset) if is_struct else (type_.result, Decoration.ArrayStride)
+        )
+        if n is None or step is None:
+            return None
+        offset += step if is_struct else n * step
+        type_ = repair.definitions[type_.operands[n if is_struct else 0]]
+    return (offset, type_.result) if type_.opcode in (Op.TypeInt, Op.TypeFloat, Op.TypeVector) else None
+
+
+def _flatten(repair: Repair, block: Instruction, places: dict[Instruction, tuple[int, Id]]) -> None:
+    module, members = repair.module, sorted(set(places.values()))
+    block.operands, block.id_slots = tuple(type_ for _, type_ in members), tuple(range(len(members)))
+    notes = (i for i in (*module.preamble, *module.annotations) if i.opcode in _OF_A_MEMBER)
+    repair.remove([note for note in notes if note.operands[0] == block.result])
+    module.annotations += (
+        make(Op.MemberDecorate, 0, 0, block.result, n, Decoration.Offset, offset)
+        for n, (offset, _) in enumerate(members)
+    )
+    for chain, place in places.items():
+        old = repair.definitions[chain.indices[0]]
+        index = repair.declare(Op.Constant, old.type_id, (members.index(place), *old.operands[1:]))
+        chain.operands, chain.id_slots = (chain.pointer, index), (0, 1)
 
 
 def _pointee(repair: Repair, pointer: Id) -> Id:

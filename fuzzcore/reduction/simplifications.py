@@ -8,13 +8,13 @@ from typing import Any
 from fuzzcore.context import Context
 from fuzzcore.reduction import cuts
 from fuzzcore.reduction.cuts import Cut, Cutter
-from fuzzcore.reduction.members import drop_members
+from fuzzcore.reduction.members import drop_members, flatten_buffers
 from fuzzcore.reduction.repair import Repair, body_of, end_with, make, replace_value, substitute
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.module import Block, Function
-from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS, SPEC_CONSTANTS
+from fuzzcore.spirv.opcodes import ACCESS_CHAINS, CONSTANTS, SPEC_CONSTANTS, WRITES
 from fuzzcore.transformation import Transformation, perform
 from fuzzcore.transformations.control_flow.merge_blocks import MergeBlocks
 from fuzzcore.transformations.functions.inline_function import InlineFunction
@@ -23,6 +23,8 @@ from fuzzcore.transformations.round_trips.replace_variable_with_opphis import Re
 #: How many other values are tried in the place of one.
 _STAND_INS = 3
 _SHORT = 16
+#: These are needed even where their result is not.
+_EFFECTS = WRITES | {Op.FunctionCall}
 
 
 def forward_stores(repair: Repair) -> list[Cut]:
@@ -59,7 +61,7 @@ def drop_unread(repair: Repair) -> list[Cut]:
         more = [
             i
             for i in alive
-            if (i.pointer in local if i.opcode == Op.Store else i.result and i.opcode != Op.FunctionCall)
+            if (i.pointer in local if i.opcode == Op.Store else i.result and i.opcode not in _EFFECTS)
             and not reads[i.result]
             and i.result not in stored
         ]
@@ -85,11 +87,7 @@ def drop_calls(repair: Repair) -> list[Cut]:
 
 
 def drop_stores(repair: Repair) -> list[Cut]:
-    return [
-        functools.partial(repair.remove, [i])
-        for i in body_of(repair)
-        if i.opcode in (Op.Store, Op.CopyMemory)
-    ]
+    return [functools.partial(repair.remove, [i]) for i in body_of(repair) if i.opcode in WRITES]
 
 
 def _transformed(make_step: Callable[[Any], Transformation], opcode: int) -> Cutter:
@@ -281,6 +279,7 @@ FINE_CUTTERS: tuple[Cutter, ...] = (
     use_constants,
     use_earlier_values,
     load_whole,
+    flatten_buffers,
     cuts.drop_initialisers,
     cuts.null_composites,
 )

@@ -24,6 +24,7 @@ LINES = frozenset({Op.Line, Op.NoLine})
 NAMES = frozenset({Op.Name, Op.MemberName})
 ANNOTATIONS = opcodes_in("Annotation")
 ATOMICS = opcodes_in("Atomic")
+WRITES = ATOMICS - {Op.AtomicLoad} | {Op.Store, Op.CopyMemory, Op.ImageWrite}
 TYPES = frozenset(code for code, form in FORMS.items() if form.name.startswith("OpType") and form.has_result)
 
 #: Constants whose value is known now. A specialisation constant's is not.

@@ -10,14 +10,15 @@ from collections.abc import Sequence
 
 from fuzzcore.reduction import cuts
 from fuzzcore.reduction.cuts import Cutter
-from fuzzcore.reduction.known_values import shrink_workgroups, use_values
+from fuzzcore.reduction.known_values import run_alone, shrink_workgroups, use_values
 from fuzzcore.reduction.modules import cutting, size_of, tidied, without_new_objections
 from fuzzcore.reduction.probes import probed
 from fuzzcore.reduction.reducer import BudgetSpentError, Reducer
 from fuzzcore.reduction.repair import Repair
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, FINE_CUTTERS, TIDIERS
 from fuzzcore.spirv.binary import write_module
-from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.enums import Op, StorageClass
+from fuzzcore.spirv.opcodes import WRITES
 from harness.culprits.attribution import attribute
 from harness.culprits.graph import Node, ancestors, is_data
 from harness.culprits.invocations import fewest_invocations, trimmed_to_its_invocations
@@ -92,6 +93,7 @@ class _Cutting:
         for _ in filter(self._start_from_probe, probed(self._spirv)):
             cut(COARSE_CUTTERS)
         self._start(self._best)
+        cut((self._running_alone(),))
         cut((self._using_values(), *FINE_CUTTERS))
 
     @property
@@ -129,11 +131,18 @@ class _Cutting:
             {n.instruction.result: n.bits for n in nodes if is_data(n.index, n.instruction.type_id)}
         )
 
+    def _running_alone(self) -> Cutter:
+        loads = (n for n in self._slice() if n.instruction.opcode == Op.Load)
+        inputs = (
+            n for n in loads if n.index.type_of(n.instruction.pointer).storage_class == StorageClass.Input
+        )
+        return run_alone({n.instruction.result: n.bits for n in inputs})
+
     def _keep_only_the_slice(self) -> None:
         """One cut that most often does what would take dozens."""
         if nodes := self._slice():
             index, kept = nodes[0].index, {node.instruction for node in nodes}
-            stores = index.instructions(Op.Store, Op.CopyMemory, Op.ImageWrite)
+            stores = index.instructions(*WRITES)
             repair = Repair(index.module)
             repair.remove([store for store in stores if store not in kept])
             self._reducer.attempt(tidied(repair, TIDIERS))

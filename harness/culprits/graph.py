@@ -14,10 +14,9 @@ from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
-from fuzzcore.spirv.opcodes import ATOMICS, CONSTANTS, DERIVES_POINTER, RETURNS, VARIABLES
+from fuzzcore.spirv.opcodes import ATOMICS, CONSTANTS, DERIVES_POINTER, RETURNS, VARIABLES, WRITES
 from fuzzcore.spirv.types import Type
 
-WRITES = ATOMICS - {Op.AtomicLoad} | {Op.Store, Op.CopyMemory, Op.ImageWrite}
 _DIVERGENT = ATOMICS | opcodes_in("Non-Uniform", "Derivative")
 _COMPUTED = opcodes_in("Arithmetic", "Bit", "Relational_and_Logical", "Conversion", "Composite")
 _STORES_SEEN = 256

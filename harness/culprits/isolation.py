@@ -121,16 +121,20 @@ class _Block:
 
 
 class _Shader:
-    def __init__(self, expressions: Sequence[Expression]) -> None:
+    def __init__(self, expressions: Sequence[Expression], has_one_buffer: bool) -> None:
         loaded = [leaf for expression in expressions for leaf in leaves(expression) if is_loaded(leaf)]
         nodes = (node for expression in expressions for node in applications(expression))
         self.rows = 2 if any(leaf.source == "varying" for leaf in loaded) else 1
         self._builder = builder = Builder(4 if any(map(_needs_version_1_4, nodes)) else 3)
         self._entry, _ = builder.begin_function(VOID, ())
         self.outputs = [piece for expression in expressions for piece in _pieces(expression.type)]
-        self.given = _Block(builder, [piece for leaf in loaded for piece in _pieces(leaf.type)], 0, self.rows)
-        self.made = _Block(builder, self.outputs, 1, self.rows)
-        if self.given.variable and any(map(float_controls, expressions)):
+        inputs = [piece for leaf in loaded for piece in _pieces(leaf.type)]
+        if has_one_buffer:
+            self.given = self.made = _Block(builder, inputs + self.outputs, 1, self.rows)
+        else:
+            self.given = _Block(builder, inputs, 0, self.rows)
+            self.made = _Block(builder, self.outputs, 1, self.rows)
+        if inputs and not has_one_buffer and any(map(float_controls, expressions)):
             builder.decorate(self.given.variable, Decoration.NonWritable)  # Only then is a zero's sign sure.
         self._invocation = self._spec_ids = 0
         if self.rows > 1:
@@ -192,15 +196,17 @@ def _needs_version_1_4(operation: Application) -> bool:
     return is_spec_conversion or not _WRAP_DECORATIONS.isdisjoint(operation.decorations)
 
 
-def isolate(expressions: Sequence[Expression]) -> Isolated:
-    builder = _Shader(expressions)
+def isolate(expressions: Sequence[Expression], has_one_buffer: bool = False) -> Isolated:
+    """A single expression may have one buffer for its inputs and its result, which makes a shorter module."""
+    builder = _Shader(expressions, has_one_buffer)
     spans = [builder.add(expression) for expression in expressions]
     spirv, given, made = builder.finish(), builder.given, builder.made
     word, scalars = elements.scalars("UINT", 32), {piece.scalar for piece in builder.outputs}
     only = scalars.pop()
     element = word if scalars else elements.of_scalar(only)
-    buffers = {GIVEN: Buffer(bytes(given.row) * builder.rows, word)} if given.variable else {}
-    buffers[MADE] = Buffer(bytes(made.stride * builder.rows), element)
+    has_inputs = given.variable and given is not made
+    buffers = {GIVEN: Buffer(bytes(given.row) * builder.rows, word)} if has_inputs else {}
+    buffers[MADE] = Buffer(bytes(made.row) * builder.rows, element)
     bindings = tuple(
         Binding(0, n, "STORAGE_BUFFER", (Descriptor(name),))
         for n, name in enumerate((GIVEN, MADE))

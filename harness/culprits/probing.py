@@ -8,7 +8,8 @@ from fuzzcore.expressions.trust import is_dependable
 from fuzzcore.expressions.types import (
     nested,
 )
-from harness.culprits.isolation import isolate
+from fuzzcore.reduction.modules import instruction_count
+from harness.culprits.isolation import Isolated, isolate
 from harness.culprits.mistakes import Fault, is_wrong_alike, scalar_bits
 from harness.culprits.naming import culprit_of, key_of
 from harness.culprits.simpler import comparisons, replaced, simpler
@@ -21,6 +22,8 @@ _BATCH = 150
 #: How often a batch is halved where it gives no result. Some other bug may crash on one expression in it.
 _HALVINGS = 4
 _REMEMBERED = 2000
+#: In instructions, with its declarations.
+SHORT_TEST = 40
 #: By a build, its way, its options and a key: a fault with that key, and the test that it was simplified to.
 Simplified = dict[object, tuple[Fault, Witness]]
 
@@ -74,17 +77,27 @@ class Prober:
             if step := next((f for f in found if self._is_same_bug(last, f, corroborating)), None):
                 path.append(step)
                 continue
-            isolated = isolate([last.expression])
-            if (proof := witness(self.judge, isolated.shader, isolated.spots[0], STEPS)) is None:
+            if (proof := self._test_of(last.expression)) is None:
                 return None
-            proof = proof._replace(
-                culprit=culprit_of(isolated.fault(0, last.expression, proof.comparison, proof.spot))
-            )
             break
         if len(self.simplified) > _REMEMBERED:
             self.simplified.clear()
         self.simplified.update(((setting, key_of(each.expression)), (each, proof)) for each in path)
         return proof
+
+    def _test_of(self, expression: Application) -> Witness | None:
+        """Two buffers are easier to read than one, unless the test is long."""
+        usual = self._proven(expression, isolate([expression]))
+        if usual and instruction_count(usual.shader.code.spirv) > SHORT_TEST:
+            shorter = self._proven(expression, isolate([expression], has_one_buffer=True))
+            return shorter if shorter and shorter.culprit == usual.culprit else usual
+        return usual
+
+    def _proven(self, expression: Application, isolated: Isolated) -> Witness | None:
+        found = witness(self.judge, isolated.shader, isolated.spots[0], STEPS)
+        return found and found._replace(
+            culprit=culprit_of(isolated.fault(0, expression, found.comparison, found.spot))
+        )
 
     def _is_same_bug(
         self, old: Fault, new: Fault, corroborating: Mapping[Application, list[Application]]

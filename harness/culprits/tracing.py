@@ -7,7 +7,8 @@ from fuzzcore.interpreter.pointers import Address
 from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.values import Value, scalars
 from fuzzcore.spirv.enums import Decoration, ExecutionModel, Op, StorageClass
-from harness.culprits.graph import WRITES, Event, Graph, Node, ancestors, bytes_of, variable_of
+from fuzzcore.spirv.opcodes import WRITES
+from harness.culprits.graph import Event, Graph, Node, ancestors, bytes_of, variable_of
 from harness.model.shader import Shader
 from harness.reference.interpretation import interpret
 from harness.reference.lawful import Spot

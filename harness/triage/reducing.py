@@ -8,7 +8,7 @@ import dataclasses
 from fuzzcore.analysis.objections import broken_rule
 from fuzzcore.reduction.cuts import ALL_CUTTERS
 from fuzzcore.reduction.known_values import shrink_workgroups
-from fuzzcore.reduction.members import drop_members
+from fuzzcore.reduction.members import drop_members, flatten_buffers
 from fuzzcore.reduction.modules import cutting, size_of, without_new_objections
 from fuzzcore.reduction.reducer import Reducer, without_items
 from fuzzcore.reduction.simplifications import COARSE_CUTTERS, TIDIERS
@@ -85,7 +85,10 @@ def _cut_down(case: Case, context: Context) -> Case | None:
     reducer = Reducer(case.variant, test, size_of, check_budget=deadline)
     # Most bugs survive tidying, which lets one cut take a whole expression.
     first = (shrink_workgroups,) * has_to_run
-    passes = cutting((*first, *COARSE_CUTTERS), TIDIERS), cutting((*first, *ALL_CUTTERS, drop_members))
+    passes = (
+        cutting((*first, *COARSE_CUTTERS), TIDIERS),
+        cutting((*first, *ALL_CUTTERS, drop_members, flatten_buffers)),
+    )
     all(map(reducer.run, passes))
     if reducer.tighten(lambda spirv: test(spirv) and search.shows(spirv, is_exact=True)):
         all(map(reducer.run, passes))

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from fuzzcore.reduction.modules import instruction_count
+from fuzzcore.spirv.binary import read_module, write_module
 from fuzzcore.spirv.enums import Op
 from harness.bundles.bundle import bundle_files
 from harness.bundles.issue import ATTACH, issue_body, needs_attachment
@@ -123,6 +125,29 @@ def test_a_lost_store_is_called_that_and_has_the_type_that_is_stored(tmp_path):
     )
     assert "loses a store of" in title_of(case)
     assert case.reduced.example.endswith("the store is lost, and it keeps its first value, -842150451")
+
+
+def taking_for(spirv, old, new):
+    module = read_module(spirv)
+    for instruction in (each for each in module if each.opcode == int(old)):
+        instruction.opcode = int(new)
+    return write_module(module)
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new"),
+    [
+        ("if (given[0] > 0) atomicMin(made[me], int(me) - 2 * given[1]);", Op.AtomicSMin, Op.AtomicUMin),
+        ("made[0] = bitfieldExtract(given[0], int(me), given[1]);", Op.BitFieldSExtract, Op.BitFieldUExtract),
+    ],
+    ids=["an atomic whose result is not used", "three inputs"],
+)
+def test_a_proven_result_is_short(tmp_path, body, old, new):
+    shader = compute(tmp_path, body, (7, 2), size=1 + ("atomic" in body))
+    in_process.install()
+    config = write_files(tmp_path, {"c.toml": in_process.target_config("t", taking_for, int(old), int(new))})
+    case, _ = finding(config, "t", shader)
+    assert (case.judged.status, instruction_count(case.smallest) <= 40) == ("confirmed", True)
 
 
 @pytest.fixture(scope="module")
