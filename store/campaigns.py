@@ -305,14 +305,12 @@ def problems(session: Session, campaign: Campaign, with_pending: bool = True) ->
     left = select(Work.kind, func.count(), func.sum(Work.count)).filter_by(campaign_id=campaign.id)
     left = left.where(Work.is_set_aside | (Work.kind == "triage") if with_pending else Work.is_set_aside)
     by_kind = {kind: (pieces, trials) for kind, pieces, trials in session.execute(left.group_by(Work.kind))}
-    # A target that a cancel kept from starting has not fallen short.
-    targets = [
-        lane.target
-        for lane in campaign.lanes
-        if campaign.state != "cancelled" or lane.target in by_target or lane.outage not in ("", lanes.ABSENT)
+    # A target that only a cancel kept from starting has not fallen short.
+    unstarted = [
+        lane for lane in campaign.lanes if campaign.state == "cancelled" and lane.target not in by_target
     ]
     found = shortfalls(
-        {target: by_target.get(target, {}) for target in targets},
+        {lane.target: by_target.get(lane.target, {}) for lane in campaign.lanes if lane not in unstarted},
         counts.exercised(session, campaign),
         {lane.target: lane.outage for lane in campaign.lanes if lane.outage},
         {lane.target: lane.lost_seconds / campaign.seconds for lane in campaign.lanes if campaign.seconds},
@@ -320,6 +318,9 @@ def problems(session: Session, campaign: Campaign, with_pending: bool = True) ->
         sum(outcomes["fuzzer_fault"] for outcomes in by_target.values()),
         campaign.favour,
     )
+    for outage in dict.fromkeys(lane.outage for lane in unstarted if lane.outage):
+        names = ", ".join(lane.target for lane in unstarted if lane.outage == outage)
+        found.append(f"no trial ran on {names}: {outage}")
     if any(outcomes["ok"] for outcomes in by_target.values()) and _changed_nothing(session, campaign):
         found.append("its passes could not change any of its shaders, so nothing was fuzzed")
     if "batch" in by_kind:

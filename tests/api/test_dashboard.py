@@ -148,6 +148,9 @@ def test_a_crash_on_an_unchanged_shader_links_to_its_finding(service, page, tmp_
         page.goto(path)
         link = page.locator(place).get_by_role("link", name="finding")
         expect(link).to_have_attribute("href", f"/findings/{finding['id']}")
+    page.goto(f"/campaigns/{id_}")
+    expect(page.locator(".outlook")).to_contain_text("0 compared, 0 only compiled, 2 skipped")
+    expect(page.locator("#exercised [data-label=skipped]")).to_have_text("2")
 
 
 def test_a_builds_survey_lists_what_fails_first_and_goes_with_its_qualifications(service, page):

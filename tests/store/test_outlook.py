@@ -82,13 +82,13 @@ def test_trials_that_end_after_a_stop_are_in_the_chart_and_their_time_in_the_rat
     assert counts.timeline(db, campaign, moment)[-1] == (moment.timestamp(), 3, 0)
 
 
-def test_a_cancel_is_no_shortfall_but_a_run_that_changed_no_shader_is(db):
+def test_a_cancel_is_no_shortfall_but_an_absent_target_and_unchanged_shaders_are(db):
     campaign = campaigns.create(db, rows.request(targets=["swiftshader", "lavapipe", "spirv-opt"]))
     dispatch.tick(db)
     campaigns.cancel(db, campaign.id)
-    assert campaigns.problems(db, campaign) == []
+    assert campaigns.problems(db, campaign) == ["no trial ran on lavapipe, spirv-opt: no live worker has it"]
     record(db, campaign, 1)
-    (problem,) = campaigns.problems(db, campaign)
+    _, problem = campaigns.problems(db, campaign)
     assert problem == "its passes could not change any of its shaders, so nothing was fuzzed"
 
 
