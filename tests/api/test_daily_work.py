@@ -1,5 +1,6 @@
 """Editing and tidying up, by REST and by the commands."""
 
+import functools
 import json
 import os
 import re
@@ -15,7 +16,7 @@ from tests.support.planted import shadefuzz
 @pytest.fixture
 def command(filled):
     env = os.environ | {"SHADEFUZZ_URL": filled.url, "SHADEFUZZ_TOKEN": filled.token}
-    return lambda *words, status=0: shadefuzz(*words, env=env, status=status)
+    return functools.partial(shadefuzz, env=env)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +72,12 @@ def test_a_part_of_a_schedules_campaign_is_changed_alone(filled, command):
     change = {"name": "daily", "campaign": {"trials": 5, "fuzzer": {"strategy": "simple"}}}
     filled.http.patch("/schedules/1", json=change).raise_for_status()
     run = json.loads(command("schedules", "--run", 1, "--json").stdout)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    asked = command("schedules", "--run", 1, status=1, stdin=terminal).stderr
+    os.close(keyboard)
+    os.close(terminal)
+    assert f"Campaign {run['id']} of this schedule is still going. Start a second?" in asked
     assert filled.items("/campaigns", schedule=1) == [run]
     assert (run["name"][:6], run["targets"], run["generated"]) == ("daily ", ["planted"], 9)
     assert (run["trials"], run["seconds"]) == (5, None)

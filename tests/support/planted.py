@@ -61,10 +61,10 @@ def command_line(*words):
     return [sys.executable, "-m", "cli", *map(str, words)]
 
 
-def shadefuzz(*words, status=0, env=None):
+def shadefuzz(*words, status=0, env=None, stdin=subprocess.DEVNULL):
     """Runs the command as a user would, and holds it to an exit status and to no traceback."""
     done = subprocess.run(
-        command_line(*words), capture_output=True, text=True, cwd=CHECKOUT, env=env, check=False
+        command_line(*words), capture_output=True, text=True, cwd=CHECKOUT, env=env, stdin=stdin, check=False
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
