@@ -52,13 +52,13 @@ def test_a_clones_automatic_name_follows_its_settings_and_it_says_that_it_waits(
     page = user()
     page.goto(f"/campaigns/{old['id']}")
     page.get_by_role("link", name="Clone").click()
-    page.get_by_label("spirv-opt").first.check()
+    page.get_by_role("checkbox", name="lavapipe").check()
     page.get_by_label("Most steps").fill("0")
     press(page, "Start")
     expect(page.get_by_role("alert")).to_contain_text("nothing would be fuzzed")
     page.get_by_label("Most steps").fill("5")
     press(page, "Start")
-    expect(heading(page)).to_contain_text("small on planted, spirv-opt")
+    expect(heading(page)).to_contain_text("small on lavapipe, planted")
     expect(page.locator("[data-waiting]")).to_contain_text(
         "12 hours for a worker to join, and its time starts"
     )
