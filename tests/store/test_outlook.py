@@ -94,13 +94,13 @@ def test_an_edge_is_new_only_in_the_first_campaign_that_runs_it_on_a_build(db):
     assert [([count for _, count in own.edges], own.new_edges) for own in found] == [([0, 3], 3), ([3, 5], 2)]
 
 
-def test_a_cancel_is_no_shortfall_but_a_run_that_changed_no_shader_is(db):
+def test_a_cancel_is_no_shortfall_but_an_absent_target_and_unchanged_shaders_are(db):
     campaign = campaigns.create(db, rows.request(targets=["swiftshader", "lavapipe", "spirv-opt"]))
     dispatch.tick(db)
     campaigns.cancel(db, campaign.id)
-    assert campaigns.problems(db, campaign) == []
+    assert campaigns.problems(db, campaign) == ["no trial ran on lavapipe, spirv-opt: no live worker has it"]
     record(db, campaign, 1)
-    (problem,) = campaigns.problems(db, campaign)
+    _, problem = campaigns.problems(db, campaign)
     assert problem == "its passes could not change any of its shaders, so nothing was fuzzed"
 
 
