@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from fuzzcore.analysis.flow import Flow
 from fuzzcore.generator.features import ANY_DEVICE, ONLY_COMPILED_STAGES, matching
 from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.policy import policy_for
@@ -40,6 +41,14 @@ def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
         values = judged(program).values
         assert (validate(Tools(), program.spirv).is_valid, values > 0) == (True, True), name
         assert name in features_in(program.spirv) or not name.startswith("debug."), name
+
+
+def test_no_variable_pointer_leads_to_a_matrix():
+    """Older validators do not know that rule."""
+    for program in programs_with("memory.workgroup_pointer", "type.matrix", count=12):
+        index = Flow(read_module(program.spirv))
+        pointees = [index.type_of(chain.result).pointee for chain in index.instructions(Op.PtrAccessChain)]
+        assert not any(type_.is_matrix for type_ in pointees)
 
 
 @pytest.mark.parametrize("name", ONLY_COMPILED_STAGES)
