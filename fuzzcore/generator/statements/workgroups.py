@@ -47,7 +47,7 @@ def _has_matrix(type_: Type) -> bool:
 
 
 def _path_to(g: Generation, cell: Place) -> Sequence[Id]:
-    """It may step there from the first cell, as a front end for C does. No such pointer may lead to a matrix."""
+    """It may step there from the first cell, as a front end for C does, unless it has a matrix."""
     if _has_matrix(cell.type) or not g.mix.roll("memory.workgroup_pointer"):
         return cell.root()
     builder, (variable, number) = g.builder, cell.root()
