@@ -74,7 +74,7 @@ class Mix(Habits):
         self.amount = self._one_of("invocations") if self.stage == "COMPUTE" else "few"
         #: How many expressions it checks, about.
         self.size, self.depth = int(self._one_of("size")), int(self._one_of("depth"))
-        names = usable([name for name in self._weights if FEATURES[name].version <= self.version])
+        names = usable({name for name in self._weights if FEATURES[name].version <= self.version})
         self.left_out = FEATURES.keys() - names
         self.wanted = [name for name in self.wanted if name not in self.left_out]
         self.rates = {
