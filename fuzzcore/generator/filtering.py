@@ -44,6 +44,11 @@ def features_in(spirv: bytes) -> set[str]:
     return _all_in(Index(read_module(spirv)))
 
 
+def shows(spirv: bytes, feature: str) -> bool:
+    """False if the feature has an opcode of its own, which the module lacks."""
+    return feature not in (BY_OPCODE | _WITHOUT_IDS).values() or feature in features_in(spirv)
+
+
 def features_by_step(original: bytes, log: Log, uniforms: Sequence[UniformFact]) -> dict[int, Set[str]]:
     """By each step's number: those that the original lacks, of the instructions that it makes or changes."""
     ctx, found = Context(original, uniforms), dict[int, Set[str]]()

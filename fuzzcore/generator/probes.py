@@ -13,6 +13,7 @@ from fuzzcore.expressions.tree import Application, Expression, applications, con
 from fuzzcore.generator import enumerating as forms
 from fuzzcore.generator.enumerating import Typed
 from fuzzcore.generator.features import ALTERNATIVES, FEATURES, matching, with_needs
+from fuzzcore.generator.filtering import shows
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.policy import Policy
 from fuzzcore.generator.program import generate, table_of
@@ -259,4 +260,4 @@ def programs_with(feature: str, working: Collection[str]) -> Iterator[Generated]
     narrow = {*matching("stage.*"), "invocations.many"} - {*BASE, *needs, *wanted}
     policy = _policy({*BASE, *steady, *needs, *wanted} - narrow)
     programs = (generate(seed, policy, wanted) for seed in range(_SEEDS))
-    return (program for program in programs if feature in program.features)
+    return (program for program in programs if feature in program.features and shows(program.spirv, feature))

@@ -104,7 +104,8 @@ def copy_memory(g: Generation) -> None:
     whole = rng.choice(others) if others and rng.coin() else g.local_place(type_)
     target = memory.part(whole, type_)
     is_physical = StorageClass.PhysicalStorageBuffer in (source.storage, target.storage)
-    if source.type is target.type and source.storage != target.storage and not is_physical:
+    are_apart = source.storage != target.storage or whole not in others
+    if source.type is target.type and are_apart and not is_physical:
         g.builder.do(Op.CopyMemory, memory.pointer(target), memory.pointer(source))
     else:
         memory.store(target, memory.load(source))

@@ -1,5 +1,6 @@
 """What a user avoids is not in a program, what they favour is, and a program says what it has."""
 
+import itertools
 import json
 import re
 
@@ -12,6 +13,7 @@ from fuzzcore.generator.features import ANY_DEVICE, FEATURES, matching
 from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.mix import RARE_SHARE
 from fuzzcore.generator.policy import Wishes, policy_for
+from fuzzcore.generator.probes import programs_with
 from fuzzcore.generator.program import generate
 from harness.oracle.qualification import qualify
 from harness.system.config import Tools, load_config
@@ -86,6 +88,12 @@ def test_only_subgroups_at_16_bits(avoid):
         assert all(re.fullmatch(r"subgroup\.[\w.]+\.i16", name) for name in used)
         assert {"subgroup.ids", "type.i16"} <= features_shown(program.spirv)
         assert judged(program).expressions
+
+
+@pytest.mark.parametrize("name", ["memory.copy", "control.phi", "control.kill", "operand.undef"])
+def test_a_surveys_program_for_a_feature_has_its_instruction(name):
+    found = list(itertools.islice(programs_with(name, set(FEATURES) - {name}), 3))
+    assert [name in features_in(program.spirv) for program in found] == [True] * 3
 
 
 def test_a_rare_feature_is_only_in_programs_of_its_own():
