@@ -3,7 +3,7 @@
 As a tool, the compiler's output is interpreted or run by the checking driver. As a driver, it stands in front
 of a real one, whose own bugs are then found too. A finding is that driver's if the other software driver
 passes its reproducer behind the same compiler. If the other cannot run it, the bare driver must fail it, or
-else crash or hang on a valid output of the compiler, which the interpreter runs to the right result.
+else crash or hang on a valid output of the compiler, which the interpreter finds well defined.
 """
 
 import argparse
@@ -54,7 +54,7 @@ def has_sound_output(config: Path, bundle: Path) -> bool:
     case = read_bundle(bundle)
     with Targets(load_config(config)) as targets:
         made = targets[TOOL].translate(case.smallest, 60, ()).spirv
-    found = made and interpret(case.shader.with_spirv(made))
+    found = made and interpret(case.smallest_test.with_spirv(made))
     return bool(found and not (found.stop or found.unexplored or found.failed))
 
 

@@ -57,7 +57,7 @@ def _narrowed(shader: Shader, viewport: tuple[float, float, float, float, float,
     return _with_runs(shader, narrow)
 
 
-def without_unused(shader: Shader, kept: str) -> Shader:
+def without_unused(shader: Shader, kept: str = "") -> Shader:
     """Without the bindings, specialisations and buffers that no module declares. `kept` is a buffer."""
     indexes = {name: Index(read_module(code.spirv)) for name, code in shader.codes.items()}
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from fuzzcore import Log, Variant, replay
 from fuzzcore.facts.uniforms import digest
+from harness.culprits.scenes import without_unused
 from harness.culprits.witness import Culprit, Witness
 from harness.model.shader import Code, Shader
 from harness.oracle.arbiter import Verdict
@@ -91,6 +92,8 @@ class Reduced:
     artifacts: tuple[Artifact, ...] = ()
     #: For a crash: whether the smaller module has to run to show it. The interpreter has followed that whole.
     has_to_run: bool = False
+    #: And whether it shows with no more bindings and buffers than the smaller module declares.
+    needs_only_its_buffers: bool = False
     #: The expressions that make a crash of what the commands print, whatever they exit with.
     fail_on: tuple[str, ...] = ()
 
@@ -165,8 +168,9 @@ class Case:
         """The smallest module, with what it needs to show the failure."""
         if self.test or not self.reduced.spirv:
             return self.test or self.shader.with_spirv(self.variant)
-        shader = self.shader if self.reduced.has_to_run else compile_only(self.shader)
-        return dataclasses.replace(shader, features=()).with_spirv(self.smallest)
+        shader = self.shader.without_expectations() if self.reduced.has_to_run else compile_only(self.shader)
+        shader = dataclasses.replace(shader, features=()).with_spirv(self.smallest)
+        return without_unused(shader) if self.reduced.needs_only_its_buffers else shader
 
     @property
     def is_its_own_test(self) -> bool:

@@ -61,7 +61,16 @@ def _with_smallest_module(case: Case, context: Context) -> Case:
     found = _cut_down(case, context)
     if found is None and (case.failure.kind, case.failure.phase) == ("crash", "run"):
         found = _cut_down(dataclasses.replace(case, reduced=Reduced(has_to_run=True)), context)
-    return found or case
+    return _with_fewest_buffers(found, context) if found else case
+
+
+def _with_fewest_buffers(case: Case, context: Context) -> Case:
+    """A driver compiles for a pipeline layout, so even a binding that nothing uses may count."""
+    if not case.reduced.spirv or (case.setup.commands and not case.setup.driver):
+        return case
+    fewer = dataclasses.replace(case, reduced=dataclasses.replace(case.reduced, needs_only_its_buffers=True))
+    judge = dataclasses.replace(case.reduced_judge(context.target, context.tools), shader=fewer.smallest_test)
+    return fewer if Search(case, judge).shows(case.smallest, is_exact=True) else case
 
 
 def _cut_down(case: Case, context: Context) -> Case | None:

@@ -106,7 +106,11 @@ def test_a_crash_that_needs_the_shader_to_run_is_reduced_and_stays_defined(tmp_p
     assert (case.judged.status, Op.BitCount in opcodes, Op.LoopMerge in opcodes) == ("confirmed", True, False)
     assert is_defined_throughout(case.shader.with_spirv(case.smallest))
     assert "counts" not in title_of(case)
-    assert re.search(rb"RUN \w+ 1 1 1", bundle_files(case, Tools())["repro.amber"])
+    script = bundle_files(case, Tools())["repro.amber"]
+    assert re.search(rb"RUN \w+ 1 1 1", script)
+    assert (
+        script.count(b"BIND BUFFER") == script.count(b" DescriptorSet ") < len(case.shader.runs[0].bindings)
+    )
 
 
 def test_a_driver_that_runs_nothing_gives_no_result(tmp_path, targets, monkeypatch):
