@@ -56,6 +56,8 @@ def test_a_campaign_waits_for_its_corpus_and_records_each_trial(service, corpus,
         "values": 0,
         "features": {},
         "never_drawn": [],
+        "edges": [],
+        "new_edges": 0,
     }
     assert campaign["surveys"] == {}
     trial = trials[-1]
@@ -100,12 +102,13 @@ def test_a_campaign_avoids_and_favours_features_and_says_which_it_drew(service):
     env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
     service.upload("wishes", FILES)
     words = ("submit", "wishes", "--target", "spirv-opt", "--generated", 100, "--trials", 6, "--seed", 1)
-    words += ("--avoid", "op.*, statement.*, debug.*", "--favour", "op.IMul.i32", "--max-transformations", 0)
+    avoided = ["op.*", "statement.*", "debug.*", "operand.mixed_signs"]  # Debian's spirv-opt fails the last.
+    words += ("--avoid", ", ".join(avoided), "--favour", "op.IMul.i32", "--max-transformations", 0)
     done = shadefuzz(*words, "--wait", "--json", env=env)
     campaign = json.loads(done.stdout)
     exercised = campaign["exercised"]["spirv-opt"]
-    assert (campaign["avoid"], campaign["favour"]) == (["op.*", "statement.*", "debug.*"], ["op.IMul.i32"])
-    assert exercised["features"]["op.IMul.i32"] == exercised["compared"] == 6
+    assert (campaign["avoid"], campaign["favour"]) == (avoided, ["op.IMul.i32"])
+    assert exercised["features"]["op.IMul.i32"] == exercised["compared"] + exercised["compiled"] == 6
     assert {"op.FMax.f32", "statement.loop"} <= set(exercised["never_drawn"])
     names = [feature["name"] for feature in service.items("/features")]
     assert sorted([*exercised["features"], *exercised["never_drawn"]]) == sorted(names)

@@ -24,12 +24,17 @@ ROW = 21
 
 
 def taking_the_first_invocations_value(spirv):
-    """As if it took the operand of BitReverse to be uniform: it loads that from row 0."""
+    """As if it took the invocation's number to be uniform: it loads the operand of BitReverse from row 0."""
     ctx = Context(spirv)
+
+    def varies(made):
+        sources = (ctx.places[id_] for id_ in made.operands[: 1 if made.opcode == Op.CompositeExtract else 2])
+        return bool(made.block) and (made.opcode == Op.Load or any(map(varies, sources)))
+
     for reverse in ctx.instructions(Op.BitReverse):
         load = ctx.places[reverse.operands[0]]
         if load.opcode == Op.Load and len((chain := ctx.places[load.pointer]).operands) == 4:
-            if ctx.places[chain.operands[2]].block:
+            if varies(ctx.places[chain.operands[2]]):
                 ctx.edit.set_operand(chain, 2, ctx.declare.uint(0))
     return write_module(ctx.module)
 

@@ -60,7 +60,7 @@ def test_each_bug_of_one_run_gets_its_own_key_and_test(targets, tmp_path):
     assert {proof.culprit.key: proof.culprit.title for proof in found.proofs} == {
         XOR: "BitwiseXor of a variable and a constant gives 7 instead of 0",
         "Not(ISub(uniform0:i32,uniform1:i32):i32):i32": "Not(ISub(x, y)) gives 0 instead of -1",
-        "BitReverse(uniform0:i32):i32": "BitReverse of a variable gives -4 instead of 0xc0000000",
+        "BitReverse(uniform0:i32):i32": "BitReverse of a variable gives -4 instead of -1073741824",
     }
     assert max(map(length, found.proofs)) <= 12
 

@@ -57,6 +57,7 @@ def test_skips_are_counted_with_their_reason_and_too_many_are_a_problem(tmp_path
     report = hunted(tmp_path, config, trials=3, fuzzer=UNCHANGED, generated=100)
     reason = "error: internal: out of registers"
     nothing = {"compared": 0, "compiled": 0, "values": 0, "features": {}, "never_drawn": []}
+    nothing |= {"edges": [], "new_edges": 0}
     assert report["exercised"] == {"planted": nothing | {"skipped": {reason: 3}}}
     assert report["problems"] == [
         f"planted ran no trial to a result (3 skipped), most often because {reason}"
