@@ -53,6 +53,14 @@ def shades_vertices(shader: Shader, run: Run) -> bool:
     return any(stage.stage != "FRAGMENT" and shader.codes[stage.code].is_users for stage in run.stages)
 
 
+def without_unread(shader: Shader) -> Shader:
+    """With zeros in its buffers, if it is only compiled and so reads none of them."""
+    if shader.mode != "compile" or any(run.draw and shades_vertices(shader, run) for run in shader.runs):
+        return shader
+    buffers = {name: dataclasses.replace(b, data=bytes(len(b.data))) for name, b in shader.buffers.items()}
+    return dataclasses.replace(shader, buffers=buffers)
+
+
 def _without_work(run: Run, keeps_vertices: bool) -> Run:
     if run.draw is None:
         return dataclasses.replace(run, groups=(0, 1, 1))

@@ -15,7 +15,7 @@ from harness.oracle.arbiter import Verdict
 from harness.oracle.comparison import Baseline
 from harness.oracle.judge import Failure, Judge, wrong_result
 from harness.oracle.oracle import Oracle
-from harness.oracle.preparing import compile_only
+from harness.oracle.preparing import compile_only, without_unread
 from harness.system.config import Tools
 from harness.targets.base import Artifact, Build, Options, StepFacts, Target
 
@@ -170,7 +170,7 @@ class Case:
             return self.test or self.shader.with_spirv(self.variant)
         shader = self.shader.without_expectations() if self.reduced.has_to_run else compile_only(self.shader)
         shader = dataclasses.replace(shader, features=()).with_spirv(self.smallest)
-        return without_unused(shader) if self.reduced.needs_only_its_buffers else shader
+        return without_unread(without_unused(shader)) if self.reduced.needs_only_its_buffers else shader
 
     @property
     def is_its_own_test(self) -> bool:
