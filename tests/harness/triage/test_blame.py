@@ -110,11 +110,13 @@ def test_a_crash_that_needs_the_shader_to_run_is_reduced_and_stays_defined(tmp_p
     assert re.search(rb"RUN \w+ 1 1 1", script)
     bound = script.count(b"BIND BUFFER")
     assert bound == script.count(b" DescriptorSet ") < len(case.shader.runs[0].bindings)
+
     ones = {name: dataclasses.replace(b, data=b"\1" * len(b.data)) for name, b in case.shader.buffers.items()}
     case = dataclasses.replace(case, shader=dataclasses.replace(case.shader, buffers=ones))
-    compiled = dataclasses.replace(case, reduced=dataclasses.replace(case.reduced, has_to_run=False))
-    holds_data = [any(any(b.data) for b in c.smallest_test.buffers.values()) for c in (case, compiled)]
-    assert holds_data == [True, False]
+    for has_to_run in (True, False):
+        whole = dataclasses.replace(case.reduced, spirv=code.spirv, has_to_run=has_to_run)
+        buffers = dataclasses.replace(case, reduced=whole).smallest_test.buffers
+        assert {any(buffer.data) for buffer in buffers.values()} == {has_to_run}
 
 
 def test_a_driver_that_runs_nothing_gives_no_result(tmp_path, targets, monkeypatch):
