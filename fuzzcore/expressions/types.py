@@ -110,6 +110,10 @@ def children(type_: Type) -> Sequence[Type]:
     return (type_.element,) if type_.is_composite else ()
 
 
+def has_matrix(type_: Type) -> bool:
+    return type_.is_matrix or any(map(has_matrix, children(type_)))
+
+
 def width_name(type_: Type) -> str:
     """Such as "i16", for a scalar, a vector or a matrix."""
     scalar = type_.scalar

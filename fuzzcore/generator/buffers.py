@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fuzzcore.expressions.columns import write_column
+from fuzzcore.expressions.types import has_matrix
 from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.layouts import Layout, Placed, round_up, scalars_of
@@ -32,12 +33,6 @@ def _most_bytes(type_: Type) -> int:
     if type_.is_scalar_or_vector:
         return 5 * round_up(type_.size, 2) * type_.scalar.width // 8
     return 256 + 2 * sum(max(64, _most_bytes(type_.component(n))) for n in range(type_.count))
-
-
-def _has_matrix(type_: Type) -> bool:
-    return type_.is_matrix or (
-        not type_.scalar.is_scalar and any(map(_has_matrix, dict.fromkeys(type_.parts)))
-    )
 
 
 class Buffer:
@@ -94,7 +89,7 @@ class Buffer:
         # Each narrow result starts a word, which leaves gaps that few languages can have inside a row.
         found += ["layout.gaps"] * bool(found and self._is_written and self.records)
         is_nested = not type_.scalar.is_scalar or (self.records and self.kind == "UNIFORM_BUFFER")
-        return found + ["layout.nested"] * bool(is_nested) + ["layout.matrix"] * _has_matrix(type_)
+        return found + ["layout.nested"] * bool(is_nested) + ["layout.matrix"] * has_matrix(type_)
 
     def add(self, type_: Type, contents: Sequence[Value] | None, alignment: int = 1) -> int:
         """Gives the member's number. `contents` repeat over the records; with none it is left unwritten."""

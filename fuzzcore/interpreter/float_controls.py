@@ -35,7 +35,7 @@ ARITHMETIC: dict[int, Callable[..., Any]] = {
     Op.FDiv: quotient,
     Op.FNegate: operator.neg,
 }
-ORDERED = {
+_ORDERED = {
     Op.FOrdEqual: operator.eq,
     Op.FOrdNotEqual: operator.ne,
     Op.FOrdLessThan: operator.lt,
@@ -44,9 +44,10 @@ ORDERED = {
     Op.FOrdGreaterThanEqual: operator.ge,
 }
 #: Each unordered comparison follows its ordered one.
-UNORDERED = {opcode + 1: test for opcode, test in ORDERED.items()}
+UNORDERED = {opcode + 1: test for opcode, test in _ORDERED.items()}
+COMPARISONS = _ORDERED | UNORDERED
 _CLASSES = {Op.IsNan: math.isnan, Op.IsInf: math.isinf}
-TESTS = (*ORDERED, *UNORDERED, *_CLASSES)
+TESTS = (*COMPARISONS, *_CLASSES)
 _CONSTANTS = (Op.Constant, Op.ConstantComposite, Op.ConstantNull)
 
 
@@ -145,7 +146,7 @@ class Controlled:
             return _CLASSES[self._opcode](*operands)
         if any(map(math.isnan, operands)):
             return self._opcode in UNORDERED
-        return bool((ORDERED | UNORDERED)[self._opcode](*operands))
+        return bool(COMPARISONS[self._opcode](*operands))
 
     def _result(self, *operands: float) -> float | None:
         compute, format_ = ARITHMETIC[self._opcode], self._format

@@ -39,20 +39,20 @@ def drop_members(repair: Repair) -> list[Cut]:
 def flatten_buffers(repair: Repair) -> list[Cut]:
     """A buffer that is only reached by constant indices becomes a struct of the numbers that are used."""
     found: list[Cut] = []
+    notes = {note.operands[:-1]: note.operands[-1] for note in repair.module.annotations}
     for variable in (v for v in repair.module.globals if v.opcode == Op.Variable):
         users = [instruction for instruction in body_of(repair) if variable.result in instruction.ids]
-        places = {chain: place for chain in users if (place := _place_of(repair, chain))}
+        places = {chain: place for chain in users if (place := _place_of(repair, notes, chain))}
         if len(places) == len(users) and any(len(chain.indices) > 1 for chain in users):
             block = repair.definitions[_pointee(repair, variable.result)]
             found += [functools.partial(_flatten, repair, block, places)] * (block.opcode == Op.TypeStruct)
     return found
 
 
-def _place_of(repair: Repair, chain: Instruction) -> tuple[int, Id] | None:
+def _place_of(repair: Repair, notes: dict[tuple[int, ...], int], chain: Instruction) -> tuple[int, Id] | None:
     """The offset and the type of the scalar or the vector that it leads to, if that is known."""
     if chain.opcode not in ACCESS_CHAINS:
         return None
-    notes = {note.operands[:-1]: note.operands[-1] for note in repair.module.annotations}
     offset, type_ = 0, repair.definitions[_pointee(repair, chain.pointer)]
     for index in (repair.definitions[id_] for id_ in chain.indices):
         is_struct, n = (

@@ -83,8 +83,13 @@ def _test(case: Case, files: Mapping[str, bytes]) -> list[str]:
     return [*parts, "This script fails while the bug is there:", code_block("\n".join(lines), "sh", None)]
 
 
+def _hidden_variables(case: Case) -> dict[str, str]:
+    """Each with what the script says if it is not set."""
+    return {name: f"set {name}" for name, value in case.setup.env.items() if value == HIDDEN}
+
+
 def _on_a_tool(case: Case, has_script: bool) -> list[str]:
-    needed = {name: f"set {name}" for name, value in case.setup.env.items() if value == HIDDEN}
+    needed = _hidden_variables(case)
     commands = [_portable(command, needed) for command in commands_of(case)]
     assembling = f"spirv-as --preserve-numeric-ids --target-env spv1.{case.smallest[5]} {_MODULE} -o {INPUT}"
     checks = running_output(case, "spirv-dis") if has_script else []
@@ -92,7 +97,7 @@ def _on_a_tool(case: Case, has_script: bool) -> list[str]:
 
 
 def _on_a_driver(case: Case) -> list[str]:
-    needed = {name: f"set {name}" for name, value in case.setup.env.items() if value == HIDDEN}
+    needed = _hidden_variables(case)
     settings = [f"{name}={value}" for name, value in case.setup.env.items() if value != HIDDEN]
     own = shlex.join(("shadefuzz", "run", _SCRIPT, "--target", case.target))
     if not (amber := amber_command(case.smallest_test, _SCRIPT)):

@@ -42,13 +42,9 @@ def use_workgroup_memory(g: Generation) -> Write:
     return sharing(g, [cell._replace(root=functools.partial(_path_to, g, cell)) for cell in cells])
 
 
-def _has_matrix(type_: Type) -> bool:
-    return type_.is_matrix or any(map(_has_matrix, types.children(type_)))
-
-
 def _path_to(g: Generation, cell: Place) -> Sequence[Id]:
     """It may step there from the first cell, as a front end for C does, unless it has a matrix."""
-    if _has_matrix(cell.type) or not g.mix.roll("memory.workgroup_pointer"):
+    if types.has_matrix(cell.type) or not g.mix.roll("memory.workgroup_pointer"):
         return cell.root()
     builder, (variable, number) = g.builder, cell.root()
     builder.require(Capability.VariablePointers)

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from types import MethodType
 
-from fuzzcore.interpreter.float_controls import ORDERED, UNORDERED
+from fuzzcore.interpreter.float_controls import COMPARISONS, UNORDERED
 from fuzzcore.interpreter.floats import NOT_FINITE, Arithmetic
 from fuzzcore.interpreter.pointers import Address
 from fuzzcore.interpreter.semantics.composites import select
@@ -76,9 +76,9 @@ def comparison(site: Site, test: Meaning, if_unordered: bool = False) -> Meaning
     return compare
 
 
-@means(PURE, *ORDERED, *UNORDERED)
+@means(PURE, *COMPARISONS)
 def compare(site: Site) -> Meaning:
-    return site.each(comparison(site, (ORDERED | UNORDERED)[site.opcode], site.opcode in UNORDERED))
+    return site.each(comparison(site, COMPARISONS[site.opcode], site.opcode in UNORDERED))
 
 
 @means(PURE, Op.IsNan, Op.IsInf)
