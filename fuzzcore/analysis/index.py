@@ -184,6 +184,11 @@ class Index:
         """The type of a value that exists."""
         return self.types[self.places[id_].type_id]
 
+    def held_by(self, variable: Instruction) -> Type:
+        """The type of a variable's contents, which an untyped one names itself."""
+        is_named = variable.opcode == Op.UntypedVariableKHR and len(variable.operands) > 1
+        return self.types[variable.operands[1]] if is_named else self.types[variable.type_id].pointee
+
     def value(self, id_: Id) -> Instruction | None:
         """The definition of an id that has a value: not a type, a label, a function or a void result."""
         found = self.places.get(id_)

@@ -63,6 +63,8 @@ class TypeTable(dict[Id, Type]):
             self.images.append(new)
         elif new.is_pointer:
             new.storage_class, new.pointee = operands[0], self[operands[1]]
+        elif new.is_untyped_pointer:
+            new.storage_class = operands[0]
         elif opcode == Op.TypeFunction:
             new.members = tuple(self[id_] for id_ in operands[1:])
         elif new.is_struct:

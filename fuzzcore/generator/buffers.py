@@ -1,5 +1,6 @@
 """A buffer's block, which gains members while the program is written and is declared at the end."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from fuzzcore.expressions.columns import write_column
@@ -59,6 +60,8 @@ class Buffer:
         }.get(kind, StorageClass.Uniform)
         #: With more than one, they are aliases.
         self.variables: list[Id] = [builder.fresh()]
+        #: One more, whose pointer has no type.
+        self.untyped: Id = 0
         self.decorations: list[int] = []
         self.address_at: tuple[str, int] | None = None
         self.members: list[Placed] = []
@@ -114,6 +117,11 @@ class Buffer:
         self._end = self.offsets[-1] + placed.size
         return len(self.members) - 1
 
+    @functools.cached_property
+    def block_id(self) -> Id:
+        """For code that names the block's type before it is declared."""
+        return self._builder.fresh()
+
     def block(self) -> Placed:
         """No member may be added after this."""
         if self._block is None:
@@ -126,7 +134,7 @@ class Buffer:
                 self.stride, array.type.count = array.size // self.records, 0 if is_runtime else self.records
                 self._block = self.layout.struct([array], [0])
             is_old = self.kind == "STORAGE_BUFFER" and self.storage == StorageClass.Uniform
-            id_ = self._builder.type(self._block.type)
+            id_ = self._builder.declare_type(self._block.type, self.block_id if self.untyped else 0)
             self._builder.decorate(id_, Decoration.BufferBlock if is_old else Decoration.Block)
             if self.kind == "STORAGE_BUFFER" and not self._is_written:
                 for n in range(self._block.type.count):
@@ -140,8 +148,9 @@ class Buffer:
 
     def finish(self, binding: int, has_floats: bool = False) -> Resource:
         builder, block = self._builder, self.block()
-        for variable in self.variables if self.kind != "ADDRESSED" else ():
-            builder.global_variable(self.storage, builder.type(block.type), id_=variable)
+        for variable in filter(None, (*self.variables, self.untyped)) if self.kind != "ADDRESSED" else ():
+            declare = builder.untyped_variable if variable == self.untyped else builder.global_variable
+            declare(self.storage, builder.type(block.type), id_=variable)
             if self.kind != "PUSH_CONSTANT":
                 builder.bind(variable, binding)
             for decoration in dict.fromkeys(self.decorations):

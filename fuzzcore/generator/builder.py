@@ -17,6 +17,7 @@ from fuzzcore.rng import Rng
 from fuzzcore.spirv.binary import MAGIC
 from fuzzcore.spirv.enums import Capability, Decoration, MemoryModel, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, string_words
+from fuzzcore.spirv.opcodes import REPLICATING
 from fuzzcore.spirv.types import Type
 
 _LOGICAL, _PHYSICAL = 0, 5348
@@ -109,12 +110,13 @@ class Builder:
         return found
 
     def type(self, type_: Type) -> Id:
-        return self._types.get(type_) or self._declare_type(type_)
+        return self._types.get(type_) or self.declare_type(type_)
 
     def pointer(self, storage: int, pointee: Type) -> Id:
         return self.shared_type(Op.TypePointer, storage, self.type(pointee))
 
-    def _declare_type(self, type_: Type) -> Id:
+    def declare_type(self, type_: Type, id_: Id = 0) -> Id:
+        """One that is new. Code may use an id from `fresh` before this."""
         opcode, operands = type_.opcode, [self.type(child) for child in children(type_)]
         if type_.is_pointer:
             self._types[type_] = self.pointer(type_.storage_class, type_.pointee)
@@ -129,7 +131,7 @@ class Builder:
             operands.append(self.number(type_.count))
         elif type_.is_vector or type_.is_matrix:
             operands.append(type_.count)
-        id_ = self._types[type_] = self.fresh()
+        id_ = self._types[type_] = id_ or self.fresh()
         self._globals += _words(opcode, id_, *operands)
         if isinstance(type_, LaidOut):
             self._decorate_layout(id_, type_)
@@ -157,8 +159,17 @@ class Builder:
             self._nulls.add(id_)
         elif opcode == Op.ConstantComposite and not self._nulls.isdisjoint(operands):
             self._habits.use("operand.null_component")
+        opcode, operands = self._replicated(opcode, type_, operands)
         self._globals += _words(opcode, type_id, id_, *operands)
         return id_
+
+    def _replicated(self, opcode: int, type_: Type, operands: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
+        """The same instruction, or now and then its form for a composite whose parts are all one."""
+        is_even = opcode in REPLICATING and operands == operands[:1] * type_.count
+        if not (is_even and self._habits.roll("operand.replicated")):
+            return opcode, operands
+        self.require(Capability.ReplicatedCompositesEXT, "SPV_EXT_replicated_composites")
+        return REPLICATING[opcode], operands[:1]
 
     def shared_constant(self, opcode: int, type_: Type, *operands: int) -> Id:
         key = (opcode, self.type(type_), *operands)
@@ -189,6 +200,14 @@ class Builder:
         if self.version >= 4 or storage in (StorageClass.Input, StorageClass.Output):
             self._interface.append(id_)
         return id_
+
+    def untyped_pointer(self, storage: int) -> Id:
+        self.require(Capability.UntypedPointersKHR, "SPV_KHR_untyped_pointers")
+        return self.shared_type(Op.TypeUntypedPointerKHR, storage)
+
+    def untyped_variable(self, storage: int, contents: Id, id_: Id) -> None:
+        self._globals += _words(Op.UntypedVariableKHR, self.untyped_pointer(storage), id_, storage, contents)
+        self._interface += [id_] * (self.version >= 4)
 
     # Functions
 
@@ -265,7 +284,9 @@ class Builder:
             self._note(operation, type_, operands)
         elif opcode in BY_OPCODE:
             self._habits.use(BY_OPCODE[opcode])
-        id_ = self.emit_typed(opcode, self._types.get(type_) or self._declare_type(type_), *operands)
+        if opcode == Op.CompositeConstruct:
+            opcode, operands = self._replicated(opcode, type_, operands)
+        id_ = self.emit_typed(opcode, self._types.get(type_) or self.declare_type(type_), *operands)
         self._type_of[id_] = type_
         return id_
 

@@ -10,6 +10,7 @@ from fuzzcore.interpreter import float_controls
 from fuzzcore.settings import check_name
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
+from fuzzcore.spirv.opcodes import REPLICATING, UNTYPED_CHAINS
 
 
 class Feature(NamedTuple):
@@ -45,6 +46,8 @@ BY_OPCODE: dict[int, str] = {
     Op.SpecConstantOp: "operand.spec_operation",
     Op.Phi: "control.phi",
     Op.FunctionCall: "statement.call",
+    **dict.fromkeys(REPLICATING.values(), "operand.replicated"),
+    **dict.fromkeys(UNTYPED_CHAINS, "memory.untyped"),
 }
 #: Each identity: its groups of operations, the widths that it takes, and what it checks.
 SUBGROUP_IDENTITIES = {
@@ -162,6 +165,9 @@ def _operands() -> Iterator[Feature]:
     yield Feature("operand.through_variable", "a value that is stored and loaded again", 33, (10, 30))
     undefined = "a value that passes through a vector whose other parts are OpUndef"
     yield Feature("operand.undef", undefined, 15, (10, 30), ("type.vector",))
+    replicated = ("shaderReplicatedComposites",)
+    summary = "composites that give one part for all"
+    yield Feature("operand.replicated", summary, 8, (50, 100), ("type.vector",), replicated)
     constants = ("operand.constant",)
     yield Feature(
         "operand.guarded", "a count or a divisor that is brought into range", 67, (10, 25), constants
@@ -249,6 +255,8 @@ def _statements() -> Iterator[Feature]:
         ("pointer_arithmetic", "OpPtrAccessChain on an address", "address"),
     ):
         yield Feature(f"memory.{name}", summary, rates=(35,), needs=(f"memory.{need}",))
+    summary, aliased = "untyped pointers into a buffer", ("memory.buffer", "memory.aliased")
+    yield Feature("memory.untyped", summary, 6, needs=aliased, device=("shaderUntypedPointers",), version=3)
     bytes_ = ("stage.fragment", "type.i8", "storage.buffer.8", "inputs.storage_buffer", "layout.std430")
     yield Feature(
         "memory.bytes",

@@ -27,6 +27,8 @@ class Place(NamedTuple):
     values: Sequence[Value] | None = None
     #: Each further index, with the type that it leads to.
     path: tuple[tuple[Expression, Type], ...] = ()
+    #: Whether `root` gives an untyped pointer, with no indices.
+    is_untyped: bool = False
 
     @property
     def type(self) -> Type:
@@ -91,9 +93,17 @@ class Memory:
         for n, (index, type_) in enumerate(place.path):
             indices.append(self._values.emit(index))
             self._mix.use(*["memory.odd_index"] * (index.type.width != 32))
-            if n + 1 < len(place.path) and self._rng.percent(20):
+            if n + 1 < len(place.path) and not place.is_untyped and self._rng.percent(20):
                 base, indices = self._chain(place.storage, type_, base, indices), []
+        if place.is_untyped and indices:
+            return self.untyped_chain(place.storage, self._builder.type(place.whole), base, *indices)
         return self._chain(place.storage, place.type, base, indices) if indices else base
+
+    def untyped_chain(self, storage: int, pointee: Id, base: Id, *indices: Id) -> Id:
+        opcode = Op.UntypedInBoundsAccessChainKHR if self._rng.percent(8) else Op.UntypedAccessChainKHR
+        return self._builder.emit_typed(
+            opcode, self._builder.untyped_pointer(storage), pointee, base, *indices
+        )
 
     def _chain(self, storage: int, type_: Type, base: Id, indices: Sequence[Id]) -> Id:
         pointer = self._builder.pointer(storage, type_)

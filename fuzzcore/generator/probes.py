@@ -180,6 +180,7 @@ _SHOWN_BY = {
     "storage": ("operand.uniform",),
     "layout": ("operand.uniform",),
     "operand.uniform": ("inputs.uniform_buffer", "inputs.storage_buffer", "inputs.push_constant"),
+    "operand.replicated": ("operand.constant", "invocations.one"),
     "operand.varying": ("invocations.few",),
     "invocations.many": ("operand.varying",),
     "workgroups": ("invocations.many",),

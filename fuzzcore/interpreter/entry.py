@@ -14,7 +14,7 @@ from fuzzcore.interpreter.storage import Storage
 from fuzzcore.interpreter.values import Cause, Doubt, Value, scalars
 from fuzzcore.spirv.enums import BuiltIn, Decoration, Op, StorageClass
 from fuzzcore.spirv.instruction import Id, Instruction
-from fuzzcore.spirv.opcodes import ATOMICS
+from fuzzcore.spirv.opcodes import ATOMICS, VARIABLES
 from fuzzcore.spirv.types import Type
 
 #: By set and binding, each descriptor's `Region`, image, sampler or texture.
@@ -59,7 +59,7 @@ class Entry:
         self.variables = [
             variable
             for variable in program.index.module.globals
-            if variable.opcode == Op.Variable
+            if variable.opcode in VARIABLES
             and (
                 any(user.owner.function in reached for user, _ in self._index.uses(variable.result))
                 or (
@@ -128,7 +128,7 @@ class Entry:
         return values
 
     def _resource(self, site: Site, resources: Resources) -> Value:
-        variable, type_ = site.instruction, site.type.pointee
+        variable, type_ = site.instruction, self._index.held_by(site.instruction)
         (group,), (binding,) = (
             self._index.decoration(variable.result, kind) or (0,)
             for kind in (Decoration.DescriptorSet, Decoration.Binding)
@@ -150,7 +150,7 @@ class Entry:
     def shared_memory(self) -> dict[Id, Address]:
         """For one workgroup. Blocks with an explicit layout all lie at the same place."""
         variables = [v for v in self.variables if v.storage_class == StorageClass.Workgroup]
-        types = {v.result: self._index.type_of(v.result).pointee for v in variables}
+        types = {v.result: self._index.held_by(v) for v in variables}
         is_explicit = any(self._index.is_decorated(type_.id, Decoration.Block) for type_ in types.values())
 
         def region(size: int, among: list[Instruction]) -> Region:

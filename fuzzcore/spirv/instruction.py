@@ -161,7 +161,8 @@ class Instruction:
 
     @property
     def initializer(self) -> Id:
-        return self.operands[1] if len(self.operands) > 1 else 0
+        at = 1 + (self.opcode == Op.UntypedVariableKHR)
+        return self.operands[at] if len(self.operands) > at else 0
 
     @property
     def pointer(self) -> Id:

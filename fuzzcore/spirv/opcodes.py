@@ -15,6 +15,8 @@ TERMINATORS = (
 MERGES = frozenset({Op.SelectionMerge, Op.LoopMerge})
 VARIABLES = frozenset({Op.Variable, Op.UntypedVariableKHR})
 ACCESS_CHAINS = frozenset({Op.AccessChain, Op.InBoundsAccessChain})
+#: Their first operand is the type that the base is taken to point to.
+UNTYPED_CHAINS = frozenset({Op.UntypedAccessChainKHR, Op.UntypedInBoundsAccessChainKHR})
 #: These give a pointer into the same memory as their first operand, if that is a pointer.
 DERIVES_POINTER = ACCESS_CHAINS | {Op.CopyObject}
 PLAIN_ACCESSES = frozenset({Op.Load, Op.Store, Op.CopyMemory})
@@ -32,6 +34,12 @@ CONSTANTS = frozenset({Op.Constant, Op.ConstantTrue, Op.ConstantFalse, Op.Consta
 SPEC_CONSTANTS = frozenset(
     {Op.SpecConstant, Op.SpecConstantTrue, Op.SpecConstantFalse, Op.SpecConstantComposite, Op.SpecConstantOp}
 )
+#: By the opcode that lists every part of a composite: the one that gives one part for all.
+REPLICATING: dict[int, int] = {
+    Op.ConstantComposite: Op.ConstantCompositeReplicateEXT,
+    Op.SpecConstantComposite: Op.SpecConstantCompositeReplicateEXT,
+    Op.CompositeConstruct: Op.CompositeConstructReplicateEXT,
+}
 
 #: What comes before the annotations.
 PREAMBLE = (opcodes_in("Mode-Setting", "Debug") - LINES) | {

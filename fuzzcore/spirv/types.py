@@ -31,6 +31,8 @@ class Type:
         self.is_struct = opcode == Op.TypeStruct
         self.is_composite = self.is_vector or self.is_matrix or self.is_array or self.is_struct
         self.is_pointer = opcode == Op.TypePointer
+        #: It has no pointee, and is no `is_pointer`, so transformations leave its values alone.
+        self.is_untyped_pointer = opcode == Op.TypeUntypedPointerKHR
         #: An image, a sampler or both. `analysis.objections` has the rule for their values.
         self.is_image = opcode in IMAGE_TYPES
         #: Of an integer or a float.

@@ -61,6 +61,8 @@ _EXTENSIONS_OF = {
     "samplerMirrorClampToEdge": "VK_KHR_sampler_mirror_clamp_to_edge",
     "scalarBlockLayout": "VK_EXT_scalar_block_layout",
     "maintenance4": "VK_KHR_maintenance4",
+    "shaderReplicatedComposites": "VK_EXT_shader_replicated_composites",
+    "shaderUntypedPointers": "VK_KHR_shader_untyped_pointers",
 }
 _FLOAT_CONTROLS = ("shaderDenorm", "shaderRoundingMode", "shaderSignedZero")
 

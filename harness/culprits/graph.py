@@ -14,7 +14,15 @@ from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
-from fuzzcore.spirv.opcodes import ATOMICS, CONSTANTS, DERIVES_POINTER, RETURNS, VARIABLES, WRITES
+from fuzzcore.spirv.opcodes import (
+    ATOMICS,
+    CONSTANTS,
+    DERIVES_POINTER,
+    RETURNS,
+    UNTYPED_CHAINS,
+    VARIABLES,
+    WRITES,
+)
 from fuzzcore.spirv.types import Type
 
 _DIVERGENT = ATOMICS | opcodes_in("Non-Uniform", "Derivative")
@@ -120,7 +128,7 @@ class Graph:
             if definition.opcode in (Op.SpecConstantOp, Op.SpecConstantComposite, Op.ConstantComposite):
                 node.sources = [self._node(operand) for operand in definition.ids]
                 self._computed(node)
-            node.is_constant = definition.opcode in CONSTANTS
+            node.is_constant = definition.opcode in (*CONSTANTS, Op.ConstantCompositeReplicateEXT)
             node.is_varying = (
                 definition.opcode in VARIABLES and definition.storage_class == StorageClass.Input
             )
@@ -142,7 +150,9 @@ class Graph:
                 returned = self._node(instruction.returned)
                 self._nodes[call.result] = self._add(call, returned.value, [returned], returned)
         elif instruction.result or opcode in WRITES:
-            node = self._add(instruction, value, [self._node(id_) for id_ in site.arguments])
+            node = self._add(
+                instruction, value, [self._node(id_) for id_ in site.arguments[opcode in UNTYPED_CHAINS :]]
+            )
             self._nodes[instruction.result] = node
             if opcode == Op.CopyLogical:
                 node.same_as, node.is_constant = node.sources[0], node.sources[0].is_constant
@@ -218,6 +228,6 @@ def _may_overlap(one: Value, other: Value) -> bool:
 
 def variable_of(pointer: Node) -> Node:
     """As far back as it can be followed."""
-    while pointer.same_as or pointer.instruction.opcode in DERIVES_POINTER:
+    while pointer.same_as or pointer.instruction.opcode in DERIVES_POINTER | UNTYPED_CHAINS:
         pointer = pointer.same_as or pointer.sources[0]
     return pointer

@@ -10,7 +10,7 @@ from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Instruction
-from fuzzcore.spirv.opcodes import ATOMICS, PLAIN_ACCESSES
+from fuzzcore.spirv.opcodes import ATOMICS, PLAIN_ACCESSES, REPLICATING
 from harness.culprits.naming import listed
 from harness.model.shader import Shader
 
@@ -21,6 +21,8 @@ _BY_OPCODE = {
     Op.Kill: "a discard",
     Op.TerminateInvocation: "a discard",
     Op.DemoteToHelperInvocation: "a demotion",
+    Op.TypeUntypedPointerKHR: "an untyped pointer",
+    **dict.fromkeys(REPLICATING.values(), "a replicated composite"),
     **dict.fromkeys(ATOMICS, "an atomic"),
     **dict.fromkeys(opcodes_in("Image"), "an image"),
     Op.ImageWrite: "a write to an image",

@@ -7,7 +7,7 @@ from fuzzcore.interpreter.pointers import Address
 from fuzzcore.interpreter.site import Site
 from fuzzcore.interpreter.values import Value, scalars
 from fuzzcore.spirv.enums import Decoration, ExecutionModel, Op, StorageClass
-from fuzzcore.spirv.opcodes import WRITES
+from fuzzcore.spirv.opcodes import VARIABLES, WRITES
 from harness.culprits.graph import Event, Graph, Node, ancestors, bytes_of, variable_of
 from harness.model.shader import Shader
 from harness.reference.interpretation import interpret
@@ -84,7 +84,7 @@ class Trace:
         if target.instruction.opcode in (Op.Load, Op.ImageTexelPointer) and not target.same_as:
             target = target.sources[0]
         variable = variable_of(target).instruction
-        if variable.opcode != Op.Variable:
+        if variable.opcode not in VARIABLES:
             return not spot.pixel
         if variable.storage_class == StorageClass.Output:
             stages = [entry.execution_model for entry in index.entry_points]

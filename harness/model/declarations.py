@@ -7,6 +7,7 @@ from fuzzcore.analysis.index import Index
 from fuzzcore.spirv.binary import HEADER_WORDS, read_module
 from fuzzcore.spirv.enums import Decoration, ExecutionMode, Op, StorageClass
 from fuzzcore.spirv.instruction import Instruction
+from fuzzcore.spirv.opcodes import VARIABLES
 
 _STORAGE_IMAGE = 2
 
@@ -33,7 +34,7 @@ def declarations(spirv: bytes) -> Index:
 
 
 def variables(index: Index, *storage_classes: int) -> list[Instruction]:
-    return [v for v in index.module.globals if v.opcode == Op.Variable and v.storage_class in storage_classes]
+    return [v for v in index.module.globals if v.opcode in VARIABLES and v.storage_class in storage_classes]
 
 
 def has_local_size_id(spirv: bytes) -> bool:
@@ -46,7 +47,7 @@ def may_store(index: Index) -> bool:
     for variable in variables(
         index, StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.UniformConstant
     ):
-        type_ = index.type_of(variable.result).pointee
+        type_ = index.held_by(variable)
         while type_.is_array or type_.opcode == Op.TypeRuntimeArray:
             type_ = type_.element
         if index.is_decorated(variable.result, Decoration.NonWritable):

@@ -105,9 +105,7 @@ def name_of(index: Index, id_: Id, member: int | None = None) -> str:
 def resources(index: Index, entry: Instruction) -> list[Resource]:
     """Those that the entry point uses. The rest need not be bound."""
     found, reached = [], CallGraph(index).reachable_from(index.functions[entry.entry_function])
-    for variable in index.module.globals:
-        if variable.opcode != Op.Variable or variable.storage_class not in _BOUND:
-            continue
+    for variable in variables(index, *_BOUND):
         users = [user for user, _ in index.uses(variable.result) if not index.is_debug(user)]
         if any(user.owner.function in reached for user in users):
             found.append(_resource(index, variable))
@@ -128,7 +126,7 @@ def used_members(index: Index, block: Resource) -> set[int]:
 
 
 def _resource(index: Index, variable: Instruction) -> Resource:
-    type_, length = index.type_of(variable.result).pointee, 1
+    type_, length = index.held_by(variable), 1
     if is_unsized := type_.opcode == Op.TypeRuntimeArray:
         chains = [user for user, _ in index.uses(variable.result) if user.opcode in _CHAINS and user.indices]
         length += max([0, *(index.integer(chain.indices[0]) or 0 for chain in chains)])

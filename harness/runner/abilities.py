@@ -52,6 +52,11 @@ _FEATURES: list[tuple[str, int | str, int | None]] = [
     ("RayQueryFeaturesKHR", "VK_KHR_ray_query", None),
     ("RayTracingPositionFetchFeaturesKHR", "VK_KHR_ray_tracing_position_fetch", None),
 ]
+#: Those that are newer than the bindings, and have one feature each: its name, and the struct's type.
+_NEWER = {
+    "VK_EXT_shader_replicated_composites": ("shaderReplicatedComposites", 1000564000),
+    "VK_KHR_shader_untyped_pointers": ("shaderUntypedPointers", 1000387000),
+}
 #: These rest on other extensions, which Vulkan 1.2 absorbed.
 _FROM_V1_2 = ("VK_EXT_mesh_shader", "VK_KHR_acceleration_structure", "VK_KHR_ray_")
 #: Extensions that have no feature to turn on.
@@ -169,7 +174,9 @@ class Abilities:
 
     @property
     def enabled_extensions(self) -> list[str]:
-        return sorted(self.extensions & (_PLAIN_EXTENSIONS | {source for _, source, _ in _FEATURES}))
+        return sorted(
+            self.extensions & (_PLAIN_EXTENSIONS | _NEWER.keys() | {source for _, source, _ in _FEATURES})
+        )
 
     def _read_features(self) -> None:
         structs = [self.features[0].features]
@@ -179,7 +186,15 @@ class Abilities:
                 struct = self.scope.new(f"VkPhysicalDevice{name}", {"pNext": self.features[0].pNext})
                 self.features[0].pNext = struct
                 structs.append(struct[0])
+        newer = {}
+        for name, type_ in (_NEWER[extension] for extension in sorted(self.extensions & _NEWER.keys())):
+            fields = {"sType": type_, "pNext": self.features[0].pNext}
+            # Any struct with one feature has their layout.
+            newer[name] = self.features[0].pNext = self.scope.new(
+                "VkPhysicalDeviceMaintenance4Features", fields
+            )
         lib.vkGetPhysicalDeviceFeatures2(self.physical, self.features)
+        self.offered |= {name for name, struct in newer.items() if struct[0].maintenance4}
         for struct in structs:
             for name in _LEFT_OFF & fields_of(ffi.typeof(struct)).keys():
                 setattr(struct, name, 0)

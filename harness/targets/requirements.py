@@ -76,6 +76,8 @@ _CAPABILITIES = {
     "VulkanMemoryModel": "vulkanMemoryModel",
     "VulkanMemoryModelDeviceScope": "vulkanMemoryModelDeviceScope",
     "PhysicalStorageBufferAddresses": "bufferDeviceAddress",
+    "ReplicatedCompositesEXT": "shaderReplicatedComposites",
+    "UntypedPointersKHR": "shaderUntypedPointers",
     "ShaderClockKHR": "VK_KHR_shader_clock",
     "MeshShadingEXT": "meshShader",
     "RayTracingKHR": "rayTracingPipeline",

@@ -18,6 +18,7 @@ from harness.oracle.judge import Failure, Judge
 from harness.oracle.qualification import GENERATED
 from harness.reference.expecting import wrong_spots
 from harness.system.config import Tools
+from harness.system.validator import validate
 from harness.targets.base import Target, TargetError
 from harness.triage.case import empty_log, new_case
 from harness.trials.fitting import HABITS, Sample, spoiling_features
@@ -146,6 +147,9 @@ class _Surveyor:
             for program in itertools.islice(
                 probes.programs_with(name, self._working), _PROGRAMS * (1 + 2 * is_type)
             ):
+                if FEATURES[name].device and (cause := validate(self._tools, program.spirv).unchecked):
+                    answer = Answer("unsupported", cause)
+                    break
                 outcome = self._run(name, program)
                 self._file(name, outcome)
                 answer = outcome.answer

@@ -9,7 +9,6 @@ from fractions import Fraction
 
 import pytest
 
-from fuzzcore.generator.features import ANY_DEVICE
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
 from fuzzcore.spirv.binary import read_module
@@ -19,6 +18,7 @@ from harness.system.validator import validate
 from tests.support import glsl
 from tests.support.corpora import CHECKOUT
 from tests.support.lawful import FREEDOMS, rewrite
+from tests.support.surveys import VALIDATED_DEVICE
 from tests.support.tools import assemble, complaint, disassemble
 
 COUNT = 64
@@ -205,7 +205,7 @@ def test_an_execution_mode_takes_its_freedoms_away(tmp_path, mode, freedoms):
 @pytest.mark.parametrize("seed", range(8))
 def test_its_output_is_valid_and_needs_nothing_new(seed):
     """Nearly all its freedoms are with floats."""
-    given = generate(seed, policy_for(ANY_DEVICE), ["theme.both"]).spirv
+    given = generate(seed, policy_for(VALIDATED_DEVICE), ["theme.both"]).spirv
     made, used = rewrite(given, seed)
     assert used
     assert validate(Tools(), made) == validate(Tools(), given)
@@ -216,7 +216,7 @@ def test_its_output_is_valid_and_needs_nothing_new(seed):
 
 
 def test_the_command_repeats_a_run(tmp_path):
-    (tmp_path / "in.spv").write_bytes(given := generate(1, policy_for(ANY_DEVICE)).spirv)
+    (tmp_path / "in.spv").write_bytes(given := generate(1, policy_for(VALIDATED_DEVICE)).spirv)
     command = [sys.executable, "-m", "tests.support.lawful", "7", tmp_path / "in.spv", tmp_path / "out.spv"]
     subprocess.run(command, cwd=CHECKOUT, check=True)
     assert (tmp_path / "out.spv").read_bytes() == rewrite(given, 7)[0] != rewrite(given, 8)[0]

@@ -1,6 +1,6 @@
 """A survey that is not run, for tests of other things that use generated programs."""
 
-from fuzzcore.generator.features import FEATURES
+from fuzzcore.generator.features import ANY_DEVICE, FEATURES
 from fuzzcore.generator.policy import lacking_on, usable
 from fuzzcore.generator.probes import STAGES
 from harness.model import stored
@@ -9,10 +9,14 @@ from harness.system.config import load_config
 from harness.targets.registry import Targets
 from harness.trials.survey import Answer, Survey, survey_key
 
+#: Debian 12's tools know nothing of these.
+NEWER = {"shaderReplicatedComposites", "shaderUntypedPointers"}
+VALIDATED_DEVICE = ANY_DEVICE - NEWER
+
 
 def clean_survey(target):
     """All that the device offers works."""
-    offered = usable(FEATURES.keys() - lacking_on(target.features).keys())
+    offered = usable(FEATURES.keys() - lacking_on(set(target.features) - NEWER).keys())
     answers = dict.fromkeys(FEATURES, Answer("unsupported", "the device lacks it"))
     return Survey(answers | dict.fromkeys(offered, Answer("works")), [], len(STAGES))
 

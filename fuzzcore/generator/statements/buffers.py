@@ -43,11 +43,41 @@ def use_buffer(g: Generation) -> Write:
     if g.mix.roll("memory.aliased"):
         g.mutable.variables.append(g.builder.fresh())
         g.mutable.decorations.append(Decoration.Aliased)
-    elif g.rng.percent(20):
+    elif g.rng.percent(20) and not g.mutable.untyped:
         g.mutable.decorations.append(
             g.rng.choice((Decoration.Restrict, Decoration.Coherent, Decoration.Volatile))
         )
     return sharing(g, [member_place(g, add_member(g, g.mutable)) for _ in range(g.rng.between(1, 4))])
+
+
+@prepared_statement("memory.untyped")
+def use_untyped_pointers(g: Generation) -> Write:
+    """A buffer of its own would be a fifth, so this is another name for the one that is changed."""
+    builder, buffer, rng = g.builder, g.mutable, g.rng
+    g.mix.use("memory.untyped", "memory.aliased")
+    buffer.untyped = builder.fresh()
+    buffer.decorations[:] = [Decoration.Aliased]
+    words = types.vector(UINT, rng.choice(g.mix.types.counts))
+    members = [add_member(g, buffer, type_) for type_ in (words, _storable(g, buffer))]
+
+    def viewed(member: int, type_: Type) -> Place:
+        def root() -> Sequence[Id]:
+            variable, *indices = buffer.path(g.scope.number, member)
+            base = buffer.untyped if rng.percent(70) else variable
+            return (g.memory.untyped_chain(buffer.storage, buffer.block_id, base, *indices),)
+
+        return Place(type_, buffer.storage, root, is_untyped=True)
+
+    places = [viewed(member, buffer.members[member].type) for member in members]
+    # The first few words, as another type.
+    counts = [count for count in g.mix.types.counts if count <= words.size]
+    places += [viewed(members[0], types.vector(types.INT, rng.choice(counts))), member_place(g, members[0])]
+
+    def write(g: Generation) -> None:
+        store_into(g, rng.choice(places))
+        check(g, g.memory.loaded(g.memory.any_part(rng.choice(places))))
+
+    return write
 
 
 @prepared_statement("memory.bytes")

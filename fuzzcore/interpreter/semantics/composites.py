@@ -5,6 +5,7 @@ from fuzzcore.interpreter.pointers import part_at, with_part
 from fuzzcore.interpreter.site import PURE, Meaning, Site, means
 from fuzzcore.interpreter.values import Cause, Unknown, Value, is_same, joined, tainted, typical
 from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.opcodes import REPLICATING
 
 
 @means(PURE, Op.CopyObject, Op.CopyLogical)
@@ -23,6 +24,12 @@ def construct(site: Site) -> Meaning:
     if not site.type.is_vector or site.type.count == len(site.arguments):
         return lambda *parts: parts
     return lambda *parts: tuple(s for part in parts for s in (part if part.__class__ is tuple else (part,)))
+
+
+@means(PURE, *REPLICATING.values())
+def replicate(site: Site) -> Meaning:
+    count = site.type.count or site.refuse("a replicated value of this type")
+    return lambda part: (part,) * count
 
 
 @means(PURE, Op.CompositeExtract)

@@ -6,6 +6,8 @@ from fuzzcore.interpreter.pointers import Address, Local, Stray, address_in, par
 from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, means
 from fuzzcore.interpreter.values import Cause, Value, signed
 from fuzzcore.spirv.enums import Decoration, MemorySemantics, Op, Scope
+from fuzzcore.spirv.opcodes import UNTYPED_CHAINS
+from fuzzcore.spirv.types import Type
 
 _BUFFER_SEMANTICS = MemorySemantics.UniformMemory | MemorySemantics.ImageMemory
 
@@ -24,8 +26,17 @@ def _holds_relaxed(site: Site, n: int = 0) -> bool:
     return has_decoration(site.index, site.arguments[n], Decoration.RelaxedPrecision)
 
 
+def _viewed(site: Site, pointer: Value, type_: Type) -> Value:
+    """An untyped pointer, as one to that type."""
+    if pointer.__class__ is Address and pointer.region.has_layout and not (pointer.matrix or type_.is_matrix):
+        return Address(pointer.region, pointer.offset, type_)
+    return pointer if pointer.__class__ is Stray else site.refuse("such an untyped pointer")
+
+
 @means(EFFECTS, Op.Load)
 def load(site: Site) -> Meaning:
+    if site.operand_type(0).is_untyped_pointer:
+        return lambda lane, pointer, *scopes: _viewed(site, pointer, site.type).load(lane, site)
     if _holds_relaxed(site):
         return lambda lane, pointer, *scopes: site.relax(pointer.load(lane, site), site.type)
     return lambda lane, pointer, *scopes: pointer.load(lane, site)
@@ -33,6 +44,9 @@ def load(site: Site) -> Meaning:
 
 @means(EFFECTS, Op.Store)
 def store(site: Site) -> Meaning:
+    if site.operand_type(0).is_untyped_pointer:
+        stored = site.operand_type(1)
+        return lambda lane, pointer, value, *scopes: _viewed(site, pointer, stored).store(lane, site, value)
     if _holds_relaxed(site):
         type_ = site.operand_type(1)
         return lambda lane, pointer, value, *scopes: pointer.store(lane, site, site.relax(value, type_))
@@ -41,6 +55,8 @@ def store(site: Site) -> Meaning:
 
 @means(EFFECTS, Op.CopyMemory)
 def copy_memory(site: Site) -> Meaning:
+    if site.operand_type(0).is_untyped_pointer or site.operand_type(1).is_untyped_pointer:
+        site.refuse("a copy through an untyped pointer")
     if _holds_relaxed(site, 0) or _holds_relaxed(site, 1):
         type_ = site.operand_type(0).pointee
         return lambda lane, target, source, *scopes: target.store(
@@ -49,9 +65,9 @@ def copy_memory(site: Site) -> Meaning:
     return lambda lane, target, source, *scopes: target.store(lane, site, source.load(lane, site))
 
 
-def _chain(site: Site, first: int) -> Meaning:
-    """For the indices from the operand `first` on."""
-    counts, widths, type_ = [], [], site.operand_type(0).pointee
+def _chain(site: Site, first: int, type_: Type) -> Meaning:
+    """For the indices from the operand `first` on, into that type."""
+    counts, widths = [], []
     for id_ in site.arguments[first:]:
         counts.append(type_.count)
         widths.append(site.index.type_of(id_).width)
@@ -81,7 +97,14 @@ def _chain(site: Site, first: int) -> Meaning:
 
 @means(PURE, Op.AccessChain, Op.InBoundsAccessChain)
 def access_chain(site: Site) -> Meaning:
-    return _chain(site, 1)
+    return _chain(site, 1, site.operand_type(0).pointee)
+
+
+@means(PURE, *UNTYPED_CHAINS)
+def untyped_chain(site: Site) -> Meaning:
+    base = site.index.types[site.arguments[0]]
+    walk = _chain(site, 2, base)
+    return lambda _, pointer, *indices: walk(_viewed(site, pointer, base), *indices)
 
 
 def _stride(site: Site, pointer: Value) -> int:
@@ -97,7 +120,7 @@ def _stride(site: Site, pointer: Value) -> int:
 
 @means(PURE, Op.PtrAccessChain, Op.InBoundsPtrAccessChain)
 def pointer_chain(site: Site) -> Meaning:
-    walk, width = _chain(site, 2), site.operand_type(1).width
+    walk, width = _chain(site, 2, site.operand_type(0).pointee), site.operand_type(1).width
 
     def compute(pointer: Value, element: Value, *indices: Value) -> Value:
         if n := signed(site.settled(element, "an index"), width):

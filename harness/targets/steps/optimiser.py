@@ -10,6 +10,7 @@ from harness.system import process
 from harness.system.tools import ENVIRONMENTS, scratch_folder
 from harness.system.validator import LAYOUT_OPTIONS
 from harness.targets.base import Command, Options
+from harness.targets.output_rules import OutputRules
 from harness.targets.steps.program import ProgramStep
 from harness.targets.steps.step import Call
 
@@ -53,6 +54,7 @@ def _passes_of(option: str, help_text: str) -> Options:
 
 class Optimiser(ProgramStep):
     writes = "spirv"
+    rules = OutputRules(unsupported=r"^error: line \d+: Invalid capability operand: \d+")
     common_options = (("-O",), ("-Os",), ("--legalize-hlsl",), (*_FREEZE, "-O"))
 
     def __init__(self, name: str, program: str, passes: Options, env: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ import pytest
 from fuzzcore import InputError, Settings
 from fuzzcore.expressions.operations import OPERATIONS
 from fuzzcore.generator.enumerating import typings_of
-from fuzzcore.generator.features import ANY_DEVICE, FEATURES, matching
+from fuzzcore.generator.features import FEATURES, matching
 from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.mix import RARE_SHARE
 from fuzzcore.generator.policy import Wishes, policy_for
@@ -26,11 +26,11 @@ from tests.support.hunting import quick_config
 from tests.support.modules import own_shader
 from tests.support.partial_compilers import a_third, features_shown
 from tests.support.planted import shadefuzz, write_files
-from tests.support.surveys import store_clean_surveys
+from tests.support.surveys import VALIDATED_DEVICE, store_clean_surveys
 
 
 def programs(count, avoid=(), favour=(), wanted=("size.60",), **more):
-    policy = policy_for(ANY_DEVICE, Wishes(avoid, favour), **more).for_the_interpreter()
+    policy = policy_for(VALIDATED_DEVICE, Wishes(avoid, favour), **more).for_the_interpreter()
     return [generate(seed, policy, wanted) for seed in range(count)]
 
 
@@ -104,7 +104,7 @@ def test_a_rare_feature_is_only_in_programs_of_its_own():
 
 
 def test_the_narrower_pattern_decides():
-    policy = policy_for(ANY_DEVICE, Wishes(("op.SMin.i8",), ("op.SMin",)))
+    policy = policy_for(VALIDATED_DEVICE, Wishes(("op.SMin.i8",), ("op.SMin",)))
     assert "op.SMin.i8" not in policy.weights
     assert policy.favoured == (("op.SMin.i16", "op.SMin.i32", "op.SMin.i64"),)
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from fuzzcore import Settings, fuzz
-from fuzzcore.generator.features import ANY_DEVICE, BASELINE
+from fuzzcore.generator.features import BASELINE
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
 from fuzzcore.generator.statements import STATEMENTS
@@ -23,9 +23,9 @@ from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.trials.generated import generated_shader, judged
 from tests.support.planted import shadefuzz
-from tests.support.surveys import store_clean_surveys
+from tests.support.surveys import VALIDATED_DEVICE, store_clean_surveys
 
-EVERYTHING = policy_for(ANY_DEVICE, raised={"results.texel_buffer": 50})
+EVERYTHING = policy_for(VALIDATED_DEVICE, raised={"results.texel_buffer": 50})
 
 
 def assert_valid(shader):
@@ -53,7 +53,7 @@ def test_most_programs_have_many_invocations_and_some_fill_no_whole_wave():
     assert {1, 33, 256} < set(counts)
 
 
-@pytest.mark.parametrize("name", [kind.features[0] for kind in STATEMENTS])
+@pytest.mark.parametrize("name", [k.features[0] for k in STATEMENTS if k.features[0] in EVERYTHING.weights])
 def test_a_real_driver_gives_the_expected_results_of_each_statement(targets, name):
     """The drivers have bugs, so one may differ: where the interpreter, having followed every lawful way, is
     sure of the value and the other driver bears it out."""

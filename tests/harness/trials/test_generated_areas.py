@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from fuzzcore.analysis.flow import Flow
-from fuzzcore.generator.features import ANY_DEVICE, ONLY_COMPILED_STAGES, matching
+from fuzzcore.generator.features import ONLY_COMPILED_STAGES, matching
 from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
@@ -17,8 +17,9 @@ from harness.system.config import Tools
 from harness.system.validator import validate
 from harness.trials.generated import judged
 from tests.support.planted import shadefuzz
+from tests.support.surveys import VALIDATED_DEVICE
 
-POLICY = policy_for(ANY_DEVICE).for_the_interpreter()
+POLICY = policy_for(VALIDATED_DEVICE).for_the_interpreter()
 
 
 def programs_with(name, *more, count=3):
@@ -79,7 +80,7 @@ def test_an_operation_that_ignores_the_other_lanes_is_noticed(name):
             instruction.opcode, instruction.operands = Op.CopyObject, (instruction.operands[1 + is_scan],)
 
     others = [n for n in matching("subgroup.*") if not n.startswith("subgroup.lanes.")]
-    policy = policy_for(ANY_DEVICE, lacking=others)
+    policy = policy_for(VALIDATED_DEVICE, lacking=others)
     programs = (generate(seed, policy, (f"subgroup.lanes.{name}.i32", "size.12")) for seed in range(6))
     assert sum(is_noticed(program, keep_own_value) for program in programs) >= 3
 

@@ -1,0 +1,79 @@
+"""Features that Debian 12's tools and drivers do not know."""
+
+import itertools
+
+import pytest
+
+from fuzzcore.generator.features import ANY_DEVICE
+from fuzzcore.generator.filtering import features_in
+from fuzzcore.generator.policy import policy_for
+from fuzzcore.generator.program import generate
+from fuzzcore.spirv.binary import read_module, write_module
+from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.opcodes import REPLICATING, UNTYPED_CHAINS
+from harness.model.declarations import declarations
+from harness.readers.reflection import declared_resources
+from harness.reference.interpretation import interpret
+from harness.system.config import Tools
+from harness.system.validator import validate
+from harness.trials.generated import judged
+
+POLICY = policy_for(ANY_DEVICE).for_the_interpreter()
+
+
+def shaders_with(name, count=4):
+    programs = (generate(seed, POLICY, (name, "size.60", "invocations.few")) for seed in range(40))
+    found = [
+        judged(p).shader
+        for p in itertools.islice((p for p in programs if name in features_in(p.spirv)), count)
+    ]
+    assert len(found) == count
+    return found
+
+
+def is_wrong_after(shader, change):
+    module = read_module(shader.code.spirv)
+    for instruction in module:
+        change(instruction, module)
+    found = interpret(shader.with_spirv(write_module(module)))
+    return bool(found.failed or found.stop)
+
+
+def test_a_replicated_composite_means_its_part_many_times():
+    listing = {short: long for long, short in REPLICATING.items()}
+    for shader in shaders_with("operand.replicated"):
+        types = declarations(shader.code.spirv).types
+
+        def list_the_parts(instruction, module, types=types):
+            if instruction.opcode in listing:
+                instruction.opcode = listing[instruction.opcode]
+                instruction.operands *= types[instruction.type_id].count
+
+        assert not is_wrong_after(shader, lambda *_: None)
+        assert not is_wrong_after(shader, list_the_parts)
+
+
+def test_a_store_that_is_lost_through_an_untyped_pointer_is_noticed():
+    def lose_stores(instruction, module):
+        untyped = {found.result for found in module if found.opcode in UNTYPED_CHAINS}
+        if instruction.opcode == Op.Store and instruction.pointer in untyped:
+            instruction.opcode, instruction.operands = Op.Nop, ()
+
+    shaders = shaders_with("memory.untyped")
+    assert not any(is_wrong_after(shader, lambda *_: None) for shader in shaders)
+    assert sum(is_wrong_after(shader, lose_stores) for shader in shaders) >= 3
+
+
+def test_an_untyped_variable_is_a_resource():
+    index = declarations(shaders_with("memory.untyped", 1)[0].code.spirv)
+    (found,) = (
+        r for r in declared_resources(index) if index.places[r.variable].opcode == Op.UntypedVariableKHR
+    )
+    assert (found.kind, found.type.is_struct) == ("STORAGE_BUFFER", True)
+
+
+@pytest.mark.parametrize("name", ["operand.replicated", "memory.untyped"])
+def test_tools_that_are_too_old_for_one_call_it_no_fault(targets, name):
+    (shader,) = shaders_with(name, 1)
+    validity, result = validate(Tools(), shader.code.spirv), targets["spirv-opt"].run(shader, 60, ("--ccp",))
+    assert (validity.error, result.status) == ("", "unsupported" if validity.unchecked else "ok")
