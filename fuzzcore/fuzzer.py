@@ -17,7 +17,7 @@ from fuzzcore.settings import Settings
 from fuzzcore.spirv.binary import write_module
 from fuzzcore.spirv.enums import Capability
 from fuzzcore.strategies import STRATEGIES, simple
-from fuzzcore.transformation import Step
+from fuzzcore.transformation import Perform, Step, perform
 
 #: A variant aims at a length in this range. The range grows with a limit above the default.
 _USUAL_LENGTH = (200, 400)
@@ -53,6 +53,7 @@ def fuzz(
     *,
     uniforms: Sequence[UniformFact] = (),
     donors: Iterable[bytes] = (),
+    perform: Perform = perform,
 ) -> Variant:
     """The same arguments give the same variant in any process, whatever the order of the donors.
 
@@ -62,6 +63,7 @@ def fuzz(
     ctx = Context(original, uniforms)
     exact_floats = settings.exact_floats or bool(controls_of(ctx))  # They make special values count.
     run = PassRun(ctx, Rng(seed), sorted(set(donors) - {original}) or [original], exact_floats)
+    run.perform = perform
     log = Log(
         original_sha256=hashlib.sha256(original).hexdigest(),
         uniforms_sha256=digest(uniforms),

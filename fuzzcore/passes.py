@@ -12,7 +12,7 @@ from fuzzcore.declare import Declarer
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.types import Type
-from fuzzcore.transformation import Step, Transformation, perform
+from fuzzcore.transformation import Perform, Step, Transformation, perform
 
 T = TypeVar("T")
 Propose = Callable[["PassRun"], None]
@@ -79,6 +79,7 @@ class PassRun:
         self.allowed_extensions: frozenset[str] = frozenset()
         #: The step being checked or applied, for the report of a fault.
         self.current: Transformation | None = None
+        self.perform: Perform = perform
         self._exact_floats = exact_floats
 
     def attempt(self, transformation: Transformation) -> bool:
@@ -91,7 +92,7 @@ class PassRun:
             self._exact_floats and transformation.is_inexact(ctx)
         )
         if allowed:
-            self.steps.append(perform(ctx, transformation, len(self.steps) + 1))
+            self.steps.append(self.perform(ctx, transformation, len(self.steps) + 1))
         self.current = None
         return allowed
 

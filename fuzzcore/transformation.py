@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar, NamedTuple, dataclass_transform
 
 from fuzzcore.context import Context
@@ -80,3 +80,7 @@ def perform(
     ctx.fresh.begin(number, fresh, fresh_by_key)
     transformation.apply(ctx)
     return Step(number, transformation, tuple(ctx.fresh.given), ctx.fresh.given_by_key, inexact)
+
+
+#: `perform`, or a function that calls it and watches what a step does.
+Perform = Callable[[Context, Transformation, int], Step]

@@ -157,6 +157,10 @@ class Index:
                 found += function.body()
         return found
 
+    def count(self, opcode: int) -> int:
+        """Of those in blocks."""
+        return len(self._by_opcode.get(opcode, ()))
+
     def blocks(self) -> list[Block]:
         return [block for function in self.module.functions for block in function.blocks]
 

@@ -85,6 +85,7 @@ def with_scalars(type_: Type, change: Callable[[Type], Type]) -> Type:
     return change(type_)
 
 
+@functools.lru_cache(256)
 def unbound(type_: Type) -> Type:
     """A module's type of numbers or booleans, as one that belongs to no module."""
     return with_scalars(

@@ -1,6 +1,6 @@
 """Finds the generator's features in any module, so that rewrites can keep to a policy too."""
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Set
 
 from fuzzcore.analysis.index import Index
 from fuzzcore.context import Context
@@ -8,15 +8,13 @@ from fuzzcore.expressions import operations
 from fuzzcore.expressions.features import BY_DECORATION, features_of, type_features, variable_features
 from fuzzcore.expressions.operations import Fact
 from fuzzcore.expressions.types import unbound
-from fuzzcore.facts.uniforms import UniformFact
 from fuzzcore.generator.features import BY_OPCODE
-from fuzzcore.log import Log
-from fuzzcore.replayer import apply_steps
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.debug_info import Debug
 from fuzzcore.spirv.enums import Op, StorageClass
 from fuzzcore.spirv.grammar import opcodes_in
 from fuzzcore.spirv.instruction import Id, Instruction
+from fuzzcore.transformation import Step, Transformation, perform
 
 #: These have no id, so a step is seen to make one only by their number.
 _WITHOUT_IDS = {
@@ -30,6 +28,8 @@ _WITHOUT_IDS = {
 }
 _BY_OPCODE = BY_OPCODE | _WITHOUT_IDS | {Op.CopyLogical: "memory.copy_logical"}
 _BY_OPCODE |= dict.fromkeys(opcodes_in("Non-Uniform"), "subgroup.ids")
+#: The commonest of those that show none.
+_PLAIN = frozenset({Op.Label, Op.Load, Op.Constant, Op.TypePointer, Op.Function, Op.FunctionParameter})
 _OWN_MEMORY = (StorageClass.Function, StorageClass.Private, StorageClass.Workgroup)
 #: The steps that make no instruction of their own.
 _BY_KIND = {
@@ -49,21 +49,30 @@ def shows(spirv: bytes, feature: str) -> bool:
     return feature not in (BY_OPCODE | _WITHOUT_IDS).values() or feature in features_in(spirv)
 
 
-def features_by_step(original: bytes, log: Log, uniforms: Sequence[UniformFact]) -> dict[int, Set[str]]:
-    """By each step's number: those that the original lacks, of the instructions that it makes or changes."""
-    ctx, found = Context(original, uniforms), dict[int, Set[str]]()
-    had = _all_in(ctx)
-    counts = {opcode: 0 for opcode, name in _WITHOUT_IDS.items() if name not in had}
-    for step in log.steps:
-        named = [id_ for id_ in vars(step.transformation).values() if type(id_) is int and id_ in ctx.places]
+class StepFeatures:
+    """Finds those that each step brings into one module: of the instructions that it makes or changes."""
+
+    def __init__(self) -> None:
+        #: By a step's number, if it has any that the original lacks.
+        self.by_step: dict[int, Set[str]] = {}
+        self._had: set[str] | None = None
+        self._counts: dict[int, int] = {}
+
+    def perform(self, ctx: Context, transformation: Transformation, number: int) -> Step:
+        if self._had is None:
+            self._had = _all_in(ctx)
+            self._counts = {opcode: 0 for opcode, name in _WITHOUT_IDS.items() if name not in self._had}
+        named = [id_ for id_ in vars(transformation).values() if type(id_) is int and id_ in ctx.places]
         before = _at_each(ctx, named)
-        apply_steps(ctx, [step])
-        made = _at_each(ctx, step.new_ids) | (_at_each(ctx, named) - before)
-        for opcode, earlier in counts.items():
-            counts[opcode] = len(ctx.instructions(opcode))
-            made |= {_WITHOUT_IDS[opcode]} if counts[opcode] > earlier else set()
-        found[step.number] = (made | _BY_KIND.get(step.kind, set())) - had
-    return found
+        step = perform(ctx, transformation, number)
+        made = _at_each(ctx, step.new_ids) | (_at_each(ctx, named) - before) | _BY_KIND.get(step.kind, set())
+        for opcode, earlier in self._counts.items():
+            self._counts[opcode] = ctx.count(opcode)
+            if self._counts[opcode] > earlier:
+                made.add(_WITHOUT_IDS[opcode])
+        if new := made - self._had:
+            self.by_step[number] = new
+        return step
 
 
 def _all_in(index: Index) -> set[str]:
@@ -92,6 +101,8 @@ def debug_features(index: Index, instruction: Instruction) -> Iterator[str]:
 
 def _at(index: Index, instruction: Instruction) -> Iterator[str]:
     opcode = instruction.opcode
+    if opcode in _PLAIN:
+        return
     yield from debug_features(index, instruction)
     if opcode in _BY_OPCODE:
         yield _BY_OPCODE[opcode]

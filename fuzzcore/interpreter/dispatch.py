@@ -42,6 +42,7 @@ class Dispatch:
         bind: Callable[[Memory], Resources],
         sizes: Sequence[int],
         is_thorough: bool,
+        most_arrangements: int | None = None,
     ) -> Doubt | None:
         """Changes `memory`, and says why some lawful way through the code was not followed, if one was not.
 
@@ -53,9 +54,9 @@ class Dispatch:
                 own = memory | {name: memory[name].copy() for name in written}
                 self._program.choices = choices
                 self._run_groups(bind(own), arrangement)
-                for name in written:
-                    for offset, codec in own[name].stores.items():
-                        choices.note_output(own[name].load(offset, codec))
+                for storage in (own[name] for name in written):
+                    for offset in storage.unknown_stores:
+                        choices.note_output(storage.load(offset, storage.stores[offset]))
                 return own
 
             while True:
@@ -65,7 +66,7 @@ class Dispatch:
                 if len(self._program.contended) == known:
                     return found
 
-        ways = arrangements(self._entry, math.prod(self._size), sizes)
+        ways = arrangements(self._entry, math.prod(self._size), sizes)[:most_arrangements]
         tried: list[Outcomes[Memory]] = []
         stops: list[Doubt] = []
         for arrangement in ways:
@@ -128,7 +129,11 @@ def _merged(outcomes: Outcomes[Memory], written: Sequence[str]) -> Mapping[str, 
     first = outcomes.found[0]
     for name in written:
         copies = [memory[name] for memory in outcomes.found]
-        stores = {offset: codec for storage in copies for offset, codec in storage.stores.items()}
+        stores = {
+            offset: storage.stores[offset]
+            for storage in copies
+            for offset in (storage.stores if len(copies) > 1 else storage.unknown_stores)
+        }
         for offset, codec in stores.items():
             value = joined([storage.load(offset, codec) for storage in copies], outcomes.reason)
             if len(copies) > 1 or value.__class__ is Unknown:
@@ -139,8 +144,10 @@ def _merged(outcomes: Outcomes[Memory], written: Sequence[str]) -> Mapping[str, 
 
 
 def _keep_common(first: Storage, others: Sequence[Storage]) -> None:
+    if not others:
+        return
     stores = {offset: codec for storage in (first, *others) for offset, codec in storage.stores.items()}
-    for offset, codec in stores.items() if others else ():
+    for offset, codec in stores.items():
         values = [storage.load(offset, codec) for storage in (first, *others)]
         is_undefined = [_is_undefined(doubt_in([value])) for value in values]
         if any(is_undefined) and not all(is_undefined):

@@ -29,7 +29,8 @@ class Format(NamedTuple):
     largest: float
 
     def ulp(self, number: float) -> float:
-        return math.ldexp(1.0, math.frexp(max(abs(number), self.least_normal))[1] - self.bits)
+        bits, least, _ = self
+        return math.ldexp(1.0, math.frexp(least if -least < number < least else number)[1] - bits)
 
     def nearest(self, number: float) -> float:
         if not number or not math.isfinite(number) or self.bits == 53:
@@ -40,7 +41,8 @@ class Format(NamedTuple):
 
     def outward(self, low: float, high: float) -> tuple[float, float]:
         """Rounding may go either way, and a denormal may be flushed."""
-        down, up = self.ulp(low), self.ulp(high)
+        down = self.ulp(low)
+        up = down if high == low else self.ulp(high)
         low, high = low // down * down, -(-high // up) * up
         return 0.0 if 0 < low < self.least_normal else low, 0.0 if 0 < -high < self.least_normal else high
 
@@ -116,6 +118,13 @@ class Arithmetic:
     ) -> Value:
         """For a function that has its extremes at the ends of its operands' ranges."""
         exact = _attempt(function, *map(typical, operands))
+        least = self._promised.least_normal
+        if all(x.__class__ is float and (least <= abs(x) < math.inf or not x) for x in operands):
+            return (
+                self.result(exact, exact, exact, ulps, error)
+                if math.isfinite(exact)
+                else self.varying(exact, NOT_FINITE)
+            )
         if doubt := doubt_in(operands):
             return Unknown(self.format.nearest(exact), doubt)
         spans = [self.span(x) for x in operands]

@@ -16,6 +16,8 @@ from fuzzcore.spirv.types import Type
 
 #: The bytes that a scalar takes in workgroup memory with no explicit layout.
 SLOT = 8
+#: Twice as quick as a named tuple's own constructor.
+_new = tuple.__new__
 _ADDRESS_TYPE = Type(0, Op.TypeInt)
 _ADDRESS_TYPE.width = 64
 
@@ -94,9 +96,9 @@ class Address(NamedTuple):
             start = SLOT * sum(map(slots_in, type_.members[:n]))
         else:
             start = SLOT * n * slots_in(type_.element)
-        return Address(
-            self.region, self.offset + start, type_.component(n), inner, None if type_.is_struct else type_
-        )
+        if type_.is_struct:
+            return _new(Address, (self.region, self.offset + start, type_.members[n], inner, None))
+        return _new(Address, (self.region, self.offset + start, type_.element, inner, type_))
 
     def reach(self, site: Site) -> Codec | None:
         """None if this scalar is out of bounds."""
@@ -111,7 +113,7 @@ class Address(NamedTuple):
 
     def load(self, lane: Lane, site: Site) -> Value:
         if self.type.is_composite:
-            return tuple(self.component(site, n).load(lane, site) for n in range(self.type.count))
+            return tuple([self.component(site, n).load(lane, site) for n in range(self.type.count)])
         if self.type.is_pointer and self.type.storage_class == StorageClass.PhysicalStorageBuffer:
             return pointer_at(site, self._replace(type=_ADDRESS_TYPE).load(lane, site), self.type)
         codec, storage = self.reach(site), self.region.storage

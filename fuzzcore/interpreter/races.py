@@ -1,6 +1,7 @@
 """Finds the accesses of one dispatch that nothing orders."""
 
 import functools
+from collections import defaultdict
 from typing import NamedTuple
 
 from fuzzcore.analysis.memory import has_decoration
@@ -22,6 +23,7 @@ class _Access(NamedTuple):
 #: For each way of accessing, the last such access of each invocation. A way is "read", "write", "repeat" (a
 #: write of the value that is there), or a family of atomics whose order makes no difference among themselves.
 _History = dict[str, dict[Lane, _Access]]
+_First = tuple[str, Lane, tuple[Site, int, int, bool]]
 _PLAIN = ("read", "write", "repeat")
 #: An atomic store, exchange or load. No order of these is as good as another.
 ATOMIC_WRITE, ATOMIC_READ = "atomic write", "atomic read"
@@ -57,7 +59,8 @@ class Watch:
     def __init__(self, grain: int, synchronises_by_atomics: bool) -> None:
         """`grain` is the size of the smallest scalar."""
         self._grain, self._may_be_ordered = grain, synchronises_by_atomics
-        self._histories: dict[tuple[Storage, int], _History] = {}
+        #: By grain. Most are accessed only once, and have just that way, its invocation and its `_Access`.
+        self._histories = defaultdict[Storage, dict[int, _History | _First]](dict)
         self._shared: set[Storage] = set()
         self._is_coherent = functools.cache(_is_coherent)
         #: For each place, the one invocation that ran atomics on it, if only one did, and those atomics.
@@ -69,14 +72,21 @@ class Watch:
 
     def note(self, lane: Lane, site: Site, storage: Storage, offset: int, size: int, way: str) -> bool:
         """Says whether the order of atomics matters here. A data race goes to the run's choices."""
-        access, order_matters = _Access(site, lane.group.barriers, lane.barriers, way not in _HARMLESS), False
-        for grain in range(offset // self._grain, (offset + size - 1) // self._grain + 1):
-            if way not in _PLAIN:
-                self._note_atomic(lane, site, (storage, grain))
-            history = self._histories.get((storage, grain))
-            if history is None:
-                self._histories[storage, grain] = {way: {lane: access}}
-                continue
+        histories, fields = (
+            self._histories[storage],
+            (site, lane.group.barriers, lane.barriers, way not in _HARMLESS),
+        )
+        grains = range(offset // self._grain, (offset + size - 1) // self._grain + 1)
+        for grain in grains if way not in _PLAIN else ():
+            self._note_atomic(lane, site, (storage, grain))
+        if histories.keys().isdisjoint(grains):
+            histories.update(dict.fromkeys(grains, (way, lane, fields)))
+            return False
+        access, order_matters = _Access(*fields), False
+        for grain in grains:
+            history = histories.setdefault(grain, {})
+            if isinstance(history, tuple):
+                history = histories[grain] = {history[0]: {history[1]: _Access(*history[2])}}
             for other_way, earlier in history.items():
                 if other_way == way and way not in ("write", ATOMIC_WRITE):
                     continue

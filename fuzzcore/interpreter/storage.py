@@ -21,7 +21,7 @@ class Codec(NamedTuple):
 
     @staticmethod
     def of(type_: Type) -> "Codec":
-        return Codec(type_.scalar.is_float, type_.scalar.width // 8 or 4)
+        return _CODECS[type_.scalar.is_float][type_.scalar.width // 8 or 4]
 
     def encode(self, number: float) -> bytes:
         if not self.is_float:
@@ -31,6 +31,9 @@ class Codec(NamedTuple):
 
     def decode(self, data: bytes | bytearray) -> Value:
         return _FLOATS[self.size].unpack(data)[0] if self.is_float else int.from_bytes(data, "little")
+
+
+_CODECS = [[Codec(is_float, size) for size in range(9)] for is_float in (False, True)]
 
 
 def doubt_of_bits(scalar: Value) -> Doubt | None:
@@ -64,6 +67,8 @@ class Storage:
         self._blank, self._is_written = blank, bytearray(len(data) if blank else 0)
         #: What was stored where, since this copy was made.
         self.stores: dict[int, Codec] = {}
+        #: The offsets among those where an `Unknown` was stored.
+        self.unknown_stores: dict[int, None] = {}
 
     def copy(self) -> "Storage":
         twin = Storage(self.data.copy(), self._blank)
@@ -95,7 +100,7 @@ class Storage:
         if mark and mark.start == offset and mark.codec == codec:
             return mark.value
         value = codec.decode(self.data[offset : offset + codec.size])
-        if not (self._marks or self._blank):
+        if not self._blank and self._marks.keys().isdisjoint(range(offset, offset + codec.size)):
             return value
         doubt = gravest(
             d for part in self.marks(offset, offset + codec.size) if (d := doubt_of_bits(part.value))
@@ -103,6 +108,10 @@ class Storage:
         return Unknown(value, doubt) if doubt else value
 
     def store(self, offset: int, codec: Codec, value: Value) -> None:
+        if value.__class__ is int and not codec.is_float:
+            self.overwrite(offset, value.to_bytes(codec.size, "little"))
+            self.stores[offset] = codec
+            return
         if value.__class__ is Unknown and value.parts and codec.size == 4:
             size = codec.size // len(value.parts)
             for n, part in enumerate(value.parts):
@@ -110,6 +119,8 @@ class Storage:
             return
         self.overwrite(offset, codec.encode(typical(value)))
         self.stores[offset] = codec
+        if value.__class__ is Unknown:
+            self.unknown_stores[offset] = None
         if codec.is_float or value.__class__ is Unknown:
             self._marks.update(dict.fromkeys(range(offset, offset + codec.size), Mark(offset, codec, value)))
 
@@ -118,7 +129,7 @@ class Storage:
         self.data[offset:end] = data
         if self._blank:
             self._is_written[offset:end] = b"\1" * len(data)
-        if self._marks:
+        if self._marks and not self._marks.keys().isdisjoint(range(offset, end)):
             for edge in (offset, end):
                 self._cut_at(edge)
             for n in range(offset, end):

@@ -63,10 +63,12 @@ def interpret(
     steps: int = STEPS,
     seconds: float = 1e9,
     observer: Observer | None = None,
+    most_arrangements: int | None = None,
 ) -> Interpretation:
     """A draw computes only `pixels`, if they are given, and then no expectation is checked.
 
-    If it `is_thorough`, it follows every lawful way that the run may go, and not just the typical one.
+    If it `is_thorough`, it follows every lawful way that the run may go, and not just the typical one. A
+    dispatch is run with each way of forming subgroups, up to `most_arrangements`.
     """
     deadline = time.monotonic() + seconds
 
@@ -81,7 +83,7 @@ def interpret(
             raise StoppedError(Doubt(Cause.UNMODELLED, shader.cannot_run))
         for command in shader.commands:
             if isinstance(command, Run):
-                _run(shader, command, found, pixels, budget, is_thorough, observer)
+                _run(shader, command, found, pixels, budget, is_thorough, observer, most_arrangements)
             elif isinstance(command, Write):
                 memory[command.buffer].overwrite(command.offset, command.data * command.times)
             elif isinstance(command, Copy):
@@ -107,6 +109,7 @@ def _run(
     budget: Budget,
     is_thorough: bool,
     observer: Observer | None,
+    most_arrangements: int | None,
 ) -> None:
     memory = found.memory
     if run.is_only_made:
@@ -130,7 +133,12 @@ def _run(
         size = run.stages[0].subgroup_size
         sizes = (size,) if size and isinstance(size, int) else SUBGROUP_SIZES
         unexplored = Dispatch(entries["COMPUTE"], run.groups).run(
-            memory, run.written, lambda own: resources_of(shader, run, own), sizes, is_thorough
+            memory,
+            run.written,
+            lambda own: resources_of(shader, run, own),
+            sizes,
+            is_thorough,
+            most_arrangements,
         )
     found.unexplored = found.unexplored or unexplored
     found.coverage |= {stage.code: entries[stage.stage].coverage for stage in run.stages}

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 
 from fuzzcore.interpreter.values import Cause, Doubt
+from fuzzcore.spirv.enums import Capability
+from harness.model.declarations import declarations
 from harness.model.result import Result
 from harness.model.shader import Shader
 from harness.reference.drawing import Pixel
@@ -42,7 +44,16 @@ class OutputCheck:
                 for n in self._output.results
                 if self._output.buffers[n].row_bytes
             )
-            found = interpret(self._output, is_thorough=False, steps=steps, seconds=self._seconds)
+            run = functools.partial(
+                interpret, self._output, is_thorough=False, steps=steps, seconds=self._seconds
+            )
+            # One size of subgroup is enough to pass, as on a driver. To fail, it takes every size.
+            found = run(most_arrangements=1)
+            if (
+                found.failed
+                and Capability.GroupNonUniform in declarations(self._output.code.spirv).capabilities
+            ):
+                found = run()
             if answer := self._answer(found) or self._interpreted_answer():
                 is_suspect = not answer.failed and _undefined_behaviour(found)
                 return (self._if_undefined() if is_suspect else None) or answer

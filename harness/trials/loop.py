@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fuzzcore import FuzzerFaultError, Log, Settings, Variant, fuzz, replay
-from fuzzcore.generator.filtering import features_by_step
+from fuzzcore.generator.filtering import StepFeatures
 from fuzzcore.generator.mix import RARE_SHARE
 from fuzzcore.generator.policy import Policy, Wishes
 from fuzzcore.rng import Rng
@@ -99,20 +99,23 @@ class Trial:
 class _Rewritten:
     """A variant with all its steps. Each target gets it without those that its policy rules out."""
 
-    def __init__(self, given: Input, variant: Variant) -> None:
-        self.given, self._variant, self._code = given, variant, given.original.shader.code
+    def __init__(self, given: Input, settings: Settings, donors: Sequence[bytes]) -> None:
+        self.given, self._code, features = given, given.original.shader.code, StepFeatures()
+        self._variant = fuzz(
+            self._code.spirv,
+            given.seed,
+            settings,
+            uniforms=self._code.uniforms,
+            donors=donors,
+            perform=features.perform,
+        )
+        self._features = features.by_step
         #: By the numbers of the steps that it lacks.
         self.inputs: dict[tuple[int, ...], Input] = {}
 
-    @functools.cached_property
-    def _features(self) -> dict[int, Set[str]]:
-        return features_by_step(self._code.spirv, self._variant.log, self._code.uniforms)
-
     def ruled_out(self, features: Set[str]) -> tuple[int, ...]:
         """The numbers of the steps that bring in any of these."""
-        return (
-            tuple(n for n, own in self._features.items() if not own.isdisjoint(features)) if features else ()
-        )
+        return tuple(n for n, own in self._features.items() if not own.isdisjoint(features))
 
     def without(self, numbers: tuple[int, ...]) -> Variant:
         if not numbers:
@@ -215,13 +218,12 @@ class TrialLoop:
         )
 
     def _variant(self, given: Input, settings: Settings, policy: Policy) -> Input:
-        code, donors, found = given.original.shader.code, self._originals.donors, self._rewritten
+        donors, found = self._originals.donors, self._rewritten
         is_rare = Rng(given.seed + _RARE_STREAM).percent(RARE_SHARE)
         try:
             with deadline(MAKING_SECONDS, "making the variant", of_cpu=True):
                 if found is None or found.given != given:
-                    whole = fuzz(code.spirv, given.seed, settings, uniforms=code.uniforms, donors=donors)
-                    found = self._rewritten = _Rewritten(given, whole)
+                    found = self._rewritten = _Rewritten(given, settings, donors)
                 dropped = found.ruled_out(policy.unwanted if is_rare else policy.unwanted.union(policy.rare))
                 variant = None if dropped in found.inputs else found.without(dropped)
         except FuzzerFaultError as fault:

@@ -77,7 +77,11 @@ def _chain(site: Site, first: int, type_: Type) -> Meaning:
         for index, count, width in zip(indices, counts, widths, strict=True):
             if pointer.__class__ is Stray:
                 break
-            n = signed(site.settled(index, "an index"), width)
+            n = (
+                index
+                if index.__class__ is int and index < 128
+                else signed(site.settled(index, "an index"), width)
+            )
             if pointer.__class__ is not Local:
                 if n >= 0 and (n < count or not count):
                     # A tuple is an array of descriptors.
