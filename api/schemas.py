@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from api.describing import add_fuzzer_fields
+from harness.model.limits import MOST_TRIAGE_SECONDS
 from harness.oracle.arbiter import Fault
 from harness.trials import survey
 from store import campaigns, outlook, webhooks
@@ -141,6 +142,13 @@ class CampaignIn(In):
         None, description="For each target."
     )
     seconds: Annotated[float, Field(gt=0, le=366 * 86400), BeforeValidator(_no_boolean)] | None = None
+    triage_seconds: (
+        Annotated[float, Field(ge=1, le=MOST_TRIAGE_SECONDS), BeforeValidator(_no_boolean)] | None
+    ) = Field(
+        None,
+        description="The most time to shrink one failure, and again to reduce it. "
+        "By default 90, or less in a short campaign.",
+    )
     fuzzer: dict[Text, Any] = Field(
         {}, description="How variants are made.", json_schema_extra=add_fuzzer_fields
     )
@@ -188,6 +196,7 @@ class CampaignOut(Out):
     seed: int
     trials: int | None
     seconds: float | None
+    triage_seconds: float | None
     fuzzer: dict[str, Any]
     feedback: bool
     generated: int

@@ -40,6 +40,7 @@ def hunt(
     seed: options.Seed = 1,
     seconds: options.Time = None,
     trials: options.Trials = None,
+    triage_seconds: options.TriageSeconds = None,
     jobs: Annotated[
         int, Option(min=1, max=1024, help="How many processes. By default one for each core.")
     ] = CORES,
@@ -96,6 +97,7 @@ def hunt(
         wishes.avoid,
         wishes.favour,
         needs_survey(generated, trials, seconds),
+        triage_seconds,
     )
     if not resume:
         _check(request)
@@ -142,9 +144,8 @@ def _resumed(given: "Request", earlier: "State | None", output: Path) -> "Reques
     if given.trials or given.seconds:
         options.check_budget(given.trials, given.seconds)
         request = dataclasses.replace(request, trials=given.trials, seconds=given.seconds)
-    return dataclasses.replace(
-        request, config=given.config or request.config, baseline=given.baseline or request.baseline
-    )
+    changed = {name: getattr(given, name) for name in ("config", "baseline", "triage_seconds")}
+    return dataclasses.replace(request, **{name: value for name, value in changed.items() if value})
 
 
 def _plan(request: "Request", requalify_before: float) -> "Plan":

@@ -7,6 +7,7 @@ from typer import Option
 
 from fuzzcore import InputError, Settings
 from fuzzcore.generator.policy import Wishes
+from harness.model.limits import MOST_TRIAGE_SECONDS
 
 MAX_SEED = 2**53 - 1
 
@@ -25,6 +26,17 @@ Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="The same seed gives the 
 TargetNames = Annotated[list[str], Option("--target", metavar="T", help="Give it again for more targets.")]
 Trials = Annotated[int | None, Option(min=1, help="How many variants to try on each target.")]
 Time = Annotated[float | None, Option("--time", min=1, metavar="SECONDS", help="How long to fuzz.")]
+TriageSeconds = Annotated[
+    float | None,
+    Option(
+        "--triage-time",
+        min=1,
+        max=MOST_TRIAGE_SECONDS,
+        metavar="SECONDS",
+        help="The most time to shrink one failure, and again to reduce it. "
+        "By default 90, or less in a short run.",
+    ),
+]
 Passes = Annotated[str, Option(metavar="A,B", help="Use just these passes.")]
 AllPasses = Annotated[bool, Option("--all-passes", help="Use every pass in every variant.")]
 Strategy = Annotated[str | None, Option(help="simple, random or looped. By default each variant draws one.")]

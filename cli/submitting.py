@@ -41,6 +41,7 @@ def submit(
     seed: Annotated[int | None, Option(min=0, max=options.MAX_SEED, help="By default a random one.")] = None,
     seconds: options.Time = None,
     trials: options.Trials = None,
+    triage_seconds: options.TriageSeconds = None,
     wait: Annotated[bool, Option("--wait", help="Until it ends, and exit as hunt does.")] = False,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Wait, and write a JUnit file.")] = None,
     ignore_known: Annotated[
@@ -75,6 +76,7 @@ def submit(
     body |= {
         "trials": trials,
         "seconds": seconds,
+        "triage_seconds": triage_seconds,
         "fuzzer": options.fuzzer_fields(settings, capabilities),
         "feedback": feedback,
         "baseline": baseline,

@@ -43,6 +43,8 @@ class Request:
     #: Features, as names or patterns.
     avoid: list[str] = field(default_factory=list)
     favour: list[str] = field(default_factory=list)
+    #: The most time to shrink one failure, and again to reduce it.
+    triage_seconds: float | None = None
 
     @property
     def generated_share(self) -> int:
@@ -119,6 +121,7 @@ def create(
         seed=secrets.randbits(32) if request.seed is None else request.seed,
         trials=request.trials,
         seconds=request.seconds,
+        triage_seconds=request.triage_seconds,
         fuzzer={name: v for name, v in settings.items() if name != "capabilities" or name in request.fuzzer},
         feedback=request.feedback,
         generated=request.generated_share,

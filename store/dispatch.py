@@ -39,6 +39,13 @@ def wait_for_turn(session: Session) -> None:
     session.execute(select(func.pg_advisory_xact_lock(_LOCK)))
 
 
+def is_stocked(session: Session) -> bool:
+    """Whether workers only fuzz, and each target has a batch in reserve, so that no tick is urgent."""
+    rows = session.execute(select(Work.kind, Work.target, Work.lease).filter_by(is_set_aside=False)).all()
+    spare = {target for _, target, lease in rows if lease is None}
+    return bool(rows) and all(kind == "batch" and target in spare for kind, target, _ in rows)
+
+
 def tick(session: Session, lease_seconds: float = 30) -> list[tuple[int, str]]:
     """Gives the id and the queue of each message to send, once the transaction is committed."""
     moment = now(session)

@@ -222,6 +222,7 @@ class Campaign(Base):
     seed: Mapped[int]
     trials: Mapped[int | None]
     seconds: Mapped[float | None]
+    triage_seconds: Mapped[float | None]
     #: With no "capabilities", each target's own are allowed.
     fuzzer: Mapped[dict[str, Any]]
     feedback: Mapped[Flag]

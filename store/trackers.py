@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from harness.bundles.issue import issue_body, issue_title, needs_attachment
+from harness.triage.case import Case
 from store import findings, fleet
 from store.models import Finding, Tracker
 
@@ -43,12 +44,20 @@ def every(session: Session) -> list[Tracker]:
     return list(session.scalars(select(Tracker).order_by(Tracker.target)))
 
 
-def new_issue(session: Session, finding: Finding) -> NewIssue | None:
-    """With as much of the issue's text as an address can hold. None if the target has no tracker."""
+def new_issue(
+    session: Session, finding: Finding, loaded: tuple[Case, dict[str, bytes]] | None = None
+) -> NewIssue | None:
+    """With as much of the issue's text as an address can hold. None if the target has no tracker.
+
+    `loaded` has the finding's reproducer and its bundle, if the caller has read them already.
+    """
     tracker = session.get(Tracker, finding.target)
     if tracker is None:
         return None
-    case, files = findings.reproducer(session, finding.id), findings.bundle_files(session, finding)
+    case, files = loaded or (
+        findings.reproducer(session, finding.id),
+        findings.bundle_files(session, finding),
+    )
     path, title, body = _FORMS[tracker.kind]
     start = f"{tracker.url}{path}?{urlencode({title: issue_title(case)[:200]})}&"
     text = issue_body(case, files, lambda text: len(start + urlencode({body: text})) <= _LONGEST_ADDRESS)

@@ -27,6 +27,8 @@ from store.settings import ServiceSettings
 from worker import notifying, queue
 
 log = logging.getLogger(__name__)
+#: Added to the pause between ticks while every worker has work in reserve. Ticks take the workers' CPU time.
+_STOCKED_SECONDS = 0.75
 
 
 class Scheduler:
@@ -75,6 +77,7 @@ class Scheduler:
 
     def _dispatch(self) -> None:
         with self._sessions.begin() as session:
+            is_stocked = dispatch.is_stocked(session)
             messages = (
                 dispatch.tick(session, self._settings.lease_seconds) if dispatch.take_turn(session) else []
             )
@@ -82,6 +85,8 @@ class Scheduler:
             self._pulse.touch()
         for work_id, name in messages:
             queue.announce(self._app, work_id, name)
+        if is_stocked:
+            self._stop.wait(_STOCKED_SECONDS)
 
     def _fire(self) -> None:
         with self._sessions.begin() as session:

@@ -157,7 +157,9 @@ class Tasks:
             if worker.is_draining:
                 raise _DrainingError
 
-        triaged = triage(case, worker.targets, known, self._reproducer, Budget(), on_progress)
+        campaign = worker.transaction(lambda session: session.get(Campaign, work.campaign_id or 0))
+        budget = Budget.of(campaign.triage_seconds, campaign.seconds) if campaign else Budget()
+        triaged = triage(case, worker.targets, known, self._reproducer, budget, on_progress)
         files = bundle_files(triaged.case, worker.targets.tools) if triaged.case.judgement else None
         worker.build_id(target, target.build)
 

@@ -25,7 +25,7 @@ _MOST_MINUTES = 366 * 24 * 60
 def campaign_in(db: Session, form: FormData, name: str = "") -> CampaignIn:
     if not form.getlist("targets"):
         raise InputError("choose one or more", place="targets")
-    fields = filled(form, "corpus", "seed", "generated", "baseline") | _budget(form)
+    fields = filled(form, "corpus", "seed", "generated", "baseline", "triage_seconds") | _budget(form)
     if revision := filled(form, "revision").get("revision"):
         ids = {str(n): id_ for n, id_ in corpora.revisions(db).get(fields.get("corpus", ""), {}).items()}
         if revision not in ids:

@@ -55,7 +55,7 @@ def _page(request: Request, db: Session, id_: int, status: int = 200, **more: An
         related=findings.page(db, group, _MOST_RELATED + 1, None, "id").items,
         group_size=findings.totals(db, group).findings,
         duplicates=findings.duplicates(db, id_),
-        new_issue=trackers.new_issue(db, finding),
+        new_issue=trackers.new_issue(db, finding, (case, files)),
         states=lifecycle.STATES,
         **more,
     )
@@ -74,6 +74,11 @@ def _edit_in(form: FormData) -> FindingChange | None:
     return None if is_untouched or not given else wanted
 
 
+def _save_any_note(db: Session, id_: int, author: str, form: FormData) -> None:
+    if note := filled(form, "text"):
+        editing.add_note(db, id_, author, NoteIn.model_validate(note).text)
+
+
 @router.post("/findings/{id}")
 def change(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
     """A note that has been typed is saved too."""
@@ -85,8 +90,7 @@ def change(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db)
             elif wanted.state != "duplicate":
                 wanted.duplicate_of = None
             editing.change(db, id, token.name, **wanted.model_dump())
-        if note := filled(form, "text"):
-            editing.add_note(db, id, token.name, NoteIn.model_validate(note).text)
+        _save_any_note(db, id, token.name, form)
         return see(request, f"/findings/{id}")
 
     return attempt(db, form, act, functools.partial(_page, request, db, id))
@@ -108,8 +112,12 @@ def add_note(request: Request, id: Id, token: Submitter, form: SignedForm, db: D
 
 @router.post("/findings/{id}/unmerge")
 def unmerge(request: Request, id: Id, token: Submitter, form: SignedForm, db: Db) -> Response:
+    """A note that has been typed is saved too."""
+
     def act() -> Response:
-        return see(request, f"/findings/{editing.unmerge(db, id, token.name).id}")
+        editing.unmerge(db, id, token.name)
+        _save_any_note(db, id, token.name, form)
+        return see(request, f"/findings/{id}")
 
     return attempt(db, form, act, functools.partial(_page, request, db, id))
 

@@ -11,7 +11,7 @@ from fuzzcore.generator.buffers import Buffer
 from fuzzcore.generator.builder import Builder
 from fuzzcore.generator.mix import Mix
 from fuzzcore.generator.resources import STORAGE_FORMATS, STORED, UNWRITTEN, Resource, Slot
-from fuzzcore.interpreter.float_controls import name_of
+from fuzzcore.interpreter.float_controls import name_of, width_of
 from fuzzcore.interpreter.values import Value
 from fuzzcore.spirv.enums import (
     BuiltIn,
@@ -175,6 +175,6 @@ class Compute(Stage):
             resources.append(dataclasses.replace(resource, stride=stride, has_any_length=True))
         if control := self.mix.float_control:
             builder.control_floats(control)
-            self.mix.use(f"mode.{name_of(control)}.f{control & 255}")
+            self.mix.use(f"mode.{name_of(control)}.f{width_of(control)}")
         size = (ExecutionMode.LocalSize, self.mix.local_size, 1, 1)
         return builder.finish(ExecutionModel.GLCompute, entry, [size]), resources

@@ -57,7 +57,7 @@ def control(mode: int, width: int) -> int:
 
 
 def mode_and_width(decoration: int) -> tuple[int, int] | None:
-    return divmod(decoration, 256) if decoration >> 8 in MODES else None
+    return (mode_of(decoration), width_of(decoration)) if mode_of(decoration) in MODES else None
 
 
 def controls_of(index: Index) -> frozenset[int]:
@@ -75,8 +75,16 @@ def controls_of(index: Index) -> frozenset[int]:
     )
 
 
-def name_of(decoration: int) -> str:
-    return enumerant_name("ExecutionMode", decoration >> 8)
+def mode_of(control: int) -> int:
+    return control >> 8
+
+
+def width_of(control: int) -> int:
+    return control & 255
+
+
+def name_of(control: int) -> str:
+    return enumerant_name("ExecutionMode", mode_of(control))
 
 
 def controls_at(index: Flow, controls: Collection[int], instruction: Instruction) -> tuple[int, ...]:
@@ -84,7 +92,7 @@ def controls_at(index: Flow, controls: Collection[int], instruction: Instruction
     if not (controls and _is_strict(index, instruction, {})):
         return ()
     width = index.type_of(instruction.operands[0]).scalar.width
-    return tuple(sorted(each for each in controls if each & 255 == width))
+    return tuple(sorted(each for each in controls if width_of(each) == width))
 
 
 def _is_strict(index: Flow, instruction: Instruction, known: dict[Id, bool]) -> bool:
@@ -119,7 +127,7 @@ class Controlled:
 
     def __init__(self, opcode: int, controls: Collection[int], usual: Callable[..., Value]) -> None:
         self._opcode, self._usual = opcode, usual
-        self._modes, self._width = {each >> 8 for each in controls}, min(controls) & 255
+        self._modes, self._width = set(map(mode_of, controls)), width_of(min(controls))
         self._format = FORMATS[self._width]
 
     def __call__(self, *operands: Value) -> Value:

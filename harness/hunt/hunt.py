@@ -243,7 +243,8 @@ class Hunt:
         return None
 
     def _budget(self) -> Budget:
-        left, usual = max(0, self._deadline - time.monotonic()) + _LATE_STAGE_SECONDS, Budget()
+        usual = Budget.of(self._plan.request.triage_seconds, self._plan.request.seconds)
+        left = max(0, self._deadline - time.monotonic()) + _LATE_STAGE_SECONDS
         return Budget(min(usual.shrinking, left), min(usual.reducing, left))
 
     def _take(self, job: _Job, answer: Any) -> None:

@@ -32,10 +32,12 @@ class Request:
     favour: tuple[str, ...] = ()
     #: Whether each build is surveyed first. The first budget decides, so a resumed hunt keeps its trials.
     is_surveyed: bool = False
+    #: The most time to shrink one failure, and again to reduce it.
+    triage_seconds: float | None = None
 
     def differences(self, other: "Request") -> list[str]:
         """Those that would mix two hunts' results. The budget, the config and the baseline may change."""
-        free = ("config", "trials", "seconds", "baseline", "is_surveyed")
+        free = ("config", "trials", "seconds", "triage_seconds", "baseline", "is_surveyed")
         names = (field.name for field in dataclasses.fields(self) if field.name not in free)
         return [name for name in names if getattr(self, name) != getattr(other, name)]
 

@@ -22,6 +22,8 @@ WORKGROUPS = 1 << 24
 #: Runs, clears and expectations of one script, with `REPEAT` written out.
 COMMANDS = 100_000
 DESCRIPTORS = 4096
+#: For each of two stages of triage, which together have to fit in the time of one task.
+MOST_TRIAGE_SECONDS = 600
 
 
 def check(what: str, amount: int, limit: int) -> None:

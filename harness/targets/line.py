@@ -112,7 +112,8 @@ class Line(Target):
         return own | (self._last.describe() if self._last else {})
 
     def close(self) -> None:
-        for part in (*self._steps, *filter(None, [self._last]), *self.around.checkers):
+        """Its checkers are not under test, so a fresh run needs no fresh ones."""
+        for part in (*self._steps, *filter(None, [self._last])):
             part.close()
 
     def take_edges(self) -> int:

@@ -1,7 +1,7 @@
 """A host on another machine, which a command such as `ssh board` reaches.
 
 Nothing of ours is installed there. The command starts a shell, the shell starts Python, and Python is sent
-the runner's source. That machine judges crashes and hangs itself, so silence can only mean a lost link.
+the runner's source. That machine judges crashes and hangs itself, so silence is never a hang.
 """
 
 import contextlib
@@ -130,7 +130,15 @@ class RemoteHost(Host):
         return dict(self._call(START_SECONDS, "start", arguments, env, wrapper))
 
     def run(self, request: object, seconds: float) -> Result | None:
-        found = self._call(seconds, "run", request, seconds)
+        """A shader may take the whole machine down, so a link that is lost during a run is a failure."""
+        try:
+            found = self._call(seconds, "run", request, seconds)
+        except TargetError:
+            if self._link:
+                raise
+            return Result(
+                "crash", "the machine stopped answering", doubt="the link to it may have failed instead"
+            )
         return found if isinstance(found, Result) else None
 
     def frames(

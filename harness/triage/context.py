@@ -1,5 +1,6 @@
 """What the stages of triage work with."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,13 +10,24 @@ from harness.system.config import Tools
 from harness.targets.base import Target
 from harness.triage.case import Case
 
+_USUAL_SECONDS, _LEAST_SECONDS = 90, 20
+#: Of a short run, reducing one module may take one part in this many.
+_PARTS = 10
+
 
 @dataclass(frozen=True)
 class Budget:
-    """In seconds."""
+    """The seconds that one failure may take."""
 
-    shrinking: float = 90
-    reducing: float = 90
+    shrinking: float = _USUAL_SECONDS
+    reducing: float = _USUAL_SECONDS
+
+    @staticmethod
+    def of(triage_seconds: float | None, run_seconds: float | None) -> "Budget":
+        """Unless the user says, a short run has less time for reducing, which is the slower stage."""
+        if triage_seconds:
+            return Budget(triage_seconds, triage_seconds)
+        return Budget(reducing=min(_USUAL_SECONDS, max(_LEAST_SECONDS, (run_seconds or math.inf) / _PARTS)))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ FUZZER = {
 }
 SETTINGS = {"targets": ["lavapipe", "planted"], "seed": 5, "seconds": 90, "generated": 7, "feedback": True}
 SETTINGS |= {"baseline": "spirv-opt", "avoid": ["subgroup.*", "type.f64"], "favour": ["op.SMin"]}
+SETTINGS |= {"triage_seconds": 12}
 
 
 def execute(service, *statements):

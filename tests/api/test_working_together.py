@@ -32,7 +32,9 @@ def test_a_merge_asks_which_finding_stays_and_is_undone(filled, user):
     assert standing(filled)[6] == before[1]
     assert filled.get("/findings/6")["duplicates"] == [1, 4, 5]
     page.get_by_role("link", name="finding 1", exact=True).click()
+    page.get_by_label("Note").fill("not the same after all")
     press(page, "Undo the merge")
+    assert "not the same after all" in [event["text"] for event in filled.get("/findings/1")["events"]]
     filled.post("/findings/5/unmerge")
     assert standing(filled) == before
 

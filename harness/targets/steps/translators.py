@@ -21,8 +21,8 @@ CROSS_LANGUAGES: dict[Language, Command] = {
 #: For numbers that are not of 32 bits. Without these, glslang can read the HLSL too, as a second opinion.
 _NEWER_HLSL = ("--shader-model", "62", "--hlsl-enable-16bit-types")
 _CROSS_LACKS = (
-    r"(?:not|n't) (?:yet |currently )?support|only supported|[Uu]nsupported|Unimplemented|"
-    r"Cannot trivially implement|Invalid group operation|cannot be expressed (?:as|with)|"
+    r"(?:not|n't) (?:yet |currently )?support|only support|[Uu]nsupported|Unimplemented|"
+    r"Cannot trivially implement|Invalid group operation|cannot be expressed (?:as|in|with)|"
     r"requires SM |Only Logical addressing|Cannot pack on tighter bounds|Cannot use \d+-bit switch"
 )
 #: SPIRV-Cross leaves the push constants as the one buffer with no register, but for some of its own.

@@ -98,15 +98,17 @@ def after(seconds, act):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_link_that_ends_or_falls_silent_is_an_outage_and_is_made_again(tmp_path, board, monkeypatch, how):
+def test_a_link_that_ends_or_falls_silent_in_a_run_is_a_doubtful_crash_and_is_made_again(
+    tmp_path, board, monkeypatch, how
+):
     with configured(tmp_path, board.config()) as far:
         earlier = board.processes("sshd")
         far["board"].check_health()
         sessions = set(board.processes("sshd")) - set(earlier)
         with monkeypatch.context() as patch, after(0.3, lambda: [os.kill(pid, how) for pid in sessions]):
             patch.setattr(remote, "SILENCE_SECONDS", 1)
-            with pytest.raises(TargetError, match=r"the link through ssh .* is lost"):
-                far["board"].run(shader_from(tmp_path, "a.amber", ENDLESS), 1.5)
+            result = far["board"].run(shader_from(tmp_path, "a.amber", ENDLESS), 1.5)
+        assert (result.status, result.doubt) == ("crash", "the link to it may have failed instead")
         for pid in sessions:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
