@@ -11,7 +11,7 @@ from fuzzcore.generator.statements.counters import Counter, canonical_counter, c
 from fuzzcore.generator.statements.registry import statement
 from fuzzcore.generator.statements.variables import assign, check_local, declare_local
 from fuzzcore.interpreter.values import Value
-from fuzzcore.spirv.enums import LoopControl, Op
+from fuzzcore.spirv.enums import Decoration, LoopControl, Op
 from fuzzcore.spirv.instruction import Id
 
 #: They bound the interpreter's work for one statement: in all invocations together, or else in each.
@@ -76,6 +76,11 @@ class _Loop:
             builder.do(Op.Store, self._variable, following)
         else:
             builder.close_phi(counter_edge, following)
+        # A canonical counter is small, though an unsigned step down is not.
+        is_small = self._is_canonical and (self._type.signed or evaluate(counter.step) < 1 << 15)
+        if is_small and g.mix.roll("decoration.relaxed"):
+            for id_ in (self._variable or self._phi, following):
+                builder.decorate(id_, Decoration.RelaxedPrecision)
         for (_, place), register in zip(phis, g.scope.registers, strict=False):
             builder.close_phi(place, g.emit(register))
         if counter.tests_last:
