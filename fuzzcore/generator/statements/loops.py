@@ -6,7 +6,7 @@ from fuzzcore.expressions.types import BOOL
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.scope import Scope, Target
 from fuzzcore.generator.statements.branches import branch_on, conditional_exit, write_body
-from fuzzcore.generator.statements.checks import check
+from fuzzcore.generator.statements.checks import check, check_id
 from fuzzcore.generator.statements.counters import Counter, canonical_counter, counter_for
 from fuzzcore.generator.statements.registry import statement
 from fuzzcore.generator.statements.variables import assign, check_local, declare_local
@@ -56,6 +56,7 @@ class _Loop:
         start, self._step, self._bound = map(g.emit, (counter.start, counter.step, counter.bound))
         if self._variable:
             builder.do(Op.Store, self._variable, start)
+        first = self._start_of_relaxed_sum()
         before, header = builder.label, builder.fresh()
         builder.do(Op.Branch, header)
         builder.begin_block(header)
@@ -63,6 +64,7 @@ class _Loop:
         outer.registers = [g.unknown(r.type, id_) for r, (id_, _) in zip(outer.registers, phis, strict=True)]
         if not self._variable:
             self._phi, counter_edge = builder.open_phi(self._type, start, before)
+        total, total_edge = builder.open_phi(self._type, first, before) if first else (0, 0)
         is_one_block = counter.tests_last and g.rng.percent(30)
         if is_one_block:
             self._begin_body(outer.inner(), is_one_block)
@@ -76,10 +78,9 @@ class _Loop:
             builder.do(Op.Store, self._variable, following)
         else:
             builder.close_phi(counter_edge, following)
-        # A canonical counter is small, though an unsigned step down is not.
-        is_small = self._is_canonical and (self._type.signed or evaluate(counter.step) < 1 << 15)
-        if is_small and g.mix.roll("decoration.relaxed"):
-            for id_ in (self._variable or self._phi, following):
+        if total:
+            builder.close_phi(total_edge, added := builder.emit(Op.IAdd, self._type, total, current))
+            for id_ in (total, added):
                 builder.decorate(id_, Decoration.RelaxedPrecision)
         for (_, place), register in zip(phis, g.scope.registers, strict=False):
             builder.close_phi(place, g.emit(register))
@@ -91,10 +92,20 @@ class _Loop:
         else:
             builder.do(Op.Branch, header)
         g.enter(self._merge, outer)
+        if total:
+            check_id(g, self._type, total)
         if g.rng.percent(25 if self._is_canonical else 60):
             last = following if counter.tests_last and len(self._merge.edges) == 1 else self._value()
             outer.values.append(g.unknown(self._type, last))
             check(g, outer.values[-1])
+
+    def _start_of_relaxed_sum(self) -> Id:
+        """0 unless the loop is to add up its counter, which is then small, with `RelaxedPrecision`."""
+        g, type_ = self._g, self._type
+        can_sum = self._is_canonical and g.mix.allows("control.phi", "op.IAdd.i32")
+        if not (can_sum and g.mix.roll("decoration.relaxed")):
+            return 0
+        return g.emit(g.inputs.value(type_, lambda _: g.rng.between(0, 2000), g.rng.coin()))
 
     def _write_blocks(self) -> None:
         """From the rest of the header to the start of the continue target."""
