@@ -4,16 +4,21 @@ They take nearly all of the disk and are seldom read. Like values compress best 
 taken apart into a column for each field of each kind. A pack is stored data: its format has to stay readable.
 """
 
+import dataclasses
+import io
 import itertools
 import json
 import lzma
 from array import array
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fuzzcore.log import Log, lines_of
+from harness.model import stored
+from harness.model.shader import Shader
+from store.packed_modules import from_columns, to_columns
 
 Line = dict[str, Any]
 #: Tuned for text, and with a dictionary no larger than a pack, which is quicker to set up.
@@ -26,7 +31,7 @@ class Unpacked(NamedTuple):
     shader: bytes | None = None
 
 
-def pack(trials: Sequence[tuple[Log, bytes | None]]) -> bytes:
+def pack(trials: Sequence[tuple[Log, Shader | None]]) -> bytes:
     """Each trial is its log, and its program if that was generated."""
     logs = [lines_of(log) for log, _ in trials]
     shapes, order, columns = dict[tuple[str, ...], int](), list[int](), defaultdict[Any, list[Any]](list)
@@ -36,21 +41,25 @@ def pack(trials: Sequence[tuple[Log, bytes | None]]) -> bytes:
             order.append(shapes.setdefault((kind, *step), len(shapes)))
             for field, value in step.items():
                 columns[field, kind].append(value)
+    programs = [shader for _, shader in trials if shader]
     fields = {
         "headers": [log[0] for log in logs],
         "lengths": [len(log) - 1 for log in logs],
         "shapes": list(shapes),
         "order": order,
         "columns": [columns[name] for name in sorted(columns)],
-        "shaders": [shader and _with_words(shader) for _, shader in trials],
+        "shaders": [shader and _hollow(shader) for _, shader in trials],
+        "modules": to_columns([code.spirv for shader in programs for code in shader.codes.values()]),
     }
-    return lzma.compress(json.dumps(fields, separators=(",", ":")).encode(), filters=_XZ)
+    data = b"".join(buffer.data for shader in programs for buffer in shader.buffers.values())
+    return lzma.compress(json.dumps(fields, separators=(",", ":")).encode() + b"\n" + data, filters=_XZ)
 
 
 def unpack(data: bytes, place: int) -> Unpacked:
     """The trial at that place in the pack."""
-    fields = json.loads(lzma.decompress(data))
-    shapes, lengths, shader = fields["shapes"], fields["lengths"], fields["shaders"][place]
+    text, _, buffers = lzma.decompress(data).partition(b"\n")
+    fields = json.loads(text)
+    shapes, lengths = fields["shapes"], fields["lengths"]
     names = sorted({(field, kind) for kind, *own in shapes for field in own})
     columns = dict(zip(names, map(iter, fields["columns"]), strict=True))
     steps = (
@@ -60,7 +69,7 @@ def unpack(data: bytes, place: int) -> Unpacked:
     wanted = itertools.islice(steps, sum(lengths[:place]), sum(lengths[: place + 1]))
     lines = (fields["headers"][place], *_absolute(wanted))
     return Unpacked(
-        "".join(f"{json.dumps(line)}\n" for line in lines).encode(), shader and _with_bytes(shader)
+        "".join(f"{json.dumps(line)}\n" for line in lines).encode(), _program_at(fields, buffers, place)
     )
 
 
@@ -99,15 +108,26 @@ def _sums(start: int, gaps: list[int]) -> list[int]:
     return list(itertools.accumulate(gaps, initial=start))[1:]
 
 
-def _with_words(shader: bytes) -> Any:
-    """Base 64 hides that a module repeats itself."""
-    stored = json.loads(shader)
-    for code in stored[1]["codes"].values():
-        code["spirv"] = array("I", urlsafe_b64decode(code["spirv"])).tolist()
-    return stored
+def _hollow(shader: Shader) -> Any:
+    """Its stored form, with the length of each buffer's data in place of that, and with no modules."""
+    codes = {name: dataclasses.replace(code, spirv=b"") for name, code in shader.codes.items()}
+    buffers = {name: dataclasses.replace(buffer, data=b"") for name, buffer in shader.buffers.items()}
+    hollow = json.loads(stored.dump(dataclasses.replace(shader, codes=codes, buffers=buffers)))
+    for name, buffer in shader.buffers.items():
+        hollow[1]["buffers"][name]["data"] = len(buffer.data)
+    return hollow
 
 
-def _with_bytes(stored: Any) -> bytes:
-    for code in stored[1]["codes"].values():
-        code["spirv"] = urlsafe_b64encode(array("I", code["spirv"])).decode()
-    return json.dumps(stored, separators=(",", ":")).encode()
+def _program_at(fields: dict[str, Any], data: bytes, place: int) -> bytes | None:
+    """In its stored form. Version 0.2.0 kept a module's words and its buffers in their own places."""
+    shaders, stream = fields["shaders"][: place + 1], io.BytesIO(data)
+    if shaders[place] is None:
+        return None
+    modules = from_columns(fields["modules"]) if "modules" in fields else None
+    for _, shader in filter(None, shaders):
+        for code in shader["codes"].values():
+            spirv = next(modules) if modules else array("I", code["spirv"]).tobytes()
+            code["spirv"] = urlsafe_b64encode(spirv).decode()
+        for buffer in shader["buffers"].values() if modules else ():
+            buffer["data"] = urlsafe_b64encode(stream.read(buffer["data"])).decode()
+    return json.dumps(shaders[place], separators=(",", ":")).encode()

@@ -52,7 +52,7 @@ def _store_files(session: Session, batch: Sequence[tuple[Trial, loop.Trial]]) ->
 
     The others are kept for longer, and so each has blobs of its own.
     """
-    passing: list[tuple[Log, bytes | None]] = []
+    passing: list[tuple[Log, Shader | None]] = []
     packed: list[Trial] = []
     contents: list[tuple[Sequence[Trial], str, bytes]] = []
     for row, trial in batch:
@@ -61,7 +61,7 @@ def _store_files(session: Session, batch: Sequence[tuple[Trial, loop.Trial]]) ->
         program = trial.input.original.shader if trial.is_generated else None
         if trial.outcome in ("ok", "skipped"):
             row.place = len(passing)
-            passing.append((log, stored.dump(program.without_expectations()) if program else None))
+            passing.append((log, program.without_expectations() if program else None))
             packed.append(row)
         else:
             contents.append(([row], "log", log.to_bytes()))

@@ -24,15 +24,11 @@ def test_each_trial_comes_out_of_its_pack_as_it_went_in():
     ]
     # Neither the steps' numbers nor their ids have to rise.
     logs[2] = dataclasses.replace(logs[2], steps=logs[2].steps[::-3])
-    programs = [stored.dump(shaders[0]), stored.dump(shaders[1]), None, None]
+    programs = [shaders[0], None, shaders[2], None]
     data = pack(list(zip(logs, programs, strict=True)))
     found = [unpack(data, place) for place in range(4)]
     assert [trial.log for trial in found] == [log.to_bytes() for log in logs]
-    assert [trial.shader and stored.load(Shader, trial.shader) for trial in found] == [
-        *shaders[:2],
-        None,
-        None,
-    ]
+    assert [trial.shader and stored.load(Shader, trial.shader) for trial in found] == [*programs]
 
 
 def test_a_stored_pack_stays_readable():
