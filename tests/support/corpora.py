@@ -34,7 +34,9 @@ def paths_of(names: list[str]) -> list[Path]:
     for name in names:
         place, pattern = SETS.get(name, (Path(name), "*"))
         if not place.exists():
-            raise SystemExit(f"{place} does not exist")
+            raise SystemExit(
+                f"{place} does not exist; docs/performance.md says where public shaders come from"
+            )
         found += [place] if place.is_file() else sorted(place.rglob(pattern))
     return [path for path in dict.fromkeys(found) if suffix_of(path) in SUFFIXES]
 
