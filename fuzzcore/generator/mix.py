@@ -25,7 +25,7 @@ from fuzzcore.spirv.types import Type
 
 T = TypeVar("T")
 
-#: The percentage of programs that are about one of the policy's rare features.
+#: The percentage of programs that are about one of the policy's rare features. Each gets 1 at most.
 RARE_SHARE = 6
 #: Each theme's operations, and the percentage of its values that are floats.
 _THEMES = {
@@ -59,7 +59,7 @@ class Mix(Habits):
         """It has the `wanted` features if it can, besides some that the policy favours."""
         super().__init__(rng, {}, ())
         focus = [*wanted, *(name for names in policy.favoured for name in some_of(rng, names, 3))]
-        if policy.rare and not wanted and rng.percent(RARE_SHARE):
+        if policy.rare and not wanted and rng.percent(min(RARE_SHARE, len(policy.rare))):
             focus.insert(0, rng.choice(policy.rare))
         self.wanted = with_needs(tuple(focus))
         self._weights = dict(policy.weights)

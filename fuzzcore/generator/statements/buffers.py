@@ -43,7 +43,7 @@ def use_buffer(g: Generation) -> Write:
     if g.mix.roll("memory.aliased"):
         g.mutable.variables.append(g.builder.fresh())
         g.mutable.decorations.append(Decoration.Aliased)
-    elif g.rng.percent(20) and not g.mutable.untyped:
+    elif g.rng.percent(20):
         g.mutable.decorations.append(
             g.rng.choice((Decoration.Restrict, Decoration.Coherent, Decoration.Volatile))
         )
@@ -56,7 +56,7 @@ def use_untyped_pointers(g: Generation) -> Write:
     builder, buffer, rng = g.builder, g.mutable, g.rng
     g.mix.use("memory.untyped", "memory.aliased")
     buffer.untyped = builder.fresh()
-    buffer.decorations[:] = [Decoration.Aliased]
+    buffer.decorations = [*(d for d in buffer.decorations if d != Decoration.Restrict), Decoration.Aliased]
     words = types.vector(UINT, rng.choice(g.mix.types.counts))
     members = [add_member(g, buffer, type_) for type_ in (words, _storable(g, buffer))]
 

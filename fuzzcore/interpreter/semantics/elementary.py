@@ -2,7 +2,7 @@
 
 import math
 
-from fuzzcore.interpreter.floats import FORMATS, Arithmetic
+from fuzzcore.interpreter.floats import FORMATS, NOT_FINITE, Arithmetic
 from fuzzcore.interpreter.site import GLSL, Meaning, Site, means
 from fuzzcore.interpreter.values import Approx, Unknown, Value, doubt_in, typical
 from fuzzcore.spirv.enums import Glsl
@@ -144,6 +144,8 @@ def elementary(site: Site) -> Meaning:
             return found
         exact = m.format.nearest(function(*map(typical, operands)))
         error = _REWRITTEN * max(exact - found.low, found.high - exact)
+        if abs(exact) + error > FORMATS[m.width].largest:
+            return m.varying(exact, NOT_FINITE)
         low = exact - error
         return Approx(exact, max(low, 0.0) if site.opcode in _NEVER_NEGATIVE else low, exact + error)
 

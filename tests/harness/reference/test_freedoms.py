@@ -8,7 +8,7 @@ import pytest
 from fuzzcore.expressions.types import FLOAT, integer
 from fuzzcore.interpreter.evaluation import meaning_of
 from fuzzcore.interpreter.floats import FORMATS, Arithmetic
-from fuzzcore.interpreter.values import Cause, Doubt, bounds
+from fuzzcore.interpreter.values import Approx, Cause, Doubt, Unknown, bounds
 from fuzzcore.rng import Rng
 from fuzzcore.spirv.enums import Glsl, Op
 from harness.model.expectations import wrong_offsets
@@ -255,3 +255,9 @@ def test_a_product_with_a_zero_may_overflow_before_it_meets_the_zero(factor, is_
 def test_changes_of_unit_may_be_multiplied_together_first_and_overflow(tmp_path, times, is_bounded):
     body = f"made[0] = float({'degrees(' * times}float16_t(given[0]) / 3.5hf{')' * times});"
     assert admits(tmp_path, body, [0.75], float("inf"), SMALL_TYPES) != is_bounded
+
+
+def test_a_range_that_widens_past_the_largest_float_has_no_bound():
+    power = meaning_of(Glsl.Exp2, FLOAT, (FLOAT,), is_glsl=True)
+    assert isinstance(power(Approx(120.0, 100.0, 127.5)), Unknown)
+    assert isinstance(power(Approx(120.0, 100.0, 121.0)), Approx)

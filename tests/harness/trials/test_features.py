@@ -11,7 +11,6 @@ from fuzzcore.expressions.operations import OPERATIONS
 from fuzzcore.generator.enumerating import typings_of
 from fuzzcore.generator.features import FEATURES, matching
 from fuzzcore.generator.filtering import features_in
-from fuzzcore.generator.mix import RARE_SHARE
 from fuzzcore.generator.policy import Wishes, policy_for
 from fuzzcore.generator.probes import programs_with
 from fuzzcore.generator.program import generate
@@ -100,7 +99,7 @@ def test_a_rare_feature_is_only_in_programs_of_its_own():
     found = programs(
         300, wanted=(), rare=("op.IMul.i32",), lacking=matching("size.[124]?0") + matching("size.60")
     )
-    assert 0 < sum("op.IMul.i32" in program.features for program in found) < 2 * 3 * RARE_SHARE
+    assert 0 < sum("op.IMul.i32" in program.features for program in found) < 10
 
 
 def test_the_narrower_pattern_decides():

@@ -77,3 +77,9 @@ def test_tools_that_are_too_old_for_one_call_it_no_fault(targets, name):
     (shader,) = shaders_with(name, 1)
     validity, result = validate(Tools(), shader.code.spirv), targets["spirv-opt"].run(shader, 60, ("--ccp",))
     assert (validity.error, result.status) == ("", "unsupported" if validity.unchecked else "ok")
+
+
+def test_an_untyped_name_leaves_a_buffer_coherent_across_barriers():
+    wanted = ("memory.untyped", "memory.barrier", "size.60")
+    programs = (generate(seed, POLICY, wanted) for seed in range(30))
+    assert sum(judged(p).values > 0 for p in programs if set(wanted) <= set(p.features)) >= 10
