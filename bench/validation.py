@@ -16,7 +16,7 @@ from harness.model.shader import Shader
 from harness.oracle.preparing import compile_only
 from harness.readers.corpus import Reading, read_corpus
 from harness.readers.inputs import read_shader
-from harness.system.config import Config, Tools
+from harness.system.config import Config, Tools, load_config
 from harness.system.config_schema import validated
 from harness.system.validator import validate
 from harness.targets.base import Target
@@ -24,7 +24,7 @@ from harness.targets.registry import Targets
 from harness.trials.generated import generated_shader
 from tests.support import corpora, hardware
 
-_MESSAGE = re.compile(r"Validation Error: \[ (\S+) \].*?MessageID = \w+ \| (.*)")
+_MESSAGE = re.compile(r"Validation Error: \[ (\S+) \].*?MessageID = \w+\s+(?:\| )?(.*)")
 _AFTER_FOLDING = "VUID-VkPipelineShaderStageCreateInfo-pSpecializationInfo-06719"
 #: A software driver that says that it is a GPU, so that its work is cut into slices.
 _STAND_IN = "stand-in"
@@ -51,9 +51,9 @@ def fossils() -> Iterator[tuple[str, Shader]]:
             print(f"refused: {entry.name}: {entry.refusal or entry.remark}"[:300], flush=True)
 
 
-def with_layers(names: list[str]) -> Config:
+def with_layers(names: list[str], config: Config) -> Config:
     configs = {}
-    with Targets(Config()) as targets:
+    with Targets(config) as targets:
         for name in names:
             plain = targets["lavapipe" if name == _STAND_IN else name]
             (table,) = tomllib.loads(plain.config_text())["targets"].values()
@@ -63,7 +63,7 @@ def with_layers(names: list[str]) -> Config:
                 **(hardware.environment() if name == _STAND_IN else {}),
             }
             configs[name] = table | {"env": env}
-    return Config(targets=validated({"targets": configs}, Path()).targets)
+    return Config(config.tools, targets=validated({"targets": configs}, Path()).targets)
 
 
 def _is_broken_by_folding(spirv: bytes, optimiser: Target) -> bool:
@@ -79,8 +79,9 @@ def main() -> None:
     parser.add_argument("--target", nargs="+", default=["swiftshader", _STAND_IN, "radv-navi21"])
     parser.add_argument("--scripts", nargs="*", default=["amber-cts", "amber-cases", "vkrunner"])
     parser.add_argument("--fossils", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--config", type=Path, help="more drivers, which may set VK_LAYER_PATH")
     arguments = parser.parse_args()
-    found = Targets(with_layers(arguments.target))
+    found = Targets(with_layers(arguments.target, load_config(arguments.config)))
     targets = [found[name] for name in arguments.target]
     if not all(any("khronos_validation" in name for name in target.libraries) for target in targets):
         raise SystemExit("the validation layers are not installed")
