@@ -25,7 +25,8 @@ from harness.trials.generated import generated_shader
 from tests.support import corpora, hardware
 
 _MESSAGE = re.compile(r"Validation Error: \[ (\S+) \].*?MessageID = \w+\s+(?:\| )?(.*)")
-_AFTER_FOLDING = "VUID-VkPipelineShaderStageCreateInfo-pSpecializationInfo-06719"
+#: Older layers have the first number.
+_AFTER_FOLDING = {f"VUID-VkPipelineShaderStageCreateInfo-pSpecializationInfo-{n}" for n in ("06719", "06849")}
 #: A software driver that says that it is a GPU, so that its work is cut into slices.
 _STAND_IN = "stand-in"
 
@@ -63,14 +64,14 @@ def with_layers(names: list[str], config: Config) -> Config:
                 **(hardware.environment() if name == _STAND_IN else {}),
             }
             configs[name] = table | {"env": env}
-    return Config(config.tools, targets=validated({"targets": configs}, Path()).targets)
+    return Config(config.tools, {**config.targets, **validated({"targets": configs}, Path()).targets})
 
 
-def _is_broken_by_folding(spirv: bytes, optimiser: Target) -> bool:
+def _is_broken_by_folding(spirv: bytes, targets: Targets) -> bool:
     """The layers fold specialisation constants with spirv-opt, and then validate what that made."""
     passes = ("--freeze-spec-const", "--fold-spec-const-op-composite")
-    status = optimiser.translate(spirv, 60, passes).result.status
-    return validate(Tools(), spirv).is_valid and status == "invalid_output"
+    status = targets["spirv-opt"].translate(spirv, 60, passes).result.status
+    return validate(targets.tools, spirv).is_valid and status == "invalid_output"
 
 
 def main() -> None:
@@ -91,8 +92,8 @@ def main() -> None:
         result = target.run(shader, 60)
         messages = dict(_MESSAGE.findall(result.output))
         outcome: str = result.status
-        if _AFTER_FOLDING in messages and _is_broken_by_folding(shader.code.spirv, found["spirv-opt"]):
-            del messages[_AFTER_FOLDING]
+        if messages.keys() & _AFTER_FOLDING and _is_broken_by_folding(shader.code.spirv, found):
+            messages = {rule: text for rule, text in messages.items() if rule not in _AFTER_FOLDING}
             outcome = "valid, but broken by the layers' own spirv-opt"
         tally[target.name, kind, "validation error" if messages else outcome] += 1
         if result.status not in ("ok", "unsupported"):
