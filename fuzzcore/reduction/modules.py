@@ -8,11 +8,11 @@ from fuzzcore.errors import InputError
 from fuzzcore.reduction.cuts import Cutter
 from fuzzcore.reduction.reducer import Reducer
 from fuzzcore.reduction.repair import Repair
-from fuzzcore.spirv.binary import read_module, write_module
+from fuzzcore.spirv.binary import read_module, scan, write_module
 from fuzzcore.spirv.enums import ExecutionMode, Op
 
-#: Its definition, its end, its type, and a call.
-_FUNCTION_COST = 4
+#: Its definition, its type, and a call.
+_FUNCTION_COST = 3
 
 
 def instruction_count(spirv: bytes) -> int:
@@ -21,10 +21,14 @@ def instruction_count(spirv: bytes) -> int:
 
 def size_of(spirv: bytes) -> tuple[int, int, int]:
     """What "smaller" means. A cut may trade an instruction for a constant, so code counts first."""
-    module = read_module(spirv)
-    code = sum(_FUNCTION_COST + len(f.head) + len(f.body()) + len(f.blocks) for f in module.functions)
-    modes = module.declared(Op.ExecutionMode)
-    sides = sum(sum(mode.operands[2:]) for mode in modes if mode.operands[1] == ExecutionMode.LocalSize)
+    code = sides = 0
+    for _, opcode, words in scan(spirv):
+        if opcode == Op.Function:
+            code += _FUNCTION_COST
+        elif code:
+            code += 1
+        elif opcode == Op.ExecutionMode and words[1] == ExecutionMode.LocalSize:
+            sides += sum(words[2:])
     return code, len(spirv), sides
 
 

@@ -39,6 +39,17 @@ def read_module(data: bytes) -> Module:
     return module
 
 
+def scan(data: bytes | bytearray) -> Iterator[tuple[int, int, memoryview]]:
+    """Each instruction's offset in bytes, its opcode and its other words, up to the first that is malformed.
+
+    The module is little-endian. This is many times quicker than reading it.
+    """
+    words, at = memoryview(data)[: len(data) & ~3].cast("I"), HEADER_WORDS
+    while at < len(words) and 0 < (length := words[at] >> 16) <= len(words) - at:
+        yield 4 * at, words[at] & 0xFFFF, words[at + 1 : at + length]
+        at += length
+
+
 def write_module(module: Module) -> bytes:
     major, minor = module.version
     words = [MAGIC, major << 16 | minor << 8, module.generator, module.bound, module.schema]

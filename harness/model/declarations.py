@@ -1,13 +1,14 @@
 """What a module declares, read without its code, which is most of a variant."""
 
 import functools
+import itertools
 import struct
 
 from fuzzcore.analysis.index import Index
-from fuzzcore.spirv.binary import HEADER_WORDS, read_module
+from fuzzcore.spirv.binary import read_module, scan
 from fuzzcore.spirv.enums import Decoration, ExecutionMode, Op, StorageClass
 from fuzzcore.spirv.instruction import Instruction
-from fuzzcore.spirv.opcodes import VARIABLES
+from fuzzcore.spirv.opcodes import TYPES, VARIABLES
 
 _STORAGE_IMAGE = 2
 
@@ -15,17 +16,14 @@ _STORAGE_IMAGE = 2
 @functools.lru_cache(8)
 def without_code(spirv: bytes) -> bytes:
     """The module with an empty function for each entry point. It can be read, but is not valid."""
-    words = memoryview(spirv).cast("I")
-    at = HEADER_WORDS
     entries: dict[int, None] = {}
-    while words[at] & 0xFFFF != Op.Function:
-        if words[at] & 0xFFFF == Op.EntryPoint:
-            entries[words[at + 2]] = None
-        at += words[at] >> 16
-    result_type, function_type = words[at + 1], words[at + 4]
-    head = (5 << 16 | Op.Function, result_type)
-    stubs = (struct.pack("<6I", *head, id_, 0, function_type, 1 << 16 | Op.FunctionEnd) for id_ in entries)
-    return spirv[: 4 * at] + b"".join(stubs)
+    for at, opcode, words in scan(spirv):
+        if opcode == Op.EntryPoint:
+            entries[words[1]] = None
+        elif opcode == Op.Function:
+            head, end = (5 << 16 | Op.Function, words[0]), 1 << 16 | Op.FunctionEnd
+            return spirv[:at] + b"".join(struct.pack("<6I", *head, id_, 0, words[3], end) for id_ in entries)
+    return spirv
 
 
 @functools.lru_cache(8)
@@ -38,8 +36,8 @@ def variables(index: Index, *storage_classes: int) -> list[Instruction]:
 
 
 def has_local_size_id(spirv: bytes) -> bool:
-    modes = declarations(spirv).module.declared(Op.ExecutionModeId)
-    return any(mode.operands[1] == ExecutionMode.LocalSizeId for mode in modes)
+    start = itertools.takewhile(lambda found: found[1] not in TYPES, scan(spirv))
+    return any(op == Op.ExecutionModeId and words[1] == ExecutionMode.LocalSizeId for _, op, words in start)
 
 
 def may_store(index: Index) -> bool:

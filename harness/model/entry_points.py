@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fuzzcore.spirv.binary import HEADER_WORDS
+from fuzzcore.spirv.binary import scan
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.instruction import string_words
 
@@ -18,15 +18,12 @@ class EntryPoint(NamedTuple):
 
 def _found(spirv: bytes) -> Iterator[tuple[int, int, EntryPoint]]:
     """With the offset at which each starts, and its length in words."""
-    at = 4 * HEADER_WORDS
-    while at + 8 <= len(spirv):
-        opcode, length, first = struct.unpack_from("<HHI", spirv, at)
-        if not length or opcode not in (Op.EntryPoint, *_BEFORE_ENTRY_POINTS):
+    for at, opcode, words in scan(spirv):
+        if opcode == Op.EntryPoint and words:
+            name = words[2:].tobytes().partition(b"\0")[0]
+            yield at, len(words) + 1, EntryPoint(words[0], name.decode(errors="replace"))
+        elif opcode not in _BEFORE_ENTRY_POINTS:
             return
-        if opcode == Op.EntryPoint:
-            name = spirv[at + 12 : at + 4 * length].partition(b"\0")[0]
-            yield at, length, EntryPoint(first, name.decode(errors="replace"))
-        at += 4 * length
 
 
 def entry_points(spirv: bytes) -> Iterator[EntryPoint]:

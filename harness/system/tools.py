@@ -5,15 +5,15 @@ import errno
 import os
 import re
 import shutil
-import struct
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fuzzcore import InputError
-from fuzzcore.spirv.binary import HEADER_WORDS
+from fuzzcore.spirv.binary import scan
 from fuzzcore.spirv.enums import Op
+from fuzzcore.spirv.opcodes import TYPES
 from harness.system import process
 from harness.system.config import Tools
 
@@ -121,14 +121,12 @@ def link(tools: Tools, modules: Sequence[bytes]) -> bytes:
 
 def without_source_language(spirv: bytes) -> bytes:
     """With a recent language in `OpSource`, such as Slang, made "Unknown". Older tools stop at it."""
-    patched, at = bytearray(spirv), 4 * HEADER_WORDS
-    while at + 8 <= len(spirv):
-        opcode, length, language = struct.unpack_from("<HHI", spirv, at)
-        if not length or opcode == Op.Function:
+    patched = bytearray(spirv)
+    for at, opcode, words in scan(spirv):
+        if opcode in TYPES:
             break
-        if opcode == Op.Source and language > _LAST_COMMON_LANGUAGE:
+        if opcode == Op.Source and words and words[0] > _LAST_COMMON_LANGUAGE:
             patched[at + 4 : at + 8] = bytes(4)
-        at += 4 * length
     return bytes(patched)
 
 

@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fuzzcore.spirv.binary import scan
+from fuzzcore.spirv.debug_info import ANY_VERSION, Debug
+from fuzzcore.spirv.enums import Op
 from harness.model.control import known_answer_shader
 from harness.system import process
 from harness.system.config import Tools
@@ -16,6 +19,8 @@ _TOO_OLD = re.compile(r"Invalid (?:opcode: \d+|[\w -]+ operand: \d+|extended ins
 LAYOUT_OPTIONS = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
 #: The statuses of a shell or a loader that cannot start a program.
 _CANNOT_START = (126, 127)
+#: No instruction uses their results, so a valid module stays valid without them.
+_QUOTED = (Debug.Line, Debug.Declare, Debug.FunctionDefinition)
 
 
 class Validity(NamedTuple):
@@ -38,7 +43,21 @@ def validate(tools: Tools, spirv: bytes, layouts: Sequence[str] = LAYOUT_OPTIONS
         return validity
     if _ask(tools, known_answer_shader().code.spirv, layouts).has_failed:
         raise OSError(errno.EIO, validity.unchecked)
+    if (plainer := _without_debug_lines(spirv)) != spirv and (found := _ask(tools, plainer, layouts)).error:
+        return found
     return _ask(tools, spirv, layouts)  # It may have come back meanwhile.
+
+
+def _without_debug_lines(spirv: bytes) -> bytes:
+    """Some validators abort as they quote the line of an error, if the module lacks its source text."""
+    sets, parts, done = set[int](), list[bytes](), 0
+    for at, opcode, words in scan(spirv):
+        if opcode == Op.ExtInstImport and words[1:].tobytes().startswith(ANY_VERSION.encode()):
+            sets.add(words[0])
+        elif opcode == Op.ExtInst and len(words) > 3 and words[2] in sets and words[3] in _QUOTED:
+            parts.append(spirv[done:at])
+            done = at + 4 + words.nbytes
+    return b"".join([*parts, spirv[done:]])
 
 
 def _ask(tools: Tools, spirv: bytes, layouts: Sequence[str]) -> Validity:

@@ -13,7 +13,7 @@ from fuzzcore.analysis.index import Index
 from fuzzcore.expressions.types import UINT, VOID
 from fuzzcore.generator.builder import Builder
 from fuzzcore.interpreter.float_controls import controls_of
-from fuzzcore.spirv.binary import HEADER_WORDS, read_module
+from fuzzcore.spirv.binary import read_module, scan
 from fuzzcore.spirv.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass
 from harness.model import elements
 from harness.model.declarations import declarations
@@ -123,13 +123,16 @@ def _moved(given: bytes, made: bytes, rule: Rule) -> bytes | None:
     if len(found) != len(theirs.used) or not all(map(_can_stand_for, theirs.used, found)):
         return None
     places = {own.variable: _place(old) for own, old in zip(theirs.used, found, strict=True)}
-    words, at = memoryview(bytearray(made)).cast("I"), HEADER_WORDS
-    while (opcode := words[at] & 0xFFFF) != Op.Function:
-        if opcode == Op.Decorate and words[at + 1] in places:
-            if words[at + 2] in (Decoration.DescriptorSet, Decoration.Binding):
-                words[at + 3] = places[words[at + 1]][words[at + 2] == Decoration.Binding]
-        at += words[at] >> 16
-    return words.tobytes()
+    for _, opcode, words in scan(changed := bytearray(made)):
+        if opcode == Op.Function:
+            break
+        if (
+            opcode == Op.Decorate
+            and words[0] in places
+            and words[1] in (Decoration.DescriptorSet, Decoration.Binding)
+        ):
+            words[2] = places[words[0]][words[1] == Decoration.Binding]
+    return bytes(changed)
 
 
 def _can_stand_for(own: Resource, old: Resource) -> bool:

@@ -1,10 +1,10 @@
 """What a device must offer for a shader. The tables here are by version, capability and extension."""
 
-import struct
 from collections.abc import Collection, Iterator
 
 from fuzzcore.interpreter import float_controls
 from fuzzcore.settings import ADDABLE_CAPABILITIES, SUBGROUP_CAPABILITIES
+from fuzzcore.spirv.binary import scan
 from fuzzcore.spirv.enums import Op
 from fuzzcore.spirv.grammar import enumerant_name
 from harness.model.shader import Shader
@@ -141,15 +141,12 @@ def stated_needs(shader: Shader, offered: Collection[str] = ()) -> Iterator[str]
 
 def _module_needs(spirv: bytes) -> Iterator[str]:
     yield _VERSIONS[spirv[5]]
-    at = 20
-    while at + 8 <= len(spirv):
-        opcode, length, word = struct.unpack_from("<HHI", spirv, at)
+    for _, opcode, words in scan(spirv):
         if opcode == Op.Capability:
-            name = enumerant_name("Capability", word)
+            name = enumerant_name("Capability", words[0])
             yield _CAPABILITIES.get(name, f"the capability {name}, which the runner does not turn on")
         elif opcode == Op.Extension:
-            name = spirv[at + 4 : at + 4 * length].partition(b"\0")[0].decode(errors="replace")
+            name = words.tobytes().partition(b"\0")[0].decode(errors="replace")
             yield _EXTENSIONS.get(name, "Vulkan 1.0")
         else:
             return
-        at += 4 * max(1, length)

@@ -30,7 +30,7 @@ def _workgroup(spirv: bytes, entry: str, specialization: tuple[tuple[int, bytes]
         return Workgroup((1, 1, 1), 0)
     index, blocks, plain = program.index, 0, 0
     for variable in variables(index, StorageClass.Workgroup):
-        type_ = index.type_of(variable.result).pointee
+        type_ = index.held_by(variable)
         if index.is_decorated(type_.id, Decoration.Block):
             blocks = max(blocks, byte_size(index, type_))
         else:
