@@ -12,7 +12,7 @@ from fuzzcore.analysis.undefined_results import SHIFTS, UNDEFINED_COMPONENT
 from fuzzcore.interpreter.semantics.images import TEXEL_OFFSETS
 from fuzzcore.interpreter.values import Approx, scalars, signed, typical
 from fuzzcore.spirv.binary import read_module
-from fuzzcore.spirv.enums import Decoration, ImageOperands, Op, StorageClass
+from fuzzcore.spirv.enums import Capability, Decoration, ImageOperands, Op, StorageClass
 from fuzzcore.spirv.grammar import FORMS
 from fuzzcore.spirv.instruction import Id, Instruction
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS, BIT_FIELDS
@@ -28,6 +28,16 @@ _LITERAL = frozenset({Op.CompositeExtract, Op.CompositeInsert})
 _CONVERSIONS = frozenset({Op.ConvertFToS, Op.ConvertFToU})
 _BRANCHES = frozenset({Op.BranchConditional, Op.Switch})
 #: The third operand of each picks one of four.
+_NON_UNIFORM_IMAGES = frozenset(
+    getattr(Capability, f"{kind}ArrayNonUniformIndexing")
+    for kind in (
+        "SampledImage",
+        "StorageImage",
+        "InputAttachment",
+        "UniformTexelBuffer",
+        "StorageTexelBuffer",
+    )
+)
 _ONE_OF_FOUR = frozenset({Op.ImageGather, Op.GroupNonUniformQuadBroadcast})
 #: The slot of each one's image operands.
 _IMAGE_MASKS = {
@@ -56,7 +66,19 @@ def objections(spirv: bytes) -> frozenset[str]:
                 found.add("the length of an array is not positive")
     if any(_has_far_offset(index, folder, access) for access in index.instructions(*_IMAGE_MASKS)):
         found.add("a texel offset is past Vulkan's least limit")
-    return frozenset(found)
+    return frozenset(found.union(_lost_non_uniformity(index)))
+
+
+def _lost_non_uniformity(index: Index) -> Iterator[str]:
+    """Vulkan wants the decoration on the very operand of an access, and a capability for that."""
+    has_capability = not _NON_UNIFORM_IMAGES.isdisjoint(index.capabilities)
+    for made in index.instructions(Op.Load, Op.SampledImage, Op.Image, Op.CopyObject):
+        if index.type_of(made.result).is_image:
+            if not index.is_decorated(made.result, Decoration.NonUniform):
+                if index.is_decorated(made.operands[0], Decoration.NonUniform):
+                    yield "an image is made from a NonUniform one, and is not NonUniform itself"
+            elif not has_capability:
+                yield "an image is NonUniform, with no capability for such indexing"
 
 
 def _has_far_offset(index: Index, folder: Folder, access: Instruction) -> bool:

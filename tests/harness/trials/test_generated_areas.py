@@ -5,13 +5,14 @@ import itertools
 import pytest
 
 from fuzzcore.analysis.flow import Flow
+from fuzzcore.analysis.objections import objections
 from fuzzcore.generator.features import ONLY_COMPILED_STAGES, matching
 from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
 from fuzzcore.interpreter.float_controls import UNORDERED
 from fuzzcore.spirv.binary import read_module, write_module
-from fuzzcore.spirv.enums import Capability, ExecutionMode, Op
+from fuzzcore.spirv.enums import Capability, Decoration, ExecutionMode, Op
 from harness.reference.interpretation import interpret
 from harness.system.config import Tools
 from harness.system.validator import validate
@@ -151,3 +152,19 @@ def test_generate_says_what_amber_cannot_have(tmp_path):
     assert "an Amber script cannot have image.cube" in done.stderr
     shadefuzz("generate", "--seed", 1, "--count", 8, "--favour", "image.*", "-o", tmp_path)
     assert len(list(tmp_path.iterdir())) == 8
+
+
+@pytest.mark.parametrize("lost", ["decoration", "capability"])
+def test_no_cut_may_lose_what_a_non_uniform_index_needs(lost):
+    for program in programs_with("descriptor.non_uniform"):
+        module = read_module(program.spirv)
+        marks = [a for a in module.annotations if a.operands[1:] == (Decoration.NonUniform,)]
+        needed = (Capability.SampledImageArrayNonUniformIndexing,)
+        if lost == "decoration":
+            module.annotations.remove(marks[-1])
+        else:
+            module.preamble = [
+                i for i in module.preamble if (i.opcode, i.operands) != (Op.Capability, needed)
+            ]
+        (new,) = objections(write_module(module)) - objections(program.spirv)
+        assert ("NonUniform" in new, objections(program.spirv)) == (True, frozenset())
