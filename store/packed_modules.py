@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fuzzcore.spirv.binary import HEADER_WORDS
+from fuzzcore.spirv.binary import HEADER_WORDS, scan
 from fuzzcore.spirv.grammar import FORMS
 
 #: Later operands share the last column.
@@ -33,20 +33,19 @@ def to_columns(modules: Sequence[bytes]) -> dict[str, Any]:
     #: By an instruction's first word: its number, the place of its result, and its columns.
     shapes: dict[int, tuple[int, int | None, list[list[int]]]] = {}
     for module in modules:
-        words, at, latest, order = array("I", module), HEADER_WORDS, 0, []
-        while at < len(words):
-            if (first := words[at]) not in shapes:
+        latest, order = 0, []
+        for _, opcode, operands in scan(module):
+            if (first := (len(operands) + 1) << 16 | opcode) not in shapes:
                 shapes[first] = len(shapes), _result_place(first), [columns[n] for n in _column_names(first)]
             number, place, own = shapes[first]
-            operands, before, at = words[at + 1 : at + (first >> 16)], latest, at + (first >> 16)
-            latest = latest if place is None else operands[place]
+            before, latest = latest, latest if place is None else operands[place]
             low = latest - _NEAR if latest >= _LEAST else latest
             for n, word in enumerate(operands):
                 own[n].append(
                     word - before if n == place else word - latest - 1 if low < word <= latest else word
                 )
             order.append(number)
-        headers.append(words[:HEADER_WORDS].tolist())
+        headers.append(array("I", module[: 4 * HEADER_WORDS]).tolist())
         orders.append(order)
     return {
         "headers": headers,

@@ -5,6 +5,7 @@ taken apart into a column for each field of each kind. A pack is stored data: it
 """
 
 import dataclasses
+import functools
 import io
 import itertools
 import json
@@ -13,7 +14,7 @@ from array import array
 from base64 import urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fuzzcore.log import Log, lines_of
 from harness.model import stored
@@ -25,10 +26,22 @@ Line = dict[str, Any]
 _XZ = [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 20, "pb": 0, "nice_len": 32}]
 
 
-class Unpacked(NamedTuple):
-    log: bytes
-    #: A generated program in its stored form.
-    shader: bytes | None = None
+@dataclasses.dataclass
+class Unpacked:
+    """One trial of a pack. Each part is decoded only when it is asked for."""
+
+    fields: dict[str, Any]
+    buffers: bytes
+    place: int
+
+    @functools.cached_property
+    def log(self) -> bytes:
+        return _log_at(self.fields, self.place)
+
+    @functools.cached_property
+    def shader(self) -> bytes | None:
+        """A generated program in its stored form. Decoding fills it into `fields`, so it is done once."""
+        return _program_at(self.fields, self.buffers, self.place)
 
 
 def pack(trials: Sequence[tuple[Log, Shader | None]]) -> bytes:
@@ -58,7 +71,10 @@ def pack(trials: Sequence[tuple[Log, Shader | None]]) -> bytes:
 def unpack(data: bytes, place: int) -> Unpacked:
     """The trial at that place in the pack."""
     text, _, buffers = lzma.decompress(data).partition(b"\n")
-    fields = json.loads(text)
+    return Unpacked(json.loads(text), buffers, place)
+
+
+def _log_at(fields: dict[str, Any], place: int) -> bytes:
     shapes, lengths = fields["shapes"], fields["lengths"]
     names = sorted({(field, kind) for kind, *own in shapes for field in own})
     columns = dict(zip(names, map(iter, fields["columns"]), strict=True))
@@ -68,9 +84,7 @@ def unpack(data: bytes, place: int) -> Unpacked:
     )
     wanted = itertools.islice(steps, sum(lengths[:place]), sum(lengths[: place + 1]))
     lines = (fields["headers"][place], *_absolute(wanted))
-    return Unpacked(
-        "".join(f"{json.dumps(line)}\n" for line in lines).encode(), _program_at(fields, buffers, place)
-    )
+    return "".join(f"{json.dumps(line)}\n" for line in lines).encode()
 
 
 def _relative(steps: Sequence[Line]) -> Iterator[Line]:

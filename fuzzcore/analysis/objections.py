@@ -27,7 +27,6 @@ _DYNAMIC = frozenset({Op.VectorExtractDynamic, Op.VectorInsertDynamic})
 _LITERAL = frozenset({Op.CompositeExtract, Op.CompositeInsert})
 _CONVERSIONS = frozenset({Op.ConvertFToS, Op.ConvertFToU})
 _BRANCHES = frozenset({Op.BranchConditional, Op.Switch})
-#: The third operand of each picks one of four.
 _NON_UNIFORM_IMAGES = frozenset(
     getattr(Capability, f"{kind}ArrayNonUniformIndexing")
     for kind in (
@@ -38,6 +37,7 @@ _NON_UNIFORM_IMAGES = frozenset(
         "StorageTexelBuffer",
     )
 )
+#: The third operand of each picks one of four.
 _ONE_OF_FOUR = frozenset({Op.ImageGather, Op.GroupNonUniformQuadBroadcast})
 #: The slot of each one's image operands.
 _IMAGE_MASKS = {

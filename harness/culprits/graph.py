@@ -27,6 +27,8 @@ from fuzzcore.spirv.types import Type
 
 _DIVERGENT = ATOMICS | opcodes_in("Non-Uniform", "Derivative")
 _COMPUTED = opcodes_in("Arithmetic", "Bit", "Relational_and_Logical", "Conversion", "Composite")
+_CONSTANTS = CONSTANTS | {Op.ConstantCompositeReplicateEXT}
+_DERIVES_POINTER = DERIVES_POINTER | UNTYPED_CHAINS
 _STORES_SEEN = 256
 #: A site, its result, the values of its first two ids, and the block that ran before this one.
 Event = tuple[Site, Value, Value, Value, Id]
@@ -128,7 +130,7 @@ class Graph:
             if definition.opcode in (Op.SpecConstantOp, Op.SpecConstantComposite, Op.ConstantComposite):
                 node.sources = [self._node(operand) for operand in definition.ids]
                 self._computed(node)
-            node.is_constant = definition.opcode in (*CONSTANTS, Op.ConstantCompositeReplicateEXT)
+            node.is_constant = definition.opcode in _CONSTANTS
             node.is_varying = (
                 definition.opcode in VARIABLES and definition.storage_class == StorageClass.Input
             )
@@ -228,6 +230,6 @@ def _may_overlap(one: Value, other: Value) -> bool:
 
 def variable_of(pointer: Node) -> Node:
     """As far back as it can be followed."""
-    while pointer.same_as or pointer.instruction.opcode in DERIVES_POINTER | UNTYPED_CHAINS:
+    while pointer.same_as or pointer.instruction.opcode in _DERIVES_POINTER:
         pointer = pointer.same_as or pointer.sources[0]
     return pointer
