@@ -290,7 +290,7 @@ def test_submit_uploads_no_link_that_leads_outside(service, tmp_path):
     for name, target in (("a.json", secret), ("folder", secret.parent), ("b.frag", shader)):
         shader.with_name(name).symlink_to(target)
     for given, uploaded in ((shader.parent, ["a.frag", "b.frag"]), (shader, ["a.frag"])):
-        words = ("--target", "planted", "--trials", 1, "--passes", "split_blocks", "--json")
+        words = ("--target", "planted", "--seed", 1, "--trials", 1, "--passes", "split_blocks", "--json")
         done = shadefuzz("submit", given, *words, env=env)
         assert "ignored: a.json: it is a link that leads outside" in done.stderr
         campaign = service.ended(json.loads(done.stdout)["id"])

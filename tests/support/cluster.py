@@ -82,7 +82,8 @@ class Cluster:
         return self.http.get(path, params=params).raise_for_status().json()
 
     def post(self, path: str, **body: Any) -> Any:
-        response = self.http.post(path, json=body)
+        """A campaign gets a seed, since the service would draw one."""
+        response = self.http.post(path, json={"seed": 1} | body if path == "/campaigns" else body)
         assert response.is_success, response.text
         return response.json()
 

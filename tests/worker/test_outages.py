@@ -52,17 +52,8 @@ def test_an_unwell_target_shows_everywhere_and_its_work_can_be_tried_again(servi
     assert service.ended(start(service, 1))["problems"] == []
     service.compiler.fall_ill("killed")
     env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
-    words = (
-        "submit",
-        "small",
-        "--target",
-        "planted",
-        "--trials",
-        3,
-        "--junit",
-        tmp_path / "junit.xml",
-        "--json",
-    )
+    words = ("submit", "small", "--target", "planted", "--seed", 1, "--trials", 3)
+    words += ("--junit", tmp_path / "junit.xml", "--json")
     campaign = json.loads(shadefuzz(*words, env=env, status=3).stdout)
     assert (campaign["findings"], campaign["outcomes"]) == ([], {"planted": {"inconclusive": 1}})
     assert "it is unwell" in campaign["problems"][0]

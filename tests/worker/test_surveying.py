@@ -57,7 +57,9 @@ def test_two_workers_share_one_survey_and_its_bug_is_filed_in_each_campaign(tmp_
         assert [f["id"] for f in found] == [f["id"] for f in again]
         env = os.environ | {"SHADEFUZZ_URL": service.url, "SHADEFUZZ_TOKEN": service.token}
         words = ("submit", "small", "--target", "planted", "--generated", 100, "--avoid", "op.BitReverse")
-        assert "BitReverse" in shadefuzz(*words, "--trials", 1, "--wait", env=env, status=1).stdout
+        assert (
+            "BitReverse" in shadefuzz(*words, "--seed", 1, "--trials", 1, "--wait", env=env, status=1).stdout
+        )
         hits = [sum(f["hits"] for f in each) for each in (found, service.items("/findings"))]
         assert 3 * hits[0] == 2 * hits[1]
 
