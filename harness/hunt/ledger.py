@@ -100,7 +100,7 @@ class Ledger:
             state.lanes[waiting.target].count(waiting.outcome, -1)
             state.lanes[waiting.target].count(triaged.outcome)
         bundles = {finding.summary["bundle"] for finding in state.findings.values()}
-        if triaged.dismissal:
+        if triaged.outcome == "inconclusive":
             _tally(state.remarks, f"{waiting.target}: {triaged.dismissal}")
         filed = filer.file(self, triaged, files, waiting.reported_in)
         if filed and files and state.findings[filed].seconds_to_bundle is None:

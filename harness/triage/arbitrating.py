@@ -9,7 +9,7 @@ from harness.oracle.comparison import agree
 from harness.oracle.judge import wrong_result
 from harness.reference.lawful import Spot
 from harness.triage.attributing import attribute, narrowed_to
-from harness.triage.case import Case, DismissedError
+from harness.triage.case import Case, ClearedError, DismissedError
 from harness.triage.context import Context
 from harness.triage.shrinking import shrink
 
@@ -61,6 +61,6 @@ def _dismiss_if_the_output_is_right(case: Case, context: Context) -> None:
         if not (output.buffers and original.buffers) or original.failed or output.failed:
             continue
         if case.oracle.source != "baseline" or agree(case.shader, original.buffers, output.buffers):
-            raise DismissedError(
+            raise ClearedError(
                 f"{other.name} runs the tool's output correctly, so the checking driver is at fault"
             )

@@ -27,6 +27,10 @@ class DismissedError(Exception):
     """The case turns out to show no bug of the target. The message says why."""
 
 
+class ClearedError(DismissedError):
+    """More than that, the target is shown to have done right, so its trial passes."""
+
+
 class Trait(NamedTuple):
     """Something that related findings have in common on one target."""
 

@@ -8,7 +8,7 @@ from harness.targets.base import TargetError
 from harness.targets.registry import Targets
 from harness.triage.arbitrating import arbitrate
 from harness.triage.attributing import attribute
-from harness.triage.case import Case, DismissedError
+from harness.triage.case import Case, ClearedError, DismissedError
 from harness.triage.confirming import confirm
 from harness.triage.context import Budget, Context
 from harness.triage.judging import judge
@@ -38,12 +38,13 @@ class Triaged:
     #: Of the findings that it was compared with, by their id and the build.
     rechecks: dict[tuple[int, str], Recheck] = field(default_factory=dict)
     others: tuple[Case, ...] = ()
+    is_cleared: bool = False
 
     @property
     def outcome(self) -> str:
         """Of its trial."""
         if self.dismissal:
-            return "inconclusive"
+            return "ok" if self.is_cleared else "inconclusive"
         return "flaky" if self.case.is_flaky else self.case.failure.kind
 
 
@@ -72,7 +73,7 @@ def triage(
             findings[finding.id] = finding.seen_on(build.digest, found.identities)
         return action_for(case, owner_of(case, findings.values())) == Action.COUNT
 
-    dismissal = ""
+    dismissal, is_cleared = "", False
     try:
         for result, stage in STAGES.items():
             if is_known() or case.judgement:
@@ -85,5 +86,5 @@ def triage(
         else:
             is_known()
     except DismissedError as error:
-        dismissal = str(error)
-    return Triaged(dataclasses.replace(case, others=()), dismissal, rechecks, case.others)
+        dismissal, is_cleared = str(error), isinstance(error, ClearedError)
+    return Triaged(dataclasses.replace(case, others=()), dismissal, rechecks, case.others, is_cleared)
