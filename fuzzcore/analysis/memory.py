@@ -20,7 +20,7 @@ from fuzzcore.spirv.enums import (
     StorageClass,
 )
 from fuzzcore.spirv.instruction import Id, Instruction
-from fuzzcore.spirv.opcodes import ATOMICS, DERIVES_POINTER
+from fuzzcore.spirv.opcodes import ATOMICS, DERIVES_POINTER, UNTYPED_CHAINS, VARIABLES
 from fuzzcore.spirv.types import Type
 
 #: Memory that only its own invocation sees, and that no other stage or the host reads.
@@ -97,6 +97,25 @@ def has_decoration(flow: Flow, pointer: Id, decoration: int) -> bool:
             return True
         type_ = type_.component(member)
     return _holds_decorated(flow, type_, decoration)
+
+
+def may_have_decoration(flow: Flow, pointer: Id, decoration: int) -> bool:
+    """A pointer that is untyped, selected or cast may point at any memory of its storage class."""
+    type_ = flow.type_of(pointer)
+    if not type_.is_untyped_pointer:
+        if has_decoration(flow, pointer, decoration):
+            return True
+        if root(flow, pointer):
+            return False
+    alike = [
+        found
+        for found in flow.module.globals
+        if found.opcode in VARIABLES and found.storage_class == type_.storage_class
+    ]
+    views = [flow.types[chain.operands[0]] for chain in flow.instructions(*UNTYPED_CHAINS)]
+    return any(flow.is_decorated(found.result, decoration) for found in alike) or any(
+        _holds_decorated(flow, held, decoration) for held in (*map(flow.held_by, alike), *views)
+    )
 
 
 def _holds_decorated(flow: Flow, type_: Type, decoration: int) -> bool:

@@ -1,6 +1,6 @@
 """Variables, pointers and barriers."""
 
-from fuzzcore.analysis.memory import has_decoration
+from fuzzcore.analysis.memory import may_have_decoration
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.pointers import Address, Local, Stray, address_in, part_at, pointer_at
 from fuzzcore.interpreter.site import COLLECTIVE, EFFECTS, PURE, Meaning, Site, means
@@ -23,7 +23,11 @@ def variable(site: Site) -> Meaning:
 
 def _holds_relaxed(site: Site, n: int = 0) -> bool:
     """Whether the operand points into a variable or a member that may be kept in 16 bits."""
-    return has_decoration(site.index, site.arguments[n], Decoration.RelaxedPrecision)
+    return may_have_decoration(site.index, site.arguments[n], Decoration.RelaxedPrecision)
+
+
+def _cut(site: Site, type_: Type) -> Meaning:
+    return (lambda value: site.relax(value, type_)) if _holds_relaxed(site) else lambda value: value
 
 
 def _viewed(site: Site, pointer: Value, type_: Type) -> Value:
@@ -36,7 +40,8 @@ def _viewed(site: Site, pointer: Value, type_: Type) -> Value:
 @means(EFFECTS, Op.Load)
 def load(site: Site) -> Meaning:
     if site.operand_type(0).is_untyped_pointer:
-        return lambda lane, pointer, *scopes: _viewed(site, pointer, site.type).load(lane, site)
+        cut = _cut(site, site.type)
+        return lambda lane, pointer, *scopes: cut(_viewed(site, pointer, site.type).load(lane, site))
     if _holds_relaxed(site):
         return lambda lane, pointer, *scopes: site.relax(pointer.load(lane, site), site.type)
     return lambda lane, pointer, *scopes: pointer.load(lane, site)
@@ -46,7 +51,10 @@ def load(site: Site) -> Meaning:
 def store(site: Site) -> Meaning:
     if site.operand_type(0).is_untyped_pointer:
         stored = site.operand_type(1)
-        return lambda lane, pointer, value, *scopes: _viewed(site, pointer, stored).store(lane, site, value)
+        cut = _cut(site, stored)
+        return lambda lane, pointer, value, *scopes: _viewed(site, pointer, stored).store(
+            lane, site, cut(value)
+        )
     if _holds_relaxed(site):
         type_ = site.operand_type(1)
         return lambda lane, pointer, value, *scopes: pointer.store(lane, site, site.relax(value, type_))
