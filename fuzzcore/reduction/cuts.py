@@ -179,7 +179,8 @@ def null_composites(repair: Repair) -> list[Cut]:
     def cut(constant: Instruction) -> None:
         constant.opcode, constant.operands, constant.id_slots = Op.ConstantNull, (), ()
 
-    return [functools.partial(cut, i) for i in repair.module.globals if i.opcode == Op.ConstantComposite]
+    opcodes = (Op.ConstantComposite, Op.ConstantCompositeReplicateEXT)
+    return [functools.partial(cut, i) for i in repair.module.globals if i.opcode in opcodes]
 
 
 def drop_trimmings(repair: Repair) -> list[Cut]:

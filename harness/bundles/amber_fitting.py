@@ -1,6 +1,7 @@
 """Changes a shader into one that does the same and that Amber can run, or says why there is none."""
 
 import dataclasses
+import math
 import re
 import struct
 from collections.abc import Collection
@@ -26,7 +27,7 @@ from harness.model.shader import (
     Write,
 )
 
-_WORDS = elements.scalars("UINT", 32)
+_WORDS, _GAP = elements.scalars("UINT", 32), "R8G8B8A8_UNORM"
 #: The state that AmberScript cannot set, with the value that Amber gives it.
 _FIXED = {
     **dict.fromkeys(("cullMode", "logicOpEnable", "rasterizerDiscardEnable", "depthBoundsTestEnable"), 0),
@@ -99,7 +100,17 @@ def _run(shader: Shader, run: Run, spoilt: dict[str, set[str]]) -> Run:
         )
     if _is_clockwise(draw):
         draw = _with_faces_swapped(draw)
-    return dataclasses.replace(run, draw=_with_enough_vertices(shader, draw))
+    return dataclasses.replace(run, draw=_with_enough_vertices(shader, _without_gaps(shader, draw)))
+
+
+def _without_gaps(shader: Shader, draw: Draw) -> Draw:
+    """Amber refuses attachments unless they are at every location from 0."""
+    colors = {n: draw.colors.get(n, f"gap {n} {draw.size}") for n in range(1 + max(draw.colors, default=-1))}
+    for name in (name for name in colors.values() if name not in shader.buffers):
+        shader.buffers[name] = Buffer(
+            bytes(4 * math.prod(draw.size)), elements.texel(_GAP), _GAP, (*draw.size, 1)
+        )
+    return dataclasses.replace(draw, colors=colors)
 
 
 def _lacking_state(shader: Shader, run: Run, draw: Draw) -> list[str]:

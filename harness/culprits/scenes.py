@@ -3,9 +3,10 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from fuzzcore.analysis.index import Index
-from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.binary import read_module, write_module
 from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from harness.model.shader import Copy, Run, Shader, Write
 from harness.reference.lawful import Spot
@@ -20,8 +21,41 @@ def _with_runs(shader: Shader, change: Callable[[Run], Run]) -> Shader:
     )
 
 
+def _with_draws(shader: Shader, **fields: Any) -> Shader:
+    return _with_runs(
+        shader,
+        lambda run: dataclasses.replace(run, draw=run.draw and dataclasses.replace(run.draw, **fields)),
+    )
+
+
 def scenes(shader: Shader, spot: Spot) -> Iterator[tuple[Shader, list[Spot]]]:
-    """The smallest first, each with the spots that it computes in the same buffer."""
+    """The smallest first, each with the spots that it computes in the same buffer.
+
+    Every attachment has to be written, so the code for the others can be cut only once they are gone.
+    """
+    if alone := _drawing_only(shader, spot.name):
+        yield from _with_less_work(alone, spot)
+    yield from _with_less_work(shader, spot)
+
+
+def _drawing_only(shader: Shader, name: str) -> Shader | None:
+    """With that attachment at location 0, and no others. None if there are none to drop."""
+    run, *later = shader.runs
+    locations = {buffer: n for n, buffer in run.draw.colors.items()} if run.draw else {}
+    code = next((stage.code for stage in run.stages if stage.stage == "FRAGMENT"), None)
+    if later or name not in locations or len(locations) == 1 or code is None:
+        return None
+    index, swapped = Index(read_module(shader.codes[code].spirv)), {0: locations[name], locations[name]: 0}
+    for found in index.module.annotations:
+        if found.opcode == Op.Decorate and found.operands[1] == Decoration.Location:
+            target, kind, location = found.operands
+            if index.type_of(target).storage_class == StorageClass.Output:
+                found.operands = (target, kind, swapped.get(location, location))
+    changed = shader.about(code).with_spirv(write_module(index.module)).about(shader.subject)
+    return _with_draws(changed, colors={0: name})
+
+
+def _with_less_work(shader: Shader, spot: Spot) -> Iterator[tuple[Shader, list[Spot]]]:
     name, buffer = spot.name, spot.buffer
     everywhere = [Spot(name, buffer, n) for n in range(-(-len(buffer.data) // buffer.element.stride))]
     if not any(run.draw for run in shader.runs):
@@ -37,7 +71,10 @@ def scenes(shader: Shader, spot: Spot) -> Iterator[tuple[Shader, list[Spot]]]:
         )
         places = itertools.product(range(top, bottom), range(left, right))
         viewport = (float(left), float(top), float(right - left), float(bottom - top), 0.0, 1.0)
-        yield _narrowed(shader, viewport), [everywhere[y * buffer.extent[0] + x] for y, x in places]
+        yield (
+            _with_draws(shader, viewport=viewport),
+            [everywhere[y * buffer.extent[0] + x] for y, x in places],
+        )
     if len(everywhere) <= _SIDES[-1] ** 2:
         yield shader, everywhere
 
@@ -47,14 +84,7 @@ def squares(shader: Shader) -> Iterator[Shader]:
     for width, height in [run.draw.size for run in shader.runs if run.draw][:1]:
         side = float(min(_SIDES[1], width, height))
         for left, top in (((width - side) // 2, (height - side) // 2), (0.0, 0.0)):
-            yield _narrowed(shader, (left, top, side, side, 0.0, 1.0))
-
-
-def _narrowed(shader: Shader, viewport: tuple[float, float, float, float, float, float]) -> Shader:
-    def narrow(run: Run) -> Run:
-        return dataclasses.replace(run, draw=run.draw and dataclasses.replace(run.draw, viewport=viewport))
-
-    return _with_runs(shader, narrow)
+            yield _with_draws(shader, viewport=(left, top, side, side, 0.0, 1.0))
 
 
 def without_unused(shader: Shader, kept: str = "") -> Shader:

@@ -87,6 +87,14 @@ def test_state_that_amber_cannot_set_is_named(drawing, state):
         comparing_script(Tools(), with_state(drawing, state), drawing.code.spirv, ["frame"])
 
 
+def test_attachments_are_at_every_location_from_0_as_amber_wants(tmp_path, targets, drawing):
+    (run,) = drawing.runs
+    moved = dataclasses.replace(run, draw=dataclasses.replace(run.draw, colors={2: drawing.picture}))
+    _, again = written_and_read(tmp_path, dataclasses.replace(drawing, commands=(moved,)))
+    assert list(again.runs[0].draw.colors) == [0, 1, 2]
+    assert targets["lavapipe"].run(again, 60).status == "ok"
+
+
 def test_what_amber_loses_of_a_24_bit_depth_buffer_is_named(drawing):
     depth = dataclasses.replace(drawing.buffers["depth"], format="D24_UNORM_S8_UINT")
     shader = dataclasses.replace(drawing, buffers=drawing.buffers | {"depth": depth})

@@ -1,13 +1,19 @@
 """From a wrong result to its culprit and its test, with planted faults."""
 
+from fuzzcore.generator.policy import policy_for
+from fuzzcore.generator.program import generate
 from fuzzcore.spirv.binary import read_module
+from fuzzcore.spirv.enums import StorageClass
 from harness.bundles.amber_script import running_script
 from harness.culprits.cutting import cut_down
 from harness.culprits.surroundings import described
+from harness.model.declarations import declarations
 from harness.readers.inputs import read_shader
+from harness.readers.reflection import variables
 from harness.reference.lawful import Spot
 from harness.system.config import Tools, load_config
 from harness.targets.registry import Targets
+from harness.trials.generated import judged
 from tests.support.folds import attribution_of, folding, prober_of, wrong_spots_of
 from tests.support.glsl import compute, fragment
 from tests.support.hunting import quick_config
@@ -136,6 +142,22 @@ def test_a_wrong_pixel_is_cut_down(targets, tmp_path):
         proof, _ = cut(shader, planted["planted"], wrong_spots_of(shader, planted["planted"])[0])
         check(proof, planted["planted"], targets, tmp_path)
     assert length(proof) <= 12
+
+
+def test_a_wrong_pixel_leaves_the_other_attachments_behind(targets, tmp_path):
+    policy, wanted = policy_for(), ("stage.fragment", "op.BitReverse.i32", "size.12")
+    with folding(tmp_path, "reverse") as target:
+        shaders = (judged(generate(seed, policy, wanted)).shader for seed in range(40))
+        shader, spot = next(
+            (shader, spot)
+            for shader in shaders
+            for spot in wrong_spots_of(shader, target)
+            if spot.name != shader.runs[0].draw.colors[0]
+        )
+        proof, _ = cut(shader, target, spot)
+        check(proof, target, targets, tmp_path)
+    assert proof.shader.runs[0].draw.colors == {0: spot.name}
+    assert len(variables(declarations(proof.shader.code.spirv), StorageClass.Output)) == 1
 
 
 def test_there_is_no_proof_of_what_is_right_or_undefined(targets, tmp_path):
