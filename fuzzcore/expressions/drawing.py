@@ -303,6 +303,8 @@ class Trees:
             operands = [operand for operand in map(build, part.operands) if operand]
             if len(operands) < len(part.operands):
                 return None
+            if len(operands) == 2 and operands[0].type is operands[1].type and rng.percent(20):
+                operands.reverse()
             for name in rng.shuffled(_ALIKE[rng.choice(part.names)] if rng.percent(8) else part.names):
                 operation = NAMED[name]
                 gives = type_ if operation.gives(type_) else like(type_, BOOL)

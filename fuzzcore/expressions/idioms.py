@@ -2,7 +2,8 @@
 
 `a`, `b` and `c` stand for any expressions, `k` and `l` for constants, `s` and `t` for shift counts, `r` for
 the width less `s`, `m` for a mask of `s` bits, and `top` for the width less one. A name with bars is any one
-of them. A near miss is as good a test as a match, so now and then an operation gives way to a relative.
+of them. A near miss is as good a test as a match, so now and then an operation gives way to a relative,
+or its two operands change places.
 """
 
 import re
@@ -97,7 +98,7 @@ _FLOAT = """
     (f<|f== (fneg (FAbs a)) 0)  (f<|f== (FAbs|FSign|fneg|whole|Fract a) k)  (f<|f== (fmin|fmax a b) a)
     (f<|f== (fmin|fmax a k) l)  (f<|f== (f* a a) 0)  (f<|f== (FClamp a 0 1) k)  (f<|f== (whole a) a)
     (&& (f< a b) (f< a c))  (&& (f< a k) (f<|f== a l))  (! (f<|f== a b))  (f<|f== (? (f< a b) 1 0) k)
-    (f<|f== (f+ (? (f< a b) 1 0) (? (f< b c) 1 0)) 0)
+    (f<|f== (f+ (? (f< a b) 1 0) (? (f< b c) 1 0)) 0)  (f< (FClamp a -1 2) k)  (f< (FClamp a k l) k|l)
 """
 
 

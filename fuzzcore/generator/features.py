@@ -89,7 +89,7 @@ _COMPUTE, _FEW = ("stage.compute",), ("stage.compute", "invocations.few")
 
 def _settings() -> Iterator[Feature]:
     yield Feature("stage.compute", "a compute shader", 27, is_basic=True)
-    yield Feature("stage.fragment", "a fragment shader with integer and float targets", 2)
+    yield Feature("stage.fragment", "a fragment shader with integer and float targets", 3)
     yield Feature("stage.vertex", "a vertex shader with flat outputs", 1)
     for name, offered in ONLY_COMPILED_STAGES.items():
         summary = f"a {name[6:].replace('_', ' ')} shader, which is only compiled"
@@ -217,17 +217,22 @@ def _statements() -> Iterator[Feature]:
     yield Feature("memory.odd_index", "indices of 8, 16 or 64 bits")
     yield Feature("memory.copy_logical", "arrays and structs that leave their layout whole", version=4)
     yield Feature("statement.local", "assignments to locals", 25)
-    yield Feature("statement.branch", "selections, and early exits from them", 35)
-    yield Feature("statement.switch", "switches", 15)
+    yield Feature("statement.branch", "selections, and early exits from them", 45)
+    yield Feature("statement.switch", "switches", 20)
     yield Feature("control.fall_through", "cases that fall through", rates=(35,), needs=("statement.switch",))
     yield Feature("control.odd_selector", "a switch on 8, 16 or 64 bits", needs=("statement.switch",))
-    yield Feature("statement.loop", "counted loops, with every comparison, step and width", 35)
+    yield Feature("statement.loop", "counted loops, with every comparison, step and width", 55)
     yield Feature(
         "statement.loop_exit", "a break or a continue with no selection", 20, needs=("statement.loop",)
     )
     canonical = "loops in the one form that unrollers, peelers and fusers match"
     yield Feature("control.canonical_loop", canonical, 60, (40, 90), ("statement.loop",))
-    yield Feature("statement.call", "functions with value and pointer parameters", 22)
+    yield Feature(
+        "control.continue_body", "statements in a continue construct", 40, (30, 70), ("statement.loop",)
+    )
+    yield Feature("statement.call", "functions with value and pointer parameters", 30)
+    summary = "a selection that returns from both arms, so that nothing reaches its merge block"
+    yield Feature("control.unreachable", summary, 50, (40,), ("statement.call", "statement.branch"))
     fragment = ("stage.fragment", "statement.branch")
     yield Feature("control.kill", "OpKill", rates=(20,), needs=fragment)
     terminates = ("shaderTerminateInvocation",)
@@ -238,9 +243,11 @@ def _statements() -> Iterator[Feature]:
     yield Feature("statement.demote", "demotion to a helper", 40, needs=fragment, device=demotes)
     yield Feature("memory.copy", "copies from one place to another", 15)
     yield Feature("memory.private", "private variables", 15)
-    yield Feature("memory.table", "loads of parts of nested inputs, and of tables of constants", 20)
+    yield Feature("memory.table", "loads of parts of nested inputs, and of tables of constants", 25)
     copied = "a local copy of such a table, made whole or part by part, and then only read"
     yield Feature("memory.table_copy", copied, 100, (50,), ("memory.table", "memory.aggregate"))
+    # One such chain keeps some passes off its whole variable, so most programs have none.
+    yield Feature("memory.in_bounds", "access chains that promise to be in bounds", 20, (10, 50, 100))
     yield Feature("memory.empty_chain", "access chains with no index", 10, (25,))
     yield Feature("memory.buffer", "a buffer that is changed", 22, needs=_COMPUTE)
     yield Feature("memory.aliased", "two names for that buffer", rates=(35,), needs=("memory.buffer",))

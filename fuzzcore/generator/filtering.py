@@ -21,6 +21,7 @@ _WITHOUT_IDS = {
     Op.Switch: "statement.switch",
     Op.LoopMerge: "statement.loop",
     Op.Kill: "control.kill",
+    Op.Unreachable: "control.unreachable",
     Op.TerminateInvocation: "control.terminate",
     Op.DemoteToHelperInvocation: "statement.demote",
     Op.CopyMemory: "memory.copy",
@@ -35,6 +36,7 @@ _OWN_MEMORY = (StorageClass.Function, StorageClass.Private, StorageClass.Workgro
 _BY_KIND = {
     "add_no_contraction_decoration": {"decoration.no_contraction"},
     "add_relaxed_decoration": {"decoration.relaxed"},
+    "toggle_access_chain_instruction": {"memory.in_bounds"},
     **{f"set_{what}_control": {"control.hints"} for what in ("function", "loop", "selection")},
 }
 

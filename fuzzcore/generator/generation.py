@@ -112,6 +112,13 @@ class Generation:
         self._is_indexing = False
         return found
 
+    def initializer(self, type_: Type) -> Expression:
+        if "operand.specialisation" in self.mix.forms and self.rng.coin():
+            found = self._spec_constant(type_, filled(type_, self.numbers.any))
+            if self.mix.takes_all(found):
+                return found
+        return self.trees.constant(type_)
+
     def first_number(self) -> Id:
         """For a function that has just begun."""
         with self.builder.in_prologue():
@@ -206,6 +213,13 @@ class Generation:
                 features, write = self.rng.choice(self.statements)
                 with self.statement(features):
                     write(self)
+
+    def write_statement(self, feature: str) -> None:
+        """Of that kind, if the program has it."""
+        write = next((write for features, write in self.statements if feature in features), None)
+        if write and not self.stage.is_full:
+            with self.statement((feature,)):
+                write(self)
 
     @contextlib.contextmanager
     def statement(self, features: tuple[str, ...]) -> Iterator[None]:

@@ -39,6 +39,12 @@ def variable_place(type_: Type, storage: int, id_: Id) -> Place:
     return Place(type_, storage, lambda: (id_,))
 
 
+def _at(place: Place, index: Expression, n: int) -> Place:
+    """The component that the index leads to, which has the type of the nth."""
+    values = place.values and in_each_row(tuple.__getitem__, place.values, column(index) or ())
+    return place._replace(values=values, path=(*place.path, (index, place.type.component(n))))
+
+
 class Memory:
     def __init__(
         self,
@@ -50,6 +56,8 @@ class Memory:
         """`dynamic_index` takes a length, and whether the index has to be known."""
         self._builder, self._values, self._mix, self._rng = builder, values, mix, mix.rng
         self._dynamic_index = dynamic_index
+        #: Percentages of indices: those that end a chain, and those that are extracted from a larger load.
+        self._split, self._extracted = mix.rng.choice((0, 0, 20, 60)), mix.rng.choice((0, 10, 30, 90))
 
     def holds(self, whole: Type, wanted: Type) -> bool:
         """An array or a struct leaves its layout by `OpCopyLogical`."""
@@ -77,37 +85,41 @@ class Memory:
 
     def component(self, place: Place, n: int, may_vary: bool = True) -> Place:
         """Or, but for a struct's, any other by a dynamic index."""
-        whole, rng = place.type, self._rng
-        index: Expression
-        if whole.is_struct:
-            index = constant(rng.choice((types.INT, types.UINT)), n)
-        elif may_vary and self._mix.roll("memory.dynamic_index"):
-            index = self._dynamic_index(whole.count, place.values is not None)
-        else:
-            index = constant(self._mix.index_type(), n)
-        values = place.values and in_each_row(tuple.__getitem__, place.values, column(index) or ())
-        return place._replace(values=values, path=(*place.path, (index, whole.component(n))))
+        if place.type.is_struct:
+            return _at(place, constant(self._rng.choice((types.INT, types.UINT)), n), n)
+        if may_vary and self._mix.roll("memory.dynamic_index"):
+            return self.any_component(place)
+        return _at(place, constant(self._mix.index_type(), n), n)
+
+    def any_component(self, place: Place) -> Place:
+        """By a dynamic index, so not of a struct."""
+        self._mix.use("memory.dynamic_index")
+        return _at(place, self._dynamic_index(place.type.count, place.values is not None), 0)
 
     def pointer(self, place: Place) -> Id:
         base, *indices = place.root()
         for n, (index, type_) in enumerate(place.path):
             indices.append(self._values.emit(index))
             self._mix.use(*["memory.odd_index"] * (index.type.width != 32))
-            if n + 1 < len(place.path) and not place.is_untyped and self._rng.percent(20):
+            if n + 1 < len(place.path) and not place.is_untyped and self._rng.percent(self._split):
                 base, indices = self._chain(place.storage, type_, base, indices), []
         if place.is_untyped and indices:
             return self.untyped_chain(place.storage, self._builder.type(place.whole), base, *indices)
         return self._chain(place.storage, place.type, base, indices) if indices else base
 
     def untyped_chain(self, storage: int, pointee: Id, base: Id, *indices: Id) -> Id:
-        opcode = Op.UntypedInBoundsAccessChainKHR if self._rng.percent(8) else Op.UntypedAccessChainKHR
+        opcode = (
+            Op.UntypedInBoundsAccessChainKHR
+            if self._mix.roll("memory.in_bounds")
+            else Op.UntypedAccessChainKHR
+        )
         return self._builder.emit_typed(
             opcode, self._builder.untyped_pointer(storage), pointee, base, *indices
         )
 
     def _chain(self, storage: int, type_: Type, base: Id, indices: Sequence[Id]) -> Id:
         pointer = self._builder.pointer(storage, type_)
-        opcode = Op.InBoundsAccessChain if self._rng.percent(8) else Op.AccessChain
+        opcode = Op.InBoundsAccessChain if self._mix.roll("memory.in_bounds") else Op.AccessChain
         id_ = self._builder.emit_typed(opcode, pointer, base, *indices)
         return self._chain(storage, type_, id_, ()) if self._mix.roll("memory.empty_chain") else id_
 
@@ -118,7 +130,7 @@ class Memory:
     def load(self, place: Place) -> Id:
         builder, path = self._builder, place.path
         extracted: list[int] = []
-        while path and is_constant(path[-1][0]) and self._rng.percent(25):
+        while path and is_constant(path[-1][0]) and self._rng.percent(self._extracted):
             extracted.insert(0, evaluate(path[-1][0]))
             path = path[:-1]
         outer = place._replace(path=path)

@@ -41,6 +41,8 @@ class Scope:
     #: Where a break, a break from a switch and a continue may go.
     exits: list[Target] = field(default_factory=list)
     loop_exits: list[Target] = field(default_factory=list)
+    #: Whether it may leave the function, as no continue construct may.
+    may_leave: bool = True
     #: Whether the whole workgroup is here together.
     is_uniform: bool = False
     #: How many more constructs may nest.
@@ -53,5 +55,5 @@ class Scope:
         values, places, registers = self.values.copy(), self.places.copy(), self.registers.copy()
         return Scope(
             self.returns, self.number, self.rows, values, places, registers,
-            self.exits, self.loop_exits, self.is_uniform, self.room - 1, self.pool,
+            self.exits, self.loop_exits, self.may_leave, self.is_uniform, self.room - 1, self.pool,
         )  # fmt: skip

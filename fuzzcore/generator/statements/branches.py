@@ -20,24 +20,44 @@ def write_body(g: Generation, most: int = 3) -> None:
         g.write_statements(most)
 
 
+def _return(g: Generation) -> None:
+    if g.scope.returns is None or g.scope.returns.is_void:
+        g.builder.do(Op.Return)
+    else:
+        g.builder.do(Op.ReturnValue, g.emit(g.expression(g.scope.returns)))
+
+
+def end_function(g: Generation) -> None:
+    """With a return, or with a selection that has one in each arm."""
+    outer = g.scope
+    if outer.room <= 0 or not g.mix.roll("control.unreachable"):
+        _return(g)
+        return
+    id_, arms, merge = g.emit(g.condition()), [g.target(), g.target()], g.target()
+    _header(g, merge)
+    g.builder.do(Op.BranchConditional, id_, *(arm.label for arm in arms))
+    for arm in arms:
+        _begin(g, arm, outer.inner())
+        write_body(g, 2)
+        end_function(g)
+    _begin(g, merge, outer)
+    g.builder.do(Op.Unreachable)
+
+
 def _ways_out(g: Generation) -> list[Callable[[], None]]:
     scope, builder, mix = g.scope, g.builder, g.mix
-
-    def leave_function() -> None:
-        if scope.returns is None or scope.returns.is_void:
-            builder.do(Op.Return)
-        else:
-            builder.do(Op.ReturnValue, g.emit(g.expression(scope.returns)))
 
     def terminate() -> None:
         builder.require(None, "SPV_KHR_terminate_invocation", core_from=6)
         builder.do(Op.TerminateInvocation)
 
     ways: list[Callable[[], None]] = [lambda target=target: g.branch_to(target) for target in scope.exits]  # type: ignore[misc]
+    if not scope.may_leave:
+        return ways
     # Leaving the entry point leaves the later slots unwritten, so it comes late.
     is_late = g.checks > min(mix.size, 8 if mix.stage != "COMPUTE" else 999) * 2 // 3
     if scope.returns is not None or (is_late and not g.needs_all):
-        ways.append(leave_function)
+        ways.append(lambda: _return(g))
     if mix.roll("control.terminate"):
         return [terminate]
     if mix.roll("control.kill"):
@@ -57,8 +77,8 @@ def branch(g: Generation) -> None:
         branch_on(g, g.condition())
 
 
-def branch_on(g: Generation, condition: Expression) -> None:
-    """At most one arm leaves early, so the merge block is always reached."""
+def branch_on(g: Generation, condition: Expression, leaving: int = 45) -> None:
+    """With this percentage one arm leaves early. The other never does, so the merge block is reached."""
     outer, rng, merge = g.scope, g.rng, g.target()
     id_, arms = g.emit(condition), [g.target(), g.target() if rng.coin() else merge]
     is_never = not any(column(condition) or [True])
@@ -72,7 +92,7 @@ def branch_on(g: Generation, condition: Expression) -> None:
             inner.exits = inner.loop_exits = []
         _begin(g, arm, inner)
         write_body(g)
-        ways = _ways_out(g) if arm is arms[0] and rng.percent(45) else []
+        ways = _ways_out(g) if arm is arms[0] and rng.percent(leaving) else []
         if ways:
             rng.choice(ways)()
         else:
@@ -134,7 +154,12 @@ def switch(g: Generation) -> None:
         inner.exits = [merge, *inner.loop_exits]
         g.enter(case, inner)
         write_body(g, 2)
-        g.branch_to(cases[n + 1] if n + 1 < len(cases) and g.mix.roll("control.fall_through") else merge)
+        if n + 1 < len(cases) and g.mix.roll("control.fall_through"):
+            g.branch_to(cases[n + 1])
+        elif merge.edges and rng.percent(25):
+            rng.choice(_ways_out(g))()
+        else:
+            g.branch_to(merge)
     g.enter(merge, outer)
     check_local(g)
 

@@ -69,6 +69,8 @@ class _Loop:
         if is_one_block:
             self._begin_body(outer.inner(), is_one_block)
             assign(g)
+            if g.rng.percent(40):
+                g.write_statement("statement.call")
             assign(g)
         else:
             self._write_blocks()
@@ -134,12 +136,22 @@ class _Loop:
         self._begin_body(self._outer.inner(), self._is_canonical)
         if self._is_canonical and may_branch and g.rng.percent(40):
             self._branch_on_counter()
+        elif may_branch and not self._is_canonical and g.rng.percent(30):
+            with g.statement(("statement.branch",)):
+                branch_on(g, g.condition(), leaving=100)
         write_body(g)
         if g.rng.percent(15):
             conditional_exit(g)
         assign(g)
         g.branch_to(self._onward)
         g.enter(self._onward, self._outer.inner())
+        if g.mix.roll("control.continue_body"):
+            self._begin_body(g.scope, has_no_exit=True)
+            g.scope.may_leave = g.scope.is_uniform = False
+            assign(g)
+            if g.rng.coin():
+                g.write_statement("statement.call")
+            g.write_statements(1)
 
     def _branch_on_counter(self) -> None:
         """A peeler takes the first or the last trips out of such a loop."""

@@ -152,7 +152,12 @@ class _Texture:
         rest = (
             [sum(operands), *(id_ for bit in sorted(operands) for id_ in operands[bit])] if operands else []
         )
-        id_ = builder.emit(opcode, type_, self._loaded(opcode != Op.ImageFetch), *words, *rest)
+        image = self._loaded(opcode != Op.ImageFetch)
+        if self._sampler and g.rng.percent(30):
+            g.write_statement(
+                "statement.call"
+            )  # An inliner has to keep `OpSampledImage` in its user's block.
+        id_ = builder.emit(opcode, type_, image, *words, *rest)
         name = "SConvert" if type_.scalar.signed else "UConvert"
         narrow = like(type_, types.integer(16, type_.scalar.signed))
         if self._is_depth:

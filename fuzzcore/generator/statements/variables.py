@@ -28,7 +28,7 @@ def declare_local(g: Generation, type_: Type | None = None) -> None:
     if rng.percent(g.mix.rates.get("control.phi", 0)):
         scope.registers.append(g.values.kept(g.trees.constant(type_) if rng.coin() else g.expression(type_)))
     elif rng.percent(25):
-        scope.places.append(g.local_place(type_, g.emit(g.trees.constant(type_))))
+        scope.places.append(g.local_place(type_, g.emit(g.initializer(type_))))
     else:
         place = g.local_place(type_)
         g.memory.store(place, g.emit(g.expression(type_)))
@@ -121,7 +121,7 @@ def use_private(g: Generation) -> Write:
     places = []
     for _ in range(g.rng.between(1, 3)):
         type_, is_initialised = g.mix.any_type(), g.rng.coin()
-        initializer = [g.emit(g.trees.constant(type_))] if is_initialised else []
+        initializer = [g.emit(g.initializer(type_))] if is_initialised else []
         id_ = g.builder.own_variable(StorageClass.Private, type_, *initializer)
         places.append(variable_place(type_, StorageClass.Private, id_))
         if not is_initialised:
@@ -168,6 +168,9 @@ def use_table(g: Generation) -> Write:
             copy = g.local_place(logical(table.type))._replace(values=table.values)
             g.memory.store(copy, _loaded_whole(g, table))
             table = copy
+            if not copy.type.is_struct and g.mix.allows("memory.dynamic_index"):
+                # Otherwise an optimiser splits the copy into scalars, and has no array left to propagate.
+                check(g, g.memory.loaded(g.memory.any_part(g.memory.any_component(copy))))
         check(g, g.memory.loaded(g.memory.any_part(table)))
 
     return write

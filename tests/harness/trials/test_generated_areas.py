@@ -35,6 +35,7 @@ def programs_with(name, *more, count=3):
     [
         *("image.*", "descriptor.*", "debug.*", "mode.*", "interface.*", "memory.*pointer*", "*undef"),
         *("memory.table_copy", "memory.empty_chain", "decoration.relaxed_variable", "atomic.float"),
+        *("control.*", "memory.in_bounds"),
     ],
 )
 def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
@@ -43,6 +44,17 @@ def test_each_feature_gives_a_valid_program_with_known_answers(pattern):
         values = judged(program).values
         assert (validate(Tools(), program.spirv).is_valid, values > 0) == (True, True), name
         assert name in features_in(program.spirv) or not name.startswith("debug."), name
+
+
+def test_a_continue_construct_has_constructs_and_calls_of_its_own():
+    found = set()
+    for program in programs_with("control.continue_body", "statement.call", "statement.branch", count=6):
+        assert validate(Tools(), program.spirv).is_valid
+        flow = Flow(read_module(program.spirv))
+        for instruction in flow.instructions(Op.FunctionCall, Op.SelectionMerge):
+            around = flow.constructs(instruction.block.function).around(instruction.block)
+            found |= {instruction.opcode for construct in around if construct.kind == "continue"}
+    assert found == {Op.FunctionCall, Op.SelectionMerge}
 
 
 def test_no_variable_pointer_leads_to_a_matrix():
