@@ -6,6 +6,7 @@ may leave its failures unconfirmed, inconclusive or dismissed, so those are list
 
 import argparse
 import contextlib
+import functools
 import itertools
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from bench.makers import Maker, Peer, checkout
 from fuzzcore import Log, Settings
+from fuzzcore.generator.policy import Policy
 from harness.oracle.memory import Qualifications, default_folder
 from harness.system.config import Tools, load_config
 from harness.system.tools import scratch_folder
@@ -39,7 +41,9 @@ class OtherLoop(TrialLoop):
 
     maker: Maker
 
-    def _rewrite(self, number: int, seed: int, original: Original, settings: Settings) -> Input:
+    @functools.wraps(TrialLoop._variant)  # So that it cannot be renamed there alone.
+    def _variant(self, given: Input, settings: Settings, policy: Policy) -> Input:
+        number, seed, original = given.number, given.seed, given.original
         made = self.maker.fuzz(original.shader.code, seed)
         if made is None:
             return Input(number, seed, original, fault="the fuzzer failed")
