@@ -99,9 +99,6 @@ class Child:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def descendants(self) -> list[int]:
-        return [pid for pid in _members(self._process.pid) if pid != self._process.pid]
-
     def wait(self, deadline: float, readable: int | None = None) -> bool:
         """Until the descriptor can be read (True) or the child has ended (False)."""
         if readable is not None:

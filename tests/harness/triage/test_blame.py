@@ -37,6 +37,7 @@ from tests.support.hunting import (
     small,
     triage_alone,
     triaged,
+    trial_loop,
 )
 from tests.support.planted import WEIGHTS, shadefuzz, write_files
 
@@ -82,6 +83,24 @@ def test_a_tools_checking_driver_bears_out_a_proof(tmp_path):
     (found,) = hunt(tmp_path / "out", "signed_minimum.amber", "opt", 1, *words)["findings"]
     assert found["status"] == "confirmed"
     assert (tmp_path / "out" / found["bundle"] / "reduced.amber").is_file()
+
+
+def test_a_trial_passes_if_only_the_checking_driver_is_wrong(tmp_path, monkeypatch):
+    original = small(tmp_path)
+    with Targets(load_config(quick_config(tmp_path))) as targets:
+        checker, size = targets["planted"].checker, len(original.shader.code.spirv)
+
+        def wrong_on_variants(shader, *rest, run=checker.run):
+            result = run(shader, *rest)
+            if shader.buffers is original.shader.buffers and len(shader.code.spirv) > size:
+                result.buffers = {name: bytes(b ^ 64 for b in data) for name, data in result.buffers.items()}
+            return result
+
+        loop = trial_loop(original, targets)
+        monkeypatch.setattr(checker, "run", wrong_on_variants)
+        (case,) = loop.run(0, targets["planted"]).cases
+        done = triage_alone(case, targets, Budget(1, 1))
+    assert (done.outcome, done.dismissal.endswith("the checking driver is at fault")) == ("ok", True)
 
 
 def test_a_crash_is_dismissed_if_a_longer_look_finds_the_shader_undefined(targets, monkeypatch):
