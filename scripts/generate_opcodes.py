@@ -48,6 +48,7 @@ _WIDTHS: dict[tuple[int, ...], str] = {
 _RESERVED = ("IMix", "Bad")
 _STATEMENTS = (
     ("atomic.buffer.i64",),
+    ("atomic.float",),
     ("memory.address", "type.i64"),
     ("memory.buffer", "type.array", "spirv.1.5"),
 )
