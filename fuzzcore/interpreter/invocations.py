@@ -10,7 +10,7 @@ from fuzzcore.interpreter.lanes import Group
 from fuzzcore.interpreter.sampling import Sampler, Texture
 from fuzzcore.interpreter.semantics.derivatives import DERIVATIVES
 from fuzzcore.interpreter.semantics.images import IMPLICIT_LOD
-from fuzzcore.interpreter.values import Doubt, joined, scalars, typical
+from fuzzcore.interpreter.values import Doubt, Value, joined, scalars, typical
 
 #: For each size of subgroup, the place in it of the first invocation that runs.
 _FIRST_PLACES = {1: 0, 2: 0, 4: 0, 8: 4, 16: 8, 32: 20, 64: 4, 128: 100}
@@ -35,6 +35,7 @@ class Shaded(NamedTuple):
 class Invocations:
     def __init__(self, entry: Entry, resources: Resources, is_thorough: bool) -> None:
         self._entry, self._values, self._is_thorough = entry, entry.bound(resources), is_thorough
+        self._picks: dict[tuple[int, int], Value] = {}
         index, self._uses_subgroups = entry.program.index, uses_subgroups(entry)
         descriptors = [descriptor for found in resources.values() for descriptor in found]
         needs_lod = any(
@@ -61,6 +62,7 @@ class Invocations:
 
             def once(choices: Choices) -> Interface | None:
                 entry.program.choices, group = choices, Group(size)
+                group.picks = self._picks
                 lanes = [entry.lane(group, first + n, self._values, given) for n, given in enumerate(inputs)]
                 is_kept = lanes[own] in entry.run(group) and not lanes[own].is_helper
                 return entry.outputs(lanes[own]) if is_kept else None

@@ -1,5 +1,6 @@
 """Invocations, and the workgroups that they belong to."""
 
+from collections import Counter
 from typing import Protocol
 
 from fuzzcore.interpreter.site import Site
@@ -31,6 +32,10 @@ class Group:
         self.meetings: set[int] = set()
         #: The trips of all loops, with one for those that its invocations make together.
         self.trips = 0
+        #: How often each invocation has picked a descriptor with each instruction, and which one was picked
+        #: each time. The groups of a draw share the second.
+        self.turns: Counter[tuple[Lane, int]] = Counter()
+        self.picks: dict[tuple[int, int], Value] = {}
 
 
 class Lane:

@@ -7,6 +7,7 @@ continue target. The invocations that wait at the block of the least rank run ne
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from fuzzcore.interpreter.descriptors import checking_its_index, has_to_be_uniform
 from fuzzcore.interpreter.lanes import Lane
 from fuzzcore.interpreter.program import Program
 from fuzzcore.interpreter.semantics import COLLECTIVE, EFFECTS, GLSL, PURE
@@ -159,7 +160,8 @@ class Lockstep:
         maker = GLSL.get(is_glsl) if instruction.opcode == Op.ExtInst else PURE.get(site.opcode)
         if maker is None:
             site.refuse(instruction.name)
-        return _of_values(site.decorated(maker(site)), instruction.result, ids)
+        step = _of_values(site.decorated(maker(site)), instruction.result, ids)
+        return checking_its_index(site, step) if has_to_be_uniform(site) else step
 
     def _call(self, site: Site) -> JointStep:
         call, callee = site.instruction, self._index.functions[site.instruction.callee]

@@ -11,6 +11,7 @@ from fuzzcore.generator.filtering import features_in
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
 from fuzzcore.interpreter.float_controls import UNORDERED
+from fuzzcore.interpreter.values import Cause
 from fuzzcore.spirv.binary import read_module, write_module
 from fuzzcore.spirv.enums import Capability, Decoration, ExecutionMode, Op
 from harness.reference.interpretation import interpret
@@ -164,6 +165,17 @@ def test_generate_says_what_amber_cannot_have(tmp_path):
     assert "an Amber script cannot have image.cube" in done.stderr
     shadefuzz("generate", "--seed", 1, "--count", 8, "--favour", "image.*", "-o", tmp_path)
     assert len(list(tmp_path.iterdir())) == 8
+
+
+@pytest.mark.parametrize("stage", ["stage.compute", "stage.fragment"])
+def test_a_descriptors_index_that_differs_by_invocation_is_undefined_without_non_uniform(stage):
+    reasons = set()
+    for program in programs_with("descriptor.non_uniform", stage, "invocations.few", count=6):
+        module, shader = read_module(program.spirv), judged(program).shader
+        module.annotations[:] = [a for a in module.annotations if a.operands[1:] != (Decoration.NonUniform,)]
+        doubt = interpret(shader.with_spirv(write_module(module))).gravest(shader.results)
+        reasons |= {doubt.text} if doubt and doubt.cause == Cause.UNDEFINED else set()
+    assert reasons == {"a descriptor's index differs by invocation, and is not NonUniform"}
 
 
 @pytest.mark.parametrize("lost", ["decoration", "capability"])
