@@ -1,7 +1,7 @@
 """Runs the public Amber scripts on the software drivers, and says what became of each."""
 
+import argparse
 import re
-import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,8 +24,10 @@ def read(path: Path) -> Shader | InputError:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.amber", description=__doc__)
+    parser.add_argument("sets", nargs="*", default=["amber-cts", "amber-cases"])
+    paths = corpora.paths_of(parser.parse_args().sets)
     drivers, tally = list(software_drivers()), Counter[str]()
-    paths = corpora.paths_of(sys.argv[1:] or ["amber-cts", "amber-cases"])
     with ThreadPoolExecutor(2) as pool:
         for path, shader in zip(paths, pool.map(read, paths), strict=True):
             if isinstance(shader, InputError):

@@ -1,5 +1,6 @@
 """Two workers, each in a network namespace of its own, finish a campaign through a partition. Needs root."""
 
+import argparse
 import contextlib
 import os
 import subprocess
@@ -35,6 +36,7 @@ def _host(n: int) -> Iterator[tuple[str, str]]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(prog="python -m bench.partition", description=__doc__).parse_args()
     with (
         _host(1) as one,
         _host(2) as two,
