@@ -164,6 +164,9 @@ def outcome_of(found: Witness) -> Outcome:
     right, wrong = expected.values[0], next(elements.unpack(expected.element, actual, start))
     mark = bytes([UNWRITTEN]) * expected.element.stride
     is_marked = found.spot.buffer.data[start : start + len(mark)] == mark
+    is_wrong_marked, is_right_marked = (
+        is_marked and elements.pack(expected.element, [number]) == mark for number in (wrong, right)
+    )
     parts = (
         f.channel for f in found.spot.buffer.element.fields if found.spot.span.start + f.offset // 8 == start
     )
@@ -172,8 +175,15 @@ def outcome_of(found: Witness) -> Outcome:
         elements.shown(field, right),
         elements.shown(field, wrong),
         "".join(f"{tolerance.amount:.2g}" for tolerance in expected.tolerances),
-        *(is_marked and elements.pack(expected.element, [number]) == mark for number in (wrong, right)),
+        is_lost=is_wrong_marked,
+        is_stray=is_right_marked and not _is_given_a_computed_value(found),
     )
+
+
+def _is_given_a_computed_value(found: Witness) -> bool:
+    """A cut may have put the mark into an expression."""
+    stores = Trace(found.shader, [found.spot], 4 * STEPS).stores_to(found.spot)
+    return any(store.sources[-1].instruction.block for store in stores)
 
 
 def worked_function(tools: Tools, found: Witness) -> str:

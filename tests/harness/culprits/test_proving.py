@@ -1,12 +1,17 @@
 """From a wrong result to its culprit and its test, with planted faults."""
 
+import dataclasses
+
 from fuzzcore.generator.policy import policy_for
 from fuzzcore.generator.program import generate
+from fuzzcore.generator.resources import UNWRITTEN
 from fuzzcore.spirv.binary import read_module
 from fuzzcore.spirv.enums import StorageClass
 from harness.bundles.amber_script import running_script
 from harness.culprits.cutting import cut_down
+from harness.culprits.examples import outcome_of
 from harness.culprits.surroundings import described
+from harness.culprits.witness import witness
 from harness.model.declarations import declarations
 from harness.readers.inputs import read_shader
 from harness.readers.reflection import variables
@@ -158,6 +163,16 @@ def test_a_wrong_pixel_leaves_the_other_attachments_behind(targets, tmp_path):
         check(proof, target, targets, tmp_path)
     assert proof.shader.runs[0].draw.colors == {0: spot.name}
     assert len(variables(declarations(proof.shader.code.spirv), StorageClass.Output)) == 1
+
+
+def test_a_right_value_that_is_like_an_unwritten_one_is_no_stray_store(tmp_path):
+    mark = bytes([UNWRITTEN]) * 4
+    number = int.from_bytes(mark, "little", signed=True)
+    shader = compute(tmp_path, "made[0] = given[0] ^ 6;", (number ^ 6,), results=1)
+    shader.buffers["made"] = made = dataclasses.replace(shader.buffers["made"], data=mark)
+    with folding(tmp_path, "xor") as target:
+        found = witness(prober_of(shader, target, SECONDS).judge, shader, [Spot("made", made, 0)], 1000)
+    assert str(outcome_of(found)).endswith(f"instead of {number}")
 
 
 def test_there_is_no_proof_of_what_is_right_or_undefined(targets, tmp_path):
