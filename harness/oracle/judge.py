@@ -191,8 +191,8 @@ class Judge:
             if found.stop.cause != Cause.UNDEFINED:
                 return None
             # The tool has made it undefined, and only a driver can say what comes of that.
-        buffers = self.target.run(shader, self.seconds, options).buffers
-        return Comparison(expected, buffers) if buffers else None
+        result = self.target.run(shader, self.seconds, options)
+        return Comparison(expected, result.buffers) if result.buffers and not result.is_like_input else None
 
     def with_backtrace(self, failure: Failure, spirv: bytes) -> Failure:
         """Runs it again under gdb, if that is installed and the failure did not say where it was."""

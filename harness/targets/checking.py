@@ -59,14 +59,22 @@ class OutputCheck:
                 return (self._if_undefined() if is_suspect else None) or answer
             if endless := self._if_endless():
                 return endless
+        result = self._on_a_driver()
+        undefined = is_small and result.status == "ok" and self._if_undefined()
+        return undefined if undefined and not self._is_the_outputs_fault(result) else result
+
+    def _on_a_driver(self) -> Result:
         result = dataclasses.replace(
             self._checker.run(self._output, self._seconds), checker=self._checker.name
         )
         if result.status != "ok":
             return self._without_the_checker(result)
-        if result.failed:
-            return self._with_second_opinions(result)
-        return (is_small and self._if_undefined()) or result
+        return self._with_second_opinions(result) if result.failed else result
+
+    def _is_the_outputs_fault(self, result: Result) -> bool:
+        """A wrong value says nothing of the output if its driver gets the input wrong too."""
+        drivers = (d for d in (self._checker, *self._others) if d.name == result.checker and result.failed)
+        return any(not driver.opinion(self._given, self._seconds).failed for driver in drivers)
 
     def _with_second_opinions(self, result: Result) -> Result:
         for other in self._others:

@@ -72,9 +72,10 @@ def test_an_output_that_never_ends_is_the_tools_fault(tmp_path, name):
     assert (result.status, result.message, result.checker) == ("invalid_output", "its output never ends", "")
 
 
-def known_answers(folder, edit, body):
+def known_answers(folder, edit, body, expected=""):
     """The result for a shader that the interpreter runs first, as it does a generated program."""
-    shader = dataclasses.replace(shader_from(folder, "a.amber", compute_script(body)), inputs="generated")
+    shader = shader_from(folder, "a.amber", f"{compute_script(body)}\n{expected}\n")
+    shader = dataclasses.replace(shader, inputs="generated")
     with Targets(load_config(editing_config(folder, edit, "driver = 'lavapipe'"))) as targets:
         return targets["t"].run(shader, 60)
 
@@ -82,6 +83,15 @@ def known_answers(folder, edit, body):
 def test_an_undefined_output_is_the_tools_fault_though_a_driver_runs_it(tmp_path):
     result = known_answers(tmp_path, r"s/\(OpConstant %[0-9]*\) 3$/\1 64/", "v[3] = 7;")
     assert (result.status, result.message, result.doubt) == ("invalid_output", "its output is undefined", "")
+
+
+@pytest.mark.parametrize(("value", "status"), [(7, "ok"), (8, "invalid_output")])
+def test_a_wrong_value_of_an_undefined_output_counts_only_if_the_input_gives_the_right_one(
+    tmp_path, value, status
+):
+    edit = r"s/\(OpConstant %[0-9]*\) 3$/\1 64/"
+    result = known_answers(tmp_path, edit, "v[3] = 7;", f"EXPECT data IDX 12 EQ {value}")
+    assert (result.status, bool(result.failed)) == (status, status == "ok")
 
 
 def test_an_input_that_is_undefined_itself_is_not_held_against_the_tool(tmp_path):
