@@ -9,6 +9,8 @@ from fuzzcore.spirv.enums import Decoration, Op, StorageClass
 from fuzzcore.spirv.opcodes import ACCESS_CHAINS
 
 _BUFFERS = (StorageClass.Uniform, StorageClass.StorageBuffer)
+#: Vulkan wants the decoration only on the operand of an access, which these lead to.
+_HANDING_ON = ACCESS_CHAINS | {Op.Load, Op.CopyObject, Op.SampledImage, Op.Image, Op.ImageTexelPointer}
 
 
 def has_to_be_uniform(site: Site) -> bool:
@@ -20,8 +22,11 @@ def has_to_be_uniform(site: Site) -> bool:
     is_buffer = base.storage_class in _BUFFERS and index.places[chain.pointer].opcode == Op.Variable
     if not (is_buffer or base.storage_class == StorageClass.UniformConstant):
         return False
-    ids = (chain.result, chain.indices[0], *(user.result for user in index.users(chain.result)))
-    return not any(index.is_decorated(id_, Decoration.NonUniform) for id_ in ids if id_)
+    made = [chain.result]
+    for id_ in made:
+        if index.type_of(id_).is_pointer or index.type_of(id_).is_image:
+            made += (user.result for user in index.users(id_) if user.opcode in _HANDING_ON)
+    return not any(index.is_decorated(id_, Decoration.NonUniform) for id_ in (chain.indices[0], *made))
 
 
 def checking_its_index(site: Site, step: Callable[[Lane], object]) -> Callable[[Lane], None]:
