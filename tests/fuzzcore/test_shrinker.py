@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from fuzzcore import InputError, Log, Settings, fuzz, replay, shrink
@@ -28,7 +30,8 @@ def test_leaves_only_steps_that_are_needed_and_tests_no_module_twice():
     assert has(replay(original, log).spirv, *wanted)
     for step in log.steps:
         assert not has(replay(original, log.with_steps(s for s in log.steps if s is not step)).spirv, *wanted)
-    assert len(set(tested)) == len(tested) < 35 < len(variant.log.steps) / 5
+    most = 2 * (len(log.steps) + math.log2(len(variant.log.steps)))
+    assert len(set(tested)) == len(tested) < most < len(variant.log.steps) / 5
 
 
 def test_shrinks_to_nothing_if_the_original_is_interesting():
