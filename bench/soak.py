@@ -1,6 +1,7 @@
 """Checks that many variants, and random subsets of their logs, are valid and give the same result.
 
-Every failure is shrunk and saved. The exit status is 1 if there is any.
+Every failure is shrunk and saved. The exit status is 1 if there is any, but for the driver's own bugs. In
+those, the other driver gives the original's result, and this one crashes as it compiles or is proven wrong.
 """
 
 import argparse
@@ -45,6 +46,8 @@ class Outcome:
     cpu_seconds: float = 0.0
     counts: Counter[str] = field(default_factory=Counter)
     failures: list[str] = field(default_factory=list)
+    #: How many of those are bugs of the driver.
+    drivers_own: int = 0
 
 
 class Soak:
@@ -132,17 +135,21 @@ class Soak:
         smaller = replay(shader.code.spirv, shrunk, uniforms=shader.code.uniforms).spirv
         if patience == 1 or differs(smaller) == first:
             log, spirv = shrunk, smaller
-        others = [
-            f"{name}: {self._difference(name, outcome.name, shader, spirv) or 'same as its original'}"
+        elsewhere = {
+            name: self._difference(name, outcome.name, shader, spirv)
             for name in self.drivers
             if name != self.options.run and self._reference(name, outcome.name, shader)
-        ]
+        }
+        others = [f"{name}: {difference or 'same as its original'}" for name, difference in elsewhere.items()]
+        is_its_fault = first.startswith("crash in compile")
         actual = self.drivers[self.options.run].run(shader.with_spirv(spirv), _RUN_SECONDS).buffers
         if actual and (expected := self._references[self.options.run, outcome.name].buffers):
             spots = Oracle("baseline", Baseline(expected)).wrong_spots(shader, actual)
             verdict = arbitrate(shader, spirv, spots, actual, expected)
             others.append(f"the interpreter: {HEADLINES[verdict.fault]}, {verdict.text}")
+            is_its_fault = verdict.fault == "driver"
         self._report(outcome, shader, log, f"{first} on {self.options.run} ({'; '.join(others)})")
+        outcome.drivers_own += is_its_fault and set(elsewhere.values()) == {""}
 
     def _reference(self, driver: str, name: str, shader: Shader) -> Result | None:
         if (driver, name) not in self._references:
@@ -202,7 +209,8 @@ def summarise(outcomes: list[Outcome]) -> None:
     median = statistics.median(outcome.cpu_seconds for outcome in made)
     for what, count in sorted(sum((outcome.counts for outcome in outcomes), Counter[str]()).items()):
         print(f"{count} {what}")
-    print(f"{sum(len(outcome.failures) for outcome in outcomes)} failures")
+    failures, drivers_own = sum(len(o.failures) for o in outcomes), sum(o.drivers_own for o in outcomes)
+    print(f"{failures} failures, of which {drivers_own} are the driver's own bugs")
     print(f"{kinds.total() / sum(outcome.cpu_seconds for outcome in made):.0f} steps per CPU-second")
     print(
         f"median variant: {statistics.median(len(outcome.kinds) for outcome in made):.0f} steps of "
@@ -248,7 +256,7 @@ def main() -> int:
             for failure in outcome.failures:
                 print(failure, flush=True)
     summarise(outcomes)
-    return int(any(outcome.failures for outcome in outcomes))
+    return int(any(len(outcome.failures) > outcome.drivers_own for outcome in outcomes))
 
 
 if __name__ == "__main__":
