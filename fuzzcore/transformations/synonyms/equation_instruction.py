@@ -153,6 +153,9 @@ def _cast_and_back(run: PassRun, value: Id, before: Instruction) -> Id:
     """Through integers of any width that the module allows."""
     type_, capabilities = run.ctx.type_of(value), run.ctx.capabilities
     widths = [w for w in (8, 16, 32, 64) if allows_arithmetic(capabilities, Op.TypeInt, w)]
+    if type_.is_vector and not is_defined(run.ctx, value):
+        # An undefined component would spoil the others that share a wider one with it.
+        widths = [width for width in widths if width <= type_.scalar.width]
     shapes = [(width, count) for width in widths for count in range(1, 5) if width * count == _bits(type_)]
     if not shapes:
         return 0

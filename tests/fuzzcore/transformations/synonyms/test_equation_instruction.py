@@ -104,3 +104,13 @@ def test_the_pass_makes_synonyms_and_uses_them():
     m = Listing(VALUES + "%use = OpIMul %int %a %a\n%other = OpFAdd %float %f1 %f1")
     kinds = {step.kind for step in m.run_pass(add_equation_instructions)}
     assert {"equation_instruction", "replace_id_with_synonym"} <= kinds
+
+
+@pytest.mark.parametrize(("start", "is_widened"), [("%pair", True), ("%nothing", False)])
+def test_the_pass_casts_no_undefined_component_into_a_wider_one(start, is_widened):
+    text = f"{VALUES}%nothing = OpUndef %ivec2\n%half = OpCompositeInsert %ivec2 %a {start} 0\n"
+    text += "".join(f"%use{n} = OpCompositeExtract %int %half 0\n" for n in range(40))
+    m = Listing(text)
+    casts = [step for seed in range(6) for step in Listing(text).run_pass(add_equation_instructions, seed)]
+    wide = [c for c in casts if getattr(c, "operation", "") == "bitcast" and c.type == m["long"]]
+    assert any(m["half"] in cast.operands for cast in wide) == is_widened
