@@ -154,9 +154,8 @@ class _Texture:
         )
         image = self._loaded(opcode != Op.ImageFetch)
         if self._sampler and g.rng.percent(30):
-            g.write_statement(
-                "statement.call"
-            )  # An inliner has to keep `OpSampledImage` in its user's block.
+            # An inliner has to keep `OpSampledImage` in its user's block.
+            g.write_statement("statement.call")
         id_ = builder.emit(opcode, type_, image, *words, *rest)
         name = "SConvert" if type_.scalar.signed else "UConvert"
         narrow = like(type_, types.integer(16, type_.scalar.signed))
