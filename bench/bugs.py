@@ -70,7 +70,8 @@ def search(arm: str, corpus: Sequence[Original], options: argparse.Namespace) ->
         if isinstance(loop, OtherLoop) and arm == "peer":
             loop.maker = Peer(options.peer, originals.donors, scratch, timeout=5)
         elif isinstance(loop, OtherLoop):
-            made = checkout(options.release, originals.donors, capabilities=settings.capabilities)
+            known = tuple(name for name in settings.capabilities if not name.startswith("SPV_"))
+            made = checkout(options.release, originals.donors, capabilities=known)
             loop.maker = stack.enter_context(made)
         print(f"{arm}, seed {options.seed}", flush=True)
         findings = Findings(targets, options.out / f"{arm}-{options.seed}")

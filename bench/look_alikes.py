@@ -44,11 +44,12 @@ def by_hunt(pair: Pair, folder: Path) -> str:
 def by_service(service: Cluster, name: str, pair: Pair, folder: Path) -> str:
     request = {"corpus": service.upload(name, pair.files()), "targets": [name], "trials": pair.trials}
 
+    # The service refuses a campaign that would fuzz nothing.
+    fuzzer = pair.fuzzer if pair.passes else {"passes": ["split_blocks"], "max_transformations": 1}
+
     def first_found(*bugs: Any) -> list[int]:
         install(folder, name, *bugs)
-        id_ = service.ended(service.post("/campaigns", **request, seed=1, fuzzer=pair.fuzzer)["id"], 900)[
-            "id"
-        ]
+        id_ = service.ended(service.post("/campaigns", **request, seed=1, fuzzer=fuzzer)["id"], 900)["id"]
         return [f["id"] for f in service.items("/findings", campaign=id_) if f["first_campaign_id"] == id_]
 
     if not first_found(pair.first):
