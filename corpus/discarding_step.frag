@@ -1,5 +1,5 @@
 #version 450
-// Loops whose step and test call functions, one of which may discard, and a return from inside a loop.
+// A loop whose step calls functions that may discard, and a return from inside a loop.
 
 layout(location = 0) out vec4 color;
 layout(binding = 1) uniform Inputs {

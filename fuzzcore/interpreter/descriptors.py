@@ -35,8 +35,8 @@ def checking_its_index(site: Site, step: Callable[[Lane], object]) -> Callable[[
 
     def checked(lane: Lane) -> None:
         group, n = lane.group, typical(lane.values[id_])
-        group.turns[lane, result] += 1
-        if group.picks.setdefault((result, group.turns[lane, result]), n) != n:
+        turn = group.turns[lane, result] = group.turns.get((lane, result), 0) + 1
+        if group.picks.setdefault((result, turn), n) != n:
             site.stray("a descriptor's index differs by invocation, and is not NonUniform")
         step(lane)
 

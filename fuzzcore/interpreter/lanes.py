@@ -1,6 +1,5 @@
 """Invocations, and the workgroups that they belong to."""
 
-from collections import Counter
 from typing import Protocol
 
 from fuzzcore.interpreter.site import Site
@@ -34,7 +33,7 @@ class Group:
         self.trips = 0
         #: How often each invocation has picked a descriptor with each instruction, and which one was picked
         #: each time. The groups of a draw share the second.
-        self.turns: Counter[tuple[Lane, int]] = Counter()
+        self.turns: dict[tuple[Lane, int], int] = {}
         self.picks: dict[tuple[int, int], Value] = {}
 
 

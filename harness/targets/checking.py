@@ -60,8 +60,11 @@ class OutputCheck:
             if endless := self._if_endless():
                 return endless
         result = self._on_a_driver()
-        undefined = is_small and result.status == "ok" and self._if_undefined()
-        return undefined if undefined and not self._is_the_outputs_fault(result) else result
+        undefined = self._if_undefined() if is_small and result.status == "ok" else None
+        # A wrong value says nothing of the output if its driver gets the input wrong too.
+        if undefined and not (result.failed and self._passes_the_input(result.checker)):
+            return undefined
+        return result
 
     def _on_a_driver(self) -> Result:
         result = dataclasses.replace(
@@ -71,9 +74,8 @@ class OutputCheck:
             return self._without_the_checker(result)
         return self._with_second_opinions(result) if result.failed else result
 
-    def _is_the_outputs_fault(self, result: Result) -> bool:
-        """A wrong value says nothing of the output if its driver gets the input wrong too."""
-        drivers = (d for d in (self._checker, *self._others) if d.name == result.checker and result.failed)
+    def _passes_the_input(self, name: str) -> bool:
+        drivers = (driver for driver in (self._checker, *self._others) if driver.name == name)
         return any(not driver.opinion(self._given, self._seconds).failed for driver in drivers)
 
     def _with_second_opinions(self, result: Result) -> Result:

@@ -27,7 +27,7 @@ def _return(g: Generation) -> None:
         g.builder.do(Op.ReturnValue, g.emit(g.expression(g.scope.returns)))
 
 
-def end_function(g: Generation) -> None:
+def write_returns(g: Generation) -> None:
     """With a return, or with a selection that has one in each arm."""
     outer = g.scope
     if outer.room <= 0 or not g.mix.roll("control.unreachable"):
@@ -39,7 +39,7 @@ def end_function(g: Generation) -> None:
     for arm in arms:
         _begin(g, arm, outer.inner())
         write_body(g, 2)
-        end_function(g)
+        write_returns(g)
     _begin(g, merge, outer)
     g.builder.do(Op.Unreachable)
 

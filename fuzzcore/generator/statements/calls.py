@@ -10,7 +10,7 @@ from fuzzcore.expressions.types import VOID
 from fuzzcore.generator.generation import Generation
 from fuzzcore.generator.places import Place, variable_place
 from fuzzcore.generator.scope import Scope
-from fuzzcore.generator.statements.branches import end_function, write_body
+from fuzzcore.generator.statements.branches import write_body, write_returns
 from fuzzcore.generator.statements.checks import check
 from fuzzcore.generator.statements.registry import Write, prepared_statement, statement
 from fuzzcore.spirv.enums import Decoration, FunctionControl, Op, StorageClass
@@ -109,7 +109,7 @@ def _write_function(g: Generation, values: Sequence[Expression], is_reusable: bo
         if is_aliased:
             builder.decorate(parameter, Decoration.Aliased)
     write_body(g, 4)
-    end_function(g)
+    write_returns(g)
     builder.end_function()
     g.scope = caller
     return _Function(id_, result, [value.type for value in values], pointees, is_aliased)
